@@ -1,0 +1,40 @@
+"""What the engine says about itself."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from linelens_contracts.verdict import Message, ModelRef, Timestamp
+
+State = Literal["starting", "ready", "degraded", "offline"]
+
+
+class Ready(Message):
+    """A station's beat, once a second. Three missed mean that the engine is down."""
+
+    ready: bool
+    beat: int
+    recipe: str
+
+
+class InspectionStatus(Message):
+    inspector: str
+    model: ModelRef | None
+
+
+class StationStatus(Message):
+    ready: bool
+    recipe: str
+    deadline_ms: float
+    inspections: dict[str, InspectionStatus]
+
+
+class Status(Message):
+    """The engine's retained status, and its will."""
+
+    schema_version: Literal[1] = 1
+    engine: str
+    state: State
+    stations: dict[str, StationStatus] = Field(default_factory=dict)
+    problems: list[str] = Field(default_factory=list, description="Why the state is `degraded`.")
+    at: Timestamp | None = Field(default=None, description="Null in the will.")

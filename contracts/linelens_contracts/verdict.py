@@ -1,0 +1,90 @@
+"""What the engine says about a frame: a verdict per inspection, and one flat result."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
+
+from linelens_contracts.outcome import Outcome
+
+
+def rfc3339(moment: datetime) -> str:
+    return moment.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+Timestamp = Annotated[datetime, PlainSerializer(rfc3339, when_used="json")]
+Reason = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", max_length=24)]
+Measurements = dict[str, int | float | None]
+
+
+class Message(BaseModel):
+    """Anything that the engine publishes."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    def to_json(self) -> bytes:
+        return self.__pydantic_serializer__.to_json(self)
+
+
+class Finding(Message):
+    """One thing that an inspector saw."""
+
+    label: str
+    confidence: float | None = Field(default=None, ge=0, le=1)
+    outcome: Outcome | None = Field(default=None, description="Null if it only informs.")
+    box: tuple[int, int, int, int] | None = Field(
+        default=None, description="x, y, width, height, in the pixels of the frame as sent."
+    )
+    text: str | None = None
+    ref: str | None = Field(default=None, description="A reference designator, such as C7.")
+    measurements: Measurements = Field(default_factory=dict)
+
+
+class ModelRef(Message):
+    """The model version that decided. Version 0 is an inspector's shipped model."""
+
+    name: str
+    version: int
+    sha256: str
+
+    def __str__(self) -> str:
+        return f"{self.name}@{self.version}"
+
+
+class Verdict(Message):
+    """The decision of one inspection on one frame."""
+
+    schema_version: Literal[1] = 1
+    id: str = Field(description="Unique; a verdict that is delivered again keeps it.")
+    frame: str
+    serial: str | None
+    engine: str
+    station: str
+    recipe: str
+    inspection: str
+    inspector: str
+    expect: dict[str, Any]
+    outcome: Outcome
+    reason: Reason
+    summary: str
+    findings: list[Finding]
+    measurements: Measurements
+    model: ModelRef | None
+    meta: dict[str, Any]
+    simulated: bool
+    latency_ms: float = Field(description="From acceptance to decision.")
+    decided_at: Timestamp
+
+
+class Result(Message):
+    """One per frame, over all of the station's inspections. Flat ASCII, with no nulls."""
+
+    frame: str
+    serial: str
+    n: int = Field(description="Counts the station's results from 1, so that a loss shows.")
+    code: int = Field(ge=1, le=4, description="1 pass, 2 fail, 3 review, 4 error.")
+    outcome: Outcome
+    reason: Reason
+
+    def to_json(self) -> bytes:
+        return self.__pydantic_serializer__.to_json(self, ensure_ascii=True)

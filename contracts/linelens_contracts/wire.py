@@ -1,0 +1,83 @@
+"""How a frame travels: a JSON header and bytes, in one MQTT payload or three ZeroMQ parts."""
+
+import re
+from difflib import get_close_matches
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import from_json
+
+from linelens_contracts.frame import FrameHeader
+
+MAX_HEADER_BYTES = 64 * 1024
+MAX_HEADER_DEPTH = 32
+MAX_PAYLOAD_BYTES = 250 * 1024 * 1024
+
+_BOM = b"\xef\xbb\xbf"
+_HEADER_START = re.compile(rb"(\xef\xbb\xbf)?\s{0,64}\{")
+_TEXT_THEN_IMAGE = re.compile(rb"[ -~\r]{0,4096}\n(\xff\xd8\xff|\x89PNG|II\*\0|MM\0\*|RIFF)")
+_KNOWN_KEYS = frozenset(FrameHeader.model_fields)
+# Unknown keys are ignored, but ignoring a misspelling of these could pass a wrong part.
+_DECIDING_KEYS = ("expect", "recipe")
+
+
+class BadHeader(ValueError):
+    """`salvaged` holds the fields that were sound, so that the error can name its frame."""
+
+    def __init__(self, problem: str, salvaged: dict[str, Any] | None = None) -> None:
+        super().__init__(problem)
+        self.salvaged = salvaged or {}
+
+
+def encode_header(header: FrameHeader) -> bytes:
+    return header.model_dump_json(exclude_defaults=True).encode()
+
+
+def decode_header(raw: bytes) -> FrameHeader:
+    if len(raw) > MAX_HEADER_BYTES:
+        raise BadHeader(f"the header is longer than {MAX_HEADER_BYTES} bytes", _salvage_id(raw))
+    try:
+        fields = from_json(raw.removeprefix(_BOM), allow_inf_nan=False)
+    except ValueError as error:
+        raise BadHeader(f"the header is not one line of JSON: {error}", _salvage_id(raw)) from None
+    if not isinstance(fields, dict):
+        raise BadHeader("the header is not a JSON object")
+    if raw.count(b"{") + raw.count(b"[") > MAX_HEADER_DEPTH and _depth(fields) > MAX_HEADER_DEPTH:
+        raise BadHeader(f"the header nests deeper than {MAX_HEADER_DEPTH}", _salvage_id(raw))
+    try:
+        header = FrameHeader.model_validate(fields)
+    except ValidationError as error:
+        faults = {str(fault["loc"][0]): fault["msg"] for fault in error.errors()}
+        problem = "; ".join(f"{key}: {message}" for key, message in faults.items())
+        raise BadHeader(problem, {k: v for k, v in fields.items() if k not in faults}) from None
+    for key in fields.keys() - _KNOWN_KEYS:
+        if meant := get_close_matches(key.lower(), _DECIDING_KEYS, n=1, cutoff=0.7):
+            raise BadHeader(f"unknown key {key!r}; did you mean {meant[0]!r}?", fields)
+    return header
+
+
+def join_payload(header: bytes, data: bytes | memoryview) -> bytes:
+    return b"".join((header, b"\n", data))
+
+
+def split_payload(payload: bytes) -> tuple[bytes | None, memoryview]:
+    """An MQTT payload's header and bytes. A bare file has no header."""
+    whole = memoryview(payload)
+    if not (_HEADER_START.match(payload) or _TEXT_THEN_IMAGE.match(payload)):
+        return None, whole
+    end = payload.find(b"\n", 0, MAX_HEADER_BYTES + 1)
+    if end < 0:
+        end = MAX_HEADER_BYTES + 1
+    return payload[:end], whole[end + 1 :]
+
+
+def _salvage_id(raw: bytes) -> dict[str, Any]:
+    """The id of an unreadable header, where it stands first and so cannot be a nested one."""
+    found = re.match(rb'\s{0,64}\{\s{0,64}"id"\s{0,64}:\s{0,64}"([ !#-\[\]-~]{1,256})"', raw)
+    return {"id": found[1].decode()} if found else {}
+
+
+def _depth(value: object) -> int:
+    if isinstance(value, dict):
+        value = list(value.values())
+    return 1 + max(map(_depth, value), default=0) if isinstance(value, list) else 0
