@@ -1,0 +1,1 @@
+"""The linelens engine. Its public modules are `sdk`, `client`, `training` and `testing`."""

@@ -1,0 +1,50 @@
+"""What an inspection expects of a frame: the station's expectation, under the frame's own."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import BaseModel
+
+from linelens.errors import BadExpectation, LinelensError, suggest
+from linelens.inspector import Inspector
+from linelens.validation import takes_any_key, validate
+
+
+class NoExpectation(BadExpectation):
+    pass
+
+
+def share_out(
+    expect: Mapping[str, Any], kinds: Mapping[str, type[BaseModel]]
+) -> dict[str, dict[str, Any]]:
+    """A frame's `expect`, by inspection. A plain key goes to each inspection that knows it."""
+    shares: dict[str, dict[str, Any]] = {name: {} for name in kinds}
+    keyed = {key for key, value in expect.items() if key in kinds and isinstance(value, Mapping)}
+    for key, value in expect.items():
+        if key in keyed:
+            continue
+        takers = [name for name, kind in kinds.items() if key in kind.model_fields]
+        takers = takers or [name for name, kind in kinds.items() if takes_any_key(kind)]
+        if not takers:
+            known = [field for kind in kinds.values() for field in kind.model_fields]
+            known += kinds if isinstance(value, Mapping) else ()
+            raise BadExpectation(f"expect.{key}: unknown key; {suggest(key, known)}")
+        for name in takers:
+            shares[name][key] = value
+    for name in keyed:
+        shares[name] |= expect[name]
+    return shares
+
+
+def parse_expectation(
+    inspector: Inspector[Any, Any], values: Mapping[str, Any], identify: bool
+) -> BaseModel:
+    given = {key: value for key, value in values.items() if value is not None}
+    if not given and inspector.needs_expectation and not identify:
+        raise NoExpectation("nothing is expected: send `expect`, or set `identify = true`")
+    try:
+        expect = validate(inspector.Expect, given, "expect")
+    except LinelensError as error:
+        raise BadExpectation(str(error)) from None
+    inspector.check_expect(expect)
+    return expect

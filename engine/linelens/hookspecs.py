@@ -1,0 +1,31 @@
+"""The hooks that a plugin may implement, under the entry-point group `linelens`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import pluggy
+
+if TYPE_CHECKING:
+    from linelens.inspector import Inspector
+    from linelens.scene import Scene
+
+GROUP = "linelens"
+hookspec = pluggy.HookspecMarker(GROUP)
+hookimpl = pluggy.HookimplMarker(GROUP)
+
+
+@hookspec
+def register_inspectors(register: Callable[[type[Inspector[Any, Any]]], None]) -> None:
+    """Call `register` with each subclass of `Inspector`."""
+
+
+@hookspec
+def register_scenes(register: Callable[[Scene], None]) -> None:
+    """Call `register` with each simulator scene."""
+
+
+@hookspec
+def register_commands(register: Callable[[Callable[..., None]], None]) -> None:
+    """Call `register` with each typer-style function; it becomes `linelens <its name>`."""

@@ -1,0 +1,109 @@
+"""What an inspector is given, and what it gives back."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from linelens.errors import LinelensError
+from linelens_contracts import Finding, Outcome, Verdict
+from linelens_contracts.verdict import Measurements, Reason
+
+if TYPE_CHECKING:
+    from linelens.bundle import Bundle
+    from linelens.datasets import Example
+    from linelens.evaluation import Evaluation
+    from linelens.pictures import Picture
+
+SettingsT = TypeVar("SettingsT", bound=BaseModel)
+ExpectT = TypeVar("ExpectT", bound=BaseModel)
+
+Judge = Callable[[Sequence["Example"], Sequence[Mapping[str, Any]]], list[Verdict]]
+"""Inspects examples, each with its own expectation, just as a running station would."""
+
+
+class NoOptions(BaseModel):
+    """The settings or expectation of an inspector that has none."""
+
+
+@dataclass(frozen=True)
+class Sample(Generic[ExpectT]):
+    """One frame to inspect. Pictures are RGB, 8 bits a channel, and read-only."""
+
+    views: Mapping[str, Picture]
+    expect: ExpectT
+
+    @property
+    def image(self) -> Picture:
+        """The picture, for an inspector that takes a single view."""
+        (picture,) = self.views.values()
+        return picture
+
+
+class Report(BaseModel):
+    """An inspector's answer on one sample. It is never better than its worst finding."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, extra="forbid")
+
+    outcome: Outcome
+    reason: Reason = Field(default_factory=lambda fields: _plain_reason(fields.get("outcome")))
+    summary: str = ""
+    findings: list[Finding] = Field(default_factory=list)
+    measurements: Measurements = Field(default_factory=dict)
+
+
+def _plain_reason(outcome: Outcome | None) -> str:
+    return "ok" if outcome is Outcome.PASS else str(outcome)
+
+
+def error_report(reason: str, summary: str, **measurements: float) -> Report:
+    return Report(
+        outcome=Outcome.ERROR, reason=reason, summary=summary, measurements={**measurements}
+    )
+
+
+class Inspector(ABC, Generic[SettingsT, ExpectT]):
+    """Turns decoded samples into reports. Only `name` and `inspect` are needed."""
+
+    name: ClassVar[str]
+    Settings: ClassVar[type[BaseModel]] = NoOptions
+    Expect: ClassVar[type[BaseModel]] = NoOptions
+    needs_expectation: ClassVar[bool] = False
+    """If set, a frame with no expectation is an error, unless the inspection only identifies."""
+    shipped_model: ClassVar[Path | None] = None
+    """The bundle to use where the configuration names no model."""
+
+    views: Sequence[str] = ()
+    """The views of a sample, unless the bundle names its own. None named: one picture."""
+    enough_pixels: int | None = None
+    """If set, a large JPEG may be decoded smaller, but with no side shorter than this."""
+
+    def __init__(self, bundle: Bundle | None, settings: SettingsT) -> None:
+        self.bundle = bundle
+        self.settings = settings
+
+    @abstractmethod
+    def inspect(self, samples: Sequence[Sample[ExpectT]]) -> Sequence[Report]:
+        """One report for each sample, in order."""
+
+    def check_expect(self, expect: ExpectT) -> None:
+        """Raise `BadExpectation` if this model cannot check `expect`."""
+
+    @classmethod
+    def train(cls, dataset: Path, out: Path, options: Mapping[str, Any]) -> Bundle:
+        """Learn from `dataset`, and write a bundle into the empty folder `out`."""
+        raise LinelensError(f"{cls.name} cannot be trained")
+
+    @classmethod
+    def adopt(cls, description: Mapping[str, Any], folder: Path, out: Path) -> Bundle:
+        """Bundle a model trained elsewhere into `out`, from its short manifest in `folder`."""
+        raise LinelensError(f"{cls.name} takes only whole bundles, not models trained elsewhere")
+
+    def evaluate(self, dataset: Path, judge: Judge) -> Evaluation:
+        """Score this inspector on `dataset`."""
+        raise LinelensError(f"{self.name} has no evaluation")

@@ -1,0 +1,57 @@
+"""Loads an inspector, and proves it before it may decide anything."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from linelens.bundle import Bundle, Golden
+from linelens.errors import LinelensError, describe
+from linelens.inspector import Inspector, Sample
+from linelens.pictures import decode_file
+from linelens.validation import validate
+
+# Room for another processor's arithmetic, not for another preprocessing.
+GOLDEN_TOLERANCE = 0.02
+
+
+def load_inspector(
+    kind: type[Inspector[Any, Any]],
+    bundle: Bundle | None,
+    settings: Mapping[str, Any] | None = None,
+) -> Inspector[Any, Any]:
+    """An inspector whose model is whole, and answers its golden samples as it should."""
+    try:
+        if bundle is not None:
+            for name in bundle.manifest.files:
+                bundle.read(name)
+        inspector = kind(bundle, validate(kind.Settings, settings or {}, "settings"))
+        if bundle is not None and bundle.manifest.golden:
+            # Golden answers hold for the default settings, where the inspector has such.
+            has_defaults = not any(f.is_required() for f in kind.Settings.model_fields.values())
+            plain = kind(bundle, kind.Settings()) if settings and has_defaults else inspector
+            for golden in bundle.manifest.golden:
+                _check_golden(plain, bundle, golden)
+    except LinelensError:
+        raise
+    except Exception as error:
+        raise LinelensError(f"{kind.name} could not load: {describe(error)}") from error
+    return inspector
+
+
+def _check_golden(inspector: Inspector[Any, Any], bundle: Bundle, golden: Golden) -> None:
+    views = {
+        view: decode_file(bundle.read(name), inspector.enough_pixels).picture
+        for view, name in golden.views.items()
+    }
+    (report,) = inspector.inspect([Sample(views, validate(inspector.Expect, golden.expect))])
+    for index, wanted in enumerate(golden.findings):
+        got = report.findings[index] if index < len(report.findings) else None
+        if (
+            got is None
+            or (got.label, got.text) != (wanted.label, wanted.text)
+            or abs((got.confidence or 0) - (wanted.confidence or 0)) > GOLDEN_TOLERANCE
+        ):
+            answer = f"{got.text or got.label} at {got.confidence}" if got else "nothing"
+            raise LinelensError(
+                f"the golden sample {', '.join(golden.views.values())} should give "
+                f"{wanted.text or wanted.label} at {wanted.confidence}, but gave {answer}"
+            )

@@ -1,0 +1,173 @@
+"""Image files and raw pixels to RGB, the one way that training, `inspect` and `run` share."""
+
+import io
+import re
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+import simplejpeg
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, JpegImagePlugin, UnidentifiedImageError
+
+from linelens.errors import LinelensError, suggest
+
+Picture = NDArray[np.uint8]
+"""Height × width × 3, RGB."""
+
+MAX_PIXELS = 150_000_000
+
+_FILE_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
+# Many USB cameras leave a few bytes of padding before a marker. Many bytes mean damage.
+_HARMLESS_JPEG_WARNING = re.compile(
+    r"\b\d{1,2} extraneous bytes|unknown JFIF revision|Invalid SOS parameters"
+)
+_EXIF_TURNS = {2: (0, True), 3: (2, False), 4: (2, True), 5: (3, True)}
+_EXIF_TURNS |= {6: (3, False), 7: (1, True), 8: (1, False)}
+
+# Channels and conversion by GenICam family. OpenCV's two-letter Bayer names start from another
+# pixel than GenICam's, so the four-letter ones are used.
+_RAW_FAMILIES = {
+    "mono": (1, cv2.COLOR_GRAY2RGB),
+    "rgb": (3, None),
+    "bgr": (3, cv2.COLOR_BGR2RGB),
+    "rgba": (4, cv2.COLOR_RGBA2RGB),
+    "bgra": (4, cv2.COLOR_BGRA2RGB),
+    "bayerrg": (1, cv2.COLOR_BayerRGGB2RGB),
+    "bayergr": (1, cv2.COLOR_BayerGRBG2RGB),
+    "bayergb": (1, cv2.COLOR_BayerGBRG2RGB),
+    "bayerbg": (1, cv2.COLOR_BayerBGGR2RGB),
+}
+_DEPTHS = (8, 10, 12, 14, 16)
+_RAW_ENCODINGS = {f"{family}{bits}": (family, bits) for family in _RAW_FAMILIES for bits in _DEPTHS}
+
+# MAX_PIXELS is the limit, and is below the size at which Pillow refuses.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+class Undecodable(LinelensError):
+    reason = "undecodable"
+
+
+class TooLarge(Undecodable):
+    reason = "too-large"
+
+
+@dataclass(frozen=True)
+class Decoded:
+    picture: Picture
+    scale: float = 1
+    """Pixels of the frame as sent, per pixel of `picture`."""
+
+
+def read_picture(path: Path, enough_pixels: int | None = None) -> Picture:
+    """The picture in a file, as an inspector with this `enough_pixels` would be given it."""
+    try:
+        return decode_file(path.read_bytes(), enough_pixels).picture
+    except OSError as error:
+        raise Undecodable(f"{path}: {error.strerror}") from None
+    except Undecodable as error:
+        raise type(error)(f"{path}: {error}") from None
+
+
+def encode_picture(picture: Picture, suffix: str = ".jpg") -> bytes:
+    """`picture` as the bytes of a file of that type."""
+    _, encoded = cv2.imencode(suffix, cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))
+    return encoded.tobytes()
+
+
+def decode_file(data: bytes | memoryview, enough_pixels: int | None = None) -> Decoded:
+    if not data:
+        raise Undecodable("there are no image bytes")
+    try:
+        opened = Image.open(io.BytesIO(data), formats=_FILE_FORMATS)
+        _check_size(*opened.size)
+        if isinstance(opened, JpegImagePlugin.JpegImageFile):
+            return _decode_jpeg(data, opened, enough_pixels)
+        # Pillow has read only the header. OpenCV keeps 16 bits of colour, and applies EXIF.
+        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+    except Image.DecompressionBombError:
+        raise TooLarge(f"the picture has more than {MAX_PIXELS:,} pixels") from None
+    except UnidentifiedImageError:
+        raise Undecodable("the bytes are not a JPEG, PNG, BMP, TIFF or WebP file") from None
+    except (OSError, ValueError, SyntaxError, cv2.error) as error:
+        raise Undecodable(f"the image file is cut short or damaged: {error}") from None
+    if pixels is None:
+        raise Undecodable(f"the {opened.format} file is cut short or damaged")
+    if pixels.dtype == np.uint16:
+        pixels = _to_8_bits(pixels, _bits_in_use(pixels))
+    elif pixels.dtype != np.uint8:
+        raise Undecodable(f"{pixels.dtype} pixels are not supported; save 8 or 16 bits, unsigned")
+    return Decoded(np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), np.uint8))
+
+
+def decode_raw(
+    data: bytes | memoryview, encoding: str, width: int | None, height: int | None
+) -> Decoded:
+    """Unpacked pixels in a GenICam format; more than 8 bits are little-endian, in 16."""
+    if encoding.lower() not in _RAW_ENCODINGS:
+        raise Undecodable(
+            f"unknown encoding {encoding!r} (leave it out for an image file); "
+            + suggest(encoding, _RAW_ENCODINGS)
+        )
+    if width is None or height is None:
+        raise Undecodable("raw pixels need `width` and `height` in the header")
+    _check_size(width, height)
+    family, bits = _RAW_ENCODINGS[encoding.lower()]
+    channels, conversion = _RAW_FAMILIES[family]
+    dtype = np.dtype("u1" if bits == 8 else "<u2")
+    if len(data) != (size := width * height * channels * dtype.itemsize):
+        raise Undecodable(f"{width}×{height} {encoding} is {size} bytes, but {len(data)} came")
+    pixels = np.frombuffer(data, dtype).reshape(height, width, channels)
+    if bits > 8:
+        if int(pixels.max()) >> bits:
+            raise Undecodable(f"{encoding} holds values of more than {bits} bits")
+        pixels = _to_8_bits(pixels, _bits_in_use(pixels) if bits == 16 else bits)
+    if conversion is not None:
+        pixels = cv2.cvtColor(pixels, conversion)
+    return Decoded(np.asarray(pixels, np.uint8))
+
+
+def _check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise TooLarge(f"{width}×{height} is more than {MAX_PIXELS:,} pixels")
+
+
+def _decode_jpeg(data: bytes | memoryview, opened: Image.Image, enough: int | None) -> Decoded:
+    """Strictly, since libjpeg otherwise fills what is missing with grey."""
+    width, height = opened.size
+    fits = [n for n in (2, 4, 8) if enough and min(width, height) // n >= enough]
+    scale = max(fits, default=1)
+    least = {"min_width": -(-width // scale), "min_height": -(-height // scale)}
+    try:
+        pixels = simplejpeg.decode_jpeg(data, strict=True, **least)
+    except ValueError as warning:
+        if not _HARMLESS_JPEG_WARNING.search(str(warning)):
+            raise
+        opened.load()  # The first warning hides later ones; this raises on a cut file.
+        pixels = simplejpeg.decode_jpeg(data, strict=False, **least)
+    true_scale = width / pixels.shape[1]
+    if "exif" in opened.info:
+        orientation = opened.getexif().get(ExifTags.Base.Orientation, 1)
+        quarter_turns, mirrored = _EXIF_TURNS.get(orientation, (0, False))
+        pixels = np.rot90(pixels, quarter_turns)
+        pixels = np.ascontiguousarray(pixels[:, ::-1] if mirrored else pixels)
+    return Decoded(pixels, true_scale)
+
+
+def _bits_in_use(pixels: NDArray[np.generic]) -> int:
+    """A 16-bit container does not say how deep its data is, so the values have to.
+
+    The depth is the least that holds the brightest value and has room for 256 levels as far
+    apart as the closest two. The second rule keeps a dark picture dark.
+    """
+    levels = np.flatnonzero(np.bincount(np.asarray(pixels, np.uint16).ravel()))
+    step = int(np.diff(levels).min()) if len(levels) > 1 else 256
+    full_scale = max(int(levels[-1]), 255 * step)
+    return next((bits for bits in _DEPTHS if full_scale < 1 << bits), 16)
+
+
+def _to_8_bits(pixels: NDArray[np.generic], bits: int) -> Picture:
+    return (np.asarray(pixels, np.uint16) >> (bits - 8)).astype(np.uint8)

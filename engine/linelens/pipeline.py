@@ -1,0 +1,150 @@
+"""From bytes to reports: the one path of `inspect`, `eval` and a running station's workers."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from linelens.errors import BadExpectation, describe
+from linelens.expectations import NoExpectation, parse_expectation, share_out
+from linelens.inspector import Inspector, Report, Sample, error_report
+from linelens.jobs import Answer, Job, missing_views_report
+from linelens.loading import load_inspector
+from linelens.pictures import Decoded, Undecodable, decode_file, decode_raw
+from linelens.plugins import Plugins
+from linelens.steps import Step
+from linelens_contracts import Finding, worst
+
+
+class Pipeline:
+    """Holds loaded inspectors, and runs jobs through them."""
+
+    def __init__(self, plugins: Plugins) -> None:
+        self._plugins = plugins
+        self._loaded: dict[str, Inspector[Any, Any]] = {}
+
+    def load(self, step: Step) -> Inspector[Any, Any]:
+        """Make `step` runnable, or raise `LinelensError` with the reason why it is not."""
+        inspector = self._loaded.get(step.instance_key)
+        if inspector is None:
+            kind = self._plugins.inspector(step.inspector)
+            bundle = step.model.open() if step.model else None
+            inspector = load_inspector(kind, bundle, step.settings)
+        if step.expect:
+            parse_expectation(inspector, step.expect, step.identify)
+        self._loaded[step.instance_key] = inspector
+        return inspector
+
+    def keep_only(self, steps: Iterable[Step]) -> None:
+        keys = {step.instance_key for step in steps}
+        self._loaded = {key: each for key, each in self._loaded.items() if key in keys}
+
+    def run(self, steps: Sequence[Step], jobs: Sequence[Job]) -> list[list[Answer]]:
+        """For each job, one answer per step. Whatever goes wrong is an answer too."""
+        inspectors = {step.name: self._loaded[step.instance_key] for step in steps}
+        frames = [_Frame(job) for job in jobs]
+        for frame in frames:
+            frame.share_expectation(inspectors)
+        for step in steps:
+            _run_step(step, inspectors[step.name], frames)
+        return [[frame.answers[step.name] for step in steps] for frame in frames]
+
+
+@dataclass
+class _Frame:
+    """A job on its way through the steps."""
+
+    job: Job
+    shares: dict[str, dict[str, Any]] = field(default_factory=dict)
+    answers: dict[str, Answer] = field(default_factory=dict)
+    decoded: dict[tuple[str, int | None], Decoded] = field(default_factory=dict)
+
+    def share_expectation(self, inspectors: Mapping[str, Inspector[Any, Any]]) -> None:
+        kinds = {name: inspector.Expect for name, inspector in inspectors.items()}
+        try:
+            self.shares = share_out(self.job.expect, kinds)
+        except BadExpectation as error:
+            refusal = Answer(self.job.expect, error_report("bad-expect", str(error)))
+            self.answers = dict.fromkeys(inspectors, refusal)
+
+    def decode(self, view: str, enough_pixels: int | None) -> Decoded:
+        if (view, enough_pixels) not in self.decoded:
+            data, encoding, width, height = self.job.views[view]
+            if encoding:
+                decoded = decode_raw(data, encoding, width, height)
+            else:
+                decoded = decode_file(data, enough_pixels)
+            decoded.picture.flags.writeable = False  # The next step sees the same array.
+            self.decoded[view, enough_pixels] = decoded
+        return self.decoded[view, enough_pixels]
+
+
+class _Prepared(NamedTuple):
+    sample: Sample[Any]
+    scale: float
+
+
+def _run_step(step: Step, inspector: Inspector[Any, Any], frames: Sequence[_Frame]) -> None:
+    batch: list[tuple[_Frame, Mapping[str, Any], _Prepared]] = []
+    for frame in frames:
+        if step.name in frame.answers:
+            continue
+        expect = {**step.expect, **frame.shares[step.name]}
+        prepared = _prepare(step, inspector, frame, expect)
+        if isinstance(prepared, Report):
+            frame.answers[step.name] = Answer(expect, prepared)
+        else:
+            batch.append((frame, expect, prepared))
+    reports = _inspect(inspector, [prepared for _, _, prepared in batch]) if batch else []
+    for (frame, expected, _), report in zip(batch, reports, strict=True):
+        frame.answers[step.name] = Answer(expected, report)
+
+
+def _prepare(
+    step: Step, inspector: Inspector[Any, Any], frame: _Frame, expect: Mapping[str, Any]
+) -> _Prepared | Report:
+    if missing := [view for view in step.views if view not in frame.job.views]:
+        return missing_views_report(missing)
+    try:
+        views = {view: frame.decode(view, inspector.enough_pixels) for view in step.views}
+        parsed = parse_expectation(inspector, expect, step.identify)
+    except Undecodable as error:
+        return error_report(error.reason, str(error))
+    except NoExpectation as error:
+        return error_report("no-expectation", str(error))
+    except BadExpectation as error:
+        return error_report("bad-expect", str(error))
+    except Exception as error:
+        return error_report("crashed", describe(error))
+    pictures = {view: decoded.picture for view, decoded in views.items()}
+    return _Prepared(Sample(pictures, parsed), views[step.views[0]].scale)
+
+
+def _inspect(inspector: Inspector[Any, Any], batch: Sequence[_Prepared]) -> list[Report]:
+    try:
+        reports = list(inspector.inspect([prepared.sample for prepared in batch]))
+        if len(reports) != len(batch):
+            raise ValueError(f"{len(reports)} reports came back for {len(batch)} samples")
+        return [_checked(report, each.scale) for report, each in zip(reports, batch, strict=True)]
+    except Exception as error:
+        if len(batch) == 1:
+            return [error_report("crashed", f"{inspector.name} failed: {describe(error)}")]
+        # One bad sample must not cost the others their verdicts.
+        return [report for prepared in batch for report in _inspect(inspector, [prepared])]
+
+
+def _checked(report: object, scale: float) -> Report:
+    """Built anew, since an inspector may have changed its report after it was validated."""
+    if not isinstance(report, Report):
+        raise TypeError(f"expected a Report, got {type(report).__name__}")
+    findings = [Finding(**vars(each) | {"box": _scaled(each, scale)}) for each in report.findings]
+    checked = Report(
+        **{key: getattr(report, key) for key in Report.model_fields} | {"findings": findings}
+    )
+    outcome = worst([checked.outcome, *(each.outcome for each in findings if each.outcome)])
+    if outcome is checked.outcome:
+        return checked
+    return checked.model_copy(update={"outcome": outcome, "reason": outcome.value})
+
+
+def _scaled(finding: Finding, scale: float) -> tuple[int, ...] | None:
+    return finding.box and tuple(round(side * scale) for side in finding.box)

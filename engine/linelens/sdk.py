@@ -1,0 +1,49 @@
+"""Every name that a plugin needs.
+
+Names are imported on first use, so that a plugin which only registers its hooks keeps
+`linelens --help` quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from linelens.errors import BadExpectation, LinelensError, suggest
+from linelens.hookspecs import hookimpl
+
+if TYPE_CHECKING:
+    from linelens.bundle import Bundle, Golden, Manifest, onnx_session
+    from linelens.datasets import Example, find_examples, read_classes
+    from linelens.evaluation import Evaluation, named_class, score_classes
+    from linelens.inspector import Inspector, Judge, NoOptions, Report, Sample
+    from linelens.pictures import Picture, Undecodable, encode_picture, read_picture
+    from linelens.plugins import find_scene
+    from linelens.scene import Scene, Shot
+    from linelens.validation import validate
+    from linelens_contracts import Finding, Outcome, Verdict
+else:
+    _HOMES = {
+        "linelens.bundle": ("Bundle", "Golden", "Manifest", "onnx_session"),
+        "linelens.datasets": ("Example", "find_examples", "read_classes"),
+        "linelens.evaluation": ("Evaluation", "named_class", "score_classes"),
+        "linelens.inspector": ("Inspector", "Judge", "NoOptions", "Report", "Sample"),
+        "linelens.pictures": ("Picture", "Undecodable", "encode_picture", "read_picture"),
+        "linelens.plugins": ("find_scene",),
+        "linelens.scene": ("Scene", "Shot"),
+        "linelens.validation": ("validate",),
+        "linelens_contracts": ("Finding", "Outcome", "Verdict"),
+    }
+
+    def __getattr__(name):
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(module), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+__all__ = [
+    "BadExpectation", "Bundle", "Evaluation", "Example", "Finding", "Golden", "Inspector", "Judge",
+    "LinelensError", "Manifest", "NoOptions", "Outcome", "Picture", "Report", "Sample", "Scene",
+    "Shot", "Undecodable", "Verdict", "encode_picture", "find_examples", "find_scene", "hookimpl",
+    "named_class", "onnx_session", "read_classes", "read_picture", "score_classes", "suggest",
+    "validate",
+]  # fmt: skip

@@ -1,0 +1,74 @@
+"""A step is one inspection, fully resolved: all that a worker needs in order to run it."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from linelens.bundle import Bundle
+from linelens.errors import LinelensError
+from linelens.inspector import Inspector
+from linelens.registry import Registry, StoredModel
+from linelens.validation import validate
+from linelens_contracts import ModelRef
+
+SHIPPED_VERSION = 0
+ONLY_VIEW = ""
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    inspector: str
+    model: StoredModel | None
+    views: tuple[str, ...] = (ONLY_VIEW,)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    expect: Mapping[str, Any] = field(default_factory=dict)
+    identify: bool = False
+
+    @property
+    def model_ref(self) -> ModelRef | None:
+        return self.model.ref if self.model else None
+
+    @cached_property
+    def instance_key(self) -> str:
+        """Steps that agree in this share one loaded inspector."""
+        sha256 = self.model and self.model.ref.sha256
+        return json.dumps([self.inspector, sha256, self.settings], sort_keys=True, default=str)
+
+
+def find_model(
+    inspector: type[Inspector[Any, Any]], reference: str | None, registry: Registry
+) -> StoredModel | None:
+    """The model that `reference` names, else the inspector's shipped one, if it has one."""
+    if reference is not None:
+        model = registry.find(reference)
+        if model.inspector != inspector.name:
+            raise LinelensError(
+                f"{model.ref} is a model of {model.inspector}, not {inspector.name}"
+            )
+        return model
+    if inspector.shipped_model is None:
+        return None
+    sha256 = Bundle.open(inspector.shipped_model).sha256
+    ref = ModelRef(name=inspector.name, version=SHIPPED_VERSION, sha256=sha256)
+    return StoredModel(ref, inspector.name, inspector.shipped_model)
+
+
+def make_step(
+    name: str,
+    inspector: type[Inspector[Any, Any]],
+    model: StoredModel | None,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    expect: Mapping[str, Any] | None = None,
+    identify: bool = False,
+    view: str | None = None,
+) -> Step:
+    validate(inspector.Settings, settings or {}, "settings")
+    views = tuple((model and model.open().manifest.views) or inspector.views)
+    if view and views:
+        raise LinelensError(f"view: the model names its own views, {', '.join(views)}")
+    views = views or (view or ONLY_VIEW,)
+    return Step(name, inspector.name, model, views, settings or {}, expect or {}, identify)

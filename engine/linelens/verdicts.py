@@ -1,0 +1,64 @@
+"""Puts an answer together with its frame and its inspection, as a verdict."""
+
+import os
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from pydantic import BaseModel
+
+from linelens.jobs import Answer
+from linelens_contracts import FrameHeader, ModelRef, Result, Verdict
+
+DEFAULT_RECIPE = "default"
+MAX_SUMMARY_LENGTH = 1000
+
+
+class Inspection(BaseModel, frozen=True):
+    """Who decides: the part of a verdict that is fixed when a frame is accepted."""
+
+    engine: str
+    station: str
+    recipe: str = DEFAULT_RECIPE
+    name: str
+    inspector: str
+    model: ModelRef | None
+
+
+def make_verdict(
+    inspection: Inspection, header: FrameHeader, answer: Answer, latency_s: float
+) -> Verdict:
+    report = answer.report
+    return Verdict(
+        id=os.urandom(16).hex(),
+        frame=header.id,
+        serial=header.serial,
+        engine=inspection.engine,
+        station=inspection.station,
+        recipe=inspection.recipe,
+        inspection=inspection.name,
+        inspector=inspection.inspector,
+        expect=dict(answer.expect),
+        outcome=report.outcome,
+        reason=report.reason,
+        summary=report.summary[:MAX_SUMMARY_LENGTH],
+        findings=report.findings,
+        measurements=report.measurements,
+        model=inspection.model,
+        meta=header.meta,
+        simulated=header.simulated,
+        latency_ms=round(latency_s * 1000, 2),
+        decided_at=datetime.now(UTC),
+    )
+
+
+def make_result(verdicts: Sequence[Verdict], n: int) -> Result:
+    """The outcome and reason of the first of the worst verdicts."""
+    deciding = max(verdicts, key=lambda verdict: verdict.outcome.severity)
+    return Result(
+        frame=deciding.frame,
+        serial=deciding.serial or "",
+        n=n,
+        code=deciding.outcome.code,
+        outcome=deciding.outcome,
+        reason=deciding.reason,
+    )

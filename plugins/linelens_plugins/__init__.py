@@ -1,0 +1,1 @@
+"""The inspectors that ship with linelens, one folder each."""

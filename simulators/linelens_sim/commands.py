@@ -1,0 +1,20 @@
+"""The simulator's commands. They import what they need when they run, so help is quick."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def simulate(
+    scene: Annotated[str, typer.Argument(help="A scene; each has its inspector's name.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the class folders go.")],
+    count: Annotated[int, typer.Option(min=1, help="How many frames.")] = 110,
+    seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same frames.")] = 0,
+) -> None:
+    """Write a labelled dataset of simulated frames."""
+    from linelens.sdk import find_scene
+    from linelens_sim.dataset import write_dataset
+
+    write_dataset(find_scene(scene), out, count, seed)
+    typer.echo(f"wrote {count} frames to {out}")

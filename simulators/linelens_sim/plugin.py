@@ -1,0 +1,25 @@
+"""What the simulator adds to linelens."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from linelens.sdk import hookimpl
+
+if TYPE_CHECKING:
+    from linelens.sdk import Scene
+
+
+@hookimpl
+def register_scenes(register: Callable[[Scene], None]) -> None:
+    from linelens_sim.scenes.components import ComponentScene
+
+    register(ComponentScene())
+
+
+@hookimpl
+def register_commands(register: Callable[[Callable[..., None]], None]) -> None:
+    from linelens_sim.commands import simulate
+
+    register(simulate)

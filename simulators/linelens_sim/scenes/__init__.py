@@ -1,0 +1,1 @@
+"""One scene per inspector, under the inspector's name."""
