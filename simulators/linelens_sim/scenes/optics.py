@@ -43,6 +43,6 @@ def _lighting(width: int, height: int, rng: np.random.Generator) -> Picture:
     y, x = np.mgrid[-1:1:9j, -1:1:12j]
     slope_x, slope_y = rng.uniform(-0.16, 0.16, 2)
     falloff = 1 + slope_x * x + slope_y * y - rng.uniform(0, 0.12) * (x * x + y * y)
-    gain = rng.uniform(0.6, 1.3) * falloff[..., None] * rng.uniform(0.93, 1.07, 3)
+    gain = rng.uniform(0.62, 1.25) * falloff[..., None] * rng.uniform(0.94, 1.06, 3)
     coarse = np.clip(gain * _MID, 0, 255).astype(np.uint8)
     return np.asarray(cv2.resize(coarse, (width, height)), np.uint8)

@@ -147,7 +147,7 @@ class Sprite:
 
     def _subpixels(self, points: ArrayLike) -> NDArray[np.int32]:
         pixels = (np.asarray(points) + _SPAN / 2) * self._scale - 0.5
-        return (pixels * 2**_SUBPIXEL_BITS).astype(np.int32)
+        return np.asarray(pixels * 2**_SUBPIXEL_BITS, np.int32)
 
     def _box(self, x: float, y: float, w: float, h: float) -> tuple[int, int, int, int]:
         edges = (x - w / 2, y - h / 2, x + w / 2, y + h / 2)

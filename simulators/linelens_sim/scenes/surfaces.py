@@ -10,11 +10,11 @@ from linelens.sdk import Picture
 from linelens_sim.scenes.optics import grain
 
 _MID = 128
-# None is so dark that black plastic is lost on it.
+# None is so dark that black plastic is lost on it, or so bright that it burns out.
 _COLOURS = (
-    (84, 86, 90), (120, 122, 126), (165, 168, 172), (205, 205, 202), (228, 224, 212),
+    (92, 94, 98), (120, 122, 126), (155, 158, 162), (182, 182, 180), (200, 197, 188),
     (62, 132, 100), (110, 165, 130), (70, 115, 175), (125, 165, 205), (186, 152, 110),
-    (200, 186, 150), (160, 92, 80),
+    (190, 177, 144), (160, 92, 80),
 )  # fmt: skip
 
 
@@ -23,7 +23,7 @@ def surface(width: int, height: int, rng: np.random.Generator) -> Picture:
     shade = _texture(width, height, rng)
     _PATTERNS[rng.integers(len(_PATTERNS))](shade, rng)
     _wear(shade, rng)
-    colour = rng.choice(_COLOURS) * rng.uniform(0.93, 1.07, 3)
+    colour = rng.choice(_COLOURS) * rng.uniform(0.96, 1.04, 3)
     channels = [cv2.convertScaleAbs(shade, alpha=level / _MID) for level in colour]
     return np.asarray(cv2.merge(channels), np.uint8)
 
@@ -46,7 +46,7 @@ def _plain(shade: MatLike, rng: np.random.Generator) -> None:
 
 def _ribs(shade: MatLike, rng: np.random.Generator) -> None:
     pitch = int(rng.integers(8, 48))
-    _rule(shade if rng.random() < 0.5 else shade.T, pitch, pitch // 3, -rng.integers(6, 20), rng)
+    _rule(shade if rng.random() < 0.5 else shade.T, pitch, pitch // 3, -rng.uniform(6, 20), rng)
 
 
 def _grid(shade: MatLike, rng: np.random.Generator) -> None:

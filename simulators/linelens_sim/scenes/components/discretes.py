@@ -14,7 +14,7 @@ from linelens_sim.scenes.components.details import (
     part_number,
     polar,
     row,
-)  # fmt: skip
+)
 from linelens_sim.scenes.sprite import Sprite, tone
 
 
@@ -32,8 +32,8 @@ def fan(sprite: Sprite) -> None:
     """Swept blades about a labelled hub, in a square frame."""
     frame = sprite.paint(BLACK, BLACK, (58, 58, 62))
     blade = sprite.paint(tone(frame, 1.4), tone(frame, 1.4), (120, 122, 128), (140, 76, 52))
-    for colour, y in ((RED, 24), (BLACK, 27)):
-        sprite.line([(44, y), (50, y + 3), (51, y + 12), (49, y + 22)], 1.6, colour)
+    for colour, at in ((RED, 24), (BLACK, 27)):
+        sprite.line([(44, at), (50, at + 3), (51, at + 12), (49, at + 22)], 1.6, colour)
     for x, y in corners(39, 39):
         sprite.disc(x, y, 8, frame)
     sprite.rect(0, 0, 94, 78, frame)

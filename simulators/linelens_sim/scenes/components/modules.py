@@ -18,7 +18,7 @@ from linelens_sim.scenes.components.details import (
     header,
     part_number,
     row,
-)  # fmt: skip
+)
 from linelens_sim.scenes.sprite import Colour, Sprite, tone
 
 
@@ -85,8 +85,8 @@ def processor_board(sprite: Sprite) -> None:
     for x, y, run in sprite.rng.uniform((-36, -inner, -8), (24, inner, 8), (12, 3)):
         sprite.line([(x, y), (x + 12, y), (x + 12 + abs(run), y + run)], 0.4, tone(mask, 1.4))
     _passives(sprite, (-32, 44), (-inner, inner), 26)
-    for side in (-1, 1):
-        header(sprite, 0, side * (height / 2 - 4), 78, sprite.pick(14, 16, 20))
+    for edge in (-1, 1):
+        header(sprite, 0, edge * (height / 2 - 4), 78, sprite.pick(14, 16, 20))
     side = min(2 * inner, sprite.rng.uniform(28, 38))
     chip(sprite, sprite.rng.uniform(2, 14), 0, side, side, 10, quad=True)
     sprite.block(-42, sprite.rng.uniform(-4, 4), 18, 15, STEEL, METAL_SHINE)

@@ -12,7 +12,7 @@ from linelens_sim.scenes.components.details import (
     RED,
     STEEL,
     row,
-)  # fmt: skip
+)
 from linelens_sim.scenes.sprite import Sprite, tone
 
 
