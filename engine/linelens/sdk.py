@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from linelens.evaluation import Evaluation, named_class, score_classes
     from linelens.inspector import Inspector, Judge, NoOptions, Report, Sample
     from linelens.pictures import Picture, Undecodable, encode_picture, read_picture
-    from linelens.plugins import find_scene
+    from linelens.plugins import find_inspector, find_scene
+    from linelens.quality import Quality, QualityLimits, halve, resize
     from linelens.scene import Scene, Shot
     from linelens.validation import validate
     from linelens_contracts import Finding, Outcome, Verdict
@@ -27,7 +28,8 @@ else:
         "linelens.evaluation": ("Evaluation", "named_class", "score_classes"),
         "linelens.inspector": ("Inspector", "Judge", "NoOptions", "Report", "Sample"),
         "linelens.pictures": ("Picture", "Undecodable", "encode_picture", "read_picture"),
-        "linelens.plugins": ("find_scene",),
+        "linelens.plugins": ("find_inspector", "find_scene"),
+        "linelens.quality": ("Quality", "QualityLimits", "halve", "resize"),
         "linelens.scene": ("Scene", "Shot"),
         "linelens.validation": ("validate",),
         "linelens_contracts": ("Finding", "Outcome", "Verdict"),
@@ -42,8 +44,9 @@ else:
 
 __all__ = [
     "BadExpectation", "Bundle", "Evaluation", "Example", "Finding", "Golden", "Inspector", "Judge",
-    "LinelensError", "Manifest", "NoOptions", "Outcome", "Picture", "Report", "Sample", "Scene",
-    "Shot", "Undecodable", "Verdict", "encode_picture", "find_examples", "find_scene", "hookimpl",
-    "named_class", "onnx_session", "read_classes", "read_picture", "score_classes", "suggest",
-    "validate",
+    "LinelensError", "Manifest", "NoOptions", "Outcome", "Picture", "Quality", "QualityLimits",
+    "Report", "Sample", "Scene", "Shot", "Undecodable", "Verdict", "encode_picture",
+    "find_examples", "find_inspector",
+    "find_scene", "halve", "hookimpl", "named_class", "onnx_session",
+    "read_classes", "read_picture", "resize", "score_classes", "suggest", "validate",
 ]  # fmt: skip

@@ -1,0 +1,76 @@
+"""The training loop, for any network and any loss."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from linelens.errors import LinelensError
+from linelens.training.progress import track
+
+_WARM_UP_SHARE = 0.1
+_MAX_GRADIENT_NORM = 5.0
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[np.random.Generator]:
+    """Seed torch for the length of the block, and give a numpy generator with the same seed."""
+    with torch.random.fork_rng(range(torch.cuda.device_count())):
+        torch.manual_seed(seed)
+        yield np.random.default_rng(seed)
+
+
+def fit(
+    model: nn.Module,
+    next_loss: Callable[[], Tensor],
+    steps: int,
+    rates: Mapping[nn.Module, float],
+    *,
+    weight_decay: float = 0.02,
+    title: str = "Training",
+) -> None:
+    """Minimise `next_loss`, which draws a batch and runs `model` on it, on `best_device()`.
+
+    `rates` gives the peak learning rate of each part that is to learn. AdamW warms up to it and
+    follows a cosine down to nothing. The model is left in evaluation mode.
+    """
+    model.to(best_device(), memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    groups = [
+        {
+            "params": [each for each in part.parameters() if (each.ndim > 1) == is_weight],
+            "lr": rate,
+            "weight_decay": weight_decay if is_weight else 0,
+        }
+        for part, rate in rates.items()
+        for is_weight in (True, False)
+    ]
+    optimiser = torch.optim.AdamW(groups, fused=True)
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _rate_share(step, steps))
+    for step in track(range(steps), title, steps):
+        loss = next_loss()
+        if not loss.isfinite():
+            raise LinelensError(f"training diverged at step {step + 1}: the loss is {loss.item()}")
+        model.zero_grad()
+        torch.autograd.backward(loss)
+        nn.utils.clip_grad_norm_(model.parameters(), _MAX_GRADIENT_NORM, foreach=True)
+        optimiser.step()
+        schedule.step()
+    model.eval()
+
+
+@torch.no_grad()
+def predict(run: Callable[[Tensor], Tensor], inputs: Tensor, batch_size: int = 64) -> Tensor:
+    """`run` on `inputs`, a batch at a time on `best_device()`. The answers are on the CPU."""
+    return torch.cat([run(batch.to(best_device())).cpu() for batch in inputs.split(batch_size)])
+
+
+def _rate_share(step: int, steps: int) -> float:
+    warmth = min(1, (step + 1) / (_WARM_UP_SHARE * steps))
+    return warmth * (1 + math.cos(math.pi * step / steps)) / 2

@@ -1,0 +1,18 @@
+"""Names a part on a feeder or belt, and checks it against the expected one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from linelens.sdk import hookimpl
+
+if TYPE_CHECKING:
+    from linelens.sdk import Inspector
+
+
+@hookimpl
+def register_inspectors(register: Callable[[type[Inspector[Any, Any]]], None]) -> None:
+    from linelens_plugins.component_classify.inspector import ComponentClassify
+
+    register(ComponentClassify)

@@ -1,0 +1,169 @@
+"""The decision: from a classifier's answer and an expectation to a report."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from linelens import sdk
+from linelens.sdk import Bundle, LinelensError, Outcome, Quality, QualityLimits, Report, Sample
+from linelens_plugins.component_classify.classifier import Classifier
+from linelens_plugins.component_classify.labels import find_label
+from linelens_plugins.component_classify.preprocessing import Preprocessing
+from linelens_plugins.component_classify.thresholds import Thresholds
+
+_USUAL_EMPTY = ("background", "empty", "not_mounted")
+_USUAL_QUALITY = QualityLimits()
+
+
+class ClassifySettings(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    empty: list[str] | None = Field(default=None, description="The classes that mean no part.")
+    min_confidence: float | None = Field(
+        default=None, ge=0, le=1, description="Less is a review. Left out: the model's own."
+    )
+
+    @field_validator("empty", mode="before")
+    @classmethod
+    def _one_or_many(cls, labels: object) -> object:
+        return labels.split(",") if isinstance(labels, str) else labels
+
+
+class ExpectedPart(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    label: str | None = Field(default=None, description="Left out: only identify the part.")
+
+
+class ComponentClassify(sdk.Inspector[ClassifySettings, ExpectedPart]):
+    """Names a part, and checks it against the expected one."""
+
+    name = "component-classify"
+    Settings = ClassifySettings
+    Expect = ExpectedPart
+    needs_expectation = True
+    shipped_model = Path(__file__).with_name("model")
+
+    def __init__(self, bundle: Bundle | None, settings: ClassifySettings) -> None:
+        super().__init__(bundle, settings)
+        if bundle is None:
+            raise LinelensError(f"{self.name} needs a model")
+        manifest = bundle.manifest
+        self._labels = manifest.labels
+        self._preprocessing = sdk.validate(Preprocessing, manifest.preprocessing, "preprocessing")
+        self._thresholds = sdk.validate(Thresholds, manifest.thresholds, "thresholds")
+        self._classifier = Classifier(
+            bundle.session(),
+            self._preprocessing,
+            len(self._labels),
+            gives_probabilities=self._thresholds.output == "probabilities",
+        )
+        self.enough_pixels = self._preprocessing.enough_pixels
+        chosen = self.settings.min_confidence
+        self._min_confidence = self._thresholds.min_confidence if chosen is None else chosen
+        self._empty = self._empty_labels()
+
+    def check_expect(self, expect: ExpectedPart) -> None:
+        self._expected(expect)
+
+    def inspect(self, samples: Sequence[Sample[ExpectedPart]]) -> list[Report]:
+        return [self._inspect(sample) for sample in samples]
+
+    @classmethod
+    def train(cls, dataset: Path, out: Path, options: Mapping[str, Any]) -> Bundle:
+        from linelens_plugins.component_classify.options import Options
+
+        # Before torch is imported, so that a slip of the finger is answered at once.
+        chosen, examples = sdk.validate(Options, options), sdk.read_classes(dataset, "train")
+        if len(labels := {example.label for example in examples}) < 2:
+            raise LinelensError(
+                f"{dataset} has only the class {labels.pop()!r}: a classifier needs two or more. "
+                "Add a folder for another part, or `background` with pictures of no part"
+            )
+        from linelens_plugins.component_classify.training import train
+
+        return train(cls.name, examples, out, chosen)
+
+    @classmethod
+    def adopt(cls, description: Mapping[str, Any], folder: Path, out: Path) -> Bundle:
+        from linelens_plugins.component_classify.adopting import adopt
+
+        return adopt(cls.name, description, folder, out)
+
+    def evaluate(self, dataset: Path, judge: sdk.Judge) -> sdk.Evaluation:
+        """A part that is firmly given a wrong name would escape where that name is expected.
+
+        It is a false call too, unless the model has no label under which it could have passed.
+        """
+        examples = sdk.read_classes(dataset, "test")
+        written = [str(example.label) for example in examples]
+        truths = [find_label(label, self._labels) or label for label in written]
+        verdicts = judge(examples, [{}] * len(examples))
+        misnamed = [
+            truth
+            for truth, verdict in zip(truths, verdicts, strict=True)
+            if verdict.outcome in (Outcome.PASS, Outcome.FAIL) and sdk.named_class(verdict) != truth
+        ]
+        false_calls = sum(truth in self._labels for truth in misnamed)
+        return sdk.score_classes(truths, verdicts, escapes=len(misnamed), false_calls=false_calls)
+
+    def _inspect(self, sample: Sample[ExpectedPart]) -> Report:
+        picture = self._preprocessing.reduce(sample.image)
+        logits, distance = self._classifier.answer(picture)
+        if not np.isfinite(logits.sum() + distance):
+            summary = "the model answered with NaN or infinity"
+            return Report(outcome=Outcome.ERROR, reason="bad-model-output", summary=summary)
+        findings = self._thresholds.findings(logits, self._labels)
+        quality = Quality.of(picture)
+        outcome, reason, summary = self._doubt(findings[0], distance, quality) or self._decide(
+            findings[0].label, self._expected(sample.expect)
+        )
+        findings[0] = findings[0].model_copy(update={"outcome": outcome})
+        return Report(
+            outcome=outcome,
+            reason=reason,
+            summary=summary,
+            findings=findings,
+            measurements={"distance": round(distance, 4), "sharpness": round(quality.sharpness, 3)},
+        )
+
+    def _doubt(
+        self, seen: sdk.Finding, distance: float, quality: Quality
+    ) -> tuple[Outcome, str, str] | None:
+        limits = self._thresholds
+        if fault := limits.quality.get(seen.label, _USUAL_QUALITY).fault(quality):
+            return Outcome.REVIEW, "bad-picture", f"the picture is {fault}"
+        if limits.max_distance is not None and distance > limits.max_distance:
+            return Outcome.REVIEW, "unfamiliar", f"unlike anything learnt; nearest is {seen.label}"
+        if (seen.confidence or 0) < self._min_confidence:
+            return Outcome.REVIEW, "unsure", f"perhaps {seen.label}, at {seen.confidence:.0%}"
+        return None
+
+    def _decide(self, seen: str, expected: str | None) -> tuple[Outcome, str, str]:
+        if seen == expected or (expected is None and seen not in self._empty):
+            return Outcome.PASS, "ok", f"saw {seen}"
+        wanted = f"expected {expected or 'a part'}"
+        if seen in self._empty:
+            return Outcome.FAIL, "no-part", f"{wanted}, saw none ({seen})"
+        return Outcome.FAIL, "wrong-part", f"{wanted}, saw {seen}"
+
+    def _expected(self, expect: ExpectedPart) -> str | None:
+        if expect.label is None:
+            return None
+        return self._known(expect.label, "expect.label", sdk.BadExpectation)
+
+    def _empty_labels(self) -> set[str]:
+        if self.settings.empty is None:
+            return {label for label in self._labels if find_label(label, _USUAL_EMPTY)}
+        return {self._known(each, "settings.empty", LinelensError) for each in self.settings.empty}
+
+    def _known(self, written: str, key: str, error: type[LinelensError]) -> str:
+        if (label := find_label(written, self._labels)) is None:
+            hint = sdk.suggest(written, self._labels)
+            raise error(f"{key}: the model has no class {written!r}; {hint}")
+        return label
