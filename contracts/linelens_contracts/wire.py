@@ -60,7 +60,7 @@ def join_payload(header: bytes, data: bytes | memoryview) -> bytes:
     return b"".join((header, b"\n", data))
 
 
-def split_payload(payload: bytes) -> tuple[bytes | None, memoryview]:
+def split_payload(payload: bytes | bytearray) -> tuple[bytes | None, memoryview]:
     """An MQTT payload's header and bytes. A bare file has no header."""
     whole = memoryview(payload)
     if not (_HEADER_START.match(payload) or _TEXT_THEN_IMAGE.match(payload)):
@@ -68,7 +68,7 @@ def split_payload(payload: bytes) -> tuple[bytes | None, memoryview]:
     end = payload.find(b"\n", 0, MAX_HEADER_BYTES + 1)
     if end < 0:
         end = MAX_HEADER_BYTES + 1
-    return payload[:end], whole[end + 1 :]
+    return bytes(whole[:end]), whole[end + 1 :]
 
 
 def _salvage_id(raw: bytes) -> dict[str, Any]:

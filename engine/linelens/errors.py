@@ -7,6 +7,10 @@ from difflib import get_close_matches
 class LinelensError(Exception):
     """Something that the user can mend. Commands print its message and exit with 2."""
 
+    def under(self, place: str) -> "LinelensError":
+        """The same error, with `place` before each line."""
+        return LinelensError("\n".join(place + line for line in str(self).splitlines()))
+
 
 class BadExpectation(LinelensError):
     """An expectation that the inspector cannot check, such as a label that it never learnt."""

@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from linelens.datasets import Example
-from linelens.inspector import error_report
+from linelens.inspector import Inspector, error_report
 from linelens.jobs import Answer, Job, Payload
 from linelens.pipeline import Pipeline
-from linelens.plugins import Plugins
 from linelens.steps import Step
 from linelens.verdicts import Inspection, make_verdict
 from linelens_contracts import FrameHeader, Verdict
@@ -18,10 +17,10 @@ OFFLINE = "offline"
 
 
 class FileInspector:
-    def __init__(self, step: Step, plugins: Plugins) -> None:
+    def __init__(self, step: Step, kind: type[Inspector[Any, Any]]) -> None:
         self._step = step
         self.views = [view for view in step.views if view]
-        self._pipeline = Pipeline(plugins)
+        self._pipeline = Pipeline(lambda _: kind)
         self.inspector = self._pipeline.load(step)
         self._inspection = Inspection(
             engine=OFFLINE,

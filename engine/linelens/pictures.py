@@ -24,6 +24,8 @@ _FILE_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
 _HARMLESS_JPEG_WARNING = re.compile(
     r"\b\d{1,2} extraneous bytes|unknown JFIF revision|Invalid SOS parameters"
 )
+_ZERO_PADDED_END = re.compile(rb"\0{64}\xff\xd9")
+_FILL_GREY = 128
 _EXIF_TURNS = {2: (0, True), 3: (2, False), 4: (2, True), 5: (3, True)}
 _EXIF_TURNS |= {6: (3, False), 7: (1, True), 8: (1, False)}
 
@@ -43,8 +45,8 @@ _RAW_FAMILIES = {
 _DEPTHS = (8, 10, 12, 14, 16)
 _RAW_ENCODINGS = {f"{family}{bits}": (family, bits) for family in _RAW_FAMILIES for bits in _DEPTHS}
 
-# MAX_PIXELS is the limit, and is below the size at which Pillow refuses.
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+# Pillow warns of large and of damaged files. Here those are verdicts, by MAX_PIXELS and decoding.
+warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
 class Undecodable(LinelensError):
@@ -144,10 +146,12 @@ def _decode_jpeg(data: bytes | memoryview, opened: Image.Image, enough: int | No
     try:
         pixels = simplejpeg.decode_jpeg(data, strict=True, **least)
     except ValueError as warning:
-        if not _HARMLESS_JPEG_WARNING.search(str(warning)):
+        if not (_HARMLESS_JPEG_WARNING.search(str(warning)) or _ZERO_PADDED_END.search(data)):
             raise
-        opened.load()  # The first warning hides later ones; this raises on a cut file.
-        pixels = simplejpeg.decode_jpeg(data, strict=False, **least)
+        opened.draft("RGB", (width // scale, height // scale))
+        pixels = np.asarray(opened.convert("RGB"))
+        if (pixels[-1, -8:] == _FILL_GREY).all():  # The first warning hides any later one.
+            raise ValueError("its lower part is missing") from None
     true_scale = width / pixels.shape[1]
     if "exif" in opened.info:
         orientation = opened.getexif().get(ExifTags.Base.Orientation, 1)

@@ -1,6 +1,6 @@
 """From bytes to reports: the one path of `inspect`, `eval` and a running station's workers."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,23 +10,24 @@ from linelens.inspector import Inspector, Report, Sample, error_report
 from linelens.jobs import Answer, Job, missing_views_report
 from linelens.loading import load_inspector
 from linelens.pictures import Decoded, Undecodable, decode_file, decode_raw
-from linelens.plugins import Plugins
 from linelens.steps import Step
 from linelens_contracts import Finding, worst
+
+FindInspector = Callable[[str], type[Inspector[Any, Any]]]
 
 
 class Pipeline:
     """Holds loaded inspectors, and runs jobs through them."""
 
-    def __init__(self, plugins: Plugins) -> None:
-        self._plugins = plugins
+    def __init__(self, find_inspector: FindInspector) -> None:
+        self._find_inspector = find_inspector
         self._loaded: dict[str, Inspector[Any, Any]] = {}
 
     def load(self, step: Step) -> Inspector[Any, Any]:
         """Make `step` runnable, or raise `LinelensError` with the reason why it is not."""
         inspector = self._loaded.get(step.instance_key)
         if inspector is None:
-            kind = self._plugins.inspector(step.inspector)
+            kind = self._find_inspector(step.inspector)
             bundle = step.model.open() if step.model else None
             inspector = load_inspector(kind, bundle, step.settings)
         if step.expect:

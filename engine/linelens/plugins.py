@@ -41,6 +41,12 @@ class Plugins:
                 self._manager.register(entry.load(), key)
             except (Exception, SystemExit) as error:
                 plugin.problems.append(describe(error))
+        hooks = vars(self._manager.hook)
+        known = [name for name, hook in hooks.items() if hook.has_spec()]
+        for name in hooks.keys() - known:
+            for implementation in hooks[name].get_hookimpls():
+                problem = f"unknown hook {name!r}; {suggest(name, known)}"
+                self._installed[implementation.plugin_name].problems.append(problem)
 
     @cached_property
     def inspectors(self) -> dict[str, type[Inspector[Any, Any]]]:
@@ -104,3 +110,8 @@ class Plugins:
 def find_scene(name: str) -> Scene:
     """An installed simulator scene."""
     return Plugins().scene(name)
+
+
+def find_inspector(name: str) -> type[Inspector[Any, Any]]:
+    """An installed inspector."""
+    return Plugins().inspector(name)

@@ -96,6 +96,14 @@ class Registry:
         ref = ModelRef(name=name, version=int(wanted), sha256=versions[wanted].sha256)
         return StoredModel(ref, record.inspector, self._root / "bundles" / ref.sha256)
 
+    def stamp(self, reference: str) -> object:
+        """A value that changes with every write to the model."""
+        try:
+            status = self._record_path(reference.partition("@")[0]).stat()
+        except (OSError, LinelensError):
+            return None
+        return status.st_ino, status.st_mtime_ns, status.st_size
+
     def previous(self, name: str) -> StoredModel:
         """The version that `rollback` would make active."""
         return self.find(f"{name}@{_before_active(self.record(name))}")
@@ -126,7 +134,7 @@ class Registry:
             record = self.record(model.name)
             if record.active != model.version:
                 record.promotions.append(model.version)
-                self._save(record)
+            self._save(record)  # Even if it was active: an engine that refused it tries again.
 
     def rollback(self, name: str) -> int:
         """Undo the last promotion, and return the version that is then active."""

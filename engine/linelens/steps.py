@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from linelens.bundle import Bundle
@@ -49,11 +50,15 @@ def find_model(
                 f"{model.ref} is a model of {model.inspector}, not {inspector.name}"
             )
         return model
-    if inspector.shipped_model is None:
-        return None
-    sha256 = Bundle.open(inspector.shipped_model).sha256
-    ref = ModelRef(name=inspector.name, version=SHIPPED_VERSION, sha256=sha256)
-    return StoredModel(ref, inspector.name, inspector.shipped_model)
+    return unregistered_model(inspector.shipped_model) if inspector.shipped_model else None
+
+
+def unregistered_model(folder: Path) -> StoredModel:
+    bundle = Bundle.open(folder)
+    name = bundle.manifest.inspector
+    return StoredModel(
+        ModelRef(name=name, version=SHIPPED_VERSION, sha256=bundle.sha256), name, folder
+    )
 
 
 def make_step(

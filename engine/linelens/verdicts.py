@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -22,6 +23,7 @@ class Inspection(BaseModel, frozen=True):
     name: str
     inspector: str
     model: ModelRef | None
+    expect: dict[str, Any] = {}
 
 
 def make_verdict(

@@ -1,0 +1,1 @@
+"""ZeroMQ and MQTT: how frames come in and messages go out."""

@@ -1,0 +1,138 @@
+"""An MQTT connection that runs on the engine's loop, and is made again when it drops."""
+
+import socket
+import struct
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from paho.mqtt.client import Client, ConnectFlags
+from paho.mqtt.reasoncodes import ReasonCode
+
+from linelens.bus.addresses import Broker
+from linelens.bus.mqtt import KEEPALIVE_S, new_client
+from linelens.log import log, warn_sparingly
+from linelens.loop import Loop
+
+_RETRY_S = 0.25
+_RIVALRY_DROPS, _RIVALRY_WINDOW_S = 3, 10
+_RESET_ON_CLOSE = struct.pack("ii", 1, 0)
+
+
+class Link:
+    """Each connection has a new paho client, so nothing stale is sent again behind our back."""
+
+    def __init__(
+        self,
+        loop: Loop,
+        broker: Broker,
+        client_id: str,
+        prepare: Callable[[Client], None],
+        on_up: Callable[[Client, bool], None],
+        persistent: bool = False,
+    ) -> None:
+        self.client: Client | None = None
+        """Set while the broker has accepted the connection."""
+        self._loop = loop
+        self._broker = broker
+        self._client_id = client_id
+        self._prepare = prepare
+        self._on_up = on_up
+        self._persistent = persistent
+        self._attached: Client | None = None
+        self._descriptor = -1
+        self._reading = True
+        self._dial_at: float | None = 0
+        self._closed = False
+        self._drops: deque[float] = deque(maxlen=_RIVALRY_DROPS)
+
+    def tick(self, now: float) -> None:
+        if self._attached:
+            self._attached.loop_misc()
+            self.sync()
+        elif self._dial_at is not None and now >= self._dial_at and not self._closed:
+            self._dial_at = None
+            threading.Thread(target=self._dial, daemon=True).start()
+
+    def set_reading(self, reading: bool) -> None:
+        if reading != self._reading:
+            self._reading = reading
+            self.sync()
+
+    def sync(self) -> None:
+        """Call after using the client: it may have more to write."""
+        if self._attached:
+            on_write = self._write if self._attached.want_write() else None
+            self._loop.watch(self._descriptor, self._read if self._reading else None, on_write)
+
+    def close(self) -> None:
+        self._closed = True
+        if self._attached:
+            self._attached.disconnect()
+
+    def _dial(self) -> None:
+        """On a thread, since looking a host up and reaching it can take seconds."""
+        client = new_client(self._broker, self._client_id, self._persistent)
+        self._prepare(client)
+        try:
+            client.connect(self._broker.host, self._broker.port, KEEPALIVE_S)
+        except (OSError, ValueError) as error:
+            self._loop.hand_over(partial(self._failed, str(error)))
+        else:
+            self._loop.hand_over(partial(self._attach, client))
+
+    def _failed(self, cause: str) -> None:
+        warn_sparingly("cannot reach the broker", "", broker=str(self._broker), cause=cause)
+        self._dial_at = time.monotonic() + _RETRY_S
+
+    def _attach(self, client: Client) -> None:
+        if (opened := client.socket()) is None:
+            self._failed("it hung up")
+            return
+        self._attached, self._descriptor = client, opened.fileno()
+        client.on_connect = self._on_connack
+        client.on_socket_close = self._on_close
+        self.sync()
+
+    def _on_connack(
+        self, client: Client, _: Any, flags: ConnectFlags, reason: ReasonCode, __: Any
+    ) -> None:
+        if reason.is_failure:
+            event = "the broker refused the connection"
+            warn_sparingly(event, "", broker=str(self._broker), cause=str(reason))
+            return
+        self.client = client
+        self._on_up(client, flags.session_present)
+
+    def _on_close(self, client: Client, _: Any, closing: object) -> None:
+        self._loop.watch(self._descriptor, None)
+        was_up = self.client is not None
+        self.client = self._attached = None
+        self._dial_at = (now := time.monotonic()) + _RETRY_S
+        if self._closed or not was_up:
+            return
+        if isinstance(closing, socket.socket):
+            # Drop what the kernel still holds: it would arrive as a stale pass.
+            closing.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _RESET_ON_CLOSE)
+        self._drops.append(now)
+        if len(self._drops) == _RIVALRY_DROPS and now - self._drops[0] < _RIVALRY_WINDOW_S:
+            event = (
+                "the broker keeps dropping this client id: another engine with the same name is "
+                "probably connected; give each its own `engine` in the configuration"
+            )
+            warn_sparingly(event, "", client_id=self._client_id)
+        else:
+            log.warning("lost the broker", broker=str(self._broker), client_id=self._client_id)
+
+    def _read(self) -> None:
+        if self._attached:
+            self._attached.loop_read()
+            self.sync()
+
+    def _write(self) -> None:
+        if self._attached:
+            self._attached.loop_write()
+            self.sync()

@@ -1,0 +1,114 @@
+"""Frames over MQTT, on a persistent session of their own.
+
+Frames that waited at the broker arrive all at once. They are read only as fast as they can be
+inspected, or most would be overruns. The backlog ends where the engine's own fresh status shows
+up in the same session; from then on the engine always reads.
+"""
+
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from typing import Any
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.reasoncodes import ReasonCode
+from pydantic import ValidationError
+
+from linelens.bus.addresses import Broker
+from linelens.bus.delivery import Accept, Delivery
+from linelens.bus.link import Link
+from linelens.log import log, warn_sparingly
+from linelens.loop import Loop
+from linelens_contracts import Status, Topics
+from linelens_contracts.wire import split_payload
+
+# A full queue at the broker drops the status too.
+_LONGEST_CATCH_UP_S = 300
+
+
+class MqttFrames:
+    def __init__(
+        self,
+        loop: Loop,
+        broker: Broker,
+        client_id: str,
+        topics: Topics,
+        engine: str,
+        accept: Accept,
+        on_subscribed: Callable[[], None],
+    ) -> None:
+        self._link = Link(loop, broker, client_id, self._prepare, self._on_up, persistent=True)
+        self._topics = topics
+        self._status_topic = topics.status(engine)
+        self._accept = accept
+        self._on_subscribed = on_subscribed
+        self._subscribed_on: Client | None = None
+        self._connected_at = datetime.now(UTC)
+        self._catch_up_until = 0.0
+        self._started = False
+
+    @property
+    def subscribed(self) -> bool:
+        return self._link.client is not None and self._link.client is self._subscribed_on
+
+    def start(self) -> None:
+        self._started = True
+        self.tick(time.monotonic())
+
+    def stop(self) -> None:
+        """What is not acknowledged by now stays at the broker, for the next start."""
+        self._started = False
+        self._link.close()
+
+    def tick(self, now: float) -> None:
+        if self._started:
+            self._link.tick(now)
+
+    def pace(self, now: float, keeping_up: Callable[[], bool]) -> None:
+        self._link.set_reading(now >= self._catch_up_until or keeping_up())
+
+    def _prepare(self, client: Client) -> None:
+        client.on_message = self._on_message
+        client.on_subscribe = self._on_suback
+
+    def _on_up(self, client: Client, session_present: bool) -> None:
+        self._connected_at = datetime.now(UTC) - timedelta(milliseconds=1)  # Times are cut to ms.
+        self._catch_up_until = time.monotonic() + _LONGEST_CATCH_UP_S if session_present else 0
+        client.subscribe([(self._topics.frames("#"), 1), (self._status_topic, 1)])
+
+    def _on_suback(
+        self, client: Client, _: Any, __: int, granted: list[ReasonCode], ___: Any
+    ) -> None:
+        if granted[0].is_failure:
+            log.error("the broker refused the subscription", topic=self._topics.frames("#"))
+            return
+        self._subscribed_on = client
+        self._on_subscribed()
+
+    def _on_message(self, client: Client, _: Any, message: MQTTMessage) -> None:
+        acknowledge = partial(self._acknowledge, client, message.mid, message.qos)
+        station = self._topics.station_of_frame(message.topic)
+        if station is not None and not message.retain:
+            header, data = split_payload(message.payload)
+            self._accept(
+                Delivery(station, header, data, None, acknowledge, message.mid, message.dup)
+            )
+            return
+        if station is not None:
+            warn_sparingly("ignored a retained frame", station, topic=message.topic)
+        elif message.topic == self._status_topic and self._is_fresh_status(message):
+            self._catch_up_until = 0
+        acknowledge()  # In order: one packet is read a turn, and each turn ends in a commit.
+
+    def _is_fresh_status(self, message: MQTTMessage) -> bool:
+        try:
+            at = Status.model_validate_json(message.payload).at
+            return not message.retain and at is not None and at >= self._connected_at
+        except (ValidationError, TypeError):
+            return False
+
+    def _acknowledge(self, client: Client, packet_id: int, qos: int) -> None:
+        if client is self._link.client:  # A later connection is sent the packet again.
+            client.ack(packet_id, qos)
+            self._link.sync()

@@ -1,0 +1,77 @@
+"""The engine's outgoing MQTT connection, which carries its will."""
+
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+from typing import Any
+
+from paho.mqtt.client import Client
+from paho.mqtt.enums import MQTTErrorCode
+
+from linelens.bus.addresses import Broker
+from linelens.bus.link import Link
+from linelens.log import log
+from linelens.loop import Loop
+
+WINDOW = 128
+# What is written to a silent connection cannot be called back, so little is.
+_SILENCE_S = 0.25
+
+
+class Publisher:
+    """Numbers each acknowledged message, so that callers can tell how far the broker has got."""
+
+    def __init__(self, loop: Loop, broker: Broker, client_id: str, will: tuple[str, bytes]) -> None:
+        self.on_up: list[Callable[[], None]] = []
+        self.sent = 0
+        self._broker = broker
+        self._will = will
+        self._link = Link(loop, broker, client_id, self._prepare, self._on_up)
+        self._unacknowledged: OrderedDict[int, tuple[int, float]] = OrderedDict()
+
+    @property
+    def connected(self) -> bool:
+        return self._link.client is not None
+
+    @property
+    def acknowledged(self) -> int:
+        """The broker has every message up to this number, of those on this connection."""
+        return next((number - 1 for number, _ in self._unacknowledged.values()), self.sent)
+
+    def responsive(self, now: float) -> bool:
+        oldest = next((at for _, at in self._unacknowledged.values()), now)
+        return self.connected and now - oldest < _SILENCE_S
+
+    def has_room(self, now: float) -> bool:
+        return len(self._unacknowledged) < WINDOW and self.responsive(now)
+
+    def publish(self, topic: str, payload: bytes, qos: int = 1, retain: bool = False) -> bool:
+        if (client := self._link.client) is None:
+            return False
+        sending = client.publish(topic, payload, qos, retain)
+        self._link.sync()
+        if sending.rc is not MQTTErrorCode.MQTT_ERR_SUCCESS:
+            return False
+        if qos:
+            self.sent += 1
+            self._unacknowledged[sending.mid] = (self.sent, time.monotonic())
+        return True
+
+    def tick(self, now: float) -> None:
+        self._link.tick(now)
+
+    def close(self) -> None:
+        self._link.close()
+
+    def _prepare(self, client: Client) -> None:
+        client.will_set(*self._will, qos=1, retain=True)
+        client.on_publish = self._on_puback
+
+    def _on_up(self, client: Client, session_present: bool) -> None:
+        log.info("connected to the broker", broker=str(self._broker))
+        self._unacknowledged.clear()
+        for callback in self.on_up:
+            callback()
+
+    def _on_puback(self, client: Client, _: Any, packet_id: int, *__: Any) -> None:
+        self._unacknowledged.pop(packet_id, None)

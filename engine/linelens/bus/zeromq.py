@@ -1,0 +1,134 @@
+"""Frames over ZeroMQ: a ROUTER that answers its senders, and a SUB for each publisher."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import zmq
+
+from linelens.bus.delivery import Accept, Asker, Delivery
+from linelens.errors import LinelensError
+from linelens.log import warn_sparingly
+from linelens.loop import Loop
+from linelens_contracts import Topics
+from linelens_contracts.wire import MAX_PAYLOAD_BYTES
+
+MAX_UNREAD_REPLIES = 10_000
+# A flood must not keep the loop from its deadlines.
+_MESSAGES_PER_TURN = 32
+
+
+def open_socket(context: zmq.Context[zmq.Socket[bytes]], kind: int) -> zmq.Socket[bytes]:
+    """A socket that notices a pulled cable."""
+    socket = context.socket(kind)
+    socket.linger = 0
+    socket.tcp_keepalive, socket.tcp_keepalive_idle, socket.tcp_keepalive_intvl = 1, 10, 2
+    if kind in (zmq.SUB, zmq.DEALER):  # The side that connects is the one to reconnect.
+        socket.heartbeat_ivl, socket.heartbeat_timeout = 2000, 8000
+    # Above the payload limit, since ZeroMQ can only hang up, where the engine gives a verdict.
+    socket.maxmsgsize = 2 * MAX_PAYLOAD_BYTES
+    return socket
+
+
+def attach(bind_or_connect: Callable[[str], object], address: str) -> None:
+    try:
+        bind_or_connect(address)
+    except zmq.ZMQError as error:
+        raise LinelensError(f"cannot use {address}: {zmq.strerror(error.errno or 0)}") from None
+
+
+class Source:
+    def __init__(self, socket: zmq.Socket[bytes], loop: Loop, topics: Topics, accept: Accept):
+        self._socket = socket
+        self._loop = loop
+        self._topics = topics
+        self._accept = accept
+
+    def start(self) -> None:
+        self._loop.watch(self._socket, self._read)
+
+    def stop(self) -> None:
+        self._loop.watch(self._socket, None)
+
+    def _read(self) -> None:
+        for _ in range(_MESSAGES_PER_TURN):
+            try:
+                parts = self._socket.recv_multipart(zmq.NOBLOCK, copy=False)
+            except zmq.Again:
+                return
+            self._route([part.buffer for part in parts])
+
+    def _route(self, parts: Sequence[memoryview]) -> None:
+        raise NotImplementedError
+
+    def _deliver(self, station: str, body: Sequence[memoryview], asker: Asker | None) -> None:
+        # With a part too few or too many there is no telling which is the header.
+        header, data = body if len(body) == 2 else (b"", b"".join(body))
+        self._accept(Delivery(station, bytes(header), data, asker))
+
+
+class Listener(Source):
+    """Senders connect a DEALER, and get `[results topic, result]` back for each frame."""
+
+    def __init__(
+        self,
+        context: zmq.Context[zmq.Socket[bytes]],
+        address: str,
+        loop: Loop,
+        topics: Topics,
+        accept: Accept,
+    ) -> None:
+        socket = open_socket(context, zmq.ROUTER)
+        socket.sndhwm = MAX_UNREAD_REPLIES
+        socket.router_handover = 1
+        socket.linger = 1000
+        attach(socket.bind, address)
+        super().__init__(socket, loop, topics, accept)
+
+    def _route(self, parts: Sequence[memoryview]) -> None:
+        from_req_socket = len(parts) > 2 and not parts[1]
+        start = 2 if from_req_socket else 1
+        topic = _topic(parts[start])
+        station = self._topics.station_of_frame(topic) or topic
+        envelope = [*map(bytes, parts[:start]), self._topics.results(station).encode()]
+        self._deliver(
+            station, parts[start + 1 :], Asker(envelope[0], partial(self._reply, envelope))
+        )
+
+    def _reply(self, envelope: list[bytes], result: bytes) -> None:
+        self._socket.send_multipart([*envelope, result], zmq.NOBLOCK)
+
+
+class Subscriber(Source):
+    """Takes what one publisher sends, for the stations that subscribe to it."""
+
+    def __init__(
+        self,
+        context: zmq.Context[zmq.Socket[bytes]],
+        address: str,
+        stations: Sequence[str],
+        loop: Loop,
+        topics: Topics,
+        accept: Accept,
+    ) -> None:
+        socket = open_socket(context, zmq.SUB)
+        socket.subscribe(b"")
+        attach(socket.connect, address)
+        super().__init__(socket, loop, topics, accept)
+        self._address = address
+        self._stations = stations
+
+    def _route(self, parts: Sequence[memoryview]) -> None:
+        topic = _topic(parts[0])
+        named = self._topics.station_of_frame(topic)
+        if named and named in self._stations:
+            self._deliver(named, parts[1:], None)
+        elif "/frames/" not in topic:  # A camera's own topic names no station.
+            for station in self._stations:
+                self._deliver(station, parts[1:], None)
+        else:
+            event = "ignored a frame for an unknown station, or one that does not subscribe here"
+            warn_sparingly(event, topic, topic=topic, publisher=self._address)
+
+
+def _topic(part: memoryview) -> str:
+    return bytes(part[:1024]).decode(errors="replace")

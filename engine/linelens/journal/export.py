@@ -1,0 +1,62 @@
+"""The journal's verdicts as JSON lines or CSV. Works beside a running engine."""
+
+import csv
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import TextIO
+
+from linelens.errors import LinelensError
+from linelens.journal.schema import connect
+
+_PAGE = 1000
+_COLUMNS = (
+    "decided_at", "engine", "station", "recipe", "inspection", "inspector", "frame", "serial",
+    "outcome", "reason", "summary", "label", "confidence", "model", "version", "latency_ms",
+    "simulated", "expect", "measurements", "findings", "meta", "id",
+)  # fmt: skip
+
+
+def stored_verdicts(
+    home: Path, station: str | None = None, serial: str | None = None
+) -> Iterator[bytes]:
+    """Oldest first. By pages, since a reader that lingers would make the engine's log grow."""
+    if (database := connect(home, writing=False)) is None:
+        return
+    wanted = {"role": "decision", "station": station, "serial": serial}
+    filters = {column: value for column, value in wanted.items() if value is not None}
+    query = (
+        "SELECT id, body FROM verdicts WHERE id > ? AND id <= ? "
+        + "".join(f"AND {column} = ? " for column in filters)
+        + f"ORDER BY id LIMIT {_PAGE}"
+    )
+    try:
+        with closing(database):
+            after, (last,) = 0, database.execute("SELECT max(id) FROM verdicts").fetchone()
+            while page := database.execute(query, (after, last, *filters.values())).fetchall():
+                yield from (body for _, body in page)
+                after = page[-1][0]
+    except sqlite3.Error as error:
+        raise LinelensError(f"cannot read the journal in {home}: {error}") from None
+
+
+def write_csv(verdicts: Iterable[bytes], out: TextIO) -> None:
+    writer = csv.writer(out)
+    writer.writerow(_COLUMNS)
+    for body in verdicts:
+        verdict = json.loads(body)
+        first, model = (verdict["findings"] or [{}])[0], verdict["model"] or {}
+        verdict |= {"label": first.get("label"), "confidence": first.get("confidence")}
+        verdict |= {"model": model.get("name"), "version": model.get("version")}
+        writer.writerow(_cell(verdict[column]) for column in _COLUMNS)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, dict | list | bool):
+        return json.dumps(value, ensure_ascii=False)
+    # A spreadsheet would run it as a formula.
+    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
+        return f"'{value}"
+    return value

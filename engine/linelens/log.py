@@ -1,0 +1,39 @@
+"""Logs go to standard error: for people on a terminal, as JSON lines elsewhere."""
+
+import sys
+import time
+
+import structlog
+from structlog.typing import FilteringBoundLogger
+
+log: FilteringBoundLogger = structlog.get_logger()
+
+_QUIET_S = 5
+_MAX_SUBJECTS = 200
+_last_warned: dict[tuple[str, str], tuple[float, int]] = {}
+
+
+def configure_logging() -> None:
+    structlog.configure(
+        processors=[
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper(fmt="iso"),
+            structlog.dev.ConsoleRenderer(repr_native_str=True)
+            if sys.stderr.isatty()
+            else structlog.processors.JSONRenderer(),
+        ],
+        logger_factory=structlog.PrintLoggerFactory(sys.stderr),
+    )
+
+
+def warn_sparingly(event: str, subject: str, /, **fields: object) -> None:
+    """For what a sender can cause at any rate: one line per subject in a while, with a count."""
+    now = time.monotonic()
+    if (event, subject) not in _last_warned and len(_last_warned) >= _MAX_SUBJECTS:
+        subject = ""
+    when, held_back = _last_warned.get((event, subject), (-_QUIET_S, 0))
+    if now - when < _QUIET_S:
+        _last_warned[event, subject] = (when, held_back + 1)
+        return
+    _last_warned[event, subject] = (now, 0)
+    log.warning(event, **fields, **({"more_since_last": held_back} if held_back else {}))

@@ -1,0 +1,56 @@
+"""Waits on ZeroMQ sockets and file descriptors together, on one thread."""
+
+import math
+import socket
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+
+import zmq
+
+Watchable = zmq.Socket[bytes] | int
+Handler = Callable[[], None]
+
+
+class Loop:
+    def __init__(self) -> None:
+        self._poller = zmq.Poller()
+        self._handlers: dict[Watchable, tuple[Handler | None, Handler | None]] = {}
+        self._handed_over: deque[Handler] = deque()
+        self._wakened, self._waker = socket.socketpair()
+        self._waker.setblocking(False)
+        self.watch(self._wakened.fileno(), self._run_handed_over)
+
+    def watch(
+        self, source: Watchable, on_read: Handler | None, on_write: Handler | None = None
+    ) -> None:
+        """Replace the handlers of `source`. With none, it is no longer watched."""
+        events = (zmq.POLLIN if on_read else 0) | (zmq.POLLOUT if on_write else 0)
+        self._poller.register(source, events)
+        if events:
+            self._handlers[source] = (on_read, on_write)
+        else:
+            self._handlers.pop(source, None)
+
+    def hand_over(self, handler: Handler) -> None:
+        """Run `handler` on the loop. Safe from another thread and from a signal handler."""
+        self._handed_over.append(handler)
+        with suppress(OSError):  # Full: it is awake already. Closed: it has ended.
+            self._waker.send(b"\0")
+
+    def turn(self, timeout_s: float) -> None:
+        for source, events in self._poller.poll(max(0, math.ceil(timeout_s * 1000))):
+            for slot, wanted in enumerate((zmq.POLLIN, zmq.POLLOUT)):
+                # Looked up afresh: the handler before may have closed this source.
+                handler = self._handlers.get(source, (None, None))[slot]
+                if handler and events & (wanted | zmq.POLLERR):
+                    handler()
+
+    def close(self) -> None:
+        self._waker.close()
+        self._wakened.close()
+
+    def _run_handed_over(self) -> None:
+        self._wakened.recv(4096)
+        while self._handed_over:
+            self._handed_over.popleft()()

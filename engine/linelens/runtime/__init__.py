@@ -1,0 +1,1 @@
+"""The loop that decides. It never decodes a pixel, and never runs an inspector."""

@@ -1,0 +1,48 @@
+"""A frame between its acceptance and its verdicts."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import count
+
+from linelens.bus.delivery import Asker
+from linelens.inspector import Report
+from linelens.jobs import Answer, Payload
+from linelens.runtime.plans import Plan
+from linelens.verdicts import Inspection
+from linelens_contracts import FrameHeader
+
+# Starts above every key that an earlier run can have left in the journal.
+_keys = count(time.time_ns())
+
+
+@dataclass(eq=False, slots=True)
+class Frame:
+    header: FrameHeader
+    plan: Plan
+    accepted_tick: float
+    key: int = field(default_factory=_keys.__next__)
+    views: dict[str, Payload] = field(default_factory=dict)
+    fingerprints: list[bytes] = field(default_factory=list)
+    askers: list[Asker] = field(default_factory=list)
+    journalled: bool = False
+    """Its acceptance is in the journal, or on the way there."""
+    started_tick: float | None = None
+    alone: bool = False
+    """It was in a batch that ended a worker, and may be the cause."""
+
+    @property
+    def due_tick(self) -> float:
+        """A little before the deadline, which leaves time to journal and publish an error."""
+        deadline_s = self.plan.deadline_s
+        return self.accepted_tick + deadline_s - min(deadline_s / 10, 0.05)
+
+
+def answer_all(
+    inspections: Sequence[Inspection], header: FrameHeader, report: Report
+) -> list[Answer]:
+    """One report of the engine's own, as the answer of every inspection."""
+    names = {inspection.name for inspection in inspections}
+    keyed = {k: v for k, v in header.expect.items() if k in names and isinstance(v, dict)}
+    plain = {k: v for k, v in header.expect.items() if k not in keyed}
+    return [Answer(each.expect | plain | keyed.get(each.name, {}), report) for each in inspections]

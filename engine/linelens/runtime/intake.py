@@ -1,0 +1,102 @@
+"""Sorts the repeats, gaps and bad headers out of what the sources deliver, and admits the rest."""
+
+import os
+import time
+from collections.abc import Mapping
+
+from xxhash import xxh3_128
+
+from linelens.bus.delivery import Delivery
+from linelens.errors import suggest
+from linelens.inspector import Report, error_report
+from linelens.jobs import Payload
+from linelens.log import warn_sparingly
+from linelens.runtime.recorder import Recorder
+from linelens.runtime.station import Station
+from linelens_contracts import FrameHeader, Outcome, Result
+from linelens_contracts.wire import MAX_PAYLOAD_BYTES, BadHeader, decode_header
+
+
+class Intake:
+    def __init__(self, stations: Mapping[str, Station], recorder: Recorder) -> None:
+        self._stations = stations
+        self._recorder = recorder
+
+    def accept(self, delivery: Delivery) -> None:
+        now = time.monotonic()
+        if delivery.acknowledge:
+            self._recorder.after_commit(delivery.acknowledge)
+        header, refusal = _read_header(delivery)
+        if (station := self._stations.get(delivery.station)) is None:
+            self._unknown_station(delivery, header)
+            return
+        fingerprint = _fingerprint(delivery)
+        # Each bare file gets an id of its own, so it is a repeat only if the broker repeats it.
+        can_repeat = delivery.header is not None or delivery.redelivered
+        if can_repeat and self._recorder.answer_repeat(fingerprint, delivery, station.plan):
+            return
+        if delivery.asker is None:  # One that sends again has no gaps, only delays.
+            self._follow_sequence(station, header, now)
+        if refusal := refusal or _refusal(delivery, header, station):
+            frame = station.refuse(header, refusal, now)
+        else:
+            payload = Payload(delivery.data, header.encoding, header.width, header.height)
+            frame = station.admit(header, payload, now)
+        self._recorder.track(frame, fingerprint, delivery.asker)
+
+    def _follow_sequence(self, station: Station, header: FrameHeader, now: float) -> None:
+        if header.seq is None:
+            return
+        last = self._recorder.advance_sequence(station.name, header.sender or "", header.seq)
+        if last is None or header.seq <= last + 1:
+            return
+        first, final, missed = last + 1, header.seq - 1, header.seq - last - 1
+        sender = f" from {header.sender}" if header.sender else ""
+        summary = f"{missed} frames{sender} never arrived: seq {first} to {final}"
+        report = error_report("missed", summary, count=missed, first_seq=first, last_seq=final)
+        gap = FrameHeader(id=f"missed-{first}-{final}", simulated=header.simulated)
+        station.refuse(gap, report, now)
+
+    def _unknown_station(self, delivery: Delivery, header: FrameHeader) -> None:
+        name = delivery.station[:100]
+        hint = suggest(name, self._stations)
+        warn_sparingly("a frame for an unknown station", name, station=name, hint=hint)
+        if delivery.asker:  # Or it would send again for ever.
+            result = Result(
+                frame=header.id,
+                serial=header.serial or "",
+                n=0,
+                code=Outcome.ERROR.code,
+                outcome=Outcome.ERROR,
+                reason="unknown-station",
+            )
+            delivery.asker.reply(result.to_json())
+
+
+def _read_header(delivery: Delivery) -> tuple[FrameHeader, Report | None]:
+    if delivery.header is None:
+        return FrameHeader(id=_made_up_id()), None
+    try:
+        return decode_header(delivery.header), None
+    except BadHeader as error:
+        header = FrameHeader.model_validate({"id": _made_up_id()} | error.salvaged)
+        return header, error_report("bad-header", str(error))
+
+
+def _refusal(delivery: Delivery, header: FrameHeader, station: Station) -> Report | None:
+    if len(delivery.data) > MAX_PAYLOAD_BYTES:
+        return error_report("too-large", f"the frame is larger than {MAX_PAYLOAD_BYTES:,} bytes")
+    if header.recipe and header.recipe != station.plan.recipe:
+        return error_report("unknown-recipe", f"the station has no recipe {header.recipe!r}")
+    return None
+
+
+def _made_up_id() -> str:
+    return f"auto-{os.urandom(8).hex()}"
+
+
+def _fingerprint(delivery: Delivery) -> bytes:
+    header = b"%d" % delivery.packet_id if delivery.header is None else delivery.header
+    digest = xxh3_128(b"%b/%d/%b" % (delivery.station.encode(), len(header), header))
+    digest.update(delivery.data)
+    return digest.digest()

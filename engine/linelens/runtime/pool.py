@@ -1,0 +1,181 @@
+"""A set of workers, the plans that they keep loaded, and the stations that they serve in turn."""
+
+import time
+from collections import Counter, deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from linelens.jobs import Job
+from linelens.log import log
+from linelens.runtime.frames import Frame
+from linelens.runtime.plans import Plan
+from linelens.runtime.station import Station
+from linelens.workers.protocol import (
+    Ended,
+    Event,
+    Inspect,
+    Inspected,
+    Load,
+    Loaded,
+    StartWorker,
+    Unload,
+    Worker,
+)
+
+# A late answer is only discarded. A worker is killed once it has hung for this long.
+_HANG_DEADLINES, _LEAST_HANG_S = 3, 3
+_LOAD_TIMEOUT_S = 120
+_RELOAD_S = 5
+_LEAST_LIFE_S = 1
+_FATAL_LOADS = 2
+
+
+@dataclass(eq=False)
+class _Seat:
+    """A place for one worker, which is filled again when its worker ends."""
+
+    worker: Worker | None = None
+    started_tick: float = -_LEAST_LIFE_S
+    loaded: set[int] = field(default_factory=set)
+    failed_until: dict[int, float] = field(default_factory=dict)
+    loading: Plan | None = None
+    batch: tuple[Station, list[Frame]] | None = None
+    load_by: float = 0
+    answer_by: float = 0
+
+
+class Pool:
+    def __init__(self, start_worker: StartWorker, size: int, stations: Sequence[Station]) -> None:
+        self.stations = list(stations)
+        self._start_worker = start_worker
+        self._seats = [_Seat() for _ in range(size)]
+        self._turns = deque(stations)
+        self._wanted: dict[int, Plan] = {}
+        self._proven: set[int] = set()
+        self._refusals: dict[int, str] = {}
+        self._fatal_loads: Counter[int] = Counter()
+
+    def want(self, plan: Plan) -> None:
+        self._wanted[plan.id] = plan
+        self._load_next()
+
+    def drop(self, plan: Plan) -> None:
+        del self._wanted[plan.id]
+        self._proven.discard(plan.id)
+        self._refusals.pop(plan.id, None)
+        self._fatal_loads.pop(plan.id, None)
+        for seat in self._seats:
+            seat.failed_until.pop(plan.id, None)
+            if seat.worker and (plan.id in seat.loaded or seat.loading is plan):
+                seat.loaded.discard(plan.id)
+                seat.worker.send(Unload(plan.id))
+
+    def refusal(self, plan: Plan) -> str | None:
+        """Why `plan` could not be loaded, if no worker ever could."""
+        return self._refusals.get(plan.id)
+
+    def serves(self, plan: Plan) -> bool:
+        return any(plan.id in seat.loaded for seat in self._seats)
+
+    def missing_workers(self, plan: Plan) -> int:
+        return sum(plan.id not in seat.loaded for seat in self._seats)
+
+    def is_warm(self, plan: Plan) -> bool:
+        """Whether every worker that serves anything can serve `plan`."""
+        return self.serves(plan) and all(plan.id in s.loaded for s in self._seats if s.loaded)
+
+    def tick(self, now: float) -> None:
+        for seat in self._seats:
+            if seat.worker is None:
+                if now - seat.started_tick >= _LEAST_LIFE_S:  # Not a tight loop, if all die.
+                    self._fill(seat, now)
+            elif (seat.batch and now > seat.answer_by) or (seat.loading and now > seat.load_by):
+                seat.worker.kill()
+                self._vacate(seat, "it hung, and was killed")
+        self._load_next()
+
+    def dispatch(self, now: float) -> None:
+        for seat in self._seats:
+            if seat.worker and seat.loaded and not seat.batch:
+                self._give_work(seat, seat.worker, now)
+
+    def close(self) -> None:
+        for seat in self._seats:
+            if seat.worker:
+                seat.worker.kill()
+                seat.worker = None
+
+    def _give_work(self, seat: _Seat, worker: Worker, now: float) -> None:
+        for _ in range(len(self._turns)):
+            station = self._turns[0]
+            self._turns.rotate(-1)
+            if frames := station.take_batch(seat.loaded, len(self._seats), now):
+                plan = frames[0].plan
+                seat.batch = (station, frames)
+                seat.answer_by = now + max(_HANG_DEADLINES * plan.deadline_s, _LEAST_HANG_S)
+                worker.send(Inspect(plan.id, [Job(f.views, f.header.expect) for f in frames]))
+                return
+
+    def _fill(self, seat: _Seat, now: float) -> None:
+        seat.started_tick = now
+        try:
+            seat.worker = self._start_worker(partial(self._on_event, seat))
+        except OSError as error:
+            log.error("cannot start a worker", cause=str(error))
+
+    def _load_next(self) -> None:
+        now = time.monotonic()
+        for seat in self._seats:
+            if seat.worker is None or seat.loading:
+                continue
+            for plan in self._wanted.values():
+                if self._may_load(seat, plan, now):
+                    seat.loading, seat.load_by = plan, now + _LOAD_TIMEOUT_S
+                    seat.worker.send(Load(plan.id, plan.steps))
+                    break
+
+    def _may_load(self, seat: _Seat, plan: Plan, now: float) -> bool:
+        if plan.id in seat.loaded or plan.id in self._refusals:
+            return False
+        if now < seat.failed_until.get(plan.id, 0):
+            return False
+        # An untried model could crash what loads it, so it never gets two serving workers at once.
+        on_trial = plan.id not in self._proven and any(s.loading is plan for s in self._seats)
+        return not (on_trial and seat.loaded)
+
+    def _on_event(self, seat: _Seat, event: Event) -> None:
+        match event:
+            case Inspected(answers) if seat.batch:
+                (station, frames), seat.batch = seat.batch, None
+                station.answer(frames, answers, time.monotonic())
+            case Loaded(plan, problem):
+                seat.loading = None
+                if plan in self._wanted:
+                    self._note_load(seat, plan, problem)
+                self._load_next()
+            case Ended(cause):
+                self._vacate(seat, cause)
+                self.tick(time.monotonic())
+
+    def _note_load(self, seat: _Seat, plan: int, problem: str | None) -> None:
+        if problem is None:
+            seat.loaded.add(plan)
+            self._proven.add(plan)
+        elif plan in self._proven:
+            log.error("a worker cannot load a model that was serving", cause=problem)
+            seat.failed_until[plan] = time.monotonic() + _RELOAD_S
+        else:
+            self._refusals[plan] = problem
+
+    def _vacate(self, seat: _Seat, cause: str) -> None:
+        log.error("a worker ended", cause=cause)
+        if seat.batch:
+            seat.batch[0].lose(seat.batch[1], cause)
+        if (plan := seat.loading) and plan.id in self._wanted and plan.id not in self._proven:
+            self._fatal_loads[plan.id] += 1  # Once may be chance: someone else's kill.
+            if self._fatal_loads[plan.id] >= _FATAL_LOADS:
+                names = ", ".join(step.name for step in plan.steps)
+                self._refusals[plan.id] = f"{names}: loading it ends the worker ({cause})"
+        seat.worker = seat.loading = seat.batch = None
+        seat.loaded, seat.failed_until = set(), {}

@@ -1,0 +1,166 @@
+"""A station: joins views, queues frames, and sees that each is decided once and in time."""
+
+from collections import OrderedDict, deque
+from collections.abc import Callable, Container, Sequence
+from itertools import islice, takewhile
+from statistics import median_low
+
+from linelens.inspector import Report, error_report
+from linelens.jobs import Answer, Payload, missing_views_report
+from linelens.runtime.frames import Frame, answer_all
+from linelens.runtime.plans import Plan
+from linelens.steps import ONLY_VIEW
+from linelens_contracts import FrameHeader
+
+MAX_OPEN_FRAMES = 4096
+MAX_OPEN_BYTES = 512 * 1024 * 1024
+# Long enough to spread the cost of a hand-over, short enough not to keep other stations waiting.
+_BATCH_S = 0.01
+_MAX_BATCH = 64
+
+Decide = Callable[[Frame, Sequence[Answer]], None]
+
+
+class Station:
+    def __init__(self, plan: Plan, decide: Decide) -> None:
+        self.name = plan.station
+        self.plan = plan
+        self._decide = decide
+        self._open: OrderedDict[int, Frame] = OrderedDict()
+        self._joining: dict[str, Frame] = {}
+        self._waiting: OrderedDict[int, Frame] = OrderedDict()
+        self._open_bytes = 0
+        self._recent_costs: deque[float] = deque(maxlen=5)
+
+    @property
+    def idle(self) -> bool:
+        return not self._open
+
+    @property
+    def next_due(self) -> float | None:
+        return next((frame.due_tick for frame in self._open.values()), None)
+
+    @property
+    def keeping_up(self) -> bool:
+        """Whether a frame that came now would be inspected with time to spare."""
+        waiting = len(self._waiting)
+        cost = self._cost or self.plan.deadline_s
+        return waiting < 16 and waiting * cost < self.plan.deadline_s / 4
+
+    @property
+    def _cost(self) -> float | None:
+        """Seconds a frame. A median, so that one slow frame does not get others shed."""
+        return median_low(self._recent_costs) if len(self._recent_costs) >= 3 else None
+
+    def admit(self, header: FrameHeader, payload: Payload, now: float) -> Frame:
+        """The frame that this message opens or joins. It may be decided already."""
+        view = ONLY_VIEW if self.plan.views == {ONLY_VIEW} else header.view or ONLY_VIEW
+        frame = self._joining.get(header.id)
+        if frame and (
+            view in frame.views or now >= frame.due_tick or not _agree(frame.header, header)
+        ):
+            self._give_up(frame)  # Another board under the same id: never mix the two.
+            frame = None
+        if frame is None:
+            frame = Frame(header, self.plan, now)
+            self._open[frame.key] = self._joining[header.id] = frame
+        frame.views[view] = payload
+        self._open_bytes += len(payload.data)
+        if len(self._open) > MAX_OPEN_FRAMES or self._open_bytes > MAX_OPEN_BYTES:
+            self.fail(frame, error_report("overrun", "the station's queue is full"))
+        elif frame.plan.views <= frame.views.keys():
+            del self._joining[header.id]
+            self._waiting[frame.key] = frame
+        return frame
+
+    def refuse(self, header: FrameHeader, report: Report, now: float) -> Frame:
+        """Answer a message that cannot be inspected, without queueing it."""
+        frame = Frame(header, self.plan, now)
+        self._decide(frame, answer_all(self.plan.inspections, header, report))
+        return frame
+
+    def take_batch(self, loaded: Container[int], workers: int, now: float) -> list[Frame]:
+        """Waiting frames of one loaded plan: one worker's share, if there is time for it."""
+        cost = self._cost
+        if cost:
+            self._shed(now + 1.25 * cost + min(self.plan.deadline_s / 10, 0.02))
+        first = next(iter(self._waiting.values()), None)
+        if first is None or first.plan.id not in loaded:
+            return []
+        size = 1
+        if cost and not first.alone:
+            fitting = int(min((first.due_tick - now) / 2, _BATCH_S) / cost)
+            size = max(1, min(fitting, _MAX_BATCH, -(-len(self._waiting) // workers)))
+        followers = islice(self._waiting.values(), 1, size)
+        batch = [first, *takewhile(lambda f: f.plan is first.plan and not f.alone, followers)]
+        for frame in batch:
+            del self._waiting[frame.key]
+            frame.started_tick = now
+        return batch
+
+    def answer(
+        self, batch: Sequence[Frame], answers: Sequence[Sequence[Answer]], now: float
+    ) -> None:
+        self._recent_costs.append((now - (batch[0].started_tick or now)) / len(batch))
+        for frame, its_answers in zip(batch, answers, strict=True):
+            if now >= frame.due_tick:
+                self._give_up(frame)
+            else:
+                self._close(frame, its_answers)
+
+    def lose(self, batch: Sequence[Frame], cause: str) -> None:
+        """The worker that had `batch` is gone. Each of several frames is tried again, alone."""
+        if len(batch) == 1:
+            self.fail(batch[0], error_report("crashed", f"the worker ended: {cause}"))
+            return
+        for frame in reversed(batch):
+            if frame.key in self._open:
+                frame.alone, frame.started_tick = True, None
+                self._waiting[frame.key] = frame
+                self._waiting.move_to_end(frame.key, last=False)
+
+    def expire(self, now: float) -> None:
+        while self._open and (oldest := next(iter(self._open.values()))).due_tick <= now:
+            self._give_up(oldest)
+
+    def stop_joining(self) -> None:
+        for frame in list(self._joining.values()):
+            self._give_up(frame)
+
+    def fail(self, frame: Frame, report: Report) -> None:
+        self._close(frame, answer_all(frame.plan.inspections, frame.header, report))
+
+    def _shed(self, earliest_finish: float) -> None:
+        """Skip frames that would be late, for later ones that need not be. The last is tried."""
+        while len(self._waiting) > 1:
+            oldest = next(iter(self._waiting.values()))
+            if oldest.due_tick > earliest_finish:
+                return
+            self._give_up(oldest)
+
+    def _give_up(self, frame: Frame) -> None:
+        limit = f"the deadline of {frame.plan.deadline_s * 1000:g} ms"
+        started = frame.started_tick
+        if self._joining.get(frame.header.id) is frame:
+            report = missing_views_report(sorted(frame.plan.views - frame.views.keys()))
+        elif started is not None and started - frame.accepted_tick < frame.plan.deadline_s / 2:
+            report = error_report("timeout", f"the inspection did not end within {limit}")
+        else:
+            report = error_report("overrun", f"no worker was free in time for {limit}")
+        self.fail(frame, report)
+
+    def _close(self, frame: Frame, answers: Sequence[Answer]) -> None:
+        """The one way out for an open frame, so that none is decided twice."""
+        if self._open.pop(frame.key, None) is None:
+            return
+        self._waiting.pop(frame.key, None)
+        if self._joining.get(frame.header.id) is frame:
+            del self._joining[frame.header.id]
+        self._open_bytes -= sum(len(payload.data) for payload in frame.views.values())
+        frame.views = {}
+        self._decide(frame, answers)
+
+
+def _agree(first: FrameHeader, other: FrameHeader) -> bool:
+    keys = ("serial", "expect", "attempt", "site")
+    return all(getattr(first, key) == getattr(other, key) for key in keys)

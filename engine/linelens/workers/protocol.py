@@ -1,0 +1,53 @@
+"""What the engine and a worker say to each other. All of it pickles, wherever the worker runs."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Protocol
+
+from linelens.jobs import Answer, Job
+from linelens.steps import Step
+
+
+class Load(NamedTuple):
+    plan: int
+    steps: Sequence[Step]
+
+
+class Unload(NamedTuple):
+    plan: int
+
+
+class Inspect(NamedTuple):
+    plan: int
+    jobs: Sequence[Job]
+
+
+class Loaded(NamedTuple):
+    plan: int
+    problem: str | None
+
+
+class Inspected(NamedTuple):
+    answers: Sequence[Sequence[Answer]]
+
+
+class Ended(NamedTuple):
+    """The worker is gone. The last event, made on the engine's side."""
+
+    cause: str
+
+
+Request = Load | Unload | Inspect
+Event = Loaded | Inspected | Ended
+
+
+class Worker(Protocol):
+    """Takes one `Inspect` at a time, and loads in the background meanwhile."""
+
+    def send(self, request: Request) -> None:
+        """Never blocks."""
+
+    def kill(self) -> None:
+        """No event follows."""
+
+
+StartWorker = Callable[[Callable[[Event], None]], Worker]

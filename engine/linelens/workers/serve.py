@@ -1,0 +1,69 @@
+"""A worker process: inspects on its main thread, and loads models on another meanwhile."""
+
+import os
+import socket
+import sys
+import threading
+import traceback
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from linelens.child import live_as_child
+from linelens.errors import describe
+from linelens.pipeline import Pipeline
+from linelens.plugins import Plugins
+from linelens.steps import Step
+from linelens.workers.channel import Channel
+from linelens.workers.protocol import Event, Inspect, Inspected, Load, Loaded, Unload
+
+
+class Server:
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self._sending = threading.Lock()
+        self._pipeline = Pipeline(Plugins().inspector)
+        self._plans: dict[int, Sequence[Step]] = {}
+
+    def serve(self) -> None:
+        loader = ThreadPoolExecutor(1)
+        while True:
+            match self._channel.receive():
+                case Inspect(plan, jobs):
+                    self._send(Inspected(self._pipeline.run(self._plans[plan], jobs)))
+                case Load(plan, steps):
+                    loader.submit(self._load, plan, steps)
+                case Unload(plan):
+                    loader.submit(self._unload, plan)
+
+    def _load(self, plan: int, steps: Sequence[Step]) -> None:
+        for step in steps:
+            try:
+                self._pipeline.load(step)
+            except BaseException as error:  # Even `sys.exit`: the executor would swallow it.
+                self._unload(plan)
+                model = f" ({step.model_ref})" if step.model else ""
+                self._send(Loaded(plan, f"{step.name}{model}: {describe(error)}"))
+                return
+        self._plans[plan] = steps
+        self._send(Loaded(plan, None))
+
+    def _unload(self, plan: int) -> None:
+        self._plans.pop(plan, None)
+        self._pipeline.keep_only(step for steps in self._plans.values() for step in steps)
+
+    def _send(self, event: Event) -> None:
+        with self._sending:
+            self._channel.send(event)
+
+
+if __name__ == "__main__":
+    live_as_child()
+    connection = socket.socket(fileno=int(sys.argv[1]))
+    connection.set_inheritable(False)  # A plugin's own child must not hide this one's death.
+    try:
+        Server(Channel(connection)).serve()
+    except (EOFError, ConnectionError):
+        pass
+    except BaseException:
+        traceback.print_exc()
+    os._exit(1)  # Without waiting for threads that a plugin left running.
