@@ -18,3 +18,12 @@ def simulate(
 
     write_dataset(find_scene(scene), out, count, seed)
     typer.echo(f"wrote {count} frames to {out}")
+
+
+def demo(
+    seconds: Annotated[float, typer.Option(min=1, help="How long the line runs.")] = 20,
+) -> None:
+    """Run a simulated line on loopback, with a model swap on the way."""
+    from linelens_sim.demo import run_demo
+
+    run_demo(seconds)

@@ -1,0 +1,3 @@
+from linelens.cli import main
+
+main()

@@ -1,0 +1,44 @@
+"""The `linelens` command. Commands import what they need when they run, so help is quick."""
+
+import sys
+from collections.abc import Callable
+
+import typer
+
+from linelens.cli import files, line, models, plugins, verdicts
+from linelens.errors import LinelensError
+from linelens.plugins import Plugins
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="Inspect circuit boards: frames in, one verdict each, in time.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    own: dict[str, Callable[..., None]] = {
+        "run": line.run,
+        "inspect": files.inspect,
+        "send": line.send,
+        "watch": line.watch,
+        "train": models.train,
+        "eval": files.evaluate,
+    }
+    groups = {"models": models.app, "plugins": plugins.app, "verdicts": verdicts.app}
+    for name, command in (own | Plugins().commands | own).items():
+        if name not in groups:
+            app.command(name)(command)
+    for name, group in groups.items():
+        app.add_typer(group, name=name, no_args_is_help=True)
+    return app
+
+
+def main() -> None:
+    try:
+        build_app()(prog_name="linelens")
+    except (LinelensError, OSError) as error:
+        print(f"linelens: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,115 @@
+"""`inspect` and `eval`: files through an inspector, with no bus."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from linelens.cli.options import AsJson, Expect, InspectorName, Model, Paths, Settings, pairs
+from linelens.cli.output import echo_outcome, echo_table, exit_code
+
+if TYPE_CHECKING:
+    from linelens.datasets import Example
+    from linelens.evaluation import Evaluation
+    from linelens.offline import FileInspector
+    from linelens_contracts import Verdict
+
+
+def inspect(
+    inspector: InspectorName,
+    paths: Paths,
+    model: Model = None,
+    expect: Expect = None,
+    settings: Settings = None,
+    as_json: AsJson = False,
+    draw: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Save each picture with its verdict drawn.")
+    ] = None,
+) -> None:
+    """Inspect files or folders, with no bus.
+
+    Exits with 2 if any is an error, else 1 if any is a fail or a review, else 0.
+    """
+    from linelens.datasets import find_examples
+
+    expected = pairs(expect)
+    files = _open(inspector, model, pairs(settings), identify=not expected)
+    outcomes = set()
+    for example in find_examples(paths, files.views):
+        verdict = files.inspect(example, expected)
+        outcomes.add(verdict.outcome)
+        if as_json:
+            typer.echo(verdict.to_json().decode())
+        else:
+            names = " ".join(map(str, example.files.values()))
+            echo_outcome(verdict.outcome, names, verdict.reason, verdict.summary)
+        if draw:
+            _draw(example, verdict, draw)
+    raise typer.Exit(exit_code(outcomes))
+
+
+def evaluate(
+    inspector: InspectorName,
+    dataset: Annotated[Path, typer.Argument(help="A dataset; its test/ is used if it has one.")],
+    model: Model = None,
+    settings: Settings = None,
+    as_json: AsJson = False,
+) -> None:
+    """Score a model on a labelled dataset."""
+    files = _open(inspector, model, pairs(settings), identify=True)
+    evaluation = files.inspector.evaluate(dataset, files.judge)
+    if as_json:
+        typer.echo(evaluation.model_dump_json())
+    else:
+        _echo_evaluation(evaluation)
+
+
+def _open(name: str, model: str | None, settings: dict[str, Any], identify: bool) -> FileInspector:
+    from linelens.home import home_folder
+    from linelens.offline import FileInspector
+    from linelens.plugins import Plugins
+    from linelens.registry import Registry
+    from linelens.steps import find_model, make_step
+
+    inspector = Plugins().inspector(name)
+    stored = find_model(inspector, model, Registry(home_folder()))
+    step = make_step(name, inspector, stored, settings=settings, identify=identify)
+    return FileInspector(step, inspector)
+
+
+def _draw(example: Example, verdict: Verdict, folder: Path) -> None:
+    from linelens.drawing import draw_verdict
+    from linelens.pictures import Undecodable, encode_picture, read_picture
+
+    folder.mkdir(parents=True, exist_ok=True)
+    for file in example.files.values():
+        try:
+            drawn = draw_verdict(read_picture(file), verdict)
+        except Undecodable:
+            continue  # Its verdict says so.
+        target, copy = folder / f"{file.stem}.jpg", 1
+        while target.exists():  # Another folder's file of the same name, or the original.
+            copy += 1
+            target = folder / f"{file.stem}-{copy}.jpg"
+        target.write_bytes(encode_picture(drawn))
+
+
+def _echo_evaluation(evaluation: Evaluation) -> None:
+    def mistakes(label: str) -> str:
+        named = evaluation.confusion[label]
+        return ", ".join(f"{count} {other}" for other, count in named.items() if other != label)
+
+    echo_table(
+        ("class", "count", "right", "recall", "review", "taken for"),
+        (
+            (label, score.count, score.right, f"{score.recall:.1%}", score.review, mistakes(label))
+            for label, score in evaluation.per_class.items()
+        ),
+    )
+    typer.echo()
+    for name, value in evaluation:
+        if name not in ("per_class", "confusion"):
+            shown = f"{value:.1%}" if isinstance(value, float) else value
+            typer.echo(f"{name.replace('_', ' '):18} {shown}")

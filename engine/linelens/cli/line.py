@@ -1,0 +1,145 @@
+"""`run`, `send` and `watch`: the engine, and talking to it."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from linelens.cli.options import AsJson, Expect, Paths, pairs
+from linelens.cli.output import echo_outcome, exit_code
+
+if TYPE_CHECKING:
+    from linelens.config import Config
+
+DEFAULT_CONFIG = Path("linelens.toml")
+ConfigOption = Annotated[
+    Path | None,
+    typer.Option("--config", help="Take addresses from this file; else from ./linelens.toml."),
+]
+PrefixOption = Annotated[str | None, typer.Option(help="The engine's topic prefix.")]
+
+
+def run(config: Annotated[Path, typer.Argument(help="The stations.")] = DEFAULT_CONFIG) -> None:
+    """Run the engine until it is stopped."""
+    from linelens.config import read_config
+    from linelens.home import home_folder
+    from linelens.log import configure_logging
+    from linelens.runtime.engine import run_engine
+
+    configure_logging()
+    run_engine(read_config(config), home_folder())
+
+
+def send(
+    station: str,
+    paths: Paths,
+    expect: Expect = None,
+    serial: Annotated[str | None, typer.Option(help="The serial number of the board.")] = None,
+    to: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="tcp://HOST:PORT for ZeroMQ, or mqtt://HOST:PORT."),
+    ] = None,
+    prefix: PrefixOption = None,
+    config: ConfigOption = None,
+    views: Annotated[
+        list[str] | None,
+        typer.Option("--view", help="Send <id>.<view>.jpg as one frame. Once for each view."),
+    ] = None,
+    timeout: Annotated[float, typer.Option(min=0.1, help="Seconds to wait for a result.")] = 30,
+    as_json: AsJson = False,
+) -> None:
+    """Send files as frames, and print each result.
+
+    Exits with 2 if any is an error, else 1 if any is a fail or a review, else 0.
+    """
+    from linelens.bus.addresses import reachable
+    from linelens.client import Client, Frame
+    from linelens.datasets import find_examples
+
+    settings, expected = _settings(config), pairs(expect)
+    examples = find_examples(paths, views or _views_of(station, settings))
+    # The sender is new each time, so that a file sent again is inspected again.
+    header = {"serial": serial, "expect": expected, "sender": f"send-{os.urandom(4).hex()}"}
+    frames = (Frame(station, each.files, id=each.id, **header) for each in examples)
+    address = to or reachable(settings.zeromq.listen)
+    outcomes = set()
+    with Client(address, prefix=prefix or settings.mqtt.prefix, timeout_s=timeout) as client:
+        if not client.wait_until_connected(min(timeout, 2)):
+            typer.echo(f"waiting for {client.address}", err=True)
+        for _, result in client.inspect_all(frames):
+            outcomes.add(result.outcome)
+            if as_json:
+                typer.echo(result.to_json().decode())
+            else:
+                echo_outcome(result.outcome, result.frame, result.reason)
+    raise typer.Exit(exit_code(outcomes))
+
+
+def watch(
+    station: Annotated[str | None, typer.Argument(help="Only this station.")] = None,
+    url: Annotated[str | None, typer.Option(help="The broker, as mqtt://HOST:PORT.")] = None,
+    prefix: PrefixOption = None,
+    config: ConfigOption = None,
+    count: Annotated[int | None, typer.Option(min=1, help="Stop after so many verdicts.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Follow verdicts as they are published."""
+    from pydantic import ValidationError
+
+    from linelens.client import Subscription
+    from linelens.errors import LinelensError
+    from linelens_contracts import Topics, Verdict
+    from linelens_contracts.topics import check_name
+
+    mqtt = _settings(config).mqtt
+    try:
+        topic = Topics(prefix or mqtt.prefix).verdicts(check_name(station) if station else "+", "+")
+    except ValueError as error:
+        raise LinelensError(str(error)) from None
+    with Subscription(url or mqtt.url or str(mqtt.broker), [topic]) as subscription:
+        connected, seen = None, 0
+        while seen != count:
+            if connected != (connected := subscription.wait_until_connected(0 if connected else 1)):
+                doing = f"watching {topic} at" if connected else "waiting for"
+                typer.echo(f"{doing} {subscription.broker}", err=True)
+            if (received := subscription.get(1 if connected else 0)) is None:
+                continue
+            try:
+                verdict = Verdict.model_validate_json(received.payload)
+            except ValidationError:
+                continue
+            seen += 1
+            if as_json:
+                typer.echo(verdict.to_json().decode())
+            else:
+                where, took = f"{verdict.station}/{verdict.inspection}", f"{verdict.latency_ms} ms"
+                model = str(verdict.model or verdict.inspector)
+                echo_outcome(verdict.outcome, where, verdict.frame, verdict.summary, model, took)
+
+
+def _settings(path: Path | None) -> Config:
+    from linelens.config import Config, read_config
+
+    if path is None and not DEFAULT_CONFIG.exists():
+        return Config.model_construct(stations={})
+    return read_config(path or DEFAULT_CONFIG)
+
+
+def _views_of(station: str, config: Config) -> list[str]:
+    """The station's views, as far as this machine can tell; the engine may be on another."""
+    from linelens.errors import LinelensError
+    from linelens.home import home_folder
+    from linelens.plugins import Plugins
+    from linelens.registry import Registry
+    from linelens.runtime.plans import Planner
+
+    if station not in config.stations:
+        return []
+    try:
+        plan = Planner(config, Plugins(), Registry(home_folder())).plan(station)
+    except LinelensError:
+        return []
+    return [view for view in plan.views if view]

@@ -1,0 +1,165 @@
+"""`train` and `models`: what goes into the registry, and which version is active."""
+
+from __future__ import annotations
+
+import json
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from linelens.cli.options import AsJson, InspectorName, pairs
+from linelens.cli.output import echo_table
+from linelens.errors import LinelensError
+from linelens.plugins import Plugins
+
+if TYPE_CHECKING:
+    from linelens.bundle import Bundle
+    from linelens.registry import Registry, StoredModel
+
+app = typer.Typer(help="List, add, promote and roll back models.")
+NewName = Annotated[str, typer.Option("--name", help="The model to add a version to.")]
+
+
+def train(
+    inspector: InspectorName,
+    dataset: Annotated[Path, typer.Argument(help="A dataset's root, or its training folder.")],
+    name: NewName,
+    options: Annotated[
+        list[str] | None, typer.Option("--set", metavar="K=V", help="An option of the trainer.")
+    ] = None,
+) -> None:
+    """Train a new version of a model on a folder of pictures."""
+    kind = Plugins().inspector(inspector)
+    _registry().check_accepts(name, kind.name)
+    with tempfile.TemporaryDirectory(prefix="linelens-") as out:
+        try:
+            bundle = kind.train(dataset, Path(out), pairs(options))
+        except ModuleNotFoundError as error:
+            problem = f"training needs {error.name}: install linelens with its `train` extra"
+            raise LinelensError(problem) from None
+        _store(name, bundle)
+
+
+@app.command("list")
+def list_models(
+    name: Annotated[str | None, typer.Argument(help="Only this model.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show every version, and which is active."""
+    registry = _registry()
+    rows: list[dict[str, Any]] = [
+        {"name": record.name, "inspector": record.inspector}
+        | version.model_dump(mode="json")
+        | {"active": version.version == record.active}
+        for record in map(registry.record, [name] if name else registry.names())
+        for version in record.versions
+    ]
+    if as_json:
+        typer.echo(json.dumps(rows))
+    elif not rows:
+        typer.echo("There are no models yet. `linelens train` and `linelens models add` make one.")
+    else:
+        echo_table(
+            ("model", "state", "inspector", "added", "sha256"),
+            (
+                (
+                    f"{row['name']}@{row['version']}",
+                    "active" if row["active"] else "",
+                    row["inspector"],
+                    row["added_at"],
+                    row["sha256"][:12],
+                )
+                for row in rows
+            ),
+        )
+
+
+@app.command()
+def add(
+    path: Annotated[
+        Path,
+        typer.Argument(help="A bundle's folder, or the short manifest of your own ONNX model."),
+    ],
+    name: NewName,
+) -> None:
+    """Add a bundle, or a model trained elsewhere, as a new version."""
+    from linelens.bundle import Bundle
+    from linelens.validation import read_table
+
+    manifest = _find_manifest(path)
+    description = read_table(manifest)
+    if "files" in description:
+        _store(name, Bundle.open(manifest.parent))
+        return
+    if not isinstance(inspector := description.pop("inspector", None), str):
+        raise LinelensError(f'{manifest}: say what the model is for, as in inspector = "NAME"')
+    kind = Plugins().inspector(inspector)
+    with tempfile.TemporaryDirectory(prefix="linelens-") as out:
+        _store(name, kind.adopt(description, manifest.parent, Path(out)))
+
+
+@app.command()
+def promote(model: Annotated[str, typer.Argument(metavar="NAME@VERSION")]) -> None:
+    """Make a version active. A running engine swaps to it by itself."""
+    registry = _registry()
+    if "@" not in model:
+        newest = registry.record(model).versions[-1].version
+        raise LinelensError(f"say which version, as in {model}@{newest}")
+    stored = registry.find(model)
+    _prove_stored(stored)
+    registry.promote(stored.ref)
+    typer.echo(f"{stored.ref} is active")
+
+
+@app.command()
+def rollback(name: str) -> None:
+    """Go back to the version that was active before."""
+    registry = _registry()
+    _prove_stored(registry.previous(name))
+    typer.echo(f"{name}@{registry.rollback(name)} is active")
+
+
+def _registry() -> Registry:
+    from linelens.home import home_folder
+    from linelens.registry import Registry
+
+    return Registry(home_folder())
+
+
+def _find_manifest(path: Path) -> Path:
+    if not path.exists():
+        raise LinelensError(f"{path}: no such file or folder")
+    if path.is_file() and path.suffix.lower() != ".onnx":
+        return path
+    folder, stem = (path, "model") if path.is_dir() else (path.parent, path.stem)
+    names = [f"{base}.{suffix}" for base in (stem, "manifest") for suffix in ("toml", "json")]
+    for name in names:
+        if (folder / name).is_file():
+            return folder / name
+    raise LinelensError(f"{path} needs a manifest: write {folder / names[0]} (see docs/models.md)")
+
+
+def _prove(bundle: Bundle) -> None:
+    from linelens.loading import load_inspector
+
+    kind = Plugins().inspector(bundle.manifest.inspector)
+    load_inspector(kind, bundle)
+
+
+def _prove_stored(model: StoredModel) -> None:
+    try:
+        _prove(model.open())
+    except LinelensError as error:
+        raise LinelensError(f"{model.ref} is refused: {error}") from None
+
+
+def _store(name: str, bundle: Bundle) -> None:
+    _prove(bundle)
+    registry = _registry()
+    ref = registry.add(name, bundle).ref
+    if registry.record(name).active == ref.version:
+        typer.echo(f"{ref} is active")
+    else:
+        typer.echo(f"{ref} is stored. To use it: linelens models promote {ref}")

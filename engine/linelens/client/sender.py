@@ -1,0 +1,185 @@
+"""Sends frames, and sends them again until each has its result."""
+
+from __future__ import annotations
+
+import time
+from collections import OrderedDict, deque
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+from pydantic import ValidationError
+from xxhash import xxh3_64_intdigest
+
+from linelens.bus.addresses import check_zeromq_address
+from linelens.client.frame import Frame
+from linelens.client.transports import MqttTransport, Transport, ZeroMQTransport
+from linelens.errors import LinelensError
+from linelens_contracts import DEFAULT_PREFIX, Result, Topics
+from linelens_contracts.topics import check_name
+
+if TYPE_CHECKING:
+    from linelens.client.frame import Image
+
+MAX_WINDOW = 1000
+_RESEND_S, _LONGEST_RESEND_S = 1.5, 6
+_CHECK_S = 0.01
+_REMEMBERED = 10_000
+
+Key = tuple[str, str]
+
+
+class NoResult(LinelensError, TimeoutError):
+    """No result came in time. Treat the part as not inspected."""
+
+
+@dataclass
+class _Unanswered:
+    frame: Frame
+    give_up_at: float
+    send_at: float = 0
+    sendings: int = 0
+
+
+class Client:
+    """A sender to an engine's `tcp://` ZeroMQ address, or to its `mqtt://` broker.
+
+    Use it from one thread. At most `window` frames are unanswered at a time.
+    """
+
+    def __init__(
+        self,
+        address: str = "tcp://127.0.0.1:5555",
+        *,
+        prefix: str = DEFAULT_PREFIX,
+        timeout_s: float = 30,
+        window: int = 8,
+    ) -> None:
+        if not 1 <= window <= MAX_WINDOW:
+            raise LinelensError(f"the window must be from 1 to {MAX_WINDOW}")
+        self._timeout_s = timeout_s
+        self._window = window
+        self._transport = _open(address, prefix)
+        self._unanswered: dict[Key, _Unanswered] = {}
+        self._answered: deque[tuple[Frame, Result]] = deque()
+        self._content_by_result: OrderedDict[tuple[Key, int], int] = OrderedDict()
+        self._check_at = 0.0
+
+    @property
+    def address(self) -> str:
+        return self._transport.address
+
+    @property
+    def outstanding(self) -> int:
+        """Frames whose result `receive` has yet to give."""
+        return len(self._unanswered) + len(self._answered)
+
+    def inspect(self, station: str, image: Image | Mapping[str, Image], **header: Any) -> Result:
+        """Send one frame, as `Frame` takes it, and return its result."""
+        frame = Frame(station, image, **header)
+        self.send(frame)
+        while _key(frame) in self._unanswered:
+            self._exchange(_CHECK_S)
+        return self._answered.pop()[1]
+
+    def inspect_all(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame, Result]]:
+        """Send frames as fast as the engine answers, and yield results as they come."""
+        for frame in frames:
+            self.send(frame)
+            while self._answered:
+                yield self._answered.popleft()
+        while self.outstanding:
+            if answered := self.receive(_CHECK_S):
+                yield answered
+
+    def send(self, frame: Frame) -> None:
+        """Send without waiting for the result, but wait for room in the window."""
+        try:
+            check_name(frame.station)
+        except ValueError as error:
+            raise LinelensError(f"station: {error}") from None
+        # Results are matched by id, so two frames with one id must go in turn.
+        while len(self._unanswered) >= self._window or _key(frame) in self._unanswered:
+            self._exchange(_CHECK_S)
+        now = time.monotonic()
+        self._unanswered[_key(frame)] = waiting = _Unanswered(frame, now + self._timeout_s)
+        self._transmit(waiting, now)
+
+    def receive(self, timeout_s: float) -> tuple[Frame, Result] | None:
+        """The next result of a frame given to `send`, or None if there is none in that time."""
+        until = time.monotonic() + timeout_s
+        while not self._answered:
+            left = max(0, until - time.monotonic())
+            if not self._exchange(min(left, _CHECK_S)) and not left:
+                return None
+        return self._answered.popleft()
+
+    def wait_until_connected(self, timeout_s: float) -> bool:
+        return self._transport.wait_until_connected(timeout_s)
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _exchange(self, timeout_s: float) -> bool:
+        """Take in one message, if any comes, and send what is due."""
+        if message := self._transport.receive(timeout_s):
+            self._note(*message)
+        if (now := time.monotonic()) >= self._check_at:
+            self._check_at = now + _CHECK_S
+            for key, waiting in self._unanswered.items():
+                if now >= waiting.give_up_at:
+                    del self._unanswered[key]
+                    raise NoResult(
+                        f"no result for {key[1]!r} from {self.address} in {self._timeout_s:g} s; "
+                        f"is an engine with the station {key[0]!r} running?"
+                    )
+                if now >= waiting.send_at:
+                    self._transmit(waiting, now)
+        return message is not None
+
+    def _transmit(self, waiting: _Unanswered, now: float) -> None:
+        frame = waiting.frame
+        if all(self._transport.send(frame.station, *message) for message in frame.messages):
+            waiting.sendings += 1
+            waiting.send_at = now + min(_RESEND_S * waiting.sendings, _LONGEST_RESEND_S)
+
+    def _note(self, topic: str, payload: bytes) -> None:
+        try:
+            result = Result.model_validate_json(payload)
+        except ValidationError:
+            return
+        key = (topic.rpartition("/")[2], result.frame)
+        waiting = self._unanswered.get(key)
+        if waiting is None or result.serial != (waiting.frame.header.serial or ""):
+            return
+        # A result may come twice. Its echo must not answer the next frame under the same id.
+        content = _digest(waiting.frame)
+        if result.n and self._content_by_result.setdefault((key, result.n), content) != content:
+            return
+        if len(self._content_by_result) > _REMEMBERED:
+            self._content_by_result.popitem(last=False)
+        del self._unanswered[key]
+        self._answered.append((waiting.frame, result))
+
+
+def _open(address: str, prefix: str) -> Transport:
+    try:
+        if address.startswith("mqtt"):
+            return MqttTransport(address, Topics(prefix))
+        return ZeroMQTransport(check_zeromq_address(address), Topics(prefix))
+    except ValueError as error:
+        raise LinelensError(str(error)) from None
+
+
+def _key(frame: Frame) -> Key:
+    return frame.station, frame.header.id
+
+
+def _digest(frame: Frame) -> int:
+    return hash(tuple(xxh3_64_intdigest(part) for message in frame.messages for part in message))

@@ -1,0 +1,100 @@
+"""`linelens run` in a process of its own."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Self
+
+from linelens.errors import LinelensError
+
+_COMMAND = (sys.executable, "-P", "-m", "linelens")
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
+class EngineProcess:
+    """An engine whose configuration, home and log are all in `folder`."""
+
+    def __init__(self, folder: Path, config: str) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "linelens.toml").write_text(config, encoding="utf-8")
+        self.folder = folder
+        self.home = folder / "home"
+        self.process: subprocess.Popen[bytes] | None = None
+        self._log = folder / "engine.log"
+
+    @property
+    def log(self) -> str:
+        """What it has logged since it last started."""
+        return self._log.read_text(encoding="utf-8", errors="replace")
+
+    def start(self, timeout_s: float = 60) -> Self:
+        """Start it, and wait until it is ready."""
+        self.launch()
+        give_up_at = time.monotonic() + timeout_s
+        while '"event": "ready"' not in self.log:
+            if not self.running or time.monotonic() > give_up_at:
+                self.kill()
+                raise LinelensError(f"the engine did not get ready:\n{self.log}")
+            time.sleep(0.02)
+        return self
+
+    def launch(self) -> None:
+        """Start it, and do not wait."""
+        with self._log.open("wb") as log:
+            self.process = subprocess.Popen(
+                [*_COMMAND, "run"],
+                cwd=self.folder,
+                env=self._environment,
+                stdout=log,
+                stderr=log,
+                process_group=0,  # Ctrl-C is for whoever started it, who then stops it.
+            )
+
+    @property
+    def running(self) -> bool:
+        return self.process is not None and self.process.poll() is None
+
+    def command(self, *arguments: object) -> str:
+        """Run a `linelens` command on this engine's home, and return what it printed."""
+        done = subprocess.run(
+            [*_COMMAND, *map(str, arguments)],
+            cwd=self.folder,
+            env=self._environment,
+            capture_output=True,
+            text=True,
+        )
+        if done.returncode:
+            raise LinelensError(done.stderr.strip() or done.stdout.strip())
+        return done.stdout
+
+    def stop(self, timeout_s: float = 60) -> int | None:
+        """Stop it cleanly, and return its exit status."""
+        if self.process is None:
+            return None
+        self.process.terminate()
+        try:
+            return self.process.wait(timeout_s)
+        finally:
+            self.kill()
+
+    def kill(self) -> None:
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+
+    def __enter__(self) -> Self:
+        return self if self.running else self.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    @property
+    def _environment(self) -> dict[str, str]:
+        return os.environ | {"LINELENS_HOME": str(self.home.absolute())}
