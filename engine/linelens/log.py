@@ -2,6 +2,7 @@
 
 import sys
 import time
+from contextlib import suppress
 
 import structlog
 from structlog.typing import FilteringBoundLogger
@@ -13,6 +14,16 @@ _MAX_SUBJECTS = 200
 _last_warned: dict[tuple[str, str], tuple[float, int]] = {}
 
 
+class _Unfailing(structlog.WriteLogger):
+    """A full disk or a closed pipe must not stop the line."""
+
+    def msg(self, message: str) -> None:
+        with suppress(OSError):
+            super().msg(message)
+
+    info = warning = error = msg
+
+
 def configure_logging() -> None:
     structlog.configure(
         processors=[
@@ -22,7 +33,7 @@ def configure_logging() -> None:
             if sys.stderr.isatty()
             else structlog.processors.JSONRenderer(),
         ],
-        logger_factory=structlog.PrintLoggerFactory(sys.stderr),
+        logger_factory=lambda *_: _Unfailing(sys.stderr),
     )
 
 

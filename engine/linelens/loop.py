@@ -11,6 +11,9 @@ import zmq
 Watchable = zmq.Socket[bytes] | int
 Handler = Callable[[], None]
 
+# The most that a handler takes from one socket, so that a flood cannot hold up the deadlines.
+MESSAGES_PER_TURN = 32
+
 
 class Loop:
     def __init__(self) -> None:

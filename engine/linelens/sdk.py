@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from linelens.plugins import find_inspector, find_scene
     from linelens.quality import Quality, QualityLimits, halve, resize
     from linelens.scene import Scene, Shot
+    from linelens.tables import LabelledFile, read_labels
     from linelens.validation import validate
     from linelens_contracts import Finding, Outcome, Verdict
 else:
@@ -31,6 +32,7 @@ else:
         "linelens.plugins": ("find_inspector", "find_scene"),
         "linelens.quality": ("Quality", "QualityLimits", "halve", "resize"),
         "linelens.scene": ("Scene", "Shot"),
+        "linelens.tables": ("LabelledFile", "read_labels"),
         "linelens.validation": ("validate",),
         "linelens_contracts": ("Finding", "Outcome", "Verdict"),
     }
@@ -44,9 +46,10 @@ else:
 
 __all__ = [
     "BadExpectation", "Bundle", "Evaluation", "Example", "Finding", "Golden", "Inspector", "Judge",
+    "LabelledFile",
     "LinelensError", "Manifest", "NoOptions", "Outcome", "Picture", "Quality", "QualityLimits",
     "Report", "Sample", "Scene", "Shot", "Undecodable", "Verdict", "encode_picture",
     "find_examples", "find_inspector",
     "find_scene", "halve", "hookimpl", "named_class", "onnx_session",
-    "read_classes", "read_picture", "resize", "score_classes", "suggest", "validate",
+    "read_classes", "read_labels", "read_picture", "resize", "score_classes", "suggest", "validate",
 ]  # fmt: skip

@@ -14,12 +14,15 @@ if TYPE_CHECKING:
 @hookimpl
 def register_scenes(register: Callable[[Scene], None]) -> None:
     from linelens_sim.scenes.components import ComponentScene
+    from linelens_sim.scenes.markings import MarkingScene
 
     register(ComponentScene())
+    register(MarkingScene())
 
 
 @hookimpl
 def register_commands(register: Callable[[Callable[..., None]], None]) -> None:
-    from linelens_sim.commands import simulate
+    from linelens_sim.commands import demo, simulate
 
+    register(demo)
     register(simulate)

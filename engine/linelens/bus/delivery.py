@@ -19,8 +19,6 @@ class Delivery:
     """JSON. A bare file has none."""
     data: bytes | memoryview
     asker: Asker | None = None
-    acknowledge: Callable[[], None] | None = None
-    """Called in order of arrival, once a crash can no longer lose the frame."""
     packet_id: int = 0
     redelivered: bool = False
     """The broker sent this packet before, and had no acknowledgement."""

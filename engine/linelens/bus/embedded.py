@@ -10,6 +10,8 @@ from linelens.log import log
 
 _HOST = "127.0.0.1"
 _START_TIMEOUT_S = 20
+# amqtt acknowledges a message before it has passed it on.
+_FORWARDING_S = 0.3
 
 
 class EmbeddedBroker:
@@ -44,6 +46,7 @@ class EmbeddedBroker:
             self._started_at = now
 
     def close(self) -> None:
+        time.sleep(_FORWARDING_S)
         end_child(self._process)
 
 

@@ -1,5 +1,6 @@
 """An MQTT connection that runs on the engine's loop, and is made again when it drops."""
 
+import select
 import socket
 import struct
 import threading
@@ -15,7 +16,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from linelens.bus.addresses import Broker
 from linelens.bus.mqtt import KEEPALIVE_S, new_client
 from linelens.log import log, warn_sparingly
-from linelens.loop import Loop
+from linelens.loop import MESSAGES_PER_TURN, Loop
 
 _RETRY_S = 0.25
 _RIVALRY_DROPS, _RIVALRY_WINDOW_S = 3, 10
@@ -33,6 +34,7 @@ class Link:
         prepare: Callable[[Client], None],
         on_up: Callable[[Client, bool], None],
         persistent: bool = False,
+        may_read: Callable[[], bool] = lambda: True,
     ) -> None:
         self.client: Client | None = None
         """Set while the broker has accepted the connection."""
@@ -44,7 +46,8 @@ class Link:
         self._persistent = persistent
         self._attached: Client | None = None
         self._descriptor = -1
-        self._reading = True
+        self._may_read = may_read
+        self._readable = select.poll()
         self._dial_at: float | None = 0
         self._closed = False
         self._drops: deque[float] = deque(maxlen=_RIVALRY_DROPS)
@@ -57,16 +60,11 @@ class Link:
             self._dial_at = None
             threading.Thread(target=self._dial, daemon=True).start()
 
-    def set_reading(self, reading: bool) -> None:
-        if reading != self._reading:
-            self._reading = reading
-            self.sync()
-
     def sync(self) -> None:
-        """Call after using the client: it may have more to write."""
+        """Call after using the client, or when `may_read` may have changed."""
         if self._attached:
             on_write = self._write if self._attached.want_write() else None
-            self._loop.watch(self._descriptor, self._read if self._reading else None, on_write)
+            self._loop.watch(self._descriptor, self._read if self._may_read() else None, on_write)
 
     def close(self) -> None:
         self._closed = True
@@ -93,6 +91,8 @@ class Link:
             self._failed("it hung up")
             return
         self._attached, self._descriptor = client, opened.fileno()
+        self._readable = select.poll()
+        self._readable.register(self._descriptor, select.POLLIN)
         client.on_connect = self._on_connack
         client.on_socket_close = self._on_close
         self.sync()
@@ -128,9 +128,13 @@ class Link:
             log.warning("lost the broker", broker=str(self._broker), client_id=self._client_id)
 
     def _read(self) -> None:
-        if self._attached:
-            self._attached.loop_read()
-            self.sync()
+        """paho takes one packet a call. Several a turn share the turn's one commit."""
+        for _ in range(MESSAGES_PER_TURN):
+            if self._attached:
+                self._attached.loop_read()
+            if not (self._attached and self._may_read() and self._readable.poll(0)):
+                break
+        self.sync()
 
     def _write(self) -> None:
         if self._attached:

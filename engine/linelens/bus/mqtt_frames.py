@@ -8,7 +8,6 @@ up in the same session; from then on the engine always reads.
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from functools import partial
 from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage
@@ -36,9 +35,12 @@ class MqttFrames:
         topics: Topics,
         engine: str,
         accept: Accept,
+        keeping_up: Callable[[], bool],
         on_subscribed: Callable[[], None],
     ) -> None:
-        self._link = Link(loop, broker, client_id, self._prepare, self._on_up, persistent=True)
+        self._link = Link(loop, broker, client_id, self._prepare, self._on_up, True, self._may_read)
+        self._keeping_up = keeping_up
+        self._unacknowledged: list[tuple[Client, int, int]] = []
         self._topics = topics
         self._status_topic = topics.status(engine)
         self._accept = accept
@@ -65,8 +67,16 @@ class MqttFrames:
         if self._started:
             self._link.tick(now)
 
-    def pace(self, now: float, keeping_up: Callable[[], bool]) -> None:
-        self._link.set_reading(now >= self._catch_up_until or keeping_up())
+    def acknowledge(self) -> None:
+        """Call once a crash can no longer lose the frames that have been delivered."""
+        for client, packet_id, qos in self._unacknowledged:
+            if client is self._link.client:  # A later connection is sent the packet again.
+                client.ack(packet_id, qos)
+        self._unacknowledged.clear()
+        self._link.sync()
+
+    def _may_read(self) -> bool:
+        return time.monotonic() >= self._catch_up_until or self._keeping_up()
 
     def _prepare(self, client: Client) -> None:
         client.on_message = self._on_message
@@ -87,19 +97,15 @@ class MqttFrames:
         self._on_subscribed()
 
     def _on_message(self, client: Client, _: Any, message: MQTTMessage) -> None:
-        acknowledge = partial(self._acknowledge, client, message.mid, message.qos)
-        station = self._topics.station_of_frame(message.topic)
-        if station is not None and not message.retain:
-            header, data = split_payload(message.payload)
-            self._accept(
-                Delivery(station, header, data, None, acknowledge, message.mid, message.dup)
-            )
-            return
-        if station is not None:
+        self._unacknowledged.append((client, message.mid, message.qos))
+        if (station := self._topics.station_of_frame(message.topic)) is None:
+            if message.topic == self._status_topic and self._is_fresh_status(message):
+                self._catch_up_until = 0
+        elif message.retain:
             warn_sparingly("ignored a retained frame", station, topic=message.topic)
-        elif message.topic == self._status_topic and self._is_fresh_status(message):
-            self._catch_up_until = 0
-        acknowledge()  # In order: one packet is read a turn, and each turn ends in a commit.
+        else:
+            header, data = split_payload(message.payload)
+            self._accept(Delivery(station, header, data, None, message.mid, message.dup))
 
     def _is_fresh_status(self, message: MQTTMessage) -> bool:
         try:
@@ -107,8 +113,3 @@ class MqttFrames:
             return not message.retain and at is not None and at >= self._connected_at
         except (ValidationError, TypeError):
             return False
-
-    def _acknowledge(self, client: Client, packet_id: int, qos: int) -> None:
-        if client is self._link.client:  # A later connection is sent the packet again.
-            client.ack(packet_id, qos)
-            self._link.sync()

@@ -8,13 +8,11 @@ import zmq
 from linelens.bus.delivery import Accept, Asker, Delivery
 from linelens.errors import LinelensError
 from linelens.log import warn_sparingly
-from linelens.loop import Loop
+from linelens.loop import MESSAGES_PER_TURN, Loop
 from linelens_contracts import Topics
 from linelens_contracts.wire import MAX_PAYLOAD_BYTES
 
 MAX_UNREAD_REPLIES = 10_000
-# A flood must not keep the loop from its deadlines.
-_MESSAGES_PER_TURN = 32
 
 
 def open_socket(context: zmq.Context[zmq.Socket[bytes]], kind: int) -> zmq.Socket[bytes]:
@@ -50,7 +48,7 @@ class Source:
         self._loop.watch(self._socket, None)
 
     def _read(self) -> None:
-        for _ in range(_MESSAGES_PER_TURN):
+        for _ in range(MESSAGES_PER_TURN):
             try:
                 parts = self._socket.recv_multipart(zmq.NOBLOCK, copy=False)
             except zmq.Again:

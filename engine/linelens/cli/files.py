@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from linelens.offline import FileInspector
     from linelens_contracts import Verdict
 
+_CONFUSIONS_SHOWN = 10
+
 
 def inspect(
     inspector: InspectorName,
@@ -101,15 +103,23 @@ def _echo_evaluation(evaluation: Evaluation) -> None:
         named = evaluation.confusion[label]
         return ", ".join(f"{count} {other}" for other, count in named.items() if other != label)
 
-    echo_table(
-        ("class", "count", "right", "recall", "review", "taken for"),
-        (
-            (label, score.count, score.right, f"{score.recall:.1%}", score.review, mistakes(label))
-            for label, score in evaluation.per_class.items()
-        ),
-    )
+    if evaluation.per_class:
+        echo_table(
+            ("class", "count", "right", "recall", "review", "taken for"),
+            (
+                (name, each.count, each.right, f"{each.recall:.1%}", each.review, mistakes(name))
+                for name, each in evaluation.per_class.items()
+            ),
+        )
+    elif confused := [
+        (truth, named, count)
+        for truth, counts in evaluation.confusion.items()
+        for named, count in counts.items()
+    ]:
+        commonest = sorted(confused, key=lambda row: -row[2])[:_CONFUSIONS_SHOWN]
+        echo_table(("true", "taken for", "count"), commonest)
     typer.echo()
     for name, value in evaluation:
-        if name not in ("per_class", "confusion"):
+        if name not in ("per_class", "confusion") and (value is not None or name == "model"):
             shown = f"{value:.1%}" if isinstance(value, float) else value
             typer.echo(f"{name.replace('_', ' '):18} {shown}")

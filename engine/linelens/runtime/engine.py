@@ -1,5 +1,6 @@
 """Puts the engine together, and turns its loop from start to clean stop."""
 
+import os
 import signal
 import sqlite3
 import time
@@ -43,9 +44,24 @@ def run_engine(config: Config, home: Path) -> None:
     """Run until SIGINT or SIGTERM, then finish what was accepted."""
     with ExitStack() as resources:
         engine = Engine(config, home, resources)
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: engine.ask_to_stop())
+        _on_stop_signal(engine.ask_to_stop)
         engine.run()
+
+
+def _on_stop_signal(stop: Callable[[], None]) -> None:
+    """A later signal ends the process at once. Not one straight after: wrappers send two."""
+    first_at: float | None = None
+
+    def handle(number: int, _: object) -> None:
+        nonlocal first_at
+        if first_at is None:
+            first_at = time.monotonic()
+            stop()
+        elif time.monotonic() - first_at > 1:
+            os._exit(128 + number)
+
+    signal.signal(signal.SIGINT, handle)
+    signal.signal(signal.SIGTERM, handle)
 
 
 class Engine:
@@ -73,7 +89,14 @@ class Engine:
         resources.callback(context.destroy)
         self._zeromq = open_zeromq_sources(context, config, self._loop, accept)
         self._mqtt = MqttFrames(
-            self._loop, broker, client_id, topics, config.engine, accept, self._health.repeat_status
+            self._loop,
+            broker,
+            client_id,
+            topics,
+            config.engine,
+            accept,
+            self._keeping_up,
+            self._health.repeat_status,
         )
         self._pools = [resources.enter_context(closing(pool)) for pool in self._make_pools(config)]
         self._swappers = [
@@ -84,16 +107,17 @@ class Engine:
         self._tick_at = 0.0
 
     def run(self) -> None:
+        """An unforeseen exception ends it like a kill, which the journal is made to survive."""
         try:
             self._start()
-            self._turn_until(lambda: self._stop_asked)
-            self._finish_accepted()
-        finally:
+        except LinelensError:
             self._say_farewell()
+            raise
+        self._turn_until(lambda: self._stop_asked)
+        self._finish_accepted()
+        self._say_farewell()
 
     def ask_to_stop(self) -> None:
-        if self._stop_asked:
-            raise KeyboardInterrupt  # Asked twice. The journal keeps the promise all the same.
         self._stop_asked = True
         self._loop.hand_over(lambda: log.info("stopping"))
 
@@ -170,7 +194,7 @@ class Engine:
             pool.dispatch(now)  # Before the commit, so that workers are busy while the disk is.
         self._recorder.commit(now, self._abandon)
         self._outbox.pump(now)
-        self._mqtt.pace(now, lambda: all(station.keeping_up for station in stations))
+        self._mqtt.acknowledge()
         if now >= self._tick_at:
             self._tick_at = now + _TICK_S
             for part in (
@@ -183,6 +207,9 @@ class Engine:
                 if part:
                     part.tick(now)
             self._report_health(now)
+
+    def _keeping_up(self) -> bool:
+        return all(station.keeping_up for station in self._stations.values())
 
     def _abandon(self, frame: Frame) -> None:
         self._stations[frame.plan.station].fail(frame, UNAVAILABLE)

@@ -24,8 +24,6 @@ class Intake:
 
     def accept(self, delivery: Delivery) -> None:
         now = time.monotonic()
-        if delivery.acknowledge:
-            self._recorder.after_commit(delivery.acknowledge)
         header, refusal = _read_header(delivery)
         if (station := self._stations.get(delivery.station)) is None:
             self._unknown_station(delivery, header)

@@ -51,6 +51,8 @@ class Pool:
         self._start_worker = start_worker
         self._seats = [_Seat() for _ in range(size)]
         self._turns = deque(stations)
+        # Long enough to spread the cost of a hand-over, short enough for the others to wait.
+        self._turn_s = min(0.05, *(station.plan.deadline_s / 20 for station in stations))
         self._wanted: dict[int, Plan] = {}
         self._proven: set[int] = set()
         self._refusals: dict[int, str] = {}
@@ -110,7 +112,7 @@ class Pool:
         for _ in range(len(self._turns)):
             station = self._turns[0]
             self._turns.rotate(-1)
-            if frames := station.take_batch(seat.loaded, len(self._seats), now):
+            if frames := station.take_batch(seat.loaded, len(self._seats), self._turn_s, now):
                 plan = frames[0].plan
                 seat.batch = (station, frames)
                 seat.answer_by = now + max(_HANG_DEADLINES * plan.deadline_s, _LEAST_HANG_S)

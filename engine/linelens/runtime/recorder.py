@@ -50,13 +50,12 @@ class Recorder:
         self._counters = dict(journal.counters)
         self._in_hand: dict[bytes, Frame] = {}
         self._upkeep_at = 0.0
-        # What the next commit writes, and what waits for it.
+        # What the next commit writes.
         self._accepted: dict[int, Frame] = {}
         self._decided: dict[int, _Decided] = {}
         self._no_longer_open: list[int] = []
         self._sequences: dict[tuple[str, str], int] = {}
         self._changed_counters: dict[str, int] = {}
-        self._after_commit: list[Callable[[], None]] = []
 
     def settle_interrupted(self) -> None:
         """Give `crashed` to each frame that the last run acknowledged and did not decide."""
@@ -118,9 +117,6 @@ class Recorder:
         except sqlite3.Error:
             return None
 
-    def after_commit(self, action: Callable[[], None]) -> None:
-        self._after_commit.append(action)
-
     def decide(self, frame: Frame, answers: Sequence[Answer]) -> None:
         waited_s = time.monotonic() - frame.accepted_tick
         verdicts = _verdicts(frame.plan.inspections, frame.header, answers, waited_s)
@@ -132,23 +128,21 @@ class Recorder:
     def commit(self, now: float, abandon: Callable[[Frame], None]) -> None:
         """`abandon` must have an open frame decided at once: its acceptance could not be kept."""
         upkeep = now >= self._upkeep_at
-        if self._accepted or self._decided or upkeep:
-            decisions = [_decision(each) for each in self._decided.values()]
-            try:
-                self._write(decisions, upkeep)
-            except sqlite3.Error as error:
-                self._report_unavailable(error)
-                for frame in list(self._accepted.values()):
-                    abandon(frame)
-                decisions = [_decision(_unavailable(each)) for each in self._decided.values()]
-                for decision in decisions:
-                    self._outbox.add_unjournalled(decision.entry)
-            self._release(decisions)
-            if upkeep:
-                self._upkeep_at = now + _UPKEEP_S
-        actions, self._after_commit = self._after_commit, []
-        for action in actions:
-            action()
+        if not (self._accepted or self._decided or upkeep):
+            return
+        if upkeep:
+            self._upkeep_at = now + _UPKEEP_S
+        decisions = [_decision(each) for each in self._decided.values()]
+        try:
+            self._write(decisions, upkeep)
+        except sqlite3.Error as error:
+            self._report_unavailable(error)
+            for frame in list(self._accepted.values()):
+                abandon(frame)
+            decisions = [_decision(_unavailable(each)) for each in self._decided.values()]
+            for decision in decisions:
+                self._outbox.add_unjournalled(decision.entry)
+        self._release(decisions)
 
     def save_progress(self) -> None:
         """Note how far the broker has got, so that the next run repeats nothing."""

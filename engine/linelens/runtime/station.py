@@ -14,8 +14,6 @@ from linelens_contracts import FrameHeader
 
 MAX_OPEN_FRAMES = 4096
 MAX_OPEN_BYTES = 512 * 1024 * 1024
-# Long enough to spread the cost of a hand-over, short enough not to keep other stations waiting.
-_BATCH_S = 0.01
 _MAX_BATCH = 64
 
 Decide = Callable[[Frame, Sequence[Answer]], None]
@@ -79,8 +77,10 @@ class Station:
         self._decide(frame, answer_all(self.plan.inspections, header, report))
         return frame
 
-    def take_batch(self, loaded: Container[int], workers: int, now: float) -> list[Frame]:
-        """Waiting frames of one loaded plan: one worker's share, if there is time for it."""
+    def take_batch(
+        self, loaded: Container[int], workers: int, turn_s: float, now: float
+    ) -> list[Frame]:
+        """Waiting frames of one loaded plan: a worker's share, and what fits `turn_s`."""
         cost = self._cost
         if cost:
             self._shed(now + 1.25 * cost + min(self.plan.deadline_s / 10, 0.02))
@@ -89,7 +89,7 @@ class Station:
             return []
         size = 1
         if cost and not first.alone:
-            fitting = int(min((first.due_tick - now) / 2, _BATCH_S) / cost)
+            fitting = int(min((first.due_tick - now) / 2, turn_s) / cost)
             size = max(1, min(fitting, _MAX_BATCH, -(-len(self._waiting) // workers)))
         followers = islice(self._waiting.values(), 1, size)
         batch = [first, *takewhile(lambda f: f.plan is first.plan and not f.alone, followers)]
