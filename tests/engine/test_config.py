@@ -1,0 +1,93 @@
+import re
+import socket
+
+import pytest
+
+from linelens.config import read_config
+from linelens.plugins import Plugins
+from linelens.registry import Registry
+from linelens.runtime.plans import Planner
+from linelens.sdk import LinelensError
+from linelens.testing import free_port
+from support import ROOT
+
+GOOD = """
+# Poste d'alimentation, réglé à 20 °C
+engine = "smt1"
+[mqtt]
+url = "mqtt://127.0.0.1:1883"
+[console]
+listen = "127.0.0.1:8080"
+[stations.feeder]
+deadline_ms = 250
+subscribe = ["tcp://127.0.0.1:5556"]
+[stations.feeder.inspections.kind]
+inspector = "probe"
+settings = { sleep_s = 0 }
+"""
+KIND = "stations.feeder.inspections.kind"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_reads_the_same_however_an_editor_saved_it(tmp_path, encoding):
+    (tmp_path / "c.toml").write_text(GOOD, encoding=encoding, newline="\r\n")
+    config = read_config(tmp_path / "c.toml")
+    assert (config.engine, config.stations["feeder"].deadline_ms) == ("smt1", 250)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [
+        (
+            "deadline_ms",
+            "dedline_ms",
+            "stations.feeder.dedline_ms: unknown key; did you mean 'dead",
+        ),
+        ("[mqtt]", "[MQTT]", "MQTT: unknown key; did you mean 'mqtt'?"),
+        ("inspector =", "inspecter =", f"{KIND}.inspecter: unknown key; did you mean 'inspector'"),
+        ('"probe"', '"prob"', f"{KIND}.inspector: unknown inspector 'prob'; did you mean 'probe'"),
+        ("sleep_s", "sleeps", f"{KIND}.settings.sleeps: unknown key; did you mean 'sleep_s'?"),
+        ("settings =", 'model = "m"\n#', f"{KIND}.model: no model 'm'"),
+        ("250", "0", "stations.feeder.deadline_ms: Input should be greater than 0"),
+        ("250", "true", "stations.feeder.deadline_ms: Input should be a valid number"),
+        ("250", "", "line 9"),
+        ("mqtt://", "http://me:secret@", "mqtt.url: give a broker as mqtt://HOST:PORT"),
+        ("tcp://", "", "stations.feeder.subscribe.0: '127.0.0.1:5556' is not a ZeroMQ address"),
+        (".feeder", '."a/+"', "'a/+' is not a usable name"),
+    ],
+)
+def test_a_fault_names_its_key(tmp_path, right, wrong, message):
+    (tmp_path / "c.toml").write_text(GOOD.replace(right, wrong))
+    with pytest.raises(LinelensError, match=re.escape(message)) as caught:
+        Planner(read_config(tmp_path / "c.toml"), Plugins(), Registry(tmp_path)).plan("feeder")
+    assert "secret" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("mqtt.embedded_port = {busy}", "If a broker runs there, set [mqtt] url"),
+        ('mqtt.embedded_port = {free}\nzeromq.listen = "tcp://127.0.0.1:{busy}"', "zeromq.listen"),
+        (
+            'mqtt.embedded_port = {free}\nzeromq.listen = "tcp://127.0.0.1:{other}"\n'
+            "stations.a.inspections.kind.expect.outcom = 1",
+            "expect.outcom: unknown key; did you mean 'outcome'?",
+        ),
+    ],
+)
+def test_run_refuses_to_start_with_the_cause(cli, tmp_path, text, message):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        text = text.format(busy=busy.getsockname()[1], free=free_port(), other=free_port())
+        (tmp_path / "c.toml").write_text(text + '\nstations.a.inspections.kind.inspector = "probe"')
+        done = cli("run", tmp_path / "c.toml", timeout=60)
+    assert done.returncode == 2
+    assert message in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/configuration.md"])
+def test_the_documented_configuration_is_valid(tmp_path, page):
+    (tmp_path / "c.toml").write_text(
+        re.findall(r"```toml\n(.*?)```", (ROOT / page).read_text(), re.S)[0]
+    )
+    assert read_config(tmp_path / "c.toml").stations["feeder"].inspections

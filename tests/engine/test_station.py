@@ -1,0 +1,97 @@
+"""Whatever happens in whatever order, a station decides each frame once, and in time."""
+
+from collections import Counter
+
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+
+from linelens.jobs import Answer, Payload
+from linelens.runtime import station as station_module
+from linelens.runtime.plans import Plan
+from linelens.runtime.station import Station
+from linelens.sdk import Report
+from linelens.steps import Step
+from linelens_contracts import FrameHeader
+
+PASS = [Answer({}, Report(outcome="pass"))]
+
+
+def plan(*views):
+    return Plan("e", "s", 1.0, (Step("kind", "probe", None, views),))
+
+
+class StationMachine(RuleBasedStateMachine):
+    def __init__(self):
+        super().__init__()
+        self.now = 0.0
+        self.station = Station(plan("a", "b"), self.decide)
+        self.plans = {self.station.plan.id}
+        self.admitted, self.decided, self.batches = set(), Counter(), []
+
+    def decide(self, frame, answers):
+        self.decided[frame] += 1
+        if answers[0].report.outcome == "pass":
+            assert self.now - frame.accepted_tick < 1
+
+    @rule(
+        name=st.sampled_from("xy"),
+        views=st.lists(st.sampled_from("abc")),
+        serial=st.sampled_from("12"),
+    )
+    def arrive(self, name, views, serial):
+        for view in views:
+            header = FrameHeader(id=name, view=view, serial=serial)
+            self.admitted.add(self.station.admit(header, Payload(serial.encode()), self.now))
+
+    @rule(views=st.sampled_from([("",), ("a",), ("a", "b")]))
+    def swap(self, views):
+        self.station.plan = plan(*views)
+        self.plans.add(self.station.plan.id)
+
+    @rule()
+    def dispatch(self):
+        if batch := self.station.take_batch(self.plans, 1, 0.05, self.now):
+            for frame in batch:
+                assert frame.plan is batch[0].plan
+                assert frame.plan.views <= frame.views.keys()
+                assert {each.data.decode() for each in frame.views.values()} == {
+                    frame.header.serial
+                }
+            self.batches.append(batch)
+
+    @precondition(lambda self: self.batches)
+    @rule(dies=st.booleans(), took=st.sampled_from([0.001, 0.001, 1.2]))
+    def finish(self, dies, took):
+        self.now += took
+        batch = self.batches.pop(0)
+        if dies:
+            self.station.lose(batch, "killed")
+        else:
+            self.station.answer(batch, [PASS] * len(batch), self.now)
+        self.station.expire(self.now)
+
+    @rule(seconds=st.sampled_from([0.001, 0.3, 0.96]))
+    def wait(self, seconds):
+        self.now += seconds
+        self.station.expire(self.now)
+
+    @invariant()
+    def each_frame_is_decided_once_by_its_deadline(self):
+        assert set(self.decided.values()) <= {1}
+        assert all(self.now - f.accepted_tick < 1 for f in self.admitted - self.decided.keys())
+        assert self.station.idle == (self.admitted == self.decided.keys())
+
+
+TestStation = StationMachine.TestCase
+
+
+def test_a_full_queue_refuses_at_once_and_takes_frames_again_later(monkeypatch):
+    monkeypatch.setattr(station_module, "MAX_OPEN_BYTES", 25)
+    reasons = []
+    station = Station(plan(""), lambda _, answers: reasons.append(answers[0].report.reason))
+    for name in "abc":
+        station.admit(FrameHeader(id=name), Payload(bytes(10)), 0)
+    assert reasons == ["overrun"]
+    station.answer(station.take_batch({station.plan.id}, 1, 0.05, 0), [PASS], 0)
+    station.admit(FrameHeader(id="d"), Payload(bytes(10)), 0)
+    assert reasons == ["overrun", "ok"]

@@ -1,0 +1,55 @@
+import re
+from contextlib import closing
+
+from linelens.client import Subscription
+from linelens.jobs import Answer
+from linelens.sdk import Finding, Report
+from linelens.verdicts import Inspection, make_result, make_verdict
+from linelens_contracts import FrameHeader
+from linelens_sim.controller import Controller, Truth
+from support import ROOT, eventually
+
+
+def test_the_demo_swaps_its_model_and_loses_nothing(cli, home):
+    done = cli("demo", "--seconds", 5, timeout=120)
+    assert done.returncode == 0, done.stderr
+    assert "250 simulated frames, 0 lost, 0 late; 0 bad parts passed" in done.stdout
+    assert re.search(r"feeder +ZeroMQ +parts@2", done.stdout)
+    assert not home.exists()
+
+
+def test_the_line_in_the_docs_works(tmp_path):
+    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/simulator.md").read_text(), re.S)
+    exec(example, names := {})
+    names["test_no_wrong_part_passes"](tmp_path)
+
+
+def test_the_controller_counts_each_kind_of_fault(mosquitto):
+    inspection = Inspection(engine="e", station="s", name="kind", inspector="probe", model=None)
+
+    def say(frame, outcome, label="led", n=1, kind="results"):
+        report = Report(outcome=outcome, findings=[Finding(label=label)])
+        verdict = make_verdict(inspection, FrameHeader(id=frame), Answer({}, report), 0)
+        if n == 1:
+            engine.publish("linelens/verdicts/s/kind", verdict.to_json())
+        for _ in range(2):
+            engine.publish(f"linelens/{kind}/s", make_result([verdict], n).to_json())
+
+    with (
+        closing(Controller(mosquitto.url)) as controller,
+        Subscription(mosquitto.url, ["x"]) as engine,
+    ):
+        assert engine.wait_until_connected(30)
+        for frame in ("escape", "false-call", "lost", "twice", "late"):
+            controller.announce(Truth("s", frame, "led", frame != "escape", 0))
+        say("escape", "pass")
+        say("false-call", "fail", label="diode")
+        say("twice", "pass")
+        say("twice", "pass", n=2)
+        say("late", "pass", kind="late")
+        score = controller.scores["s"]
+        eventually(lambda: controller.listen(0.01) or score.late)
+
+    assert (score.escapes, score.false_calls, score.unanswered, score.late) == (1, 1, 1, 1)
+    assert score.decided_twice
+    assert score.accuracy == 3 / 4
