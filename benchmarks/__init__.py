@@ -1,0 +1,1 @@
+"""Measures linelens on this machine: `python -m benchmarks [SECTION ...]`."""

@@ -1,0 +1,28 @@
+"""Prints the figures of the named sections, or of whole modules, as Markdown tables."""
+
+import argparse
+import os
+import platform
+from importlib import import_module
+
+MODULES = ("engine", "classify", "ocr")
+
+
+def main() -> None:
+    by_module = {name: import_module(f"benchmarks.{name}").sections() for name in MODULES}
+    sections = {name: run for each in by_module.values() for name, run in each.items()}
+    listing = "; ".join(f"{module} ({', '.join(each)})" for module, each in by_module.items())
+    parser = argparse.ArgumentParser("python -m benchmarks", epilog=f"Sections: {listing}.")
+    parser.add_argument("names", nargs="*", metavar="SECTION", default=MODULES)
+    chosen = [name for each in parser.parse_args().names for name in by_module.get(each, [each])]
+    if unknown := [name for name in chosen if name not in sections]:
+        parser.error(f"unknown section {unknown[0]!r}. Choose from: {listing}")
+
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+    for name in chosen:
+        print(f"\n## {name}\n\n| What | Measured | Target | |\n|---|---|---|---|", flush=True)
+        for row in sections[name]():
+            print(row, flush=True)
+
+
+main()
