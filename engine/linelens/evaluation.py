@@ -21,12 +21,12 @@ class Evaluation(BaseModel):
     model: ModelRef | None
     count: int
     accuracy: float = Field(description="The share whose likeliest class is the true one.")
-    balanced_accuracy: float = Field(description="Recall, averaged over the classes.")
+    balanced_accuracy: float | None = Field(default=None, description="Mean recall of the classes.")
     escapes: int = Field(description="Frames that pass though they should not.")
     false_calls: int = Field(description="Frames that fail though they should pass.")
     review_rate: float
     errors: int
-    per_class: dict[str, ClassScore]
+    per_class: dict[str, ClassScore] = Field(default_factory=dict, description="If it has classes.")
     confusion: dict[str, dict[str, int]] = Field(description="Counts by true, then named, class.")
 
 

@@ -1,7 +1,7 @@
 """What a simulator scene provides."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
@@ -21,6 +21,8 @@ class Shot:
     """What the sender of this frame would expect."""
     good: bool
     """Whether an inspection with that expectation should pass."""
+    row: Mapping[str, str] = field(default_factory=dict)
+    """Its cells in the dataset's labels.csv, where the folder is not all its truth."""
 
 
 class Scene(Protocol):
