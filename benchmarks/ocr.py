@@ -1,0 +1,134 @@
+"""char-ocr on real markings, beside RapidOCR, and on simulated ones in fonts it never saw."""
+
+import json
+import statistics
+import subprocess
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from benchmarks.ocr_simulated import coresets, unseen_fonts
+from benchmarks.ocr_tools import environment, files_inspector, share
+from benchmarks.report import SHARED_DATA, Row
+from linelens.sdk import LabelledFile, Outcome, find_examples, read_labels, read_picture
+from linelens_plugins.char_ocr.alphabet import SHAPES, fold, split_lines
+from linelens_plugins.char_ocr.expectation import ExpectedMarking
+from linelens_plugins.char_ocr.geometry import to_grey
+from linelens_plugins.char_ocr.verifying import Verifier
+
+_SETS = {"ic-74ls": 0.97, "smd-resistors": 0.95, "dune-chips": None}
+_PEER = "rapidocr==3.10.0"
+_UNMARKED = {
+    "photos with no part": ("loose-components/*/background", "board-components/*/not_mounted"),
+    "parts with no text": ("loose-components/*/led", "board-components/*/ceramic_capacitor"),
+}
+
+
+def sections() -> dict[str, Callable[[], Iterable[Row]]]:
+    return {
+        "ocr-reading": reading,
+        "ocr-verifying": verifying,
+        "ocr-fonts": unseen_fonts,
+        "ocr-coreset": coresets,
+    }
+
+
+def reading() -> Iterator[Row]:
+    """Both read each file from disk, in turn, on one thread."""
+    python = environment("rapidocr", _PEER, "onnxruntime") / "bin" / "python"
+    command = [python, Path(__file__).with_name("ocr_peer.py")]
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as peer:
+
+        def ask_peer(file: Path) -> Any:
+            assert peer.stdin and peer.stdout
+            print(file, file=peer.stdin, flush=True)
+            return json.loads(peer.stdout.readline())
+
+        for name, target in _SETS.items():
+            ask_peer(_rows(name)[0].file)
+            yield from _read_set(name, target, ask_peer)
+
+
+def _read_set(name: str, target: float | None, ask_peer: Callable[[Path], Any]) -> Iterator[Row]:
+    ours = theirs = total = 0
+    our_times, their_times = [], []
+    files = files_inspector()
+    for row in _rows(name):
+        started = time.perf_counter()
+        verdict = files.inspect(row.example)
+        our_times.append(time.perf_counter() - started)
+        answer = ask_peer(row.file)
+        their_times.append(answer["seconds"])
+        for line in split_lines(row.cells["text"]):
+            total += 1
+            ours += fold(line) in [fold(finding.text or "") for finding in verdict.findings]
+            # The peer is also forgiven any case.
+            theirs += fold(line.upper()) in [fold(text.upper()) for text in answer["lines"]]
+    yield Row(
+        f"{name}: lines read exactly",
+        f"{share(ours, total)}; peer {share(theirs, total)}",
+        f"{target:.0%}" if target else "as good as the peer",
+        ours >= (target * total if target else theirs),
+    )
+    our_ms, their_ms = (1000 * statistics.mean(each) for each in (our_times, their_times))
+    measured = f"{our_ms:.1f} ms; peer {their_ms:.0f} ms; {their_ms / our_ms:.0f}×"
+    yield Row(f"{name}: mean time an image", measured, "10×", their_ms >= 10 * our_ms)
+
+
+def verifying() -> Iterator[Row]:
+    files = files_inspector()
+    outcomes: Counter[Outcome] = Counter()
+    tried = passed = 0
+    for name in _SETS:
+        here = Counter(
+            files.inspect(row.example, {"text": row.cells["text"]}).outcome for row in _rows(name)
+        )
+        yield Row(f"{name}: the right text expected", _outcomes(here))
+        outcomes += here
+        for row in _rows(name):
+            wrong = _one_off_outcomes(row, files.inspector)
+            tried, passed = tried + wrong.total(), passed + wrong[Outcome.PASS]
+    enough = outcomes[Outcome.PASS] >= 0.98 * outcomes.total()
+    yield Row("The right text expected", _outcomes(outcomes), "98% pass", enough)
+    yield Row("Every text one character off", f"{passed} of {tried:,} pass", "none", not passed)
+
+    for what, patterns in _UNMARKED.items():
+        folders = [folder for pattern in patterns for folder in SHARED_DATA.glob(pattern)]
+        # With nothing expected, any text that is read with confidence would pass.
+        seen = Counter(files.inspect(each).outcome for each in find_examples(folders))
+        met = seen.total() > 0 and not seen[Outcome.PASS]
+        yield Row(f"{what.capitalize()}, nothing expected", _outcomes(seen), "none passes", met)
+
+
+def _one_off_outcomes(row: LabelledFile, inspector: Any) -> Counter[Outcome]:
+    """Every substitution, insertion and deletion. One reading serves: `text` can't sway it."""
+    readings = inspector.reader.read(to_grey(read_picture(row.file)))
+    verifier = Verifier(readings, inspector.sure)
+    truths = {fold(line) for line in split_lines(row.cells["text"])}
+    wrong = {
+        line[:at] + shape + line[at + drop :]
+        for line in truths
+        for at in range(len(line) + 1)
+        for drop in (0, 1)
+        for shape in SHAPES
+    }
+    expects = (ExpectedMarking(text=[text]) for text in wrong - truths)
+    return Counter(next(verifier.checks(expect)).outcome for expect in expects)
+
+
+@cache
+def _rows(name: str) -> list[LabelledFile]:
+    if not (SHARED_DATA / name).is_dir():
+        sys.exit(f"{SHARED_DATA / name} is missing")
+    return read_labels(SHARED_DATA / name, "test")
+
+
+def _outcomes(counts: Counter[Outcome]) -> str:
+    others = "".join(f", {n} {each}" for each, n in counts.items() if each is not Outcome.PASS)
+    return f"{share(counts[Outcome.PASS], counts.total())} pass{others}"

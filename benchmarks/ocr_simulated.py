@@ -1,0 +1,83 @@
+"""char-ocr on simulated markings: fonts that it never saw, and the paper's coresets."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+
+from benchmarks.ocr_tools import environment, files_inspector
+from benchmarks.report import Row
+from linelens.sdk import Bundle, read_labels, read_picture
+from linelens_plugins.char_ocr.alphabet import differences, fold, split_lines
+from linelens_plugins.char_ocr.geometry import to_grey
+from linelens_plugins.char_ocr.inspector import CharOcr, OcrSettings
+from linelens_plugins.char_ocr.material import parse_line
+from linelens_sim.dataset import write_dataset
+from linelens_sim.scenes.markings import MarkingScene
+from linelens_sim.scenes.markings.lettering import fonts_under
+
+# No face of these families is among those of model.mk.
+_UNSEEN_FONTS = ("font-hanken-grotesk", "font-lato", "font-manrope", "font-rhd")
+_TEST_SEED, _TEST_FRAMES = 900, 1200
+_CORESET_SEED, _CORESET_FRAMES = 901, 3000
+_CORESET_OPTIONS = {"start": "scratch", "steps": 2500, "finder_steps": 1, "batch": 256}
+
+
+def unseen_fonts() -> Iterator[Row]:
+    (packages,) = environment("fonts", *_UNSEEN_FONTS).glob("lib/*/site-packages")
+    files = files_inspector()
+    with tempfile.TemporaryDirectory() as name:
+        dataset = Path(name)
+        write_dataset(MarkingScene(fonts_under(packages)), dataset, _TEST_FRAMES, _TEST_SEED)
+        right, count = _accuracy_in_true_boxes(Bundle.open(CharOcr.shipped_model), dataset)
+        measured = f"{right:.2%} of {count:,}"
+        yield Row("Unseen fonts: characters, lines cut out", measured, "99.5%", right >= 0.995)
+        whole = dict(files.inspector.evaluate(dataset, files.judge))
+    right = whole["character_accuracy"]
+    yield Row("Unseen fonts: characters, whole frames", f"{right:.2%}", "99.5%", right >= 0.995)
+    yield Row("Unseen fonts: lines, whole frames", f"{whole['line_accuracy']:.2%}")
+    yield Row(
+        f"Unseen fonts: of {_TEST_FRAMES:,} frames",
+        f"{whole['review_rate']:.1%} review, {whole['false_calls']} false calls, "
+        f"{whole['escapes']} with a misreading that would pass",
+    )
+
+
+def coresets() -> Iterator[Row]:
+    """Four readers from scratch, each with the same number of steps."""
+    import torch
+
+    if not (torch.cuda.is_available() or os.environ.get("LINELENS_SLOW_BENCHMARKS")):
+        yield Row("Coresets", "not run: needs a GPU, or hours and LINELENS_SLOW_BENCHMARKS=1")
+        return
+    methods = ("grid", "n-pick", "random", None)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write_dataset(MarkingScene(), folder / "train", _CORESET_FRAMES, _CORESET_SEED)
+        write_dataset(MarkingScene(), folder / "test", _TEST_FRAMES, _TEST_SEED)
+        with ProcessPoolExecutor(len(methods), get_context("spawn")) as pool:
+            yield from pool.map(partial(_coreset_row, folder), methods)
+
+
+def _coreset_row(folder: Path, method: str | None) -> Row:
+    out = Path(tempfile.mkdtemp(dir=folder))
+    bundle = CharOcr.train(folder, out, _CORESET_OPTIONS | {"coreset": method})
+    right, count = _accuracy_in_true_boxes(bundle, folder)
+    lines = bundle.manifest.origin["stages"][-1]["lines"]
+    return Row(f"{method or 'whole set'}, {lines:,} lines", f"{right:.2%} of {count:,} characters")
+
+
+def _accuracy_in_true_boxes(bundle: Bundle, dataset: Path) -> tuple[float, int]:
+    """As in the paper, someone else has found the text. No grammar helps."""
+    reader = CharOcr(bundle, OcrSettings()).reader
+    edits = count = 0
+    for row in read_labels(dataset, "test"):
+        grey = to_grey(read_picture(row.file))
+        texts, places = (split_lines(row.cells[column]) for column in ("text", "lines"))
+        for text, place in zip(map(fold, texts), places, strict=True):
+            read = reader.side(grey, parse_line(place, row.place)).candidates[0].shapes
+            edits, count = edits + len(differences(text, read)), count + len(text)
+    return 1 - edits / count, count

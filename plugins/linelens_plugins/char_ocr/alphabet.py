@@ -1,0 +1,57 @@
+"""The characters that are read, and which of them count as the same."""
+
+from string import ascii_letters, digits
+
+import numpy as np
+
+CHARACTERS = digits + ascii_letters + "-./+ "
+"""The reader's classes, after the blank at 0."""
+SAME_SHAPE = "ckopsuvwxz"
+"""Letters whose two cases differ only in size."""
+
+_FOLDING = str.maketrans(SAME_SHAPE + "OI", SAME_SHAPE.upper().replace("O", "0") + "01")
+
+
+def fold(text: str) -> str:
+    """`text` as it is matched: no spaces, 0 for O, 1 for I, and one case where both look alike."""
+    return "".join(text.split()).translate(_FOLDING)
+
+
+def split_lines(text: str) -> list[str]:
+    return [" ".join(line.split()) for line in text.replace("|", "\n").splitlines() if line.strip()]
+
+
+def unreadable(text: str) -> str:
+    """The characters of `text` that the reader has no class for."""
+    return "".join(sorted(set(text) - set(CHARACTERS)))
+
+
+SHAPES = ["", *sorted(set(fold(CHARACTERS)))]
+"""The folded classes. A space is a blank."""
+TO_SHAPES = np.array(
+    [[fold(char) == shape for shape in SHAPES] for char in ("", *CHARACTERS)], np.float32
+)
+"""Sums the chances of the reader's classes into those of SHAPES."""
+
+
+def differences(truth: str, read: str) -> list[tuple[int, str, str]]:
+    """The fewest edits from one to the other: place in `truth`, what was there, what is instead."""
+    costs = [list(range(len(read) + 1))]
+    for row, wanted in enumerate(truth, 1):
+        above, here = costs[-1], [row]
+        for column, got in enumerate(read):
+            here.append(min(above[column] + (wanted != got), above[column + 1] + 1, here[-1] + 1))
+        costs.append(here)
+    edits = []
+    row, column = len(truth), len(read)
+    while cost := costs[row][column]:
+        wanted, got = truth[row - 1 : row], read[column - 1 : column]
+        if row and column and cost == costs[row - 1][column - 1] + (wanted != got):
+            row, column = row - 1, column - 1
+        elif row and cost == costs[row - 1][column] + 1:
+            row, got = row - 1, ""
+        else:
+            column, wanted = column - 1, ""
+        if wanted != got:
+            edits.append((row, wanted, got))
+    return edits[::-1]

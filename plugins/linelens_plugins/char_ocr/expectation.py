@@ -1,0 +1,72 @@
+"""What a marking is expected to say."""
+
+import re
+from itertools import islice, product
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from linelens_plugins.char_ocr.alphabet import SAME_SHAPE, split_lines, unreadable
+from linelens_plugins.char_ocr.resistors import parse_ohms
+
+_PATTERN_TOKEN = re.compile(r"\[\^?\]?(?:\\.|[^\]])*\]|\\.|.", re.DOTALL)
+_SPELLINGS = {"0": "0O", "O": "O0", "o": "o0", "1": "1I", "I": "I1"}
+_MOST_SPELLINGS = 4096
+_UPPER = str.maketrans(SAME_SHAPE, SAME_SHAPE.upper())
+_LOWER = str.maketrans(SAME_SHAPE.upper(), SAME_SHAPE)
+
+
+class ExpectedMarking(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    text: list[str] = Field(default=[], description="Whole lines that must be there, | between.")
+    pattern: list[str] = Field(default=[], description="Regular expressions for whole lines.")
+    value: float | None = Field(default=None, ge=0, allow_inf_nan=False, description="In ohms.")
+
+    @field_validator("text", "pattern", mode="before")
+    @classmethod
+    def _one_or_many(cls, given: object) -> object:
+        return given if isinstance(given, list) else [given]
+
+    @field_validator("text")
+    @classmethod
+    def _readable_lines(cls, texts: list[str]) -> list[str]:
+        lines = split_lines("|".join(texts))
+        if not lines:
+            raise ValueError("it is empty, and so would check nothing")
+        if strange := unreadable("".join(lines)):
+            raise ValueError(f"cannot read {strange!r}; only digits, letters and - . / + are read")
+        return lines
+
+    @field_validator("pattern")
+    @classmethod
+    def _sound_patterns(cls, patterns: list[str]) -> list[str]:
+        if not patterns or not all(map(str.strip, patterns)):
+            raise ValueError("it is empty, and so would check nothing")
+        for pattern in patterns:
+            try:
+                _compiled(pattern)
+            except (re.error, OverflowError) as error:
+                raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
+        return patterns
+
+    @field_validator("value", mode="before")
+    @classmethod
+    def _in_ohms(cls, given: object) -> object:
+        return parse_ohms(str(given)) if isinstance(given, str | bool) else given
+
+
+def spelling_that_fits(pattern: str, text: str) -> str | None:
+    """`text` as the pattern would have it, where only 0/O, 1/I, spaces or like cases differ."""
+    compiled, unspaced = _compiled(pattern), text.replace(" ", "")
+    for cased in dict.fromkeys((unspaced, unspaced.translate(_UPPER), unspaced.translate(_LOWER))):
+        spellings = product(*(_SPELLINGS.get(char, char) for char in cased))
+        for spelling in map("".join, islice(spellings, _MOST_SPELLINGS)):
+            if compiled.fullmatch(spelling):
+                return spelling
+    return None
+
+
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """With each space made to match nothing, since lines are matched without theirs."""
+    tokens = _PATTERN_TOKEN.findall(pattern)
+    return re.compile("".join("(?:)" if each in (" ", r"\ ", r"\s") else each for each in tokens))

@@ -1,0 +1,119 @@
+"""Finds the lines of text in a picture, at any angle."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from linelens.sdk import Bundle
+from linelens_plugins.char_ocr.geometry import Grey, Line, resize
+
+FINDER = "finder.onnx"
+CORE_INSET = 0.15
+"""The network marks the middle half of a line, less this many capital heights at each end."""
+USUAL_HEIGHT = 16
+
+_STRIDE = 32
+_LEAST_SIDE, _USUAL_SIDE, _GREATEST_SIDE = 224, 384, 1600
+_SMALL_HEIGHT = 12
+_LEAST_PEAK = 0.7
+_WIDEST_GAP = 1.6
+
+
+class Finder:
+    def __init__(self, bundle: Bundle) -> None:
+        self._session = bundle.session(FINDER)
+
+    def searches(self, grey: Grey) -> Iterator[list[Line]]:
+        """The lines at the likeliest scale, then at others, for as long as they are asked for."""
+        side = max(grey.shape)
+        zoom = min(float(np.clip(0.3 * side, _LEAST_SIDE, _USUAL_SIDE)) / side, 1.5)
+        yield self._looking_closer(grey, zoom)
+        yield self._lines(grey, zoom / 2)
+        while zoom < 0.8 and zoom * side * 2 <= _GREATEST_SIDE:
+            zoom *= 2
+            yield self._looking_closer(grey, zoom)
+
+    def _looking_closer(self, grey: Grey, zoom: float) -> list[Line]:
+        """Small text is found again in a window around it, where its box comes out truer."""
+        lines = self._lines(grey, zoom)
+        if not lines or (height := min(line.height for line in lines)) * zoom >= _SMALL_HEIGHT:
+            return lines
+        corners = np.concatenate([line.corners(margin=2) for line in lines])
+        left, top = np.maximum(corners.min(0), 0).astype(int)
+        right, bottom = corners.max(0).astype(int) + 1
+        window = grey[top:bottom, left:right]
+        affordable = max(grey.shape) * zoom / math.sqrt(max(window.size, 1))
+        closer = min(USUAL_HEIGHT / height, affordable)
+        if closer < 1.2 * zoom or not window.size:
+            return lines
+        return [line.placed(1, left, top) for line in self._lines(window, closer)]
+
+    def _lines(self, grey: Grey, zoom: float) -> list[Line]:
+        small = resize(grey, zoom)
+        rows, columns = small.shape
+        padded = cv2.copyMakeBorder(
+            small, 0, -rows % _STRIDE, 0, -columns % _STRIDE, cv2.BORDER_REPLICATE
+        )
+        cores, traits = self._session.run(None, {"pictures": padded[None, None].astype(np.float32)})
+        core = 0.5 + 0.5 * np.tanh(cores[0, 0, : (rows + 1) // 2, : (columns + 1) // 2] / 2)
+        count, pieces, boxes, _ = cv2.connectedComponentsWithStats((core > 0.4).astype(np.uint8))
+        lines = []
+        for piece in range(1, count):
+            left, top, width, height, area = boxes[piece]
+            y, x = np.nonzero(pieces[top : top + height, left : left + width] == piece)
+            y, x = y + top, x + left
+            if area >= 4 and core[y, x].max() >= _LEAST_PEAK:
+                points = np.stack([x, y], 1) * 2.0 + 1
+                lines.append(_fit(points, core[y, x], traits[0][:, y // 2, x // 2]))
+        return [line.placed(1 / zoom) for line in _joined(lines)]
+
+
+def _fit(
+    points: NDArray[np.float64], weights: NDArray[np.float32], traits: NDArray[np.float32]
+) -> Line:
+    weights = weights / weights.sum()
+    cos2, sin2, log_height, cos, sin, resistor, board = (traits @ weights).tolist()
+    height, centre = USUAL_HEIGHT * math.exp(min(log_height, 3)), weights @ points
+    spread = points - centre
+    # Doubled angles can be averaged. The longer a line, the better its own shape tells its angle.
+    shape = complex(weights @ (spread @ (1, 1j)) ** 2) / height**2
+    angle = float(np.angle(complex(cos2, sin2) + 2 * shape)) / 2
+    if cos * math.cos(angle) + sin * math.sin(angle) < 0:
+        angle += math.pi
+    direction = np.array([math.cos(angle), math.sin(angle)])
+    along = spread @ direction
+    x, y = centre + direction * (along.min() + along.max()) / 2
+    width = np.ptp(along) + 2 + 2 * CORE_INSET * height
+    return Line(x, y, width, height, angle, on_resistor=resistor > 0, on_board=board > 0)
+
+
+def _joined(pieces: list[Line]) -> list[Line]:
+    """A wide space may break a line in two, and half a line must not pass for a whole one."""
+    lines: list[Line] = []
+    for piece in sorted(pieces, key=lambda piece: -piece.width):
+        for line in list(lines):
+            long, short = (line, piece) if line.width > piece.width else (piece, line)
+            if _continues(long, short):
+                lines.remove(line)
+                along, _ = long.offset_of(short)
+                start = min(-long.width / 2, along - short.width / 2)
+                end = max(long.width / 2, along + short.width / 2)
+                x, y = long.centre + long.axes[0] * (start + end) / 2
+                piece = replace(long, x=x, y=y, width=end - start)
+        lines.append(piece)
+    return lines
+
+
+def _continues(line: Line, piece: Line) -> bool:
+    along, down = line.offset_of(piece)
+    gap = abs(along) - (line.width + piece.width) / 2
+    return (
+        abs(down) < 0.35 * line.height
+        and gap < (0.5 if line.on_resistor else _WIDEST_GAP) * line.height
+        and 0.65 < piece.height / line.height < 1.5
+        and (abs(math.sin(line.angle - piece.angle)) < 0.3 or piece.width < piece.height)
+    )

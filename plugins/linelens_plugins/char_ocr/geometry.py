@@ -1,0 +1,94 @@
+"""Where a line of text lies, and how it is cut out for reading."""
+
+import math
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Grey = NDArray[np.uint8]
+
+STRIP_ROWS = 32
+STRIP_SPAN = 1.78
+"""The height of a strip, in capital heights: room for descenders and an underline."""
+STRIP_PITCH = 20
+"""A strip's columns for each capital height."""
+STRIP_MARGIN = 0.9
+"""Capital heights beyond each end, so that a character which the search missed is still read."""
+
+
+@dataclass(frozen=True)
+class Line:
+    """The box of a line's capitals: its centre, its size, and the direction of reading."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+    angle: float
+    """In radians, clockwise from the right."""
+    on_resistor: bool = False
+    on_board: bool = False
+    """Silkscreen, and so no part's marking."""
+
+    @property
+    def centre(self) -> NDArray[np.float64]:
+        return np.array([self.x, self.y])
+
+    @property
+    def axes(self) -> NDArray[np.float64]:
+        """Unit vectors along the line, and down from it."""
+        cos, sin = math.cos(self.angle), math.sin(self.angle)
+        return np.array([[cos, sin], [-sin, cos]])
+
+    def corners(self, margin: float = 0) -> NDArray[np.float64]:
+        half = np.array([self.width, self.height]) / 2 + margin * self.height
+        corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * half @ self.axes + self.centre
+        return np.asarray(corners, np.float64)
+
+    def turned(self) -> "Line":
+        return replace(self, angle=self.angle + math.pi)
+
+    def placed(self, zoom: float, left: float = 0, top: float = 0) -> "Line":
+        x, y = self.x * zoom + left, self.y * zoom + top
+        return replace(self, x=x, y=y, width=self.width * zoom, height=self.height * zoom)
+
+    def offset_of(self, other: "Line") -> tuple[float, float]:
+        along, down = self.axes @ (other.centre - self.centre)
+        return along, down
+
+
+def to_grey(picture: NDArray[np.uint8]) -> Grey:
+    return np.asarray(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), np.uint8)
+
+
+def resize(grey: Grey, zoom: float) -> Grey:
+    """Halving first is several times quicker than one large reduction."""
+    size = tuple(max(1, round(side * zoom)) for side in grey.shape[::-1])
+    smaller: cv2.typing.MatLike = grey
+    while smaller.shape[1] >= 2 * size[0] and smaller.shape[0] >= 2 * size[1]:
+        smaller = cv2.resize(smaller, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(smaller, size, interpolation=method), np.uint8)
+
+
+def strip_columns(aspect: float) -> int:
+    return 8 * round((aspect + 2 * STRIP_MARGIN) * STRIP_PITCH / 8)
+
+
+def cut(grey: Grey, line: Line, margin: float, span: float, size: tuple[int, int]) -> Grey:
+    """The line upright, `margin` capital heights longer at each end and `span` of them high."""
+    extent = np.array([line.width + 2 * margin * line.height, span * line.height])
+    finer = min(max(1, round(extent[1] / size[1] + 0.2)), 8)  # Or thin strokes would alias.
+    fine_size = np.multiply(size, finer)
+    steps = line.axes * (extent / fine_size)[:, None]
+    origin = line.centre - 0.5 - (fine_size - 1) / 2 @ steps
+    strip = cv2.warpAffine(
+        grey,
+        np.column_stack([steps.T, origin]),
+        fine_size.tolist(),
+        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+    return np.asarray(cv2.resize(strip, size, interpolation=cv2.INTER_AREA), np.uint8)

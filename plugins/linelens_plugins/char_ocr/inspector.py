@@ -1,0 +1,83 @@
+"""The inspector: settings, and the way from a picture to a report."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, field_validator
+
+from linelens import sdk
+from linelens.sdk import Bundle, LinelensError, Outcome, Report, Sample
+from linelens_plugins.char_ocr.alphabet import CHARACTERS
+from linelens_plugins.char_ocr.expectation import ExpectedMarking
+from linelens_plugins.char_ocr.geometry import to_grey
+from linelens_plugins.char_ocr.options import Options, Thresholds
+from linelens_plugins.char_ocr.reading import Reader
+from linelens_plugins.char_ocr.scoring import score_text
+from linelens_plugins.char_ocr.verifying import Verifier
+
+
+class OcrSettings(BaseModel):
+    region: tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt] | None = Field(
+        default=None, description="x, y, width, height: look only here."
+    )
+    min_confidence: float | None = Field(
+        default=None, gt=0.5, le=1, description="Less is a review. Left out: the model's own."
+    )
+    silkscreen: bool = Field(default=False, description="Let print on the board count as marking.")
+
+    @field_validator("region", mode="before")
+    @classmethod
+    def _from_text(cls, region: object) -> object:
+        return region.split(",") if isinstance(region, str) else region
+
+
+class CharOcr(sdk.Inspector[OcrSettings, ExpectedMarking]):
+    """Reads the marking on a part, and checks it against the expected text, pattern or value."""
+
+    name = "char-ocr"
+    Settings = OcrSettings
+    Expect = ExpectedMarking
+    needs_expectation = True
+    shipped_model = Path(__file__).with_name("model")
+
+    def __init__(self, bundle: Bundle | None, settings: OcrSettings) -> None:
+        super().__init__(bundle, settings)
+        if bundle is None:
+            raise LinelensError(f"{self.name} needs a model")
+        if bundle.manifest.labels != list(CHARACTERS):
+            raise LinelensError(f"the model's characters are not those that {self.name} reads")
+        thresholds = sdk.validate(Thresholds, bundle.manifest.thresholds, "thresholds")
+        self.sure = settings.min_confidence or thresholds.min_confidence
+        self.reader = Reader(bundle, self.sure)
+
+    def inspect(self, samples: Sequence[Sample[ExpectedMarking]]) -> list[Report]:
+        return [self._inspect(sample) for sample in samples]
+
+    @classmethod
+    def train(cls, dataset: Path, out: Path, options: Mapping[str, Any]) -> Bundle:
+        # Before torch is imported, so that a slip of the finger is answered at once.
+        chosen, rows = sdk.validate(Options, options), sdk.read_labels(dataset, "train")
+        from linelens_plugins.char_ocr.training import train
+
+        return train(rows, out, chosen)
+
+    def evaluate(self, dataset: Path, judge: sdk.Judge) -> sdk.Evaluation:
+        return score_text(sdk.read_labels(dataset, "test"), judge)
+
+    def _inspect(self, sample: Sample[ExpectedMarking]) -> Report:
+        rows, columns = sample.image.shape[:2]
+        left, top, width, height = self.settings.region or (0, 0, columns, rows)
+        if left + width > columns or top + height > rows:
+            summary = f"the region {self.settings.region} leaves the {columns}×{rows} picture"
+            return Report(outcome=Outcome.ERROR, reason="bad-region", summary=summary)
+        grey = to_grey(sample.image[top : top + height, left : left + width])
+        readings = [
+            replace(each, line=each.line.placed(1, left, top))
+            for each in self.reader.read(grey, resistor_expected=sample.expect.value is not None)
+        ]
+        verifier = Verifier(readings, self.sure, self.settings.silkscreen)
+        return verifier.report(sample.expect, (columns, rows))

@@ -1,0 +1,30 @@
+# Rebuilds the shipped model of char-ocr from the simulator alone. It needs a GPU to end in minutes.
+OCR_BUILD := build/char-ocr
+OCR_MODEL := plugins/linelens_plugins/char_ocr/model
+OCR_SEEDS ?= 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16
+OCR_FRAMES_A_SEED ?= 12000
+OCR_OPTIONS ?= --set start=scratch --set steps=40000 --set finder_steps=20000 --set batch=512
+
+# Debian's packages, unpacked and not installed. All are under open licences.
+OCR_FONT_PACKAGES := 3270 b612 clear-sans dejavu-core dosis hack inconsolata jetbrains-mono jura \
+	karla league-mono league-spartan liberation ocr-a ocr-b open-sans opendin osifont oxygen play \
+	quicksand roboto-unhinted routed-gothic urw-base35
+# Slanted, outlined, symbol and very heavy faces, and all but a few of the largest families.
+OCR_UNWANTED_FONTS := ital|ita\.|obli|tamil|wght|D050000L|Symbols|OCRB[EFLX]|Black|ExtraBold|P052|C059|Bookman|Roboto-|Play.*ttf|LeagueMono-(Ext|Wide|.*(Semi|Ultra|Medium|Thin))
+
+.PHONY: model-char-ocr
+model-char-ocr: $(OCR_BUILD)/fonts
+	rm -rf $(OCR_BUILD)/frames $(OCR_BUILD)/home
+	printf '%s\n' $(OCR_SEEDS) | LINELENS_FONTS=$< xargs -P $$(nproc) -I SEED \
+		$(BIN)/linelens simulate char-ocr --out $(OCR_BUILD)/frames --count $(OCR_FRAMES_A_SEED) --seed SEED
+	LINELENS_HOME=$(OCR_BUILD)/home $(BIN)/linelens train char-ocr $(OCR_BUILD)/frames --name shipped $(OCR_OPTIONS)
+	rm -rf $(OCR_MODEL)
+	cp -r "$$(dirname "$$(find $(OCR_BUILD)/home -name manifest.json)")" $(OCR_MODEL)
+
+$(OCR_BUILD)/fonts:
+	mkdir -p $(OCR_BUILD)/debs $@.part
+	cd $(OCR_BUILD)/debs && apt-get download $(OCR_FONT_PACKAGES:%=fonts-%) \
+		&& for deb in *.deb; do dpkg -x $$deb unpacked; done
+	find $(OCR_BUILD)/debs/unpacked -type f -name '*.[ot]tf' | grep -viE '$(OCR_UNWANTED_FONTS)' \
+		| xargs cp -t $@.part
+	mv $@.part $@

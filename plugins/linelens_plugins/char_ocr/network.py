@@ -1,0 +1,116 @@
+"""Two small convolutional networks: one finds lines, the other reads them."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from linelens_plugins.char_ocr.alphabet import CHARACTERS
+
+Pair = int | tuple[int, int]
+
+
+def _conv(
+    inputs: int, outputs: int, kernel: Pair = 3, stride: Pair = 1, pad: Pair = 1
+) -> nn.Module:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, stride, pad, bias=False),
+        nn.BatchNorm2d(outputs, momentum=0.03),
+        nn.ReLU(inplace=True),
+    )
+
+
+class _Residual(nn.Sequential):
+    def forward(self, features: Tensor) -> Tensor:
+        change: Tensor = super().forward(features)  # type: ignore[no-untyped-call]
+        return features + change
+
+
+def _local_contrast(pictures: Tensor, window: int) -> Tensor:
+    """Faint etching beside a bright pad comes out as strong as print. `window` is in 4 pixels."""
+    moments = functional.avg_pool2d(torch.cat([pictures, pictures * pictures], 1), 4)
+    moments = functional.avg_pool2d(moments, window, 1, window // 2, count_include_pad=False)
+    mean, square = moments[:, :1], moments[:, 1:]
+    gain = ((square - mean * mean).relu() + 4).rsqrt()
+    both = functional.interpolate(torch.cat([mean, gain], 1), scale_factor=4, mode="bilinear")
+    return (pictures - both[:, :1]) * both[:, 1:]
+
+
+def _mixed_precision(pictures: Tensor) -> torch.autocast:
+    return torch.autocast("cuda", torch.bfloat16, enabled=pictures.is_cuda)
+
+
+class FinderNetwork(nn.Module):
+    """From grey pictures (0 to 255) to the cores of lines, at half size, and their traits, at a
+    quarter: cosine and sine of twice the angle, log height, cosine and sine of the angle, and
+    the logits of lying on a resistor and on the bare board.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stages = nn.ModuleList(
+            [
+                nn.Sequential(_conv(2, 16, stride=2), _conv(16, 24, stride=2), _conv(24, 24)),
+                nn.Sequential(_conv(24, 48, stride=2), _Residual(_conv(48, 48))),
+                nn.Sequential(_conv(48, 64, stride=2), *(_Residual(_conv(64, 64)) for _ in "12")),
+                nn.Sequential(_conv(64, 80, stride=2), *(_Residual(_conv(80, 80)) for _ in "12")),
+            ]
+        )
+        self.narrow = nn.ModuleList(
+            _conv(wide, slim, 1, pad=0) for wide, slim in ((80, 64), (64, 48), (48, 24))
+        )
+        self.blend = nn.ModuleList(_conv(width, width) for width in (64, 48, 24))
+        self.cores = nn.Conv2d(24, 4, 1)
+        self.traits = nn.Conv2d(24, 7, 1)
+
+    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        features = torch.cat([_local_contrast(pictures, 5), (pictures + 8).log() - 4.3], 1)
+        with _mixed_precision(pictures):
+            finer = []
+            for stage in self.stages:
+                finer.append(features)
+                features = stage(features)
+            for narrow, blend in zip(self.narrow, self.blend, strict=True):
+                coarse = functional.interpolate(narrow(features), scale_factor=2)
+                features = blend(coarse + finer.pop())
+            cores, traits = self.cores(features), self.traits(features)
+        return functional.pixel_shuffle(cores.float(), 2), traits.float()
+
+
+class ReaderNetwork(nn.Module):
+    """From grey strips (0 to 255) to class logits for every fourth column, and to the logits that
+    the line is upright and that it is underlined.
+
+    It sees some three characters to each side: enough to tell l from 1, too few to learn names.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.shapes = nn.Sequential(
+            _conv(2, 32, 5, 2, 2),
+            _conv(32, 32),
+            _conv(32, 64, stride=2),
+            _Residual(_conv(64, 64)),
+            _conv(64, 96, stride=(2, 1)),
+            _Residual(_conv(96, 96)),
+            _conv(96, 160, (4, 1), pad=0),
+            *(_Residual(_conv(160, 160, (1, 3), pad=(0, 1))) for _ in range(2)),
+        )
+        self.context = nn.Sequential(
+            *(_Residual(_conv(160, 160, (1, 5), pad=(0, 2))) for _ in range(2))
+        )
+        self.classes = nn.Linear(160, 1 + len(CHARACTERS))
+        self.traits = nn.Linear(2 * 160, 2)
+
+    def forward(self, strips: Tensor) -> tuple[Tensor, Tensor]:
+        features = torch.cat([_local_contrast(strips, window) for window in (3, 7)], 1)
+        with _mixed_precision(strips):
+            columns = self.context(self.shapes(features))
+        columns = columns.float()[:, :, 0].transpose(1, 2)
+        return self.classes(columns), self.traits(torch.cat([columns.mean(1), columns.amax(1)], 1))
+
+
+class Networks(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.finder = FinderNetwork()
+        self.reader = ReaderNetwork()

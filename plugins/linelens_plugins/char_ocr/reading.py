@@ -1,0 +1,115 @@
+"""From a picture to its lines of text, in reading order."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from linelens.sdk import Bundle
+from linelens_plugins.char_ocr.decoding import Candidate, decode, pool, weighted
+from linelens_plugins.char_ocr.finding import Finder
+from linelens_plugins.char_ocr.geometry import (
+    STRIP_MARGIN,
+    STRIP_ROWS,
+    STRIP_SPAN,
+    Grey,
+    Line,
+    cut,
+    strip_columns,
+)
+from linelens_plugins.char_ocr.settling import DECISIVE, Reading, Side, direction_odds, settle
+
+READER = "reader.onnx"
+
+_MOST_LINES = 64
+_LONGEST_ASPECT = 80
+_CLEAR = 0.995
+# Margin, span and stretch. A reading that changes with the cut is not a sure one.
+_USUAL_CUT = ((STRIP_MARGIN, STRIP_SPAN, 1.0),)
+_MORE_CUTS = ((0.65, STRIP_SPAN * 0.92, 1.12), (1.15, STRIP_SPAN * 1.08, 1.0))
+_NEIGHBOURLY = 4
+
+
+class Reader:
+    def __init__(self, bundle: Bundle, sure: float) -> None:
+        self.finder = Finder(bundle)
+        self._session = bundle.session(READER)
+        self._sure = sure
+
+    def read(self, grey: Grey, resistor_expected: bool = False) -> list[Reading]:
+        """Other scales are searched only while nothing legible has been found."""
+        doubtful: list[Reading] = []
+        for lines in self.finder.searches(grey):
+            readings = self._read_lines(grey, lines, resistor_expected and len(lines) == 1)
+            if any(each.best.chance > 0.5 and len(each.best.shapes) > 1 for each in readings):
+                return readings
+            doubtful = doubtful or readings
+        return doubtful
+
+    def side(self, grey: Grey, line: Line) -> Side:
+        looks = [self._look(grey, line, *each) for each in _USUAL_CUT]
+        first = looks[0]
+        if first.upright > -DECISIVE and (line.on_resistor or first.candidates[0].chance < _CLEAR):
+            looks += [self._look(grey, line, *each) for each in _MORE_CUTS]
+        return Side(
+            line,
+            pool(weighted((each for look in looks for each in look.candidates), 1 / len(looks))),
+            upright=sum(look.upright for look in looks) / len(looks),
+            underlined=2 * sum(look.underlined for look in looks) > len(looks),
+        )
+
+    def _look(self, grey: Grey, line: Line, margin: float, span: float, stretch: float) -> Side:
+        aspect = min(line.width / line.height, _LONGEST_ASPECT)
+        strip = cut(grey, line, margin, span, (strip_columns(aspect * stretch), STRIP_ROWS))
+        logits, traits = self._session.run(None, {"pictures": strip[None, None].astype(np.float32)})
+        upright, underlined = traits[0].tolist()
+        return Side(line, decode(logits[0]) or [Candidate(0, "", "")], upright, underlined > 0)
+
+    def _read_lines(self, grey: Grey, lines: Sequence[Line], all_codes: bool) -> list[Reading]:
+        lines = sorted(lines, key=lambda line: -line.width * line.height)[:_MOST_LINES]
+        codes = [all_codes or line.on_resistor for line in lines]
+        sides = [self._sides(grey, *each) for each in zip(lines, codes, strict=True)]
+        odds = [direction_odds(*pair, code) for pair, code in zip(sides, codes, strict=True)]
+        readings = [
+            settle(*pair, own + _neighbours_odds(line, lines, odds), code, self._sure)
+            for line, pair, own, code in zip(lines, sides, odds, codes, strict=True)
+        ]
+        # A lone, doubtful character is a speck or a piece of a logo.
+        return _in_reading_order(
+            [each for each in readings if len(each.best.shapes) > (each.best.chance < self._sure)]
+        )
+
+    def _sides(self, grey: Grey, line: Line, is_code: bool) -> tuple[Side, Side | None]:
+        first = self.side(grey, line)
+        reversible = set(first.candidates[0].shapes) <= set("0125689")
+        if first.upright > DECISIVE and not (is_code or reversible):
+            return first, None
+        return first, self.side(grey, line.turned())
+
+
+def _neighbours_odds(line: Line, lines: Sequence[Line], odds: Sequence[float]) -> float:
+    """The lines of one marking run the same way."""
+    total = 0.0
+    for other, other_odds in zip(lines, odds, strict=True):
+        along, down = line.offset_of(other)
+        gap = max(abs(down), abs(along) - (line.width + other.width) / 2)
+        agreement = math.cos(line.angle - other.angle)
+        apart = any(each.on_resistor or each.on_board for each in (line, other))
+        near = gap < _NEIGHBOURLY * line.height and abs(agreement) > 0.97
+        if other is not line and near and not apart:
+            total += agreement * other_odds
+    return min(max(total, -DECISIVE), DECISIVE)
+
+
+def _in_reading_order(readings: list[Reading]) -> list[Reading]:
+    """Top to bottom, then left to right, with the longest line upright."""
+    if not readings:
+        return []
+    main = max(readings, key=lambda each: (not each.line.on_board, each.line.width)).line
+    rows: list[list[Reading]] = []
+    for reading in sorted(readings, key=lambda each: main.offset_of(each.line)[1]):
+        drop = main.offset_of(reading.line)[1]
+        if not rows or drop - main.offset_of(rows[-1][0].line)[1] > reading.line.height / 2:
+            rows.append([])
+        rows[-1].append(reading)
+    return [each for row in rows for each in sorted(row, key=lambda e: main.offset_of(e.line)[0])]

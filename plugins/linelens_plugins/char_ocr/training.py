@@ -1,0 +1,145 @@
+"""Trains the finder and the reader, from scratch or on from a model, and writes their bundle."""
+
+import io
+from collections.abc import Callable, Sequence
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from linelens import sdk
+from linelens.sdk import Bundle, LabelledFile, LinelensError, Manifest
+from linelens.training.export import export_onnx
+from linelens.training.golden import GOLDEN_SAMPLES, write_golden
+from linelens.training.loop import best_device, fit, seeded
+from linelens.training.progress import say
+from linelens_plugins.char_ocr import gathering
+from linelens_plugins.char_ocr.alphabet import CHARACTERS
+from linelens_plugins.char_ocr.coreset import coreset
+from linelens_plugins.char_ocr.expectation import ExpectedMarking
+from linelens_plugins.char_ocr.finder_lessons import FinderLessons
+from linelens_plugins.char_ocr.finding import FINDER
+from linelens_plugins.char_ocr.geometry import STRIP_ROWS
+from linelens_plugins.char_ocr.inspector import CharOcr, OcrSettings
+from linelens_plugins.char_ocr.material import Material
+from linelens_plugins.char_ocr.network import Networks
+from linelens_plugins.char_ocr.options import Options, Thresholds
+from linelens_plugins.char_ocr.reader_lessons import ReaderLessons
+from linelens_plugins.char_ocr.reading import READER
+
+_WEIGHTS = "weights.npz"
+_SCRATCH_RATE, _TUNING_RATE = 3e-3, 1e-4
+_FREE_NORM_SHARE = 0.85
+
+
+def train(rows: Sequence[LabelledFile], out: Path, options: Options) -> Bundle:
+    start = _starting_model(options.start)
+    material = _gather(rows, start, options)
+    with seeded(options.seed) as rng:
+        networks = Networks()
+        if start:
+            saved = np.load(io.BytesIO(start.read(_WEIGHTS)))
+            networks.load_state_dict({name: torch.from_numpy(saved[name]) for name in saved})
+        strips = material.strips
+        if options.coreset:
+            strips = coreset(strips, options.coreset, options.share, rng)
+        say(f"Learning from {len(strips):,} lines in {len(rows):,} pictures.")
+        rehearsed = gathering.load_rehearsal(start) if start and options.rehearse else []
+        courses = [ReaderLessons(each, rng) for each in (strips, rehearsed) if each]
+        rate = options.rate or (_TUNING_RATE if start else _SCRATCH_RATE)
+        # A batch holds lines of one length, so its statistics are not those of all lines.
+        free_steps = 0 if rehearsed else round(_FREE_NORM_SHARE * options.steps)
+
+        def reading_loss() -> Tensor:
+            size = options.batch // len(courses)
+            return torch.stack([each.loss(networks.reader, size) for each in courses]).mean()
+
+        _fit(networks.reader, reading_loss, options.steps, free_steps, rate, "Training the reader")
+        if steps := options.finder_steps:
+            frames = FinderLessons(material.frames)
+
+            def finding_loss() -> Tensor:
+                return frames.loss(networks.finder, options.batch // 8)
+
+            free_steps = 0 if rehearsed else steps
+            _fit(networks.finder, finding_loss, steps, free_steps, rate, "Training the finder")
+        gathering.save_rehearsal(rehearsed or strips, out, rng)
+        _export(networks, out)
+    stage = options.model_dump(exclude={"start"}, exclude_none=True) | {"rate": rate}
+    stage |= {"pictures": len(rows), "lines": len(strips), "device": best_device().type}
+    earlier = start.manifest.origin.get("stages", []) if start else []
+    manifest = Manifest(
+        inspector=CharOcr.name,
+        labels=list(CHARACTERS),
+        thresholds=Thresholds().model_dump(),
+        origin={"stages": [*earlier, stage]},
+    )
+    golden = _golden(Bundle.seal(out, manifest), rows)
+    return Bundle.seal(out, manifest.model_copy(update={"golden": golden}))
+
+
+def _starting_model(start: str) -> Bundle | None:
+    if start == "scratch":
+        return None
+    return Bundle.open(CharOcr.shipped_model if start == "shipped" else Path(start))
+
+
+def _gather(rows: Sequence[LabelledFile], start: Bundle | None, options: Options) -> Material:
+    if start is None and not options.finder_steps:
+        raise LinelensError("training from scratch needs finder_steps too")
+    if all("lines" in row.cells for row in rows):
+        material = gathering.gather_placed(rows, frames_wanted=options.finder_steps > 0)
+    elif start and not options.finder_steps:
+        material = gathering.gather_unplaced(rows, CharOcr(start, OcrSettings()).reader)
+    else:
+        raise LinelensError("training the finder needs a `lines` column, as `simulate` writes it")
+    if not material.strips:
+        raise LinelensError("none of the labelled lines was found, so there is nothing to learn")
+    return material
+
+
+def _fit(
+    network: nn.Module, loss: Callable[[], Tensor], steps: int, free: int, rate: float, title: str
+) -> None:
+    """After `free` steps, batch normalisation keeps its statistics, as it does when inspecting."""
+    step = count()
+
+    def next_loss() -> Tensor:
+        if next(step) == free:
+            network.eval()
+        return loss()
+
+    fit(network, next_loss, steps, {network: rate}, weight_decay=0.05, title=title)
+
+
+def _export(networks: Networks, out: Path) -> None:
+    """The export has its normalisation folded in, so the weights to train on from are kept too."""
+    networks.cpu()
+    weights = {name: each.numpy() for name, each in networks.state_dict().items()}
+    halved = {name: each.astype(np.float16) for name, each in weights.items() if each.ndim > 1}
+    np.savez_compressed(out / _WEIGHTS, **weights | halved)
+    frame, strip = torch.rand(1, 1, 64, 96) * 255, torch.rand(1, 1, STRIP_ROWS, 96) * 255
+    sides = {2: "rows", 3: "columns"}
+    export_onnx(networks.finder, frame, out / FINDER, ["cores", "traits"], free_axes=sides)
+    export_onnx(
+        networks.reader, strip, out / READER, ["logits", "traits"], free_axes={3: "columns"}
+    )
+
+
+def _golden(bundle: Bundle, rows: Sequence[LabelledFile]) -> list[sdk.Golden]:
+    """Small pictures that read clearly, since a doubtful one may tip on another processor."""
+    inspector = CharOcr(bundle, OcrSettings())
+    clear = []
+    for row in rows[:: max(1, len(rows) // 40)]:
+        try:
+            picture = sdk.read_picture(row.file)
+        except sdk.Undecodable:
+            continue
+        (report,) = inspector.inspect([sdk.Sample({"": picture}, ExpectedMarking())])
+        if report.findings and all((each.confidence or 0) > 0.998 for each in report.findings):
+            bare = [each.model_copy(update={"measurements": {}}) for each in report.findings]
+            clear.append(({"": picture}, bare))
+    clear.sort(key=lambda sample: sample[0][""].size)
+    return write_golden(bundle.folder, clear[:GOLDEN_SAMPLES])

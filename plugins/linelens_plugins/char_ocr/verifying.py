@@ -1,0 +1,160 @@
+"""The decision: from what was read and what is expected, to a report."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from linelens.sdk import Finding, Outcome, Report
+from linelens_contracts import worst
+from linelens_plugins.char_ocr.alphabet import differences, fold
+from linelens_plugins.char_ocr.expectation import ExpectedMarking, spelling_that_fits
+from linelens_plugins.char_ocr.resistors import code_values, show_ohms
+from linelens_plugins.char_ocr.settling import Reading
+
+
+class _Check(NamedTuple):
+    outcome: Outcome
+    reason: str
+    summary: str
+    reading: Reading | None = None
+    spelling: str | None = None
+    """The line as the expectation settles its 0s, Os, 1s and Is."""
+
+
+class Verifier:
+    """An expectation only ever meets a finished reading, so it cannot sway one."""
+
+    def __init__(self, readings: Sequence[Reading], sure: float, silkscreen: bool = False) -> None:
+        self._all = readings
+        self._marking = [each for each in readings if silkscreen or not each.line.on_board]
+        self._sure = sure
+
+    def report(self, expect: ExpectedMarking, size: tuple[int, int]) -> Report:
+        """`size` is the picture's width and height, which no box may leave."""
+        checks = list(self.checks(expect))
+        outcome = worst(check.outcome for check in checks)
+        deciding = [check for check in checks if check.outcome is outcome]
+        summary = "; ".join(dict.fromkeys(check.summary for check in deciding))
+        values = [each.ohms for each in self._marking if each.ohms and self._is_sure(each)]
+        return Report(
+            outcome=outcome,
+            reason=deciding[0].reason,
+            summary=summary,
+            findings=[_finding(reading, checks, size) for reading in self._all],
+            measurements={"ohms": values[0][0]} if [len(each) for each in values] == [1] else {},
+        )
+
+    def checks(self, expect: ExpectedMarking) -> Iterator[_Check]:
+        if not self._marking:
+            seen = "only print on the board" if self._all else "no text"
+            yield _Check(Outcome.REVIEW, "no-text", f"found {seen}")
+            return
+        unclaimed = list(self._marking)
+        for wanted in expect.text:
+            check = self._text(wanted, unclaimed)
+            if check.reading and check.outcome is Outcome.PASS:
+                unclaimed.remove(check.reading)
+            yield check
+        yield from map(self._pattern, expect.pattern)
+        if expect.value is not None:
+            yield self._value(expect.value)
+        elif not (expect.text or expect.pattern):
+            yield from self._identify()
+
+    def _is_sure(self, reading: Reading) -> bool:
+        return reading.best.chance >= self._sure
+
+    def _passed(self, reading: Reading, spelling: str | None = None) -> _Check:
+        shown = "|".join(each.best.text for each in self._marking)
+        if len(self._marking) == 1:
+            shown = spelling or shown
+            shown += f" ({show_ohms(reading.ohms[0])})" if len(reading.ohms) == 1 else ""
+        return _Check(Outcome.PASS, "ok", f"read {shown}", reading, spelling)
+
+    def _identify(self) -> Iterator[_Check]:
+        if not any(len(each.best.shapes) > 1 or each.ohms for each in self._marking):
+            yield _Check(Outcome.REVIEW, "no-text", "found only single characters")
+        for reading in self._marking:
+            yield self._passed(reading) if self._is_sure(reading) else _doubt(reading)
+
+    def _text(self, wanted: str, readings: Sequence[Reading]) -> _Check:
+        shapes = fold(wanted)
+        for reading in readings:
+            if reading.best.shapes == shapes and self._is_sure(reading):
+                return self._passed(reading, wanted)
+        if maybe := [each for each in readings if shapes in each.plausible]:
+            return _doubt(maybe[0], wanted)
+        distances = [len(differences(shapes, each.best.shapes)) for each in readings]
+        if readings and 2 * min(distances) <= len(shapes):
+            readings = [readings[distances.index(min(distances))]]  # The line that was meant.
+        return self._missing("wrong-text", wanted, readings)
+
+    def _pattern(self, pattern: str) -> _Check:
+        for reading in filter(self._is_sure, self._marking):
+            if spelling := spelling_that_fits(pattern, reading.best.text):
+                return self._passed(reading, spelling)
+        for reading in self._marking:
+            if any(spelling_that_fits(pattern, shapes) for shapes in reading.plausible):
+                return _doubt(reading, f"a line like {pattern}")
+        return self._missing("wrong-pattern", f"a line like {pattern}", self._marking)
+
+    def _value(self, ohms: float) -> _Check:
+        def fits(values: list[float]) -> bool:
+            return any(math.isclose(value, ohms) for value in values)
+
+        wanted = show_ohms(ohms)
+        maybe = [r for r in self._marking if any(fits(code_values(text)) for text in r.plausible)]
+        codes = [each for each in self._marking if each.is_code]
+        if not maybe:
+            return self._missing("wrong-value", wanted, codes or self._marking)
+        reading = maybe[0]
+        if not reading.is_code:
+            problem = f"{reading.best.text} does not seem to be on a chip resistor"
+        elif not (self._is_sure(reading) and fits(reading.ohms)):
+            return _doubt(reading, wanted)
+        elif len(reading.ohms) > 1:
+            problem = f"{reading.best.text} may be {' or '.join(map(show_ohms, reading.ohms))}"
+        elif not all(fits(each.ohms) for each in codes):
+            problem = "there are resistors of several values; set a region"
+        else:
+            return self._passed(reading)
+        return _Check(Outcome.REVIEW, "ambiguous", f"expected {wanted}, but {problem}", reading)
+
+    def _missing(self, reason: str, wanted: str, readings: Sequence[Reading]) -> _Check:
+        """A part is wrong only if each line that might have been the wanted one is surely not."""
+        if doubtful := [each for each in readings if not self._is_sure(each)]:
+            return _doubt(doubtful[0], wanted)
+        seen = "|".join(each.best.text for each in readings) or "no such line"
+        only = readings[0] if len(readings) == 1 else None
+        seen += f" ({show_ohms(only.ohms[0])})" if only and len(only.ohms) == 1 else ""
+        return _Check(Outcome.FAIL, reason, f"expected {wanted}, read {seen}", only)
+
+
+def _doubt(reading: Reading, wanted: str | None = None) -> _Check:
+    texts = " or ".join(
+        f"{each.text or 'nothing'} ({each.chance:.0%})"
+        for each in (reading.best, *reading.rivals[:1])
+    )
+    summary = f"expected {wanted}, read perhaps {texts}" if wanted else f"perhaps {texts}"
+    return _Check(Outcome.REVIEW, "unsure", summary, reading)
+
+
+def _finding(reading: Reading, checks: Sequence[_Check], size: tuple[int, int]) -> Finding:
+    own = [check for check in checks if check.reading is reading]
+    corners = reading.line.corners(margin=0.15).clip(0, size).round().astype(int)
+    (left, top), (right, bottom) = corners.min(0).tolist(), corners.max(0).tolist()
+    measurements = {"angle_deg": round(math.degrees(reading.line.angle)) % 360.0}
+    if len(reading.ohms) == 1:
+        measurements["ohms"] = reading.ohms[0]
+    for place, confidence in enumerate(reading.character_confidences(), 1):
+        measurements[f"char_{place}"] = round(confidence, 3)
+    return Finding(
+        label="silkscreen" if reading.line.on_board else "text",
+        text=next((check.spelling for check in own if check.spelling), reading.best.text),
+        confidence=round(float(np.clip(reading.best.chance, 0, 1)), 4),
+        outcome=worst(check.outcome for check in own) if own else None,
+        box=(left, top, right - left, bottom - top),
+        measurements={**measurements},
+    )
