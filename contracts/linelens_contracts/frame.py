@@ -34,6 +34,12 @@ class FrameHeader(BaseModel):
     meta: dict[str, Any] = Field(default_factory=dict, description="Copied into the verdict.")
     simulated: bool = False
 
+    @field_validator("captured_at", "width", "height", mode="before")
+    @classmethod
+    def _blank_is_unset(cls, value: object) -> object:
+        """A PLC fills in every field, with a blank where it has nothing to say."""
+        return None if value in ("", 0) else value
+
     @field_validator("expect", "meta", mode="before")
     @classmethod
     def _null_is_empty(cls, value: object) -> object:

@@ -37,7 +37,7 @@ def decode_header(raw: bytes) -> FrameHeader:
     if len(raw) > MAX_HEADER_BYTES:
         raise BadHeader(f"the header is longer than {MAX_HEADER_BYTES} bytes", _salvage_id(raw))
     try:
-        fields = from_json(raw.removeprefix(_BOM), allow_inf_nan=False)
+        fields = from_json(raw.removeprefix(_BOM).rstrip(b"\0"), allow_inf_nan=False)
     except ValueError as error:
         raise BadHeader(f"the header is not one line of JSON: {error}", _salvage_id(raw)) from None
     if not isinstance(fields, dict):
@@ -51,7 +51,7 @@ def decode_header(raw: bytes) -> FrameHeader:
         problem = "; ".join(f"{key}: {message}" for key, message in faults.items())
         raise BadHeader(problem, {k: v for k, v in fields.items() if k not in faults}) from None
     for key in fields.keys() - _KNOWN_KEYS:
-        if meant := get_close_matches(key.lower(), _DECIDING_KEYS, n=1, cutoff=0.7):
+        if meant := get_close_matches(key.lower()[:7], _DECIDING_KEYS, n=1, cutoff=0.8):
             raise BadHeader(f"unknown key {key!r}; did you mean {meant[0]!r}?", fields)
     return header
 

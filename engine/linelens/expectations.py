@@ -33,17 +33,17 @@ def share_out(
             shares[name][key] = value
     for name in keyed:
         shares[name] |= expect[name]
-    return shares
+    # Senders write an unset field as null, which must not erase what the station expects.
+    return {name: {k: v for k, v in each.items() if v is not None} for name, each in shares.items()}
 
 
 def parse_expectation(
     inspector: Inspector[Any, Any], values: Mapping[str, Any], identify: bool
 ) -> BaseModel:
-    given = {key: value for key, value in values.items() if value is not None}
-    if not given and inspector.needs_expectation and not identify:
+    if not values and inspector.needs_expectation and not identify:
         raise NoExpectation("nothing is expected: send `expect`, or set `identify = true`")
     try:
-        expect = validate(inspector.Expect, given, "expect")
+        expect = validate(inspector.Expect, values, "expect")
     except LinelensError as error:
         raise BadExpectation(str(error)) from None
     inspector.check_expect(expect)

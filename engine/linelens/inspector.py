@@ -62,6 +62,7 @@ def _plain_reason(outcome: Outcome | None) -> str:
 
 
 def error_report(reason: str, summary: str, **measurements: float) -> Report:
+    summary = summary.encode(errors="replace").decode()  # It may quote a plugin's broken text.
     return Report(
         outcome=Outcome.ERROR, reason=reason, summary=summary, measurements={**measurements}
     )

@@ -24,7 +24,7 @@ _FILE_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
 _HARMLESS_JPEG_WARNING = re.compile(
     r"\b\d{1,2} extraneous bytes|unknown JFIF revision|Invalid SOS parameters"
 )
-_ZERO_PADDED_END = re.compile(rb"\0{64}\xff\xd9")
+_JPEG_END = b"\xff\xd9"
 _FILL_GREY = 128
 _EXIF_TURNS = {2: (0, True), 3: (2, False), 4: (2, True), 5: (3, True)}
 _EXIF_TURNS |= {6: (3, False), 7: (1, True), 8: (1, False)}
@@ -126,7 +126,7 @@ def decode_raw(
     if bits > 8:
         if int(pixels.max()) >> bits:
             raise Undecodable(f"{encoding} holds values of more than {bits} bits")
-        pixels = _to_8_bits(pixels, _bits_in_use(pixels) if bits == 16 else bits)
+        pixels = _to_8_bits(pixels, bits)
     if conversion is not None:
         pixels = cv2.cvtColor(pixels, conversion)
     return Decoded(np.asarray(pixels, np.uint8))
@@ -146,7 +146,11 @@ def _decode_jpeg(data: bytes | memoryview, opened: Image.Image, enough: int | No
     try:
         pixels = simplejpeg.decode_jpeg(data, strict=True, **least)
     except ValueError as warning:
-        if not (_HARMLESS_JPEG_WARNING.search(str(warning)) or _ZERO_PADDED_END.search(data)):
+        # Hardware encoders pad with zeros. Without them, a file that is whole still decodes.
+        body = bytes(data).rstrip(b"\0").removesuffix(_JPEG_END)
+        if body.endswith(bytes(16)):
+            return decode_file(body.rstrip(b"\0") + bytes(4) + _JPEG_END, enough)
+        if not _HARMLESS_JPEG_WARNING.search(str(warning)):
             raise
         opened.draft("RGB", (width // scale, height // scale))
         pixels = np.asarray(opened.convert("RGB"))
@@ -162,15 +166,15 @@ def _decode_jpeg(data: bytes | memoryview, opened: Image.Image, enough: int | No
 
 
 def _bits_in_use(pixels: NDArray[np.generic]) -> int:
-    """A 16-bit container does not say how deep its data is, so the values have to.
+    """A 16-bit file does not say how deep its data is, so the values have to.
 
-    The depth is the least that holds the brightest value and has room for 256 levels as far
-    apart as the closest two. The second rule keeps a dark picture dark.
+    Cameras store 12 bits or 16. Other depths are taken only where levels lie apart, as when 8
+    bits were widened: guessing them from the brightest value would brighten a dark picture.
     """
     levels = np.flatnonzero(np.bincount(np.asarray(pixels, np.uint16).ravel()))
-    step = int(np.diff(levels).min()) if len(levels) > 1 else 256
+    step = int(np.diff(levels).min()) if len(levels) > 1 else 1
     full_scale = max(int(levels[-1]), 255 * step)
-    return next((bits for bits in _DEPTHS if full_scale < 1 << bits), 16)
+    return next((bits for bits in (_DEPTHS if step > 1 else (12,)) if full_scale < 1 << bits), 16)
 
 
 def _to_8_bits(pixels: NDArray[np.generic], bits: int) -> Picture:

@@ -141,6 +141,7 @@ def _checked(report: object, scale: float) -> Report:
     checked = Report(
         **{key: getattr(report, key) for key in Report.model_fields} | {"findings": findings}
     )
+    checked.model_dump_json()  # Text that cannot be published must fail here, not in the engine.
     outcome = worst([checked.outcome, *(each.outcome for each in findings if each.outcome)])
     if outcome is checked.outcome:
         return checked

@@ -58,7 +58,7 @@ class Plugins:
 
     @cached_property
     def commands(self) -> dict[str, Callable[..., None]]:
-        return self._collect("command", lambda command: command.__name__.replace("_", "-"))
+        return self._collect("command", _command_name)
 
     def inspector(self, name: str) -> type[Inspector[Any, Any]]:
         if name not in self.inspectors:
@@ -105,6 +105,16 @@ class Plugins:
             for problem in plugin.problems
         )
         return LinelensError(f"unknown {kind} {name!r}; {suggest(name, known)}{broken}")
+
+
+def _command_name(command: Callable[..., None]) -> str:
+    """Also tries its annotations, since one that typer refuses would stop every command."""
+    import typer
+
+    trial = typer.Typer(add_completion=False)
+    trial.command()(command)
+    typer.main.get_command(trial)
+    return command.__name__.replace("_", "-")
 
 
 def find_scene(name: str) -> Scene:

@@ -27,7 +27,7 @@ class Exposure:
 
 def expose(scene: Scene, frames: int, seed: int, bad_share: float = 0.1) -> list[Exposure]:
     """Rendered beforehand, since rendering is slower than a camera."""
-    bad = np.random.default_rng(seed).random(frames) < bad_share
+    bad = np.random.default_rng(seed).permutation(frames) < round(frames * bad_share)
     exposures = []
     for index in range(frames):
         shot = render(scene, seed, index, bool(bad[index]))

@@ -25,7 +25,7 @@ from linelens_sim.versions import copy_as_new_version
 _INSPECTOR = "component-classify"
 _MODEL = "parts"
 _SEED = 424242
-_EXPOSURES = 44
+_EXPOSURES = 50
 _RATES = {"feeder": 30, "belt": 15, "tray": 5}
 _WAYS = {"feeder": "ZeroMQ", "belt": "PUB/SUB", "tray": "MQTT"}
 

@@ -75,6 +75,7 @@ def test_any_header_is_read_or_leaves_a_sound_remainder(raw):
     [
         '"seq": -1}',
         '"Expect": {}}',
+        '"expectation": {}}',
         '"expect": "resistor"}',
         '"meta": {"x": NaN}}',
         '"meta": ' + '{"a":' * 40 + "1" + "}" * 41,
@@ -91,7 +92,9 @@ def test_a_bad_header_keeps_its_id(rest):
 
 
 def test_a_header_as_other_tools_write_it():
-    raw, data = split_payload(b'\xef\xbb\xbf {"id": 7, "expect": null, "camera": "left"}\r\nxy')
+    raw, data = split_payload(
+        b'\xef\xbb\xbf {"id": 7, "expect": null, "receiver": "plc", "width": 0}\r\0\0\nxy'
+    )
     assert (decode_header(raw), data) == (FrameHeader(id="7"), b"xy")
 
 

@@ -50,8 +50,9 @@ def test_a_file_cut_short_is_undecodable(kind, share):
 @pytest.mark.parametrize("progressive", [False, True])
 def test_half_a_jpeg_is_undecodable_even_with_an_end_marker(progressive):
     data = saved("JPEG", progressive=progressive)
-    with pytest.raises(Undecodable):
-        decode_file(data[: len(data) // 2] + b"\xff\xd9")
+    for filler in (b"", bytes(len(data) * 4)):
+        with pytest.raises(Undecodable):
+            decode_file(data[: len(data) // 2] + filler + b"\xff\xd9")
 
 
 def test_a_cameras_padding_is_no_damage_and_hides_none():
@@ -74,12 +75,18 @@ def test_exif_rotation_is_applied(kind, orientation):
     assert difference(decode_file(data).picture, upright) < 2
 
 
-@pytest.mark.parametrize("factor", [1, 4, 16, 64, 256, 257])
+@pytest.mark.parametrize("factor", [4, 16, 64, 256, 257])
 @pytest.mark.parametrize("dimming", [1, 8])
 def test_deep_data_in_a_16_bit_file_gives_the_8_bit_picture(factor, dimming):
     picture = PICTURE // dimming
     _, data = cv2.imencode(".png", picture[..., ::-1].astype(np.uint16) * factor)
     assert difference(decode_file(data.tobytes()).picture, picture) == 0
+
+
+def test_a_dark_deep_picture_stays_dark():
+    noise = np.random.default_rng(1).integers(100, 200, (32, 32), np.uint16)
+    assert decode_raw(noise.tobytes(), "mono16", 32, 32).picture.max() == 0
+    assert decode_file(cv2.imencode(".png", noise)[1].tobytes()).picture.max() == 12
 
 
 def test_12_bit_data_with_all_its_levels():

@@ -26,7 +26,7 @@ def job(data=None, **expect):
     return Job({"": Payload(data or png())}, expect)
 
 
-@pytest.mark.parametrize("fault", ["raise", "nan", "nothing", "omit"])
+@pytest.mark.parametrize("fault", ["raise", "nan", "garble", "nothing", "omit"])
 def test_a_faulty_report_is_an_error_for_its_frame_alone(fault):
     batch = reports(Probe, [job(), job(do=fault), job(outcome="fail")])
     assert [each.reason for each in batch] == ["ok", "crashed", "fail"]
@@ -48,6 +48,10 @@ def test_a_forgotten_expectation_is_no_pass():
     jobs = [job(), job(outcome=None), job(outcome="pass")]
     assert [each.reason for each in reports(Checker, jobs)] == ["no-expectation"] * 2 + ["ok"]
     assert reports(Checker, [job()], identify=True)[0].outcome == "pass"
+
+
+def test_a_null_does_not_erase_what_the_station_expects():
+    assert reports(Probe, [job(outcome=None)], expect={"outcome": "fail"})[0].outcome == "fail"
 
 
 def test_boxes_are_in_the_pixels_of_the_frame_as_sent():

@@ -13,6 +13,15 @@ from probe_plugin import Pair
 def register_inspectors(register):
     register(Pair)
 """
+COMMAND = """
+from linelens.sdk import hookimpl
+
+def mine(x: "NoSuchType"): ...
+
+@hookimpl
+def register_commands(register):
+    register(mine)
+"""
 
 
 @pytest.mark.parametrize(
@@ -23,9 +32,10 @@ def register_inspectors(register):
         (CLASH.replace("register(Pair)", "register(1 / 0)"), "ZeroDivisionError"),
         (CLASH.replace("register(Pair)", "register(object())"), "'name'"),
         (CLASH.replace("register_inspectors", "register_inspector"), "did you mean"),
+        (COMMAND, "NoSuchType"),
         (CLASH, "more than one plugin offers the inspector 'probe-pair'"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_a_broken_plugin_is_listed_and_the_rest_work(cli, tmp_path, monkeypatch, source, problem):
     (info := tmp_path / "faulty-1.0.dist-info").mkdir()
@@ -38,7 +48,8 @@ def test_a_broken_plugin_is_listed_and_the_rest_work(cli, tmp_path, monkeypatch,
     (row,) = [row for row in cli("plugins", "list").stdout.splitlines() if row.startswith("faulty")]
     assert problem in row
     assert cli("inspect", "probe", tmp_path / "a.png").returncode == 0
-    assert problem in cli("inspect", "its-own", tmp_path / "a.png").stderr
+    if source != COMMAND:
+        assert problem in cli("inspect", "its-own", tmp_path / "a.png").stderr
 
 
 def imported_by(code, monkeypatch):

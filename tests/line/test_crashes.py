@@ -61,11 +61,16 @@ def test_after_a_kill_frames_in_flight_have_crashed_and_those_that_waited_are_in
     for sending in [line.mqtt.publish("a", {"id": f"w{number}"}) for number in range(300)]:
         sending.wait_for_publish(30)
     line.start()
+    assert eventually(lambda: line.mqtt.raw("verdicts")[100:])
+    assert line.mqtt.all("ready")[-1]["ready"] is False
+    for number in range(200):  # These wait behind the backlog, and are one themselves by then.
+        line.mqtt.publish("a", {"id": f"x{number}"})
 
-    verdicts = line.mqtt.wait("verdicts", 303)
+    verdicts = line.mqtt.wait("verdicts", 503)
+    assert eventually(lambda: line.mqtt.all("ready")[-1]["ready"])
     assert {v["frame"]: v["reason"] for v in verdicts if v["reason"] != "ok"} == {"held": "crashed"}
-    assert len({verdict["frame"] for verdict in verdicts}) == len(line.journal()) == 303
-    assert eventually(lambda: len({r["n"] for r in line.mqtt.all("results")}) == 303)
+    assert len({verdict["frame"] for verdict in verdicts}) == len(line.journal()) == 503
+    assert eventually(lambda: len({r["n"] for r in line.mqtt.all("results")}) == 503)
 
 
 def gone(process):

@@ -10,9 +10,12 @@ import numpy as np
 import psutil
 import pytest
 import zmq
+from paho.mqtt.publish import single
+from paho.mqtt.subscribe import simple
 
 import linelens_contracts
-from linelens.client import Frame, FramePublisher
+from linelens.client import Frame, FramePublisher, NoResult
+from linelens.sdk import LinelensError
 from linelens.testing import free_port
 from support import LINELENS, eventually, png
 from support.line import Line
@@ -187,6 +190,39 @@ def test_views_join_in_any_order_and_across_buses(line):
     assert line.dealer.ask("pair", {"id": "v1", "view": "coaxial"}, png(10))["outcome"] == "pass"
     (verdict,) = verdicts_of(line, "v1")
     assert verdict["measurements"] == {"coaxial": 10, "side": 20}
+
+
+@pytest.mark.parametrize("views", ["extra side coaxial", "side coaxial extra"])
+def test_a_view_that_nothing_uses_is_part_of_its_frame(line, views):
+    for view in views.split():
+        line.dealer.send("pair", {"id": views, "view": view})
+    assert line.dealer.reply()["outcome"] == "pass"
+    # A frame opened by the extra view would end before this one does.
+    assert line.dealer.ask("pair", {"id": f"after {views}"})["frame"] == f"after {views}"
+    assert len(verdicts_of(line, views)) == 1
+
+
+def test_an_id_whose_result_may_still_come_is_not_given_to_another_frame(line):
+    client = line.client(timeout_s=0.3)
+    assert client.wait_until_connected(30)
+    with pytest.raises(NoResult):
+        client.inspect("a", png(), id="slow", expect={"sleep_s": 0.6})
+    with pytest.raises(LinelensError, match="may still come"):
+        client.inspect("a", png(), id="slow", expect={"outcome": "fail"})
+
+
+def test_the_embedded_broker_keeps_the_frame_of_a_sender_that_hangs_up_at_once(line):
+    for number in range(10):
+        payload = b'{"id": "brief-%d"}\n' % number + png(size=300)
+        single(f"{line.prefix}/frames/a", payload, hostname="127.0.0.1", port=line.port)
+    assert [line.mqtt.verdict(f"brief-{number}")["outcome"] for number in range(10)] == [
+        "pass"
+    ] * 10
+
+
+def test_the_embedded_broker_sends_a_client_only_what_it_subscribed_to(line):
+    first = simple(f"{line.prefix}/ready/#", hostname="127.0.0.1", port=line.port)
+    assert "/ready/" in first.topic
 
 
 def test_an_inspection_may_choose_its_view(line):

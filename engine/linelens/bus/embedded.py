@@ -1,14 +1,14 @@
 """The embedded broker: amqtt on loopback, in its own process so that it cannot slow the loop."""
 
 import socket
-import sys
 import time
 
-from linelens.child import end_child, live_as_child, start_child
+from linelens.child import end_child, start_child
 from linelens.errors import LinelensError
 from linelens.log import log
 
-_HOST = "127.0.0.1"
+HOST = "127.0.0.1"
+_MODULE = "linelens.bus.amqtt_broker"
 _START_TIMEOUT_S = 20
 # amqtt acknowledges a message before it has passed it on.
 _FORWARDING_S = 0.3
@@ -17,21 +17,21 @@ _FORWARDING_S = 0.3
 class EmbeddedBroker:
     def __init__(self, port: int) -> None:
         try:
-            socket.create_server((_HOST, port)).close()
+            socket.create_server((HOST, port)).close()
         except OSError as error:
             raise LinelensError(
                 f"cannot start the embedded broker on port {port}: {error.strerror}. If a broker "
-                f'runs there, set [mqtt] url = "mqtt://{_HOST}:{port}"; or else choose another '
+                f'runs there, set [mqtt] url = "mqtt://{HOST}:{port}"; or else choose another '
                 "[mqtt] embedded_port"
             ) from None
         self._port = port
-        self._process = start_child(__name__, port)
+        self._process = start_child(_MODULE, port)
         self._started_at = time.monotonic()
 
     def wait_until_listening(self) -> None:
         while True:
             try:
-                socket.create_connection((_HOST, self._port)).close()
+                socket.create_connection((HOST, self._port)).close()
                 return
             except OSError:
                 waited = time.monotonic() - self._started_at
@@ -42,34 +42,9 @@ class EmbeddedBroker:
     def tick(self, now: float) -> None:
         if self._process.poll() is not None and now - self._started_at > 1:
             log.error("the embedded broker ended; restarting it", status=end_child(self._process))
-            self._process = start_child(__name__, self._port)
+            self._process = start_child(_MODULE, self._port)
             self._started_at = now
 
     def close(self) -> None:
         time.sleep(_FORWARDING_S)
         end_child(self._process)
-
-
-def _serve(port: int) -> None:
-    import asyncio
-    import logging
-
-    from amqtt.broker import Broker
-
-    async def serve() -> None:
-        config = {
-            "listeners": {"default": {"type": "tcp", "bind": f"{_HOST}:{port}"}},
-            "plugins": {
-                "amqtt.plugins.authentication.AnonymousAuthPlugin": {"allow_anonymous": True}
-            },
-        }
-        await Broker(config).start()
-        await asyncio.Event().wait()
-
-    logging.disable(logging.ERROR)  # amqtt logs a client's plain hanging up as an error.
-    asyncio.run(serve())
-
-
-if __name__ == "__main__":
-    live_as_child()
-    _serve(int(sys.argv[1]))

@@ -1,10 +1,12 @@
 """Frames over MQTT, on a persistent session of their own.
 
 Frames that waited at the broker arrive all at once. They are read only as fast as they can be
-inspected, or most would be overruns. The backlog ends where the engine's own fresh status shows
-up in the same session; from then on the engine always reads.
+inspected, or most would be overruns. The engine's own status, published afresh, marks the end of
+that backlog. More frames queue behind the mark meanwhile, so it is set again for as long as the
+engine gains on them. From then on the engine always reads.
 """
 
+import math
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
@@ -24,6 +26,7 @@ from linelens_contracts.wire import split_payload
 
 # A full queue at the broker drops the status too.
 _LONGEST_CATCH_UP_S = 300
+_CAUGHT_UP_S = 0.25
 
 
 class MqttFrames:
@@ -35,8 +38,8 @@ class MqttFrames:
         topics: Topics,
         engine: str,
         accept: Accept,
-        keeping_up: Callable[[], bool],
-        on_subscribed: Callable[[], None],
+        keeping_up: Callable[[str], bool],
+        publish_status: Callable[[], None],
     ) -> None:
         self._link = Link(loop, broker, client_id, self._prepare, self._on_up, True, self._may_read)
         self._keeping_up = keeping_up
@@ -44,15 +47,23 @@ class MqttFrames:
         self._topics = topics
         self._status_topic = topics.status(engine)
         self._accept = accept
-        self._on_subscribed = on_subscribed
+        self._publish_status = publish_status
         self._subscribed_on: Client | None = None
-        self._connected_at = datetime.now(UTC)
+        self._marked_at = datetime.now(UTC)
+        self._lag_s = math.inf
+        self._latest_station = ""
+        self._held_back = False
         self._catch_up_until = 0.0
         self._started = False
 
     @property
     def subscribed(self) -> bool:
         return self._link.client is not None and self._link.client is self._subscribed_on
+
+    @property
+    def behind(self) -> bool:
+        """Whether a frame published now would wait behind a backlog."""
+        return self._held_back and time.monotonic() < self._catch_up_until
 
     def start(self) -> None:
         self._started = True
@@ -76,14 +87,29 @@ class MqttFrames:
         self._link.sync()
 
     def _may_read(self) -> bool:
-        return time.monotonic() >= self._catch_up_until or self._keeping_up()
+        if time.monotonic() >= self._catch_up_until or self._keeping_up(self._latest_station):
+            return True
+        self._held_back = True
+        return False
+
+    def _set_mark(self) -> None:
+        self._marked_at = datetime.now(UTC) - timedelta(milliseconds=1)  # Times are cut to ms.
+        self._publish_status()
+
+    def _reach_mark(self) -> None:
+        lag_s = (datetime.now(UTC) - self._marked_at).total_seconds()
+        if self.behind and _CAUGHT_UP_S < lag_s < self._lag_s:
+            self._lag_s = lag_s
+            self._set_mark()
+        else:
+            self._catch_up_until = 0
 
     def _prepare(self, client: Client) -> None:
         client.on_message = self._on_message
         client.on_subscribe = self._on_suback
 
     def _on_up(self, client: Client, session_present: bool) -> None:
-        self._connected_at = datetime.now(UTC) - timedelta(milliseconds=1)  # Times are cut to ms.
+        self._marked_at, self._lag_s, self._held_back = datetime.now(UTC), math.inf, False
         self._catch_up_until = time.monotonic() + _LONGEST_CATCH_UP_S if session_present else 0
         client.subscribe([(self._topics.frames("#"), 1), (self._status_topic, 1)])
 
@@ -94,22 +120,23 @@ class MqttFrames:
             log.error("the broker refused the subscription", topic=self._topics.frames("#"))
             return
         self._subscribed_on = client
-        self._on_subscribed()
+        self._set_mark()
 
     def _on_message(self, client: Client, _: Any, message: MQTTMessage) -> None:
         self._unacknowledged.append((client, message.mid, message.qos))
         if (station := self._topics.station_of_frame(message.topic)) is None:
             if message.topic == self._status_topic and self._is_fresh_status(message):
-                self._catch_up_until = 0
+                self._reach_mark()
         elif message.retain:
             warn_sparingly("ignored a retained frame", station, topic=message.topic)
         else:
+            self._latest_station = station
             header, data = split_payload(message.payload)
             self._accept(Delivery(station, header, data, None, message.mid, message.dup))
 
     def _is_fresh_status(self, message: MQTTMessage) -> bool:
         try:
             at = Status.model_validate_json(message.payload).at
-            return not message.retain and at is not None and at >= self._connected_at
+            return not message.retain and at is not None and at >= self._marked_at
         except (ValidationError, TypeError):
             return False

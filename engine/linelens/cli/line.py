@@ -61,10 +61,13 @@ def send(
 
     settings, expected = _settings(config), pairs(expect)
     examples = find_examples(paths, views or _views_of(station, settings))
-    # The sender is new each time, so that a file sent again is inspected again.
-    header = {"serial": serial, "expect": expected, "sender": f"send-{os.urandom(4).hex()}"}
-    frames = (Frame(station, each.files, id=each.id, **header) for each in examples)
     address = to or reachable(settings.zeromq.listen)
+    # The sender is new each time, so that a file sent again is inspected again. Over MQTT so are
+    # the ids, since every sender hears every result.
+    run_id = os.urandom(4).hex()
+    suffix = f"~{run_id}" if address.startswith("mqtt") else ""
+    header = {"serial": serial, "expect": expected, "sender": f"send-{run_id}"}
+    frames = (Frame(station, each.files, id=each.id + suffix, **header) for each in examples)
     outcomes = set()
     with Client(address, prefix=prefix or settings.mqtt.prefix, timeout_s=timeout) as client:
         if not client.wait_until_connected(min(timeout, 2)):

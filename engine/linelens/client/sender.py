@@ -63,6 +63,7 @@ class Client:
         self._unanswered: dict[Key, _Unanswered] = {}
         self._answered: deque[tuple[Frame, Result]] = deque()
         self._content_by_result: OrderedDict[tuple[Key, int], int] = OrderedDict()
+        self._abandoned: OrderedDict[Key, int] = OrderedDict()
         self._check_at = 0.0
 
     @property
@@ -101,6 +102,11 @@ class Client:
         # Results are matched by id, so two frames with one id must go in turn.
         while len(self._unanswered) >= self._window or _key(frame) in self._unanswered:
             self._exchange(_CHECK_S)
+        if _key(frame) in self._abandoned and self._abandoned[_key(frame)] != _digest(frame):
+            raise LinelensError(
+                f"the id {frame.header.id!r} belongs to a frame whose result may still come; "
+                "give this frame another"
+            )
         now = time.monotonic()
         self._unanswered[_key(frame)] = waiting = _Unanswered(frame, now + self._timeout_s)
         self._transmit(waiting, now)
@@ -135,6 +141,8 @@ class Client:
             for key, waiting in self._unanswered.items():
                 if now >= waiting.give_up_at:
                     del self._unanswered[key]
+                    if waiting.sendings:
+                        _remember(self._abandoned, key, _digest(waiting.frame))
                     raise NoResult(
                         f"no result for {key[1]!r} from {self.address} in {self._timeout_s:g} s; "
                         f"is an engine with the station {key[0]!r} running?"
@@ -160,10 +168,9 @@ class Client:
             return
         # A result may come twice. Its echo must not answer the next frame under the same id.
         content = _digest(waiting.frame)
-        if result.n and self._content_by_result.setdefault((key, result.n), content) != content:
+        if result.n and _remember(self._content_by_result, (key, result.n), content) != content:
             return
-        if len(self._content_by_result) > _REMEMBERED:
-            self._content_by_result.popitem(last=False)
+        self._abandoned.pop(key, None)
         del self._unanswered[key]
         self._answered.append((waiting.frame, result))
 
@@ -175,6 +182,13 @@ def _open(address: str, prefix: str) -> Transport:
         return ZeroMQTransport(check_zeromq_address(address), Topics(prefix))
     except ValueError as error:
         raise LinelensError(str(error)) from None
+
+
+def _remember(memory: OrderedDict[Any, int], key: object, digest: int) -> int:
+    """The digest first noted under `key`."""
+    if len(memory) > _REMEMBERED:
+        memory.popitem(last=False)
+    return memory.setdefault(key, digest)
 
 
 def _key(frame: Frame) -> Key:

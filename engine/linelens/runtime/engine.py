@@ -208,15 +208,16 @@ class Engine:
                     part.tick(now)
             self._report_health(now)
 
-    def _keeping_up(self) -> bool:
-        return all(station.keeping_up for station in self._stations.values())
+    def _keeping_up(self, station: str) -> bool:
+        return station not in self._stations or self._stations[station].keeping_up
 
     def _abandon(self, frame: Frame) -> None:
         self._stations[frame.plan.station].fail(frame, UNAVAILABLE)
 
     def _report_health(self, now: float) -> None:
         self._has_been_ready |= self._taking_frames and self._mqtt.subscribed
-        can_decide = self._taking_frames and self._mqtt.subscribed and not self._recorder.problem
+        reading = self._taking_frames and self._mqtt.subscribed and not self._mqtt.behind
+        can_decide = reading and not self._recorder.problem
         plans = {each.station.plan: each.pool for each in self._swappers}
         ready = {plan: can_decide and pool.serves(plan) for plan, pool in plans.items()}
         problems = self._problems() if self._has_been_ready and not self._offline else []

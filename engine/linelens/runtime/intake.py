@@ -13,6 +13,7 @@ from linelens.jobs import Payload
 from linelens.log import warn_sparingly
 from linelens.runtime.recorder import Recorder
 from linelens.runtime.station import Station
+from linelens.steps import ONLY_VIEW
 from linelens_contracts import FrameHeader, Outcome, Result
 from linelens_contracts.wire import MAX_PAYLOAD_BYTES, BadHeader, decode_header
 
@@ -37,10 +38,24 @@ class Intake:
             self._follow_sequence(station, header, now)
         if refusal := refusal or _refusal(delivery, header, station):
             frame = station.refuse(header, refusal, now)
+        elif self._is_surplus_view(station, header, delivery):
+            return
         else:
             payload = Payload(delivery.data, header.encoding, header.width, header.height)
             frame = station.admit(header, payload, now)
         self._recorder.track(frame, fingerprint, delivery.asker)
+
+    def _is_surplus_view(self, station: Station, header: FrameHeader, delivery: Delivery) -> bool:
+        """A view that no inspection uses must not open a second frame under the same id."""
+        if (frame := station.completed_without(header)) is None:
+            return False
+        if frame.plan.views == {ONLY_VIEW}:  # Dropping it would leave a picture unseen.
+            event = "each view is inspected as a frame of its own; set `view` in the inspections"
+            warn_sparingly(event, station.name, station=station.name, frame=header.id)
+            return False
+        if delivery.asker and all(each.peer != delivery.asker.peer for each in frame.askers):
+            self._recorder.answer_repeat(frame.fingerprints[0], delivery, frame.plan)
+        return True
 
     def _follow_sequence(self, station: Station, header: FrameHeader, now: float) -> None:
         if header.seq is None:

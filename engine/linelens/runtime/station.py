@@ -28,6 +28,7 @@ class Station:
         self._joining: dict[str, Frame] = {}
         self._waiting: OrderedDict[int, Frame] = OrderedDict()
         self._open_bytes = 0
+        self._joined: OrderedDict[str, Frame] = OrderedDict()
         self._recent_costs: deque[float] = deque(maxlen=5)
 
     @property
@@ -69,7 +70,17 @@ class Station:
         elif frame.plan.views <= frame.views.keys():
             del self._joining[header.id]
             self._waiting[frame.key] = frame
+            if header.view:
+                self._joined.pop(header.id, None)
+                self._joined[header.id] = frame
         return frame
+
+    def completed_without(self, header: FrameHeader) -> Frame | None:
+        """The frame that this view belongs to, if that was complete before the view came."""
+        frame = self._joined.get(header.id)
+        if frame is None or header.view in (frame.header.view, *frame.plan.views):
+            return None
+        return frame if _agree(frame.header, header) else None
 
     def refuse(self, header: FrameHeader, report: Report, now: float) -> Frame:
         """Answer a message that cannot be inspected, without queueing it."""
@@ -120,6 +131,8 @@ class Station:
                 self._waiting.move_to_end(frame.key, last=False)
 
     def expire(self, now: float) -> None:
+        while self._joined and next(iter(self._joined.values())).due_tick <= now:
+            self._joined.popitem(last=False)
         while self._open and (oldest := next(iter(self._open.values()))).due_tick <= now:
             self._give_up(oldest)
 

@@ -59,6 +59,8 @@ class Probe(Inspector):
                 ctypes.string_at(0)
             case "nan":
                 report.measurements["level"] = float("nan")
+            case "garble":
+                return report.model_copy(update={"summary": "SN\udcff"})
             case "nothing":
                 return None
             case "contradict":
