@@ -39,9 +39,11 @@ class Quality:
         # Sensor noise makes a defocused picture look sharp; at half the size it hides less.
         coarse = np.asarray(cv2.resize(fine, (_SIDE // 2, _SIDE // 2)), np.float32)
         darkest, brightest, _, _ = cv2.minMaxLoc(grey)
-        detail = _spread(cv2.Laplacian(fine, cv2.CV_32F))
-        coarse_detail = _spread(cv2.Laplacian(coarse, cv2.CV_32F))
-        grain = max(detail / (_spread(fine) + 1e-3), coarse_detail / (_spread(coarse) + 1e-3))
+        detail = _detail(fine)
+        # Enlarging smooths noise away, so a small picture's grain is measured as it came.
+        small = min(picture.shape[:2]) < _SIDE
+        other = picture.mean(axis=2, dtype=np.float32) if small else coarse
+        grain = max(detail / (_spread(fine) + 1e-3), _detail(other) / (_spread(other) + 1e-3))
         sharpness = min(_abruptness(each) for scale in (fine, coarse) for each in (scale, scale.T))
         return cls(darkest, brightest, detail, grain, sharpness)
 
@@ -52,7 +54,7 @@ class QualityLimits(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     min_detail: float = 2.2
-    min_sharpness: float = 0.23
+    min_sharpness: float = 0.215
     max_noise: float = 0
     """The detail allowed in a picture of nothing but noise, such as a clean, evenly lit belt."""
 
@@ -100,6 +102,10 @@ def resize(picture: Picture, width: int, height: int) -> Picture:
 
 def _interpolate(picture: Picture, width: int, height: int) -> Picture:
     return np.asarray(cv2.resize(picture, (width, height)), np.uint8)
+
+
+def _detail(grey: NDArray[np.float32]) -> float:
+    return _spread(cv2.Laplacian(grey, cv2.CV_32F))
 
 
 def _spread(values: NDArray[np.generic]) -> float:

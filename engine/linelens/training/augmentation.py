@@ -11,7 +11,7 @@ from torch.nn import functional
 
 @dataclass(frozen=True)
 class Augmentation:
-    """Each figure is the largest change either way. Hue is left alone, since it tells parts apart."""
+    """Each figure is the largest change either way. Hue is left alone: it tells parts apart."""
 
     flips: bool = True
     """Mirror images and half turns; for square pictures, quarter turns too."""

@@ -68,7 +68,9 @@ def fit(
 @torch.no_grad()
 def predict(run: Callable[[Tensor], Tensor], inputs: Tensor, batch_size: int = 64) -> Tensor:
     """`run` on `inputs`, a batch at a time on `best_device()`. The answers are on the CPU."""
-    return torch.cat([run(batch.to(best_device())).cpu() for batch in inputs.split(batch_size)])
+    return torch.cat(
+        [run(batch.to(best_device())).cpu() for batch in torch.split(inputs, batch_size)]
+    )
 
 
 def _rate_share(step: int, steps: int) -> float:

@@ -76,7 +76,7 @@ class ComponentClassify(sdk.Inspector[ClassifySettings, ExpectedPart]):
 
     @classmethod
     def train(cls, dataset: Path, out: Path, options: Mapping[str, Any]) -> Bundle:
-        from linelens_plugins.component_classify.options import Options
+        from linelens_plugins.component_classify.plan import Options
 
         # Before torch is imported, so that a slip of the finger is answered at once.
         chosen, examples = sdk.validate(Options, options), sdk.read_classes(dataset, "train")

@@ -57,5 +57,9 @@ class Exported(nn.Module):
         self.familiarity = familiarity
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        features = self.network(pictures)
-        return self.network.head(features), self.familiarity(features)
+        return self.judge(self.network(pictures))
+
+    @torch.no_grad()
+    def judge(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        logits = self.network.head(features)
+        return logits, self.familiarity(features, logits.argmax(1))

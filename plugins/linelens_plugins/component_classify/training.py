@@ -3,104 +3,152 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
-from torch import Tensor
-from torch.nn import functional
 
 from linelens import sdk
-from linelens.sdk import Bundle, Example, Quality
+from linelens.sdk import Bundle, Example, Golden, LinelensError, Picture, Quality
 from linelens.training.augmentation import Augmentation
 from linelens.training.backbone import Backbone
 from linelens.training.calibration import fit_temperature, upper_limit
-from linelens.training.data import balanced_batches, hold_out, load_classes
+from linelens.training.data import Indexes, PictureSet, hold_out, load_classes
 from linelens.training.export import export_onnx
 from linelens.training.familiarity import Familiarity
 from linelens.training.golden import GOLDEN_SAMPLES, write_golden
-from linelens.training.loop import best_device, fit, predict, seeded
+from linelens.training.loop import seeded
 from linelens.training.progress import say
+from linelens_plugins.component_classify import plan
 from linelens_plugins.component_classify.classifier import DISTANCE_OUTPUT
+from linelens_plugins.component_classify.lessons import Lessons
 from linelens_plugins.component_classify.network import Exported, Network
-from linelens_plugins.component_classify.options import Options
 from linelens_plugins.component_classify.preprocessing import Preprocessing
 from linelens_plugins.component_classify.thresholds import Thresholds, quality_by_label
 
+_HELD_SHARE = 0.2
+_MOST_HELD = 800
+# Below this many pictures, those held back are too precious to leave unlearnt.
+_SMALL_SET = 2000
+_FINISHING_SHARE = 0.2
+_FINISHING_PACE = 0.3
+_UNFAMILIAR_SHARE = 0.03
+# A few neat pictures understate how much good ones vary, and unknown parts seldom come this near.
+_ALWAYS_FAMILIAR = 0.3
+_QUALITY_SAMPLES_A_CLASS = 60
+_FEW_PICTURES = 10
 
-def train(inspector: str, examples: Sequence[Example], out: Path, options: Options) -> Bundle:
+
+def train(inspector: str, examples: Sequence[Example], out: Path, options: plan.Options) -> Bundle:
     with seeded(options.seed) as rng:
-        backbone = Backbone(options.backbone, pretrained=options.pretrained, stride=16)
-        side = options.size or 96
-        pre = Preprocessing(
-            width=side,
-            height=side * 3 // 4 if options.size else side,
-            mean=backbone.mean,
-            std=backbone.std,
-        )
-        pictures = load_classes(examples, pre.fit, rng, enough_pixels=pre.enough_pixels)
-        fitted, held = hold_out(pictures, 0.2, rng)
-        network = Network(backbone, len(pictures.labels))
-        device = best_device()
-        mean, std = (
-            torch.tensor(each, device=device).view(-1, 1, 1) for each in (pre.mean, pre.std)
-        )
-        batches = balanced_batches(pictures.targets, fitted, 32, rng)
+        lessons = _prepare(examples, options, rng)
+        pictures, backbone = lessons.pictures, lessons.network.backbone
+        count = len(pictures.examples)
+        fitted, held = hold_out(pictures, min(_HELD_SHARE, _MOST_HELD / count), rng)
+        if not len(held):
+            raise LinelensError("every class has just one picture: take two or more of each")
+        steps = plan.training_steps(count, options.epochs, backbone.pretrained)
+        finishing = math.floor(steps * _FINISHING_SHARE) if count < _SMALL_SET else 0
 
-        def loss() -> Tensor:
-            batch = next(batches)
-            changed, changes = Augmentation()(
-                pictures.pixels[batch].to(device).permute(0, 3, 1, 2) / 255
-            )
-            logits = network.head(
-                network(((changed - mean) / std).contiguous(memory_format=torch.channels_last)),
-                changes,
-            )
-            return functional.cross_entropy(
-                logits, torch.from_numpy(pictures.targets[batch]).to(device), label_smoothing=0.1
-            )
+        lessons.teach(fitted, steps - finishing, "Training")
+        model, features = _remembering(lessons, fitted)
+        limits, metrics = _calibrate(model, features[held], pictures.targets[held])
+        if finishing:
+            everything = np.arange(count)
+            lessons.teach(everything, finishing, "Finishing on all pictures", _FINISHING_PACE)
+            model, features = _remembering(lessons, everything)
 
-        fit(
-            network,
-            loss,
-            math.ceil((options.epochs or 30) * len(fitted) / 32),
-            {backbone: 1e-3, network.head: 3e-3},
+    preprocessing = lessons.preprocessing
+    thresholds = Thresholds(**limits, quality=_quality_limits(pictures, preprocessing))
+    example = torch.from_numpy(preprocessing.tensor(pictures.pixels[0].numpy()))
+    export_onnx(model, example, out / "model.onnx", ["logits", DISTANCE_OUTPUT])
+    logits = model.judge(features)[0].double().numpy()
+    manifest = sdk.Manifest(
+        inspector=inspector,
+        labels=pictures.labels,
+        preprocessing=preprocessing.model_dump(),
+        thresholds=thresholds.model_dump(),
+        metrics=metrics,
+        origin=backbone.origin | {"pictures": count, "steps": steps, "seed": options.seed},
+        golden=_golden(lessons, thresholds, logits, out),
+    )
+    return Bundle.seal(out, manifest)
+
+
+def _prepare(
+    examples: Sequence[Example], options: plan.Options, rng: np.random.Generator
+) -> Lessons:
+    backbone = Backbone(options.backbone, pretrained=options.pretrained, stride=16)
+    width, height = plan.input_size(examples, options.size)
+    mean, std = list(backbone.mean), list(backbone.std)
+    preprocessing = Preprocessing(width=width, height=height, mean=mean, std=std)
+    enough = preprocessing.enough_pixels
+    pictures = load_classes(examples, preprocessing.fit, rng, enough_pixels=enough)
+    counts = dict(zip(pictures.labels, np.bincount(pictures.targets), strict=True))
+    if few := [f"{label} ({count})" for label, count in counts.items() if count < _FEW_PICTURES]:
+        say(f"Few pictures, so expect more reviews, for: {', '.join(few)}")
+    network, batch_size = Network(backbone, len(counts)), plan.batch_size(len(pictures.examples))
+    augmentation = Augmentation(flips=options.flips)
+    return Lessons(network, pictures, preprocessing, batch_size, augmentation, rng)
+
+
+def _remembering(lessons: Lessons, among: Indexes) -> tuple[Exported, torch.Tensor]:
+    """The network as it stands, familiar with the pictures `among`; and the features of all."""
+    features = lessons.features()
+    targets = torch.from_numpy(lessons.pictures.targets)
+    familiarity = Familiarity(features[among], targets[among])
+    return Exported(lessons.network.cpu(), familiarity), features
+
+
+def _calibrate(
+    model: Exported, features: torch.Tensor, targets: Indexes
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    logits, distances = (each.numpy() for each in model.judge(features))
+    right = logits.argmax(1) == targets
+    accuracy = float(right.mean())
+    say(f"{accuracy:.1%} of {len(targets)} held-back pictures are named rightly.")
+    furthest = upper_limit(distances[right], _UNFAMILIAR_SHARE) if right.any() else 0
+    limits = {
+        "temperature": fit_temperature(logits, targets),
+        "max_distance": max(furthest, _ALWAYS_FAMILIAR),
+    }
+    return limits, {"held_out": len(targets), "accuracy": accuracy}
+
+
+def _quality_limits(
+    pictures: PictureSet, preprocessing: Preprocessing
+) -> dict[str, sdk.QualityLimits]:
+    """Measured on the files, since the checks see more than the network does."""
+    some = []
+    for target in range(len(pictures.labels)):
+        members = np.flatnonzero(pictures.targets == target)
+        some += members[:: math.ceil(len(members) / _QUALITY_SAMPLES_A_CLASS)].tolist()
+    examples = [pictures.examples[index] for index in some]
+    truths = [str(example.label) for example in examples]
+    qualities = [Quality.of(_as_inspected(example, preprocessing)) for example in examples]
+    limits = quality_by_label(truths, qualities)
+    for example, truth, quality in zip(examples, truths, qualities, strict=True):
+        if fault := limits[truth].fault(quality):
+            say(f"{example.files['']} is {fault}: pictures like it will go to review.")
+    return limits
+
+
+def _golden(
+    lessons: Lessons, thresholds: Thresholds, logits: np.ndarray, out: Path
+) -> list[Golden]:
+    """Pictures of the highest doubt among those clearly named: a fault moves them the most."""
+    pictures = lessons.pictures
+    second, first = np.sort(logits, axis=1)[:, -2:].T / thresholds.temperature
+    chosen = np.argsort(np.abs(first - second - 3))[:GOLDEN_SAMPLES]
+    samples = [
+        (
+            {"": _as_inspected(pictures.examples[index], lessons.preprocessing)},
+            thresholds.findings(logits[index], pictures.labels)[:1],
         )
-        features = predict(
-            lambda pixels: network((pixels.permute(0, 3, 1, 2) / 255 - mean) / std), pictures.pixels
-        )
-        model = Exported(network.cpu(), Familiarity(features[fitted]))
-        logits = network.head(features).detach().numpy()
-        thresholds = Thresholds(
-            temperature=fit_temperature(logits[held], pictures.targets[held]),
-            max_distance=1.2 * upper_limit(model.familiarity(features[held]), 0.02),
-            quality=quality_by_label(
-                [str(e.label) for e in pictures.examples],
-                [Quality.of(p) for p in pictures.pixels.numpy()],
-            ),
-        )
-        say(
-            f"{(logits[held].argmax(1) == pictures.targets[held]).mean():.1%} of {len(held)} held-out pictures are right."
-        )
-        export_onnx(
-            model,
-            torch.from_numpy(pre.tensor(pictures.pixels[0].numpy())),
-            out / "model.onnx",
-            ["logits", DISTANCE_OUTPUT],
-        )
-        golden = [
-            (
-                {"": pictures.pixels[i].numpy()},
-                thresholds.findings(logits[i].astype(float), pictures.labels)[:1],
-            )
-            for i in held[:GOLDEN_SAMPLES]
-        ]
-        return Bundle.seal(
-            out,
-            sdk.Manifest(
-                inspector=inspector,
-                labels=pictures.labels,
-                preprocessing=pre.model_dump(),
-                thresholds=thresholds.model_dump(),
-                origin=backbone.origin,
-                golden=write_golden(out, golden),
-            ),
-        )
+        for index in chosen
+    ]
+    return write_golden(out, samples)
+
+
+def _as_inspected(example: Example, preprocessing: Preprocessing) -> Picture:
+    return preprocessing.reduce(sdk.read_picture(example.files[""], preprocessing.enough_pixels))

@@ -1,0 +1,61 @@
+"""Fits the network to a set of pictures."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from linelens.training.augmentation import Augmentation
+from linelens.training.data import Indexes, PictureSet, balanced_batches
+from linelens.training.loop import best_device, fit, predict
+from linelens_plugins.component_classify.network import Network
+from linelens_plugins.component_classify.preprocessing import Preprocessing
+
+_PRETRAINED_RATE = 1e-3
+_FRESH_RATE = 3e-3
+_LABEL_SMOOTHING = 0.1
+
+
+@dataclass(frozen=True)
+class Lessons:
+    network: Network
+    pictures: PictureSet
+    preprocessing: Preprocessing
+    batch_size: int
+    augmentation: Augmentation
+    rng: np.random.Generator
+
+    def teach(self, among: Indexes, steps: int, title: str, pace: float = 1) -> None:
+        """Fit on the pictures `among`, at `pace` times the usual learning rate."""
+        network, device = self.network, best_device()
+        batches = balanced_batches(self.pictures.targets, among, self.batch_size, self.rng)
+
+        def next_loss() -> Tensor:
+            batch = next(batches)
+            changed, changes = self.augmentation(_floats(self.pictures.pixels[batch].to(device)))
+            logits = network.head(network(self._normalised(changed)), changes)
+            targets = torch.from_numpy(self.pictures.targets[batch]).to(device)
+            return functional.cross_entropy(logits, targets, label_smoothing=_LABEL_SMOOTHING)
+
+        rate = _PRETRAINED_RATE if network.backbone.pretrained else _FRESH_RATE
+        rates = {network.backbone: rate * pace, network.head: _FRESH_RATE * pace}
+        fit(network, next_loss, steps, rates, title=title)
+
+    def features(self) -> Tensor:
+        """Of every picture, as it is."""
+        return predict(
+            lambda pixels: self.network(self._normalised(_floats(pixels))), self.pictures.pixels
+        )
+
+    def _normalised(self, pictures: Tensor) -> Tensor:
+        mean, std = (
+            pictures.new_tensor(each).view(-1, 1, 1)
+            for each in (self.preprocessing.mean, self.preprocessing.std)
+        )
+        return ((pictures - mean) / std).contiguous(memory_format=torch.channels_last)
+
+
+def _floats(pixels: Tensor) -> Tensor:
+    return pixels.permute(0, 3, 1, 2) / 255
