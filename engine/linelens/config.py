@@ -6,7 +6,7 @@ import socket
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, Field, field_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, field_validator
 
 from linelens.bus.addresses import Broker, check_zeromq_address
 from linelens.errors import LinelensError
@@ -15,8 +15,8 @@ from linelens_contracts import DEFAULT_PREFIX
 from linelens_contracts.topics import MAX_NAME_LENGTH, Name, Prefix
 
 ZeroMQAddress = Annotated[str, AfterValidator(check_zeromq_address)]
-# Strict, so that `deadline_ms = true` is a fault and not one millisecond.
-Positive = Annotated[float, Field(gt=0, strict=True, allow_inf_nan=False)]
+# Read as text, so that `deadline_ms = true` is a fault and not one millisecond.
+Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(str)]
 
 
 def _host_name() -> str:

@@ -26,11 +26,16 @@ def takes_any_key(model: type[BaseModel]) -> bool:
 
 
 def read_table(path: Path) -> dict[str, Any]:
-    """A TOML file, or a JSON one if its name says so, in whatever encoding it was saved."""
+    """A TOML file, or a JSON one if its name says so."""
     from charset_normalizer import from_bytes
 
     try:
-        text = str(from_bytes(path.read_bytes()).best() or "")
+        # Both formats are Unicode. A guess among code pages would garble a label in silence.
+        if (
+            match := from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16"]).best()
+        ) is None:
+            raise LinelensError(f"{path} is not Unicode text; save it as UTF-8")
+        text = str(match)
         table = json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
     except OSError as error:
         raise LinelensError(f"cannot read {path}: {error.strerror}") from None

@@ -28,11 +28,17 @@ settings = { sleep_s = 0 }
 KIND = "stations.feeder.inspections.kind"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_reads_the_same_however_an_editor_saved_it(tmp_path, encoding):
     (tmp_path / "c.toml").write_text(GOOD, encoding=encoding, newline="\r\n")
     config = read_config(tmp_path / "c.toml")
     assert (config.engine, config.stations["feeder"].deadline_ms) == ("smt1", 250)
+
+
+def test_a_code_page_is_refused_rather_than_guessed(tmp_path):
+    (tmp_path / "c.toml").write_text(GOOD, encoding="cp1252")
+    with pytest.raises(LinelensError, match="save it as UTF-8"):
+        read_config(tmp_path / "c.toml")
 
 
 @pytest.mark.parametrize(
