@@ -69,6 +69,7 @@ def test_familiarity_is_with_the_class_that_was_named():
     familiarity = Familiarity(features, targets)
     usual, other_class, novel = familiarity(torch.eye(6)[:3], torch.zeros(3, dtype=torch.long))
     assert usual < 0.05 < 0.3 < novel < other_class
+    assert familiarity(torch.eye(6)[:1] * 4, torch.zeros(1, dtype=torch.long)) > 1
     assert familiarity.memory.shape[1] < 2000
 
 

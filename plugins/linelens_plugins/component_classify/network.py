@@ -7,8 +7,6 @@ from linelens.training.augmentation import Augmentation
 from linelens.training.backbone import Backbone
 from linelens.training.familiarity import Familiarity
 
-_POOLED_STAGES = 2
-
 
 class Head(nn.Module):
     """A linear classifier that is told how each picture was augmented.
@@ -36,15 +34,14 @@ class Head(nn.Module):
 class Network(nn.Module):
     def __init__(self, backbone: Backbone, classes: int) -> None:
         super().__init__()
-        width = sum(backbone.channels[-_POOLED_STAGES:])
+        width = backbone.channels[-1]
         self.backbone = backbone
         self.norm = nn.BatchNorm1d(width, affine=False)
         self.head = Head(width, classes)
 
     def forward(self, pictures: Tensor) -> Tensor:
         """Normalised pictures to features."""
-        maps = self.backbone(pictures)[-_POOLED_STAGES:]
-        features: Tensor = self.norm(torch.cat([each.mean((2, 3)) for each in maps], 1))
+        features: Tensor = self.norm(self.backbone(pictures)[-1].mean((2, 3)))
         return features
 
 

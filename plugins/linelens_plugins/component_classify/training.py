@@ -33,8 +33,6 @@ _SMALL_SET = 2000
 _FINISHING_SHARE = 0.2
 _FINISHING_PACE = 0.3
 _UNFAMILIAR_SHARE = 0.03
-# A few neat pictures understate how much good ones vary, and unknown parts seldom come this near.
-_ALWAYS_FAMILIAR = 0.3
 _QUALITY_SAMPLES_A_CLASS = 60
 _FEW_PICTURES = 10
 
@@ -110,9 +108,14 @@ def _calibrate(
     furthest = upper_limit(distances[right], _UNFAMILIAR_SHARE) if right.any() else 0
     limits = {
         "temperature": fit_temperature(logits, targets),
-        "max_distance": max(furthest, _ALWAYS_FAMILIAR),
+        "max_distance": max(furthest, _always_familiar(len(targets))),
     }
     return limits, {"held_out": len(targets), "accuracy": accuracy}
+
+
+def _always_familiar(held: int) -> float:
+    """Unknown parts seldom come this near, and a few pictures understate how good ones vary."""
+    return min(0.22 + 0.5 / math.sqrt(held), 0.32)
 
 
 def _quality_limits(

@@ -1,0 +1,201 @@
+"""component-classify: accuracy, speed and doubt, through the real commands."""
+
+import atexit
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from benchmarks.classify_frames import spoilt_frames
+from benchmarks.report import LINELENS, SHARED_DATA, Row
+from linelens.loading import load_inspector
+from linelens.registry import Registry
+from linelens.sdk import Bundle, Sample, onnx_session, read_classes, read_picture
+from linelens_plugins.component_classify.inspector import ComponentClassify, ExpectedPart
+
+INSPECTOR = ComponentClassify.name
+LOOSE, BOARD, SIMULATED = "loose-components", "board-components", "simulated"
+UNSEEN_SEED = 2027
+
+
+def sections() -> dict[str, Callable[[], Iterable[Row]]]:
+    real = {
+        "classify-loose": partial(_trained, LOOSE, right=1, averaged=1, seconds=60),
+        "classify-board": partial(_trained, BOARD, right=0.96, averaged=0.9, seconds=300),
+    }
+    return {"classify-simulated": _simulated} | _with_shared_data(real)
+
+
+def long_sections() -> dict[str, Callable[[], Iterable[Row]]]:
+    """These train many networks, so they run only when they are named."""
+    return _with_shared_data(
+        {
+            "classify-paper": _paper,
+            "classify-left-out-loose": partial(_left_out, LOOSE),
+            "classify-left-out-board": partial(_left_out, BOARD),
+        }
+    )
+
+
+def _with_shared_data(
+    named: dict[str, Callable[[], Iterable[Row]]],
+) -> dict[str, Callable[[], Iterable[Row]]]:
+    if SHARED_DATA.is_dir():
+        return named
+    return dict.fromkeys(named, lambda: [Row("Real photos", "../shared/data is missing")])
+
+
+def _simulated() -> Iterator[Row]:
+    frames = _scratch() / SIMULATED
+    _linelens("simulate", INSPECTOR, "--out", frames, "--count", 2200, "--seed", UNSEEN_SEED)
+    scores = json.loads(_linelens("eval", INSPECTOR, frames, "--json"))
+    bundle = Bundle.open(ComponentClassify.shipped_model)
+    yield _share("Simulated parts, unseen seed: right", scores["accuracy"], 0.995)
+    yield from _doubt(SIMULATED, scores, bundle, frames)
+    yield _speed(SIMULATED, bundle)
+    inspector = load_inspector(ComponentClassify, bundle)
+    sample = Sample({"": read_picture(next(frames.glob("fan/*")))}, ExpectedPart(label="fan"))
+    cost = _milliseconds(lambda: inspector.inspect([sample]))
+    yield Row("A raw 808×608 frame, from pixels to report", f"{cost:.2f} ms")
+    if SHARED_DATA.is_dir():
+        outcomes = _outcomes(SHARED_DATA / LOOSE, SHARED_DATA / BOARD)
+        yield Row("Real photos, shipped model", _listed(outcomes), "no pass", not outcomes["pass"])
+
+
+def _trained(name: str, right: float, averaged: float, seconds: float) -> Iterator[Row]:
+    took, scores = _train_and_score(name)
+    yield Row(f"{name}: `train`", f"{took:.0f} s", f"under {seconds} s", took < seconds)
+    yield _share(f"{name}: right, of {scores['count']}", scores["accuracy"], right)
+    yield _share(f"{name}: averaged over classes", scores["balanced_accuracy"], averaged)
+    bundle = Registry(_scratch()).find(name).open()
+    yield from _doubt(name, scores, bundle, SHARED_DATA / name)
+    yield _speed(name, bundle)
+
+
+def _doubt(name: str, scores: dict[str, Any], bundle: Bundle, dataset: Path) -> Iterator[Row]:
+    review = scores["review_rate"]
+    yield Row(f"{name}: review", f"{review:.1%}", "at most 5%", review <= 0.05)
+    yield Row(f"{name}: firmly misnamed", f"{scores['escapes']} of {scores['count']}")
+    inspector = load_inspector(ComponentClassify, bundle)
+    photos = read_classes(dataset, "test")
+    some = (read_picture(each.files[""]) for each in photos[:: -(-len(photos) // 200)])
+    outcomes: Counter[str] = Counter()
+    for frame in spoilt_frames(some):
+        (named,) = inspector.inspect([Sample({"": frame}, ExpectedPart())])
+        # Expecting whatever the model sees is the one way in which a frame could pass.
+        hopeful = Sample({"": frame}, ExpectedPart(label=named.findings[0].label))
+        outcomes[inspector.inspect([hopeful])[0].outcome] += 1
+    what = f"{name}: black, white, noise and blurred frames"
+    yield Row(what, _listed(outcomes), "no pass", not outcomes["pass"])
+
+
+def _speed(name: str, bundle: Bundle) -> Row:
+    ours, theirs = _inference_ms(bundle.read("model.onnx")), _inference_ms(_resnet())
+    measured = f"{theirs / ours:.0f}× ({ours:.2f} ms against {theirs:.0f} ms)"
+    return Row(f"{name}: inference against ResNet-50", measured, "20×", theirs / ours >= 20)
+
+
+def _paper() -> Iterator[Row]:
+    from benchmarks.paper_classifiers import frozen_resnet, model_4
+
+    for name in (LOOSE, BOARD):
+        _, ours = _train_and_score(name)
+        for design, run in (("frozen ResNet-50", frozen_resnet), ("Model 4", model_4)):
+            if (theirs := run(SHARED_DATA / name)) is None:
+                yield Row(f"{name}: {design}", "its weights cannot be downloaded")
+                continue
+            measured = f"{theirs[0]:.1%} right, {theirs[1]:.1%} averaged over classes"
+            target = f"no more than our {ours['accuracy']:.1%}"
+            yield Row(f"{name}: {design}", measured, target, ours["accuracy"] >= theirs[0])
+
+
+def _left_out(name: str) -> Iterator[Row]:
+    """Each class in turn, with nothing expected: any firm name for a part is then a pass."""
+    classes = sorted((SHARED_DATA / name / "train").iterdir())
+    shares, everything = [], Counter[str]()
+    for left_out in classes:
+        model = f"{name}-less-{left_out.name}"
+        for folder in set(classes) - {left_out}:
+            shutil.copytree(folder, _scratch() / model / folder.name)
+        _linelens("train", INSPECTOR, _scratch() / model, "--name", model)
+        outcomes = _outcomes(*(SHARED_DATA / name).glob(f"*/{left_out.name}"), "--model", model)
+        shares.append(1 - outcomes["pass"] / outcomes.total())
+        everything += outcomes
+        yield Row(f"{name} without {left_out.name}", _listed(outcomes))
+    yield _share(f"{name}: not pass, of all", 1 - everything["pass"] / everything.total(), 0.8)
+    yield _share(f"{name}: not pass, averaged over classes", statistics.mean(shares), 0.8)
+
+
+@cache
+def _train_and_score(name: str) -> tuple[float, dict[str, Any]]:
+    started = time.monotonic()
+    _linelens("train", INSPECTOR, SHARED_DATA / name, "--name", name)
+    took = time.monotonic() - started
+    scores = _linelens("eval", INSPECTOR, SHARED_DATA / name, "--model", name, "--json")
+    return took, json.loads(scores)
+
+
+@cache
+def _resnet() -> bytes:
+    from benchmarks.paper_classifiers import export_resnet
+
+    export_resnet(_scratch() / "resnet.onnx")
+    return (_scratch() / "resnet.onnx").read_bytes()
+
+
+@cache
+def _scratch() -> Path:
+    folder = Path(tempfile.mkdtemp(prefix="linelens-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+def _linelens(*arguments: object) -> str:
+    environment = os.environ | {"LINELENS_HOME": str(_scratch())}
+    command = [LINELENS, *map(str, arguments)]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    if done.returncode > 1 or not done.stdout:  # `inspect` exits with 1 for a fail or a review.
+        raise RuntimeError(done.stderr)
+    return done.stdout
+
+
+def _outcomes(*arguments: object) -> Counter[str]:
+    lines = _linelens("inspect", INSPECTOR, "--json", *arguments).splitlines()
+    return Counter(json.loads(line)["outcome"] for line in lines)
+
+
+def _inference_ms(model: bytes) -> float:
+    session = onnx_session(model)
+    (taken,) = session.get_inputs()
+    pixels = np.random.default_rng(0).random((1, *taken.shape[1:]), np.float32)
+    return _milliseconds(lambda: session.run(None, {taken.name: pixels}))
+
+
+def _milliseconds(run: Callable[[], object]) -> float:
+    """The median over a second and a half, on one thread."""
+    cv2.setNumThreads(1)
+    times: list[float] = []
+    while sum(times) < 1.5:
+        started = time.perf_counter()
+        run()
+        times.append(time.perf_counter() - started)
+    return 1000 * statistics.median(times)
+
+
+def _share(what: str, share: float, least: float) -> Row:
+    return Row(what, f"{100 * share:.4g}%", f"{100 * least:g}%", share >= least)
+
+
+def _listed(outcomes: Counter[str]) -> str:
+    return ", ".join(f"{count} {outcome}" for outcome, count in sorted(outcomes.items()))
