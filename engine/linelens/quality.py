@@ -54,7 +54,7 @@ class QualityLimits(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     min_detail: float = 2.2
-    min_sharpness: float = 0.215
+    min_sharpness: float = 0.23
     max_noise: float = 0
     """The detail allowed in a picture of nothing but noise, such as a clean, evenly lit belt."""
 
@@ -66,7 +66,7 @@ class QualityLimits(BaseModel):
         noise = [q.detail if q.grain > 0.8 * _NOISE_GRAIN else 0 for q in good]
         return cls(
             min_detail=min(usual.min_detail, 0.7 * detail),
-            min_sharpness=min(usual.min_sharpness, 0.85 * sharpness),
+            min_sharpness=min(usual.min_sharpness, 0.8 * sharpness),
             max_noise=1.5 * np.percentile(noise, 100 - _ODD_PERCENT),
         )
 

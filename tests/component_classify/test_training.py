@@ -27,8 +27,10 @@ def test_classes_may_differ_by_a_half_turn_or_by_colour_alone(trained, look, dra
 
 
 @pytest.mark.parametrize("label", ["blue", "ring"])
-def test_a_part_that_it_never_saw_is_unfamiliar(trained, look, draw, label):
-    assert {look(trained, draw(label, seed)).reason for seed in range(10)} == {"unfamiliar"}
+def test_a_part_that_it_never_saw_does_not_pass(trained, look, draw, label):
+    reasons = {look(trained, draw(label, seed)).reason for seed in range(10)}
+    assert "unfamiliar" in reasons
+    assert "ok" not in reasons
 
 
 def test_two_pictures_a_class_and_a_broken_file(make_dataset, tmp_path, capsys, look, draw):

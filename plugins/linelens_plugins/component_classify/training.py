@@ -115,7 +115,7 @@ def _calibrate(
 
 def _always_familiar(held: int) -> float:
     """Unknown parts seldom come this near, and a few pictures understate how good ones vary."""
-    return min(0.22 + 0.5 / math.sqrt(held), 0.32)
+    return min(0.22 + 0.5 / math.sqrt(held), 0.27)
 
 
 def _quality_limits(
