@@ -9,7 +9,9 @@ MODULES = ("engine", "classify", "ocr")
 
 
 def main() -> None:
-    by_module = {name: import_module(f"benchmarks.{name}").sections() for name in MODULES}
+    modules = {name: import_module(f"benchmarks.{name}") for name in MODULES}
+    by_module = {name: module.sections() for name, module in modules.items()}
+    by_module["long"] = modules["classify"].long_sections()  # Only when asked for.
     sections = {name: run for each in by_module.values() for name, run in each.items()}
     listing = "; ".join(f"{module} ({', '.join(each)})" for module, each in by_module.items())
     parser = argparse.ArgumentParser("python -m benchmarks", epilog=f"Sections: {listing}.")

@@ -1,5 +1,6 @@
 """An engine with the shipped classifier, Mosquitto and a controller, all on this machine."""
 
+import gc
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -39,10 +40,12 @@ class Line:
         frames: int,
         rate: float | None = None,
         shots: list[Exposure] | None = None,
+        window: int = 64,
     ) -> Score:
-        """At a rate, the camera never waits for the engine; flat out, it keeps 16 frames open."""
+        """At a rate, the camera never waits for the engine; flat out, `window` frames are open."""
         self.controller.scores.clear()
-        with Client(address, window=1000 if rate else 16) as client:
+        gc.freeze()  # The measuring process must not add pauses of its own.
+        with Client(address, window=1000 if rate else window) as client:
             Camera(STATION, client, shots or exposures(), self.controller.announce).run(
                 frames, rate
             )

@@ -40,14 +40,20 @@ def bus() -> Iterator[Row]:
     with running_line() as line:
         line.play(line.zeromq, 300)
         for way, address in (("ZeroMQ", line.zeromq), ("MQTT", line.mqtt)):
-            for kind, shots in ((f"{size:.0f} kB JPEG", None), ("raw rgb8", raw)):
-                runs = [line.play(address, 1500, shots=shots) for _ in range(3)]
+            jpeg = f"{size:.0f} kB JPEG"
+            for kind, shots, window in ((jpeg, None, 64), (jpeg, None, 16), ("raw rgb8", raw, 64)):
+                runs = [line.play(address, 1500, shots=shots, window=window) for _ in range(3)]
                 low, middle, high = sorted(run.rate for run in runs)
                 bad = sum(map(_faults_of, runs))
                 measured = (
                     f"{middle:.0f} frames/s ({low:.0f} to {high:.0f}), {bad} lost or in error"
                 )
-                yield Row(f"{kind}, {way}, flat out", measured, "400", middle >= 400 and not bad)
+                yield Row(
+                    f"{kind}, {way}, flat out, window {window}",
+                    measured,
+                    "400",
+                    middle >= 400 and not bad,
+                )
             score = line.play(address, 20 * CAMERA_RATE, CAMERA_RATE)
             p50, p99, bad = score.latency_ms(50), score.latency_ms(99), _faults_of(score)
             yield Row(

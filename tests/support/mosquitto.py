@@ -25,7 +25,7 @@ class Mosquitto:
         self.config.write_text(f"{text}\nuser {getpass.getuser()}\nlog_dest none\n")
 
     def start(self):
-        self.process = subprocess.Popen([PROGRAM, "-c", self.config])
+        self.process = subprocess.Popen([PROGRAM, "-c", self.config], stderr=subprocess.DEVNULL)
         while self.process.poll() is None:
             try:
                 socket.create_connection(("127.0.0.1", self.port)).close()

@@ -1,5 +1,6 @@
 """Puts the engine together, and turns its loop from start to clean stop."""
 
+import gc
 import os
 import signal
 import sqlite3
@@ -143,6 +144,7 @@ class Engine:
             self._recorder.settle_interrupted()
         except sqlite3.Error as error:
             raise LinelensError(f"the journal cannot be written: {error}") from None
+        gc.freeze()  # A full collection would otherwise walk every module, in the midst of a frame.
         self._taking_frames = True
         self._mqtt.start()
         for source in self._zeromq:

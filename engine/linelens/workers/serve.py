@@ -1,5 +1,6 @@
 """A worker process: inspects on its main thread, and loads models on another meanwhile."""
 
+import gc
 import os
 import socket
 import sys
@@ -25,6 +26,7 @@ class Server:
         self._plans: dict[int, Sequence[Step]] = {}
 
     def serve(self) -> None:
+        gc.freeze()  # Keeps the imported modules out of every later collection.
         loader = ThreadPoolExecutor(1)
         while True:
             match self._channel.receive():

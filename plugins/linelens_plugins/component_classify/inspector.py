@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from linelens import sdk
 from linelens.sdk import Bundle, LinelensError, Outcome, Quality, QualityLimits, Report, Sample
-from linelens_plugins.component_classify.classifier import Classifier
+from linelens_plugins.component_classify.classifier import Answer, Classifier
 from linelens_plugins.component_classify.labels import find_label
 from linelens_plugins.component_classify.preprocessing import Preprocessing
 from linelens_plugins.component_classify.thresholds import Thresholds
@@ -72,7 +72,11 @@ class ComponentClassify(sdk.Inspector[ClassifySettings, ExpectedPart]):
         self._expected(expect)
 
     def inspect(self, samples: Sequence[Sample[ExpectedPart]]) -> list[Report]:
-        return [self._inspect(sample) for sample in samples]
+        # Stage by stage, so that the network's weights stay in the processor's cache.
+        pictures = [self._preprocessing.reduce(sample.image) for sample in samples]
+        answers = [self._classifier.answer(picture) for picture in pictures]
+        qualities = [Quality.of(picture) for picture in pictures]
+        return list(map(self._report, samples, answers, qualities))
 
     @classmethod
     def train(cls, dataset: Path, out: Path, options: Mapping[str, Any]) -> Bundle:
@@ -112,14 +116,12 @@ class ComponentClassify(sdk.Inspector[ClassifySettings, ExpectedPart]):
         false_calls = sum(truth in self._labels for truth in misnamed)
         return sdk.score_classes(truths, verdicts, escapes=len(misnamed), false_calls=false_calls)
 
-    def _inspect(self, sample: Sample[ExpectedPart]) -> Report:
-        picture = self._preprocessing.reduce(sample.image)
-        logits, distance = self._classifier.answer(picture)
+    def _report(self, sample: Sample[ExpectedPart], answer: Answer, quality: Quality) -> Report:
+        logits, distance = answer
         if not np.isfinite(logits.sum() + distance):
             summary = "the model answered with NaN or infinity"
             return Report(outcome=Outcome.ERROR, reason="bad-model-output", summary=summary)
         findings = self._thresholds.findings(logits, self._labels)
-        quality = Quality.of(picture)
         outcome, reason, summary = self._doubt(findings[0], distance, quality) or self._decide(
             findings[0].label, self._expected(sample.expect)
         )
