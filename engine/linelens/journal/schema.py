@@ -76,6 +76,7 @@ def connect(home: Path, writing: bool) -> sqlite3.Connection | None:
         # FULL, since NORMAL can lose the last commits to a power cut.
         database.execute("PRAGMA synchronous = FULL")
         database.execute("PRAGMA fullfsync = ON")
+        database.execute("PRAGMA wal_autocheckpoint = 8000")  # Only if `Checkpointer` falls behind.
         if not found:
             database.executescript(_TABLES)
         # The loop has deadlines to keep: it cannot wait long for another writer.

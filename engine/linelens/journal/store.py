@@ -6,7 +6,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from linelens.journal.schema import connect
+from linelens.journal.checkpoints import Checkpointer
+from linelens.journal.schema import FILE_NAME, connect
 from linelens_contracts import Verdict
 
 DELIVERED = "delivered"
@@ -52,6 +53,7 @@ class Journal:
         """As they stood at the start."""
         (newest,) = database.execute("SELECT max(id) FROM results").fetchone()
         self.newest: int = max(newest or 0, self.counters.get(DELIVERED, 0))
+        self._checkpointer = Checkpointer(home / FILE_NAME)
 
     def commit(self, changes: Changes) -> None:
         """All or nothing, and on the disk when it returns."""
@@ -124,4 +126,5 @@ class Journal:
         return self._database.execute("SELECT * FROM accepted ORDER BY id").fetchall()
 
     def close(self) -> None:
+        self._checkpointer.close()
         self._database.close()
