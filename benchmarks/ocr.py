@@ -22,6 +22,7 @@ from linelens_plugins.char_ocr.verifying import Verifier
 
 _SETS = {"ic-74ls": 0.97, "smd-resistors": 0.95, "dune-chips": None}
 _PEER = "rapidocr==3.10.0"
+_LEAST_PEER_IMAGES = 18
 _UNMARKED = {
     "photos with no part": ("loose-components/*/background", "board-components/*/not_mounted"),
     "parts with no text": ("loose-components/*/led", "board-components/*/ceramic_capacitor"),
@@ -38,7 +39,7 @@ def sections() -> dict[str, Callable[[], Iterable[Row]]]:
 
 
 def reading() -> Iterator[Row]:
-    """Both read each file from disk, in turn, on one thread."""
+    """Both read a file from disk, in turn, on one thread. The peer gets a sample of a set."""
     python = environment("rapidocr", _PEER, "onnxruntime") / "bin" / "python"
     command = [python, Path(__file__).with_name("ocr_peer.py")]
     with subprocess.Popen(
@@ -56,25 +57,27 @@ def reading() -> Iterator[Row]:
 
 
 def _read_set(name: str, target: float | None, ask_peer: Callable[[Path], Any]) -> Iterator[Row]:
-    ours = theirs = total = 0
+    ours: list[bool] = []
+    theirs: list[bool] = []
     our_times, their_times = [], []
-    files = files_inspector()
-    for row in _rows(name):
+    files, rows = files_inspector(), _rows(name)
+    for index, row in enumerate(rows):
+        lines = split_lines(row.cells["text"])
         started = time.perf_counter()
         verdict = files.inspect(row.example)
-        our_times.append(time.perf_counter() - started)
-        answer = ask_peer(row.file)
-        their_times.append(answer["seconds"])
-        for line in split_lines(row.cells["text"]):
-            total += 1
-            ours += fold(line) in [fold(finding.text or "") for finding in verdict.findings]
-            # The peer is also forgiven any case.
-            theirs += fold(line.upper()) in [fold(text.upper()) for text in answer["lines"]]
+        seconds = time.perf_counter() - started
+        ours += [fold(line) in [fold(f.text or "") for f in verdict.findings] for line in lines]
+        if index % max(1, len(rows) // _LEAST_PEER_IMAGES) == 0:
+            answer = ask_peer(row.file)
+            our_times.append(seconds)
+            their_times.append(answer["seconds"])
+            read = [fold(text.upper()) for text in answer["lines"]]  # It is forgiven any case.
+            theirs += [fold(line.upper()) in read for line in lines]
     yield Row(
         f"{name}: lines read exactly",
-        f"{share(ours, total)}; peer {share(theirs, total)}",
+        f"{share(sum(ours), len(ours))}; peer {share(sum(theirs), len(theirs))}",
         f"{target:.0%}" if target else "as good as the peer",
-        ours >= (target * total if target else theirs),
+        statistics.mean(ours) >= (target or statistics.mean(theirs)),
     )
     our_ms, their_ms = (1000 * statistics.mean(each) for each in (our_times, their_times))
     measured = f"{our_ms:.1f} ms; peer {their_ms:.0f} ms; {their_ms / our_ms:.0f}×"

@@ -1,11 +1,7 @@
 """char-ocr on simulated markings: fonts that it never saw, and the paper's coresets."""
 
-import os
 import tempfile
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
-from functools import partial
-from multiprocessing import get_context
 from pathlib import Path
 
 from benchmarks.ocr_tools import environment, files_inspector
@@ -21,9 +17,9 @@ from linelens_sim.scenes.markings.lettering import fonts_under
 
 # No face of these families is among those of model.mk.
 _UNSEEN_FONTS = ("font-hanken-grotesk", "font-lato", "font-manrope", "font-rhd")
-_TEST_SEED, _TEST_FRAMES = 900, 1200
-_CORESET_SEED, _CORESET_FRAMES = 901, 3000
-_CORESET_OPTIONS = {"start": "scratch", "steps": 2500, "finder_steps": 1, "batch": 256}
+_TEST_SEED, _TEST_FRAMES = 900, 390
+_CORESET_SEED, _CORESET_FRAMES = 901, 390
+_CORESET_OPTIONS = {"steps": 60, "rate": 0.0003}
 
 
 def unseen_fonts() -> Iterator[Row]:
@@ -47,27 +43,19 @@ def unseen_fonts() -> Iterator[Row]:
 
 
 def coresets() -> Iterator[Row]:
-    """Four readers from scratch, each with the same number of steps."""
-    import torch
-
-    if not (torch.cuda.is_available() or os.environ.get("LINELENS_SLOW_BENCHMARKS")):
-        yield Row("Coresets", "not run: needs a GPU, or hours and LINELENS_SLOW_BENCHMARKS=1")
-        return
-    methods = ("grid", "n-pick", "random", None)
+    """The shipped model is tuned on new frames four times, each with the same number of steps."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_dataset(MarkingScene(), folder / "train", _CORESET_FRAMES, _CORESET_SEED)
         write_dataset(MarkingScene(), folder / "test", _TEST_FRAMES, _TEST_SEED)
-        with ProcessPoolExecutor(len(methods), get_context("spawn")) as pool:
-            yield from pool.map(partial(_coreset_row, folder), methods)
-
-
-def _coreset_row(folder: Path, method: str | None) -> Row:
-    out = Path(tempfile.mkdtemp(dir=folder))
-    bundle = CharOcr.train(folder, out, _CORESET_OPTIONS | {"coreset": method})
-    right, count = _accuracy_in_true_boxes(bundle, folder)
-    lines = bundle.manifest.origin["stages"][-1]["lines"]
-    return Row(f"{method or 'whole set'}, {lines:,} lines", f"{right:.2%} of {count:,} characters")
+        right, count = _accuracy_in_true_boxes(Bundle.open(CharOcr.shipped_model), folder)
+        yield Row("Before tuning", f"{right:.2%} of {count:,} characters")
+        for method in ("grid", "n-pick", "random", None):
+            out = Path(tempfile.mkdtemp(dir=folder))
+            bundle = CharOcr.train(folder, out, _CORESET_OPTIONS | {"coreset": method})
+            right, _ = _accuracy_in_true_boxes(bundle, folder)
+            lines = bundle.manifest.origin["stages"][-1]["lines"]
+            yield Row(f"{method or 'whole set'}, {lines:,} lines", f"{right:.2%}")
 
 
 def _accuracy_in_true_boxes(bundle: Bundle, dataset: Path) -> tuple[float, int]:

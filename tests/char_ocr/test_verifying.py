@@ -46,13 +46,17 @@ def report(*readings, **expect):
         ({"LM358": 0.6, "LM35B": 0.4}, {"text": "LM35B"}, "review"),
         ({"LM358": 0.6, "LM35B": 0.4}, {}, "review"),
         ({"LM358": 0.995, "LM35B": 0.005}, {"text": "LM35B"}, "fail"),
+        ({"Xi1inx": 0.6, "Xilinx": 0.39}, {"text": "Xilinx"}, "pass"),
+        ({"Xi1inx": 0.95, "Xilinx": 0.05}, {"text": "Xilinx"}, "review"),
+        ({"A12": 0.6, "Al2": 0.39}, {"text": "Al2"}, "review"),
         ("23I4", {"pattern": r"\d{4}"}, "pass"),
         ("23/14", {"pattern": r"\d\d ?/\s\d\d"}, "pass"),
         ("23145", {"pattern": r"\d{4}"}, "fail"),
         ("23B4", {"pattern": r"\d{4}"}, "fail"),
         ({"2384": 0.5, "23B4": 0.5}, {"pattern": r"\d{4}"}, "review"),
         ("4702", {"value": "47k"}, "review"),
-        ("A", {}, "review"),
+        ("A7", {}, "review"),
+        ("0", {"text": "0"}, "review"),
     ],
 )
 def test_lines(read, expect, outcome):
@@ -73,6 +77,8 @@ def test_lines(read, expect, outcome):
         ({"B5A": 0.7, "85A": 0.3}, {"value": "750"}, "pass"),
         ({"B5A": 0.7, "85A": 0.3}, {"text": "B5A"}, "review"),
         ({"B5A": 0.95, "85A": 0.05}, {"text": "85A"}, "review"),
+        ({"83X": 0.5, "B5X": 0.48, "85X": 0.01}, {"text": "83X"}, "review"),
+        ({"103": 0.95, "108": 0.05}, {"text": "103"}, "review"),
         ({"134": 0.8, "154": 0.2}, {"text": "154"}, "review"),
         ({"194": 0.8, "154": 0.2}, {"text": "154"}, "review"),
     ],
@@ -93,6 +99,16 @@ def test_an_underline_rules_out_a_letter_code():
 def test_a_code_that_is_valid_both_ways_needs_its_underline(underlined, outcomes):
     reading = line("102", side("201", upright=-3), code=True, upright=3, underlined=underlined)
     assert [report(reading, value=ohms).outcome for ohms in (1000, 200)] == outcomes
+
+
+def test_the_series_does_not_settle_which_way_up_a_code_is():
+    reading = line("106", side("901", upright=-1), code=True, upright=2)
+    assert report(reading, value="10M").outcome == "review"
+
+
+def test_a_reversible_code_is_doubted_even_if_its_twin_is_misread():
+    reading = line("901", side("T06", upright=-2), code=True, upright=2)
+    assert [report(reading, text=text).outcome for text in ("901", "106")] == ["review"] * 2
 
 
 def test_a_code_that_is_valid_one_way_settles_its_direction():

@@ -50,6 +50,13 @@ def decode(logits: NDArray[np.float32]) -> list[Candidate]:
     )
 
 
+def written_span(logits: NDArray[np.float32]) -> tuple[float, float]:
+    """Where the first and the last character lie, in strip widths from the middle."""
+    columns = np.flatnonzero(logits.argmax(1) % _SPACE)  # The space is the last class.
+    places = (columns + 0.5) / len(logits) - 0.5
+    return places.min(initial=0), places.max(initial=0)
+
+
 def pool(candidates: Iterable[Candidate]) -> list[Candidate]:
     """Those of the same shapes added up, likeliest first."""
     pooled: dict[str, Candidate] = {}

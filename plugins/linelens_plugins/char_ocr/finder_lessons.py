@@ -34,19 +34,20 @@ class FinderLessons:
         missed = 1 - overlap / ((found * found + core * core).sum((1, 2, 3)) + 8)
         where = 8 * functional.binary_cross_entropy_with_logits(cores, core) + missed.mean()
 
-        height, angle, resistor, board = lines[..., 3:].unbind(2)
+        width, height, angle, resistor, board = lines[..., 2:].unbind(2)
         height = height.clamp(min=1)
+        cells = torch.maximum(width, height) * height / 32
         turns = [(2 * angle).cos(), (2 * angle).sin(), (height / USUAL_HEIGHT).log()]
-        facts = torch.stack([*turns, angle.cos(), angle.sin(), resistor, board, height], 1)
+        facts = torch.stack([*turns, angle.cos(), angle.sin(), resistor, board, cells], 1)
         owners = owner[:, :, ::2, ::2].flatten(2).expand(-1, facts.shape[1], -1)
         wanted, traits = facts.gather(2, owners), traits.flatten(2)
-        weight = functional.avg_pool2d(core, 2).flatten(2) / wanted[:, 7:]  # Small text counts too.
+        weight = functional.avg_pool2d(core, 2).flatten(2) / wanted[:, 7:]  # Each line alike.
         shape = functional.smooth_l1_loss(traits[:, :3], wanted[:, :3], reduction="none", beta=0.05)
         direction = (traits[:, 3:5] - wanted[:, 3:5]) ** 2
         kind = functional.binary_cross_entropy_with_logits(
             traits[:, 5:], wanted[:, 5:7], reduction="none"
         )
-        errors = torch.cat([shape, shape[:, 2:], direction * 0.15, kind * 0.3], 1)
+        errors = torch.cat([shape, shape[:, 2:], direction * 0.15, kind * 0.4], 1)
         return torch.add(where, (errors * weight).sum() / (weight.sum() + 1))
 
     @torch.no_grad()

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linelens.sdk import Bundle
-from linelens_plugins.char_ocr.geometry import Grey, Line, resize
+from linelens_plugins.char_ocr.geometry import Grey, Line, zoomed
 
 FINDER = "finder.onnx"
 CORE_INSET = 0.15
@@ -20,7 +20,10 @@ _STRIDE = 32
 _LEAST_SIDE, _USUAL_SIDE, _GREATEST_SIDE = 224, 384, 1600
 _SMALL_HEIGHT = 12
 _LEAST_PEAK = 0.7
-_WIDEST_GAP = 1.6
+_WIDEST_GAP = 2.2
+_NEARLY_PARALLEL = 0.15
+# A short line by itself is a resistor's code, unless the network is fairly sure that it is not.
+_LONGEST_CODE, _LONE_CODE_ODDS = 3.5, 2.0
 
 
 class Finder:
@@ -53,7 +56,7 @@ class Finder:
         return [line.placed(1, left, top) for line in self._lines(window, closer)]
 
     def _lines(self, grey: Grey, zoom: float) -> list[Line]:
-        small = resize(grey, zoom)
+        small = zoomed(grey, zoom)
         rows, columns = small.shape
         padded = cv2.copyMakeBorder(
             small, 0, -rows % _STRIDE, 0, -columns % _STRIDE, cv2.BORDER_REPLICATE
@@ -61,19 +64,23 @@ class Finder:
         cores, traits = self._session.run(None, {"pictures": padded[None, None].astype(np.float32)})
         core = 0.5 + 0.5 * np.tanh(cores[0, 0, : (rows + 1) // 2, : (columns + 1) // 2] / 2)
         count, pieces, boxes, _ = cv2.connectedComponentsWithStats((core > 0.4).astype(np.uint8))
-        lines = []
+        found = []
         for piece in range(1, count):
             left, top, width, height, area = boxes[piece]
             y, x = np.nonzero(pieces[top : top + height, left : left + width] == piece)
             y, x = y + top, x + left
             if area >= 4 and core[y, x].max() >= _LEAST_PEAK:
                 points = np.stack([x, y], 1) * 2.0 + 1
-                lines.append(_fit(points, core[y, x], traits[0][:, y // 2, x // 2]))
-        return [line.placed(1 / zoom) for line in _joined(lines)]
+                found.append((points, core[y, x], traits[0][:, y // 2, x // 2]))
+        lines = [_fit(*each, alone=len(found) == 1) for each in found]
+        return [line.placed(1 / zoom) for line in _joined(_parallel(lines))]
 
 
 def _fit(
-    points: NDArray[np.float64], weights: NDArray[np.float32], traits: NDArray[np.float32]
+    points: NDArray[np.float64],
+    weights: NDArray[np.float32],
+    traits: NDArray[np.float32],
+    alone: bool,
 ) -> Line:
     weights = weights / weights.sum()
     cos2, sin2, log_height, cos, sin, resistor, board = (traits @ weights).tolist()
@@ -88,7 +95,21 @@ def _fit(
     along = spread @ direction
     x, y = centre + direction * (along.min() + along.max()) / 2
     width = np.ptp(along) + 2 + 2 * CORE_INSET * height
+    if alone and width < _LONGEST_CODE * height:
+        resistor += _LONE_CODE_ODDS
     return Line(x, y, width, height, angle, on_resistor=resistor > 0, on_board=board > 0)
+
+
+def _parallel(lines: list[Line]) -> list[Line]:
+    """The lines of a marking share one angle, which they tell better together than alone."""
+    angles, widths = np.array([(line.angle, line.width) for line in lines]).reshape(-1, 2).T
+    squared = []
+    for line in lines:
+        turns = (angles - line.angle + math.pi / 2) % math.pi - math.pi / 2
+        near = abs(turns) < _NEARLY_PARALLEL
+        turn = np.quantile(turns[near], 0.5, weights=widths[near], method="inverted_cdf")
+        squared.append(replace(line, angle=line.angle + float(turn)))
+    return squared
 
 
 def _joined(pieces: list[Line]) -> list[Line]:
@@ -100,10 +121,7 @@ def _joined(pieces: list[Line]) -> list[Line]:
             if _continues(long, short):
                 lines.remove(line)
                 along, _ = long.offset_of(short)
-                start = min(-long.width / 2, along - short.width / 2)
-                end = max(long.width / 2, along + short.width / 2)
-                x, y = long.centre + long.axes[0] * (start + end) / 2
-                piece = replace(long, x=x, y=y, width=end - start)
+                piece = long.reaching(along - short.width / 2, along + short.width / 2)
         lines.append(piece)
     return lines
 
@@ -112,8 +130,8 @@ def _continues(line: Line, piece: Line) -> bool:
     along, down = line.offset_of(piece)
     gap = abs(along) - (line.width + piece.width) / 2
     return (
-        abs(down) < 0.35 * line.height
+        abs(down) < 0.55 * max(line.height, piece.height)
         and gap < (0.5 if line.on_resistor else _WIDEST_GAP) * line.height
-        and 0.65 < piece.height / line.height < 1.5
+        and 0.6 < piece.height / line.height < 1.7
         and (abs(math.sin(line.angle - piece.angle)) < 0.3 or piece.width < piece.height)
     )

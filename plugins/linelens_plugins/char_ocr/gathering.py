@@ -1,10 +1,10 @@
 """Gathers the material for training, from labels with or without the places of their lines."""
 
 import io
-import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from itertools import islice
+from multiprocessing import get_context
 from pathlib import Path
 
 import cv2
@@ -35,7 +35,7 @@ def gather_placed(rows: Sequence[LabelledFile], frames_wanted: bool) -> Material
     chunks = [rows[start : start + _CHUNK] for start in starts]
     wanted = [frames_wanted and index % every == 0 for index in range(len(chunks))]
     material = Material()
-    with ProcessPoolExecutor(os.cpu_count(), initializer=cv2.setNumThreads, initargs=(0,)) as pool:
+    with ProcessPoolExecutor(None, get_context("spawn"), cv2.setNumThreads, (0,)) as pool:
         for part in track(pool.map(from_geometry, chunks, wanted, starts), "Reading", len(chunks)):
             material.strips += part.strips
             material.frames += part.frames

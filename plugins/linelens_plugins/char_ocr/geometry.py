@@ -7,6 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from linelens.sdk import resize
+
 Grey = NDArray[np.uint8]
 
 STRIP_ROWS = 32
@@ -54,6 +56,12 @@ class Line:
         x, y = self.x * zoom + left, self.y * zoom + top
         return replace(self, x=x, y=y, width=self.width * zoom, height=self.height * zoom)
 
+    def reaching(self, start: float, end: float) -> "Line":
+        """Lengthened as need be, to hold these distances along it from its centre."""
+        start, end = min(start, -self.width / 2), max(end, self.width / 2)
+        x, y = self.centre + self.axes[0] * (start + end) / 2
+        return replace(self, x=x, y=y, width=end - start)
+
     def offset_of(self, other: "Line") -> tuple[float, float]:
         along, down = self.axes @ (other.centre - self.centre)
         return along, down
@@ -63,14 +71,9 @@ def to_grey(picture: NDArray[np.uint8]) -> Grey:
     return np.asarray(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), np.uint8)
 
 
-def resize(grey: Grey, zoom: float) -> Grey:
-    """Halving first is several times quicker than one large reduction."""
-    size = tuple(max(1, round(side * zoom)) for side in grey.shape[::-1])
-    smaller: cv2.typing.MatLike = grey
-    while smaller.shape[1] >= 2 * size[0] and smaller.shape[0] >= 2 * size[1]:
-        smaller = cv2.resize(smaller, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR
-    return np.asarray(cv2.resize(smaller, size, interpolation=method), np.uint8)
+def zoomed(grey: Grey, zoom: float) -> Grey:
+    rows, columns = (max(1, round(side * zoom)) for side in grey.shape)
+    return resize(grey, columns, rows)
 
 
 def strip_columns(aspect: float) -> int:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from linelens.sdk import LabelledFile, LinelensError, read_picture
 from linelens_plugins.char_ocr.alphabet import split_lines
-from linelens_plugins.char_ocr.geometry import Grey, Line, cut, resize, to_grey
+from linelens_plugins.char_ocr.geometry import Grey, Line, cut, to_grey, zoomed
 
 STORED_ROWS, STORED_SPAN, STORED_MARGIN = 48, 2.3, 1.7
 """A strip is stored with more around it than the reader sees, to be moved about in."""
@@ -99,7 +99,7 @@ def _empty_spot(grey: Grey, lines: Sequence[Line], rng: np.random.Generator) -> 
 
 def _frame(grey: Grey, lines: Sequence[Line]) -> Frame:
     zoom = min(1, FRAME_SIDE / max(grey.shape))
-    small = resize(grey, zoom)
+    small = zoomed(grey, zoom)
     rows, columns = small.shape
     table = np.zeros((MOST_LINES, 7), np.float32)
     for index, line in enumerate(lines):

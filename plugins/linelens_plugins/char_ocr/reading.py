@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from linelens.sdk import Bundle
-from linelens_plugins.char_ocr.decoding import Candidate, decode, pool, weighted
+from linelens_plugins.char_ocr.decoding import Candidate, decode, pool, weighted, written_span
 from linelens_plugins.char_ocr.finding import Finder
 from linelens_plugins.char_ocr.geometry import (
     STRIP_MARGIN,
@@ -17,16 +17,25 @@ from linelens_plugins.char_ocr.geometry import (
     cut,
     strip_columns,
 )
-from linelens_plugins.char_ocr.settling import DECISIVE, Reading, Side, direction_odds, settle
+from linelens_plugins.char_ocr.settling import (
+    DECISIVE,
+    REVERSIBLE,
+    Reading,
+    Side,
+    direction_odds,
+    settle,
+)
 
 READER = "reader.onnx"
 
 _MOST_LINES = 64
 _LONGEST_ASPECT = 80
-_CLEAR = 0.995
+_CLEAR = 0.95
 # Margin, span and stretch. A reading that changes with the cut is not a sure one.
-_USUAL_CUT = ((STRIP_MARGIN, STRIP_SPAN, 1.0),)
+_USUAL_CUT = (STRIP_MARGIN, STRIP_SPAN, 1.0)
 _MORE_CUTS = ((0.65, STRIP_SPAN * 0.92, 1.12), (1.15, STRIP_SPAN * 1.08, 1.0))
+_MOST_LENGTHENINGS = 4
+_BAR_ODDS = 1.5  # An underline settles direction outright, so it has to be plain.
 _NEIGHBOURLY = 4
 
 
@@ -47,10 +56,19 @@ class Reader:
         return doubtful
 
     def side(self, grey: Grey, line: Line) -> Side:
-        looks = [self._look(grey, line, *each) for each in _USUAL_CUT]
-        first = looks[0]
-        if first.upright > -DECISIVE and (line.on_resistor or first.candidates[0].chance < _CLEAR):
-            looks += [self._look(grey, line, *each) for each in _MORE_CUTS]
+        first = self._look(grey, line, *_USUAL_CUT)
+        for _ in range(_MOST_LENGTHENINGS):
+            if first.line is line or line.on_resistor or first.upright < 0:
+                break
+            line = first.line
+            first = self._look(grey, line, *_USUAL_CUT)
+        return first
+
+    def _reconsidered(self, grey: Grey, side: Side) -> Side:
+        line = side.line
+        if side.candidates[0].chance >= _CLEAR and not line.on_resistor:
+            return side
+        looks = [side, *(self._look(grey, line, *each) for each in _MORE_CUTS)]
         return Side(
             line,
             pool(weighted((each for look in looks for each in look.candidates), 1 / len(looks))),
@@ -59,17 +77,24 @@ class Reader:
         )
 
     def _look(self, grey: Grey, line: Line, margin: float, span: float, stretch: float) -> Side:
+        """A character beyond the line's end lengthens it, since more may follow that one."""
         aspect = min(line.width / line.height, _LONGEST_ASPECT)
         strip = cut(grey, line, margin, span, (strip_columns(aspect * stretch), STRIP_ROWS))
         logits, traits = self._session.run(None, {"pictures": strip[None, None].astype(np.float32)})
         upright, underlined = traits[0].tolist()
-        return Side(line, decode(logits[0]) or [Candidate(0, "", "")], upright, underlined > 0)
+        start, end = np.multiply(written_span(logits[0]), line.width + 2 * margin * line.height)
+        if max(-start, end) > line.width / 2 + 0.1 * line.height:
+            line = line.reaching(start - 0.3 * line.height, end + 0.3 * line.height)
+        return Side(
+            line, decode(logits[0]) or [Candidate(0, "", "")], upright, underlined > _BAR_ODDS
+        )
 
     def _read_lines(self, grey: Grey, lines: Sequence[Line], all_codes: bool) -> list[Reading]:
         lines = sorted(lines, key=lambda line: -line.width * line.height)[:_MOST_LINES]
         codes = [all_codes or line.on_resistor for line in lines]
         sides = [self._sides(grey, *each) for each in zip(lines, codes, strict=True)]
         odds = [direction_odds(*pair, code) for pair, code in zip(sides, codes, strict=True)]
+        lines = [first.line for first, _ in sides]
         readings = [
             settle(*pair, own + _neighbours_odds(line, lines, odds), code, self._sure)
             for line, pair, own, code in zip(lines, sides, odds, codes, strict=True)
@@ -81,10 +106,16 @@ class Reader:
 
     def _sides(self, grey: Grey, line: Line, is_code: bool) -> tuple[Side, Side | None]:
         first = self.side(grey, line)
-        reversible = set(first.candidates[0].shapes) <= set("0125689")
-        if first.upright > DECISIVE and not (is_code or reversible):
-            return first, None
-        return first, self.side(grey, line.turned())
+        shapes = first.candidates[0].shapes
+        if is_code or set(shapes) <= REVERSIBLE:
+            second = self.side(grey, line.turned())
+            return self._reconsidered(grey, first), self._reconsidered(grey, second)
+        # A long line needs less proof of its direction, if it reads well.
+        if first.upright * len(shapes) < 2 * DECISIVE or first.candidates[0].chance < 0.5:
+            sides = (first, self.side(grey, line.turned()))
+            second, first = sorted(sides, key=lambda side: side.upright)
+            return self._reconsidered(grey, first), second
+        return self._reconsidered(grey, first), None
 
 
 def _neighbours_odds(line: Line, lines: Sequence[Line], odds: Sequence[float]) -> float:
@@ -102,10 +133,10 @@ def _neighbours_odds(line: Line, lines: Sequence[Line], odds: Sequence[float]) -
 
 
 def _in_reading_order(readings: list[Reading]) -> list[Reading]:
-    """Top to bottom, then left to right, with the longest line upright."""
+    """Top to bottom, then left to right, with the longest clear line upright."""
     if not readings:
         return []
-    main = max(readings, key=lambda each: (not each.line.on_board, each.line.width)).line
+    main = max(readings, key=lambda each: each.line.width * each.best.chance).line
     rows: list[list[Reading]] = []
     for reading in sorted(readings, key=lambda each: main.offset_of(each.line)[1]):
         drop = main.offset_of(reading.line)[1]

@@ -1,7 +1,9 @@
 """Settles what a line says, among the texts that it may spell, and how sure that is."""
 
 import math
+import re
 from dataclasses import dataclass
+from itertools import product
 
 from linelens_plugins.char_ocr.alphabet import differences
 from linelens_plugins.char_ocr.decoding import Candidate, pool, weighted
@@ -12,10 +14,13 @@ PLAUSIBLE = 0.02
 """A text with less chance than this is never chosen, and is no reason for doubt."""
 DECISIVE = 6.0
 """Log odds at which a line's direction is beyond doubt."""
+REVERSIBLE = frozenset("0125689")
+"""Digits that are digits upside down too."""
 
 _LOOK_ALIKES = ("0DQ", "8B", "5S", "2Z", "6G", "1l", "AR")
 _HALF_TURN = str.maketrans("69", "96")
-_TWIN_DISCOUNT = 0.5
+_TWIN_DISCOUNT = 0.35
+_BAR_IN_A_WORD = re.compile("(?<=[A-Za-z][A-Za-z0])1(?=[a-z])")
 
 
 @dataclass(frozen=True)
@@ -62,28 +67,63 @@ def direction_odds(first: Side, second: Side | None, is_code: bool) -> float:
     odds = (first.upright - second.upright) / 2
     if is_code and first.underlined != second.underlined:
         return odds + (DECISIVE if first.underlined else -DECISIVE)
-    one, other = (side.candidates[0].shapes for side in (first, second))
-    if set(one) <= set("0125689") and one[::-1].translate(_HALF_TURN) == other:
-        odds *= _TWIN_DISCOUNT  # 106 or 901: only the fine shape of the font can tell.
-    if is_code:
-        valid = [
-            any(code_values(each.shapes) for each in side.candidates if each.chance >= PLAUSIBLE)
-            for side in (first, second)
-        ]
+    likelier, other = (first, second) if odds > 0 else (second, first)
+    if _has_twin(likelier, other, is_code):
+        return odds * _TWIN_DISCOUNT  # 106 or 901: only the fine shape of the font can tell.
+    if is_code and not _has_twin(other, likelier, is_code):
+        valid = [any(map(code_values, _plausible(side.candidates))) for side in (first, second)]
         odds += DECISIVE * (valid[0] - valid[1]) * (abs(odds) < DECISIVE / 2 or valid[odds < 0])
     return odds
 
 
+def _has_twin(side: Side, other: Side, is_code: bool) -> bool:
+    """Whether it says something else, and as sensible, upside down."""
+    shapes = side.candidates[0].shapes
+    if is_code:
+        return _is_reversible_code(shapes)
+    return _half_turn(shapes) in _plausible(other.candidates) - {"", shapes}
+
+
+def _is_reversible_code(shapes: str) -> bool:
+    twin = _half_turn(shapes)
+    return twin != shapes and bool(code_values(shapes) and code_values(twin))
+
+
+def _chance(odds: float) -> float:
+    return 0.5 + 0.5 * math.tanh(odds / 2)
+
+
+def _plausible(candidates: list[Candidate]) -> frozenset[str]:
+    return frozenset(each.shapes for each in candidates if each.chance >= PLAUSIBLE)
+
+
 def settle(first: Side, second: Side | None, odds: float, is_code: bool, sure: float) -> Reading:
     """The grammar of codes never overrules a text whose chance is `sure` or more."""
-    share = 0.5 + 0.5 * math.tanh(odds / 2) if second else 1
+    share = _chance(odds) if second else 1
     others = weighted(second.candidates, 1 - share) if second else []
     candidates = pool(weighted(first.candidates, share) + others)
     side = first if share >= 0.5 or second is None else second
-    plausible = frozenset(each.shapes for each in candidates if each.chance >= PLAUSIBLE)
+    plausible = _plausible(candidates)
     if is_code:
         candidates = _as_codes(candidates, side.underlined, sure)
-    return Reading(side.line, candidates[0], candidates[1:], plausible, is_code)
+    elif candidates[0].chance < sure:
+        candidates = _as_words(candidates, plausible)
+    best = candidates[0]
+    if is_code and second and not side.underlined and _is_reversible_code(best.shapes):
+        # However badly the other way up happened to read, it may be the right one.
+        lead = (first.upright - second.upright) / 2 * (1 if side is first else -1)
+        best = best._replace(chance=min(best.chance, _chance(lead * _TWIN_DISCOUNT)))
+        plausible |= {_half_turn(best.shapes)} if best.chance < sure else set()
+    return Reading(side.line, best, candidates[1:], plausible, is_code)
+
+
+def _as_words(candidates: list[Candidate], plausible: frozenset[str]) -> list[Candidate]:
+    """In many fonts l, I and 1 are one bar. Inside a word in small letters, it is an l."""
+    by_shapes = {each.shapes: each for each in candidates if each.shapes in plausible}
+    return pool(
+        by_shapes.get(_BAR_IN_A_WORD.sub("l", each.shapes), each)._replace(chance=each.chance)
+        for each in candidates
+    )
 
 
 def _as_codes(candidates: list[Candidate], underlined: bool, sure: float) -> list[Candidate]:
@@ -95,10 +135,24 @@ def _as_codes(candidates: list[Candidate], underlined: bool, sure: float) -> lis
     ruled_out = [
         each
         for each in candidates
-        if each not in codes and (each.chance < best.chance or _alike(each.shapes, best.shapes))
+        if each not in codes
+        and not (each.shapes == _half_turn(best.shapes) and code_values(each.shapes))
+        and (each.chance < best.chance or _alike(each.shapes, best.shapes))
+        # B5X is no code, but beside 83X it speaks for 85X.
+        and (_alike(each.shapes, best.shapes) or not _like_a_code(each.shapes, underlined))
     ]
     left = max(1 - sum(each.chance for each in ruled_out), best.chance)
     return weighted((each for each in candidates if each not in ruled_out), 1 / left)
+
+
+def _half_turn(shapes: str) -> str:
+    """What these digits say upside down; nothing if they are not digits that way."""
+    return shapes[::-1].translate(_HALF_TURN) if set(shapes) <= REVERSIBLE else ""
+
+
+def _like_a_code(shapes: str, underlined: bool) -> bool:
+    options = [next((group for group in _LOOK_ALIKES if char in group), char) for char in shapes]
+    return len(shapes) <= 4 and any(is_made("".join(e), underlined) for e in product(*options))
 
 
 def _alike(one: str, other: str) -> bool:

@@ -76,7 +76,9 @@ def train(rows: Sequence[LabelledFile], out: Path, options: Options) -> Bundle:
         thresholds=Thresholds().model_dump(),
         origin={"stages": [*earlier, stage]},
     )
-    golden = _golden(Bundle.seal(out, manifest), rows)
+    files = [row.file for row in rows[:: max(1, len(rows) // 40)]]
+    files += [start.folder / each.views[""] for each in start.manifest.golden] if start else []
+    golden = _golden(Bundle.seal(out, manifest), files)
     return Bundle.seal(out, manifest.model_copy(update={"golden": golden}))
 
 
@@ -128,17 +130,17 @@ def _export(networks: Networks, out: Path) -> None:
     )
 
 
-def _golden(bundle: Bundle, rows: Sequence[LabelledFile]) -> list[sdk.Golden]:
+def _golden(bundle: Bundle, files: Sequence[Path]) -> list[sdk.Golden]:
     """Small pictures that read clearly, since a doubtful one may tip on another processor."""
     inspector = CharOcr(bundle, OcrSettings())
     clear = []
-    for row in rows[:: max(1, len(rows) // 40)]:
+    for file in files:
         try:
-            picture = sdk.read_picture(row.file)
+            picture = sdk.read_picture(file)
         except sdk.Undecodable:
             continue
         (report,) = inspector.inspect([sdk.Sample({"": picture}, ExpectedMarking())])
-        if report.findings and all((each.confidence or 0) > 0.998 for each in report.findings):
+        if report.findings and all((each.confidence or 0) > 0.97 for each in report.findings):
             bare = [each.model_copy(update={"measurements": {}}) for each in report.findings]
             clear.append(({"": picture}, bare))
     clear.sort(key=lambda sample: sample[0][""].size)

@@ -10,8 +10,8 @@ from linelens.sdk import Finding, Outcome, Report
 from linelens_contracts import worst
 from linelens_plugins.char_ocr.alphabet import differences, fold
 from linelens_plugins.char_ocr.expectation import ExpectedMarking, spelling_that_fits
-from linelens_plugins.char_ocr.resistors import code_values, show_ohms
-from linelens_plugins.char_ocr.settling import Reading
+from linelens_plugins.char_ocr.resistors import code_values, is_made, show_ohms
+from linelens_plugins.char_ocr.settling import PLAUSIBLE, Reading
 
 
 class _Check(NamedTuple):
@@ -64,7 +64,13 @@ class Verifier:
             yield from self._identify()
 
     def _is_sure(self, reading: Reading) -> bool:
-        return reading.best.chance >= self._sure
+        # A lone 0 may as well be a round pad, a via or a pin-1 ring.
+        lone_ring = reading.best.shapes == "0"
+        two_codes = reading.is_code and any(
+            each.chance >= PLAUSIBLE and is_made(each.shapes, underlined=False)
+            for each in reading.rivals
+        )
+        return reading.best.chance >= self._sure and not (lone_ring or two_codes)
 
     def _passed(self, reading: Reading, spelling: str | None = None) -> _Check:
         shown = "|".join(each.best.text for each in self._marking)
@@ -74,8 +80,8 @@ class Verifier:
         return _Check(Outcome.PASS, "ok", f"read {shown}", reading, spelling)
 
     def _identify(self) -> Iterator[_Check]:
-        if not any(len(each.best.shapes) > 1 or each.ohms for each in self._marking):
-            yield _Check(Outcome.REVIEW, "no-text", "found only single characters")
+        if not any(len(each.best.shapes) > 2 for each in self._marking):
+            yield _Check(Outcome.REVIEW, "no-text", "found no line of three characters")
         for reading in self._marking:
             yield self._passed(reading) if self._is_sure(reading) else _doubt(reading)
 

@@ -13,7 +13,7 @@ _CLASSES = {
     "*": ascii_uppercase + ascii_lowercase + digits,
     "c": "bcdfghjklllmnnpqrrssttvwxyz",
     "v": "aeiou",
-    "p": "--../+ ",
+    "p": "--../+   ",
     "t": "0011256689",  # Digits that can be read upside down.
     "l": "0D8B5S2Z6G1ARC",  # Characters that are taken for each other.
     "m": "ABCDEFXYZRSH",

@@ -62,7 +62,7 @@ class Lettering:
         stroked = own_fonts and rng.random() < (0.75 if narrow else 0.55)
         dotted = stroked and not narrow and rng.random() < 0.17
         font = StrokeFont.pick(rng, narrow) if stroked else fonts[int(rng.integers(len(fonts)))]
-        pen = rng.uniform(0.07, 0.2) if narrow else rng.uniform(0.035, 0.16)
+        pen = rng.uniform(0.07, 0.2) if narrow else rng.uniform(0.025, 0.16)
         if isinstance(font, StrokeFont):
             pen = rng.uniform(0.09, 0.17) if dotted else min(pen, font.width * 0.42)
         return cls(
@@ -81,7 +81,7 @@ class Lettering:
         """The line, with MARGIN around it."""
         glyphs = {char: self._glyph(char) for char in {*text, "0"} - {" "}}
         cell = glyphs["0"].shape[1]
-        glyphs[" "] = np.zeros((_ROWS, int(cell * rng.uniform(0.3, 0.8))), np.uint8)
+        glyphs[" "] = np.zeros((_ROWS, int(cell * rng.uniform(0.3, 1.1))), np.uint8)
         pieces = []
         for char in text:
             spare = max(cell - glyphs[char].shape[1], 0) if self.monospaced and char != " " else 0

@@ -82,10 +82,13 @@ def lay_out(texts: list[str], lettering: Lettering, rng: np.random.Generator) ->
             underline(row[0], rng, whole=False)
         if len(text) < 7 and rng.random() < 0.1:
             code = fill(rng, "XX99"[rng.integers(3) :])
-            _append(row, Mark(lettering.set(code, rng), code, height), rng.uniform(2.8, 4) * height)
+            _append(
+                row, Mark(lettering.set(code, rng), code, height), rng.uniform(2.9, 4.2) * height
+            )
         if rng.random() < 0.27:
-            logo = Mark(_logo(lettering, rng), height=height * rng.uniform(0.55, 1.35))
-            gap = rng.uniform(0.08, 0.9)
+            logo = Mark(_logo(lettering, rng), height=height * rng.uniform(0.5, 1.4))
+            logo.y = min(logo.height - height, 0) * rng.uniform(0, 1)  # Small ones are raised.
+            gap = rng.uniform(0.05, 0.9)
             if rng.random() < 0.7:
                 logo.x = -(row[0].width + logo.width) / 2 - gap
                 row.insert(0, logo)
@@ -94,7 +97,7 @@ def lay_out(texts: list[str], lettering: Lettering, rng: np.random.Generator) ->
         left, right = row[0].x - row[0].width / 2, row[-1].x + row[-1].width / 2
         shift = rng.uniform(-2, 2) if math.isnan(alignment) else -left - alignment * (right - left)
         for mark in row:
-            mark.x, mark.y = mark.x + shift, top + height / 2
+            mark.x, mark.y = mark.x + shift, mark.y + top + height / 2
         marking.marks += row
         top += height + leading + 0.15 * (text != text.upper())
     if rng.random() < 0.1:
@@ -141,6 +144,9 @@ def _logo(lettering: Lettering, rng: np.random.Generator) -> Mask:
         painter.shape(outline, _WHITE, 0 if filled else pen, closed=True)
         for _ in range(rng.integers(0 if filled else 1, 4)):
             painter.shape(rng.uniform(-0.35, 0.35, (3, 2)), _WHITE * (not filled), pen)
+        if rng.random() < 0.4:
+            initials = lettering.set(fill(rng, "AA"[rng.integers(2) :]), rng)
+            painter.stamp(initials, CAP / rng.uniform(0.35, 0.55), _WHITE * (not filled))
     elif kind < 0.65:
         painter.oval((0, 0), (0.8, 0.8), _WHITE)
     elif kind < 0.92:

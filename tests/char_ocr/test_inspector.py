@@ -1,0 +1,152 @@
+"""The shipped model, on parts that are drawn here and not by the simulator."""
+
+import json
+import math
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageFont
+
+from linelens.loading import load_inspector
+from linelens.sdk import Bundle, Sample, read_labels, read_picture, validate
+from linelens_plugins.char_ocr.alphabet import fold, split_lines
+from linelens_plugins.char_ocr.expectation import ExpectedMarking
+from linelens_plugins.char_ocr.inspector import CharOcr
+
+SEGMENTS = {"0": "abcdef", "1": "bc", "2": "abged", "6": "afgedc", "9": "abcdfg"}
+ENDS = {"a": (0, 0, 1, 0), "b": (1, 0, 1, 1), "c": (1, 1, 1, 2), "d": (0, 2, 1, 2)}
+ENDS |= {"e": (0, 1, 0, 2), "f": (0, 0, 0, 1), "g": (0, 1, 1, 1)}
+
+
+def chip(text, degrees=0, body=40, ink=110):
+    picture = Image.new("RGB", (640, 480), "white")
+    pen = ImageDraw.Draw(picture)
+    pen.rectangle((150, 160, 490, 320), (body,) * 3)
+    pen.ellipse((165, 285, 187, 307), (body // 2,) * 3)
+    font = ImageFont.load_default(40)
+    pen.multiline_text((320, 240), text.replace("|", "\n"), (ink,) * 3, font, "mm", 14)
+    return picture.rotate(degrees, Image.Resampling.BICUBIC, fillcolor="white")
+
+
+def segment_resistor(code, underlined=False):
+    picture = Image.new("RGB", (220, 120), (20, 90, 50))
+    pen = ImageDraw.Draw(picture)
+    pen.rectangle((25, 22, 195, 98), (215, 215, 215))
+    pen.rectangle((52, 22, 168, 98), (25, 25, 25))
+    for place, digit in enumerate(code):
+        left = 68 + 32 * place - 10 * (digit == "1")
+        for x0, y0, x1, y1 in map(ENDS.get, SEGMENTS[digit]):
+            corners = (left + 20 * x0 - 2, 38 + 20 * y0, left + 20 * x1 + 2, 42 + 20 * y1)
+            pen.rectangle(corners, "white")
+    if underlined:
+        pen.rectangle((66, 88, 154, 91), "white")
+    return picture
+
+
+@pytest.fixture(scope="module")
+def shipped():
+    return Bundle.open(CharOcr.shipped_model)
+
+
+@pytest.fixture(scope="module")
+def inspect(shipped):
+    plain = load_inspector(CharOcr, shipped)
+
+    def run(picture, settings=None, **expect):
+        inspector = load_inspector(CharOcr, shipped, settings) if settings else plain
+        sample = Sample({"": np.asarray(picture)}, validate(ExpectedMarking, expect))
+        return inspector.inspect([sample])[0]
+
+    return run
+
+
+def texts(report):
+    return [fold(finding.text) for finding in report.findings]
+
+
+@pytest.mark.parametrize("degrees", [0, 37, 90, 180, 251])
+@pytest.mark.parametrize(("body", "ink"), [(40, 62), (200, 60)])
+def test_lines_are_read_in_order_at_any_angle(inspect, degrees, body, ink):
+    report = inspect(chip("TPS54331|23/14-A", degrees, body, ink))
+    assert texts(report) == ["TPS54331", "23/14-A"]
+    off = (report.findings[0].measurements["angle_deg"] + degrees + 180) % 360 - 180
+    assert abs(off) < 3
+
+
+def test_text_and_pattern_are_both_checked(inspect):
+    picture = chip("74HC00|2314")
+    assert inspect(picture, text="74HCOO", pattern=r"2\d{3}").outcome == "pass"
+    assert inspect(picture, text="74HC08", pattern=r"2\d{3}").reason == "wrong-text"
+    assert inspect(picture, text="74HC00", pattern=r"2\d{2}").reason == "wrong-pattern"
+
+
+@pytest.mark.parametrize("expect", [{}, {"text": "1"}, {"pattern": ".*"}, {"value": 0}])
+def test_nothing_to_read_is_a_review(inspect, expect):
+    noise = np.random.default_rng(0).integers(256, size=(200, 300, 3), dtype=np.uint8)
+    flat = [np.zeros((*size, 3), np.uint8) for size in ((1, 1), (3, 2000), (480, 640))]
+    for picture in (chip(""), segment_resistor(""), noise, *flat):
+        assert inspect(picture, **expect).outcome == "review"
+
+
+@pytest.mark.parametrize("degrees", [0, 180])
+@pytest.mark.parametrize(("code", "ohms", "turned"), [("102", 1000, 200), ("106", 1e7, 900)])
+def test_a_reversible_code_takes_its_direction_from_the_underline(
+    inspect, degrees, code, ohms, turned
+):
+    bare, barred = (segment_resistor(code, bar).rotate(degrees) for bar in (False, True))
+    assert [inspect(bare, value=each).outcome for each in (ohms, turned)] == ["review", "review"]
+    report = inspect(barred, value=turned)
+    assert report.outcome != "pass"
+    assert math.cos(math.radians(report.findings[0].measurements["angle_deg"] - degrees)) > 0.9
+
+
+def test_a_region_hides_the_rest_and_boxes_stay_in_the_frame(inspect):
+    both = np.hstack([chip("LM358"), chip("NE555")])
+    report = inspect(both, {"region": "790,160,340,160"})
+    assert texts(report) == ["NE555"]
+    left, top, width, height = report.findings[0].box
+    assert (left + width / 2, top + height / 2) == pytest.approx((960, 240), abs=6)
+    assert inspect(both, {"region": "1200,0,100,100"}).reason == "bad-region"
+
+
+def test_small_text_is_found_in_a_large_frame(inspect):
+    frame = Image.new("RGB", (3000, 2000), "white")
+    frame.paste(chip("LM358", 20), (1900, 300))
+    assert texts(inspect(frame)) == ["LM358"]
+
+
+def test_eval_counts_lines_characters_and_confusions(cli, tmp_path):
+    chip("LM358|2314").save(tmp_path / "a.png")
+    chip("NE555").save(tmp_path / "b.png")
+    (tmp_path / "labels.csv").write_text("file,text\na.png,LM358|2314\nb.png,NE556\n")
+    scores = json.loads(cli("eval", "char-ocr", tmp_path, "--json").stdout)
+    assert scores["line_accuracy"] == pytest.approx(2 / 3)
+    assert scores["character_accuracy"] == pytest.approx(13 / 14)
+    assert (scores["escapes"], scores["false_calls"]) == (1, 1)
+    assert scores["confusion"] == {"6": {"5": 1}}
+    assert "character accuracy 92.9%" in cli("eval", "char-ocr", tmp_path).stdout
+
+
+def test_training_teaches_a_new_glyph_and_keeps_the_others(cli, tmp_path):
+    """This maker's 7 looks like a question mark. The labels give neither boxes nor directions."""
+    rows = ["file,text"]
+    for number, text in enumerate(["A?345", "2?81K", "M90?6", "?52HC", "LT13?", "84?E2"]):
+        chip(text, 60 * number).save(tmp_path / f"{number}.jpg")
+        rows.append(f"{number}.jpg,{text.replace('?', '7')}")
+    (tmp_path / "labels.csv").write_text("\n".join(rows))
+    options = ("--set", "steps=60", "--set", "batch=16", "--set", "rate=0.0003")
+    done = cli("train", "char-ocr", tmp_path, "--name", "mine", *options)
+    assert done.returncode == 0, done.stderr
+    chip("XC?206|PF4258").save(new := tmp_path / "new.png")
+    check = ("inspect", "char-ocr", new, "--expect", "text=XC7206|PF4258")
+    assert cli(*check, "--model", "mine").returncode == 0
+    assert cli(*check).returncode == 1
+
+
+@pytest.mark.parametrize("name", ["ic-74ls", "smd-resistors", "dune-chips"])
+def test_real_markings_are_read(inspect, shared_data, name):
+    right = []
+    for row in read_labels(shared_data / name, "test"):
+        read = texts(inspect(read_picture(row.file)))
+        right += [fold(line) in read for line in split_lines(row.cells["text"])]
+    assert np.mean(right) >= 0.95
