@@ -1,7 +1,7 @@
 # Rebuilds the shipped model of component-classify from the simulator alone.
 CLASSIFY_BUILD := build/component-classify
 CLASSIFY_MODEL := plugins/linelens_plugins/component_classify/model
-CLASSIFY_OPTIONS ?= --set backbone=mobilenetv4_conv_small.e2400_r224_in1k --set size=96 --set epochs=9
+CLASSIFY_OPTIONS ?= --set backbone=mobilenetv4_conv_small.e2400_r224_in1k --set size=112 --set epochs=7
 
 .PHONY: model-component-classify
 model-component-classify:
