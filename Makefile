@@ -1,6 +1,6 @@
 PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
-SYNC := $(BIN)/uv sync --locked --inexact --python $(BIN)/python
+SYNC := $(BIN)/uv sync --frozen --inexact --python $(BIN)/python
 
 .PHONY: demo test lint bench models schemas
 
