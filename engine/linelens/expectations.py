@@ -1,6 +1,6 @@
 """What an inspection expects of a frame: the station's expectation, under the frame's own."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 from pydantic import BaseModel
@@ -14,15 +14,21 @@ class NoExpectation(BadExpectation):
     pass
 
 
+def split_keyed(
+    expect: Mapping[str, Any], inspections: Container[str]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The plain keys of a frame's `expect`, and the parts that are keyed by inspection."""
+    keyed = {k: v for k, v in expect.items() if k in inspections and isinstance(v, Mapping)}
+    return {k: v for k, v in expect.items() if k not in keyed}, keyed
+
+
 def share_out(
     expect: Mapping[str, Any], kinds: Mapping[str, type[BaseModel]]
 ) -> dict[str, dict[str, Any]]:
     """A frame's `expect`, by inspection. A plain key goes to each inspection that knows it."""
     shares: dict[str, dict[str, Any]] = {name: {} for name in kinds}
-    keyed = {key for key, value in expect.items() if key in kinds and isinstance(value, Mapping)}
-    for key, value in expect.items():
-        if key in keyed:
-            continue
+    plain, keyed = split_keyed(expect, kinds)
+    for key, value in plain.items():
         takers = [name for name, kind in kinds.items() if key in kind.model_fields]
         takers = takers or [name for name, kind in kinds.items() if takes_any_key(kind)]
         if not takers:
@@ -31,8 +37,8 @@ def share_out(
             raise BadExpectation(f"expect.{key}: unknown key; {suggest(key, known)}")
         for name in takers:
             shares[name][key] = value
-    for name in keyed:
-        shares[name] |= expect[name]
+    for name, own in keyed.items():
+        shares[name] |= own
     # Senders write an unset field as null, which must not erase what the station expects.
     return {name: {k: v for k, v in each.items() if v is not None} for name, each in shares.items()}
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from linelens.bus.delivery import Asker
+from linelens.expectations import split_keyed
 from linelens.inspector import Report
 from linelens.jobs import Answer, Payload
 from linelens.runtime.plans import Plan
@@ -37,12 +38,13 @@ class Frame:
         deadline_s = self.plan.deadline_s
         return self.accepted_tick + deadline_s - min(deadline_s / 10, 0.05)
 
+    def will_answer(self, asker: Asker) -> bool:
+        return any(each.peer == asker.peer for each in self.askers)
+
 
 def answer_all(
     inspections: Sequence[Inspection], header: FrameHeader, report: Report
 ) -> list[Answer]:
     """One report of the engine's own, as the answer of every inspection."""
-    names = {inspection.name for inspection in inspections}
-    keyed = {k: v for k, v in header.expect.items() if k in names and isinstance(v, dict)}
-    plain = {k: v for k, v in header.expect.items() if k not in keyed}
+    plain, keyed = split_keyed(header.expect, {inspection.name for inspection in inspections})
     return [Answer(each.expect | plain | keyed.get(each.name, {}), report) for each in inspections]

@@ -53,7 +53,7 @@ class Intake:
             event = "each view is inspected as a frame of its own; set `view` in the inspections"
             warn_sparingly(event, station.name, station=station.name, frame=header.id)
             return False
-        if delivery.asker and all(each.peer != delivery.asker.peer for each in frame.askers):
+        if delivery.asker and not frame.will_answer(delivery.asker):
             self._recorder.answer_repeat(frame.fingerprints[0], delivery, frame.plan)
         return True
 

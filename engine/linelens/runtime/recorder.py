@@ -79,21 +79,19 @@ class Recorder:
         """Note a message that became part of `frame`."""
         frame.fingerprints.append(fingerprint)
         self._in_hand[fingerprint] = frame
-        if asker and all(each.peer != asker.peer for each in frame.askers):
+        if asker and not frame.will_answer(asker):
             frame.askers.append(asker)
         # A sender that waits for its result sends again after a crash, and is then inspected.
-        if frame.key not in self._decided and (asker is None or frame.journalled):
-            frame.journalled = True
-            self._accepted[frame.key] = frame
+        if asker is None or frame.journalled:
+            self._journal_acceptance(frame)
 
     def answer_repeat(self, fingerprint: bytes, delivery: Delivery, plan: Plan) -> bool:
         """If this message came before, see that its sender gets the one result, and say so."""
         if frame := self._in_hand.get(fingerprint):
             if delivery.asker:
                 frame.askers = [*frame.askers[-_MAX_ASKERS:], delivery.asker]
-            elif not frame.journalled and frame.key not in self._decided:
-                frame.journalled = True
-                self._accepted[frame.key] = frame
+            elif not frame.journalled:
+                self._journal_acceptance(frame)
             return True
         try:
             result = self._journal.result_of(fingerprint, time.time() - self._repeat_window_s)
@@ -118,8 +116,7 @@ class Recorder:
             return None
 
     def decide(self, frame: Frame, answers: Sequence[Answer]) -> None:
-        waited_s = time.monotonic() - frame.accepted_tick
-        verdicts = _verdicts(frame.plan.inspections, frame.header, answers, waited_s)
+        verdicts = _verdicts_on(frame, answers)
         self._decided[frame.key] = _Decided(frame, verdicts, self._count(frame.plan.station))
         self._accepted.pop(frame.key, None)
         if frame.journalled:
@@ -148,6 +145,11 @@ class Recorder:
         """Note how far the broker has got, so that the next run repeats nothing."""
         with suppress(sqlite3.Error):
             self._journal.commit(Changes(counters={DELIVERED: self._outbox.delivered}))
+
+    def _journal_acceptance(self, frame: Frame) -> None:
+        if frame.key not in self._decided:
+            frame.journalled = True
+            self._accepted[frame.key] = frame
 
     def _write(self, decisions: Sequence[Decision], upkeep: bool) -> None:
         if self._counters.get(DELIVERED, 0) != self._outbox.delivered or self.problem:
@@ -198,6 +200,11 @@ def _verdicts(
     return [make_verdict(inspection, header, answer, took_s) for inspection, answer in pairs]
 
 
+def _verdicts_on(frame: Frame, answers: Sequence[Answer]) -> list[Verdict]:
+    waited_s = time.monotonic() - frame.accepted_tick
+    return _verdicts(frame.plan.inspections, frame.header, answers, waited_s)
+
+
 def _entry(verdicts: Sequence[Verdict], n: int, deadline_s: float) -> Entry:
     bodies = [(verdict.inspection, verdict.to_json()) for verdict in verdicts]
     result = make_result(verdicts, n).to_json()
@@ -212,9 +219,7 @@ def _decision(decided: _Decided) -> Decision:
 def _unavailable(decided: _Decided) -> _Decided:
     frame = decided.frame
     answers = answer_all(frame.plan.inspections, frame.header, UNAVAILABLE)
-    waited_s = time.monotonic() - frame.accepted_tick
-    verdicts = _verdicts(frame.plan.inspections, frame.header, answers, waited_s)
-    return decided._replace(verdicts=verdicts)
+    return decided._replace(verdicts=_verdicts_on(frame, answers))
 
 
 def _acceptance(frame: Frame) -> bytes:
