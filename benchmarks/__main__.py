@@ -11,7 +11,11 @@ MODULES = ("engine", "classify", "ocr")
 def main() -> None:
     modules = {name: import_module(f"benchmarks.{name}") for name in MODULES}
     by_module = {name: module.sections() for name, module in modules.items()}
-    by_module["long"] = modules["classify"].long_sections()  # Only when asked for.
+    by_module["long"] = {  # Only when asked for.
+        name: run
+        for module in modules.values()
+        for name, run in getattr(module, "long_sections", dict)().items()
+    }
     sections = {name: run for each in by_module.values() for name, run in each.items()}
     listing = "; ".join(f"{module} ({', '.join(each)})" for module, each in by_module.items())
     parser = argparse.ArgumentParser("python -m benchmarks", epilog=f"Sections: {listing}.")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from linelens.errors import LinelensError
+from linelens.inspector import InputKind
 from linelens_contracts import Finding
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ class Manifest(BaseModel):
     inspector: str
     labels: list[str] = Field(default_factory=list)
     views: list[str] = Field(default_factory=list)
+    input: InputKind | None = None
     preprocessing: dict[str, Any] = Field(default_factory=dict)
     thresholds: dict[str, Any] = Field(default_factory=dict)
     metrics: dict[str, Any] = Field(default_factory=dict)

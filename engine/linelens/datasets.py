@@ -1,4 +1,4 @@
-"""Finds pictures in the folders that users already have."""
+"""Finds pictures and grids in the folders that users already have."""
 
 import os
 from collections import defaultdict
@@ -9,8 +9,13 @@ from typing import Literal
 from unicodedata import normalize
 
 from linelens.errors import LinelensError
+from linelens.inspector import InputKind
 
 PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".jpe", ".png", ".bmp", ".tif", ".tiff", ".webp"})
+SUFFIXES: Mapping[InputKind, frozenset[str]] = {
+    "picture": PICTURE_SUFFIXES,
+    "grid": PICTURE_SUFFIXES | {".csv", ".tsv", ".txt", ".xlsx", ".npy"},
+}
 
 _TRAIN = ("train", "training")
 _VALIDATION = ("val", "valid", "validation")
@@ -27,15 +32,17 @@ class Example:
     label: str | None = None
 
 
-def find_examples(paths: Iterable[Path], views: Sequence[str] = ()) -> list[Example]:
+def find_examples(
+    paths: Iterable[Path], views: Sequence[str] = (), input: InputKind = "picture"
+) -> list[Example]:
     """The frames in files and folders. A file that is named outright is taken whatever it is."""
     files: list[Path] = []
     for path in paths:
         if not path.exists():
             raise LinelensError(f"{path}: no such file or folder")
-        found = _pictures_under(path) if path.is_dir() else [path]
+        found = _files_under(path, SUFFIXES[input]) if path.is_dir() else [path]
         if not found:
-            raise LinelensError(f"{path}: there are no pictures in this folder")
+            raise LinelensError(f"{path}: there are no {input}s in this folder")
         files += found
     return _group(files, views)
 
@@ -50,7 +57,7 @@ def read_classes(
     by_label: dict[str, list[Path]] = defaultdict(list)
     for folder in split_folders(root, split):
         for class_folder in _subfolders(folder):
-            by_label[_text(class_folder.name)] += _pictures_under(class_folder)
+            by_label[_text(class_folder.name)] += _files_under(class_folder, PICTURE_SUFFIXES)
     if not any(by_label.values()):
         raise LinelensError(f"{root}: found no pictures in class folders, as in <class>/1.jpg")
     if views is None:
@@ -75,14 +82,14 @@ def split_folders(root: Path, split: Literal["train", "test"]) -> list[Path]:
 
 
 def _is_clutter(name: str) -> bool:
-    return name.startswith(".") or name in _SYSTEM_FOLDERS
+    return name.startswith((".", "~$")) or name in _SYSTEM_FOLDERS
 
 
 def _subfolders(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if path.is_dir() and not _is_clutter(path.name))
 
 
-def _pictures_under(top: Path) -> list[Path]:
+def _files_under(top: Path, suffixes: frozenset[str]) -> list[Path]:
     found: list[Path] = []
     visited: set[Path] = set()
     for folder, subfolders, names in os.walk(top, followlinks=True, onerror=_refuse_folder):
@@ -92,7 +99,7 @@ def _pictures_under(top: Path) -> list[Path]:
         visited.add(real)
         subfolders[:] = sorted(name for name in subfolders if not _is_clutter(name))
         files = (Path(folder, name) for name in sorted(names) if not _is_clutter(name))
-        found += (file for file in files if file.suffix.lower() in PICTURE_SUFFIXES)
+        found += (file for file in files if file.suffix.lower() in suffixes)
     return found
 
 

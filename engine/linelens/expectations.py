@@ -7,6 +7,8 @@ from pydantic import BaseModel
 
 from linelens.errors import BadExpectation, LinelensError, suggest
 from linelens.inspector import Inspector
+from linelens.named_files import with_files
+from linelens.steps import Step
 from linelens.validation import takes_any_key, validate
 
 
@@ -44,10 +46,11 @@ def share_out(
 
 
 def parse_expectation(
-    inspector: Inspector[Any, Any], values: Mapping[str, Any], identify: bool
+    step: Step, inspector: Inspector[Any, Any], values: Mapping[str, Any]
 ) -> BaseModel:
-    if not values and inspector.needs_expectation and not identify:
+    if not values and inspector.needs_expectation and not step.identify:
         raise NoExpectation("nothing is expected: send `expect`, or set `identify = true`")
+    values = with_files(inspector.file_keys, values, step.files)
     try:
         expect = validate(inspector.Expect, values, "expect")
     except LinelensError as error:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -18,11 +18,13 @@ if TYPE_CHECKING:
     from linelens.bundle import Bundle
     from linelens.datasets import Example
     from linelens.evaluation import Evaluation
+    from linelens.grids import Grid
     from linelens.pictures import Picture
 
 SettingsT = TypeVar("SettingsT", bound=BaseModel)
 ExpectT = TypeVar("ExpectT", bound=BaseModel)
 
+InputKind = Literal["picture", "grid"]
 Judge = Callable[[Sequence["Example"], Sequence[Mapping[str, Any]]], list[Verdict]]
 """Inspects examples, each with its own expectation, just as a running station would."""
 
@@ -37,12 +39,20 @@ class Sample(Generic[ExpectT]):
 
     views: Mapping[str, Picture]
     expect: ExpectT
+    grids: Mapping[str, Grid] = field(default_factory=dict)
+    """In place of `views`, for an inspector whose input is a grid."""
 
     @property
     def image(self) -> Picture:
         """The picture, for an inspector that takes a single view."""
         (picture,) = self.views.values()
         return picture
+
+    @property
+    def grid(self) -> Grid:
+        """The grid, for an inspector that takes a single one."""
+        (grid,) = self.grids.values()
+        return grid
 
 
 class Report(BaseModel):
@@ -78,7 +88,11 @@ class Inspector(ABC, Generic[SettingsT, ExpectT]):
     """If set, a frame with no expectation is an error, unless the inspection only identifies."""
     shipped_model: ClassVar[Path | None] = None
     """The bundle to use where the configuration names no model."""
+    file_keys: ClassVar[Sequence[str]] = ()
+    """Keys of `Expect` under which a file may be named. The inspector gets a `NamedFile`."""
 
+    input: InputKind = "picture"
+    """What a frame holds, unless the bundle says."""
     views: Sequence[str] = ()
     """The views of a sample, unless the bundle names its own. None named: one picture."""
     enough_pixels: int | None = None
@@ -94,6 +108,10 @@ class Inspector(ABC, Generic[SettingsT, ExpectT]):
 
     def check_expect(self, expect: ExpectT) -> None:
         """Raise `BadExpectation` if this model cannot check `expect`."""
+
+    def draw(self, sample: Sample[ExpectT], verdict: Verdict) -> Mapping[str, Picture]:
+        """A picture for each view, in the frame's own pixels, on which the findings are drawn."""
+        return {view: grid.as_picture() for view, grid in sample.grids.items()} or sample.views
 
     @classmethod
     def train(cls, dataset: Path, out: Path, options: Mapping[str, Any]) -> Bundle:

@@ -5,6 +5,7 @@ from typing import Any
 
 from linelens.bundle import Bundle, Golden
 from linelens.errors import LinelensError, describe
+from linelens.grids import decode_grid
 from linelens.inspector import Inspector, Sample
 from linelens.pictures import decode_file
 from linelens.validation import validate
@@ -38,11 +39,15 @@ def load_inspector(
 
 
 def _check_golden(inspector: Inspector[Any, Any], bundle: Bundle, golden: Golden) -> None:
-    views = {
-        view: decode_file(bundle.read(name), inspector.enough_pixels).picture
-        for view, name in golden.views.items()
-    }
-    (report,) = inspector.inspect([Sample(views, validate(inspector.Expect, golden.expect))])
+    files = {view: bundle.read(name) for view, name in golden.views.items()}
+    expect = validate(inspector.Expect, golden.expect)
+    if (bundle.manifest.input or inspector.input) == "grid":
+        sample = Sample({}, expect, {view: decode_grid(data) for view, data in files.items()})
+    else:
+        enough = inspector.enough_pixels
+        views = {view: decode_file(data, enough).picture for view, data in files.items()}
+        sample = Sample(views, expect)
+    (report,) = inspector.inspect([sample])
     for index, wanted in enumerate(golden.findings):
         got = report.findings[index] if index < len(report.findings) else None
         if (

@@ -2,11 +2,16 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from linelens.datasets import Example
+from linelens.errors import BadExpectation
 from linelens.inspector import Inspector, error_report
 from linelens.jobs import Answer, Job, Payload
+from linelens.named_files import read_named_files
+from linelens.pictures import Picture, TooLarge, Undecodable
 from linelens.pipeline import Pipeline
 from linelens.steps import Step
 from linelens.verdicts import Inspection, make_verdict
@@ -20,6 +25,7 @@ class FileInspector:
     def __init__(self, step: Step, kind: type[Inspector[Any, Any]]) -> None:
         self._step = step
         self.views = [view for view in step.views if view]
+        self.input = step.input
         self._pipeline = Pipeline(lambda _: kind)
         self.inspector = self._pipeline.load(step)
         self._inspection = Inspection(
@@ -41,12 +47,33 @@ class FileInspector:
     ) -> list[Verdict]:
         return [self.inspect(*pair) for pair in zip(examples, expects, strict=True)]
 
+    def draw(self, example: Example, verdict: Verdict) -> dict[str, Picture]:
+        """By view. A file that cannot be read is left out; its verdict says so."""
+        try:
+            job = _job(example, verdict.expect)
+            return self._pipeline.draw(self._step_for(verdict.expect), job, verdict)
+        except (Undecodable, BadExpectation):
+            return {}
+
     def _answer(self, example: Example, expect: Mapping[str, Any]) -> Answer:
         try:
-            if any(file.stat().st_size > MAX_PAYLOAD_BYTES for file in example.files.values()):
-                problem = f"the file is larger than {MAX_PAYLOAD_BYTES:,} bytes"
-                return Answer(expect, error_report("too-large", problem))
-            views = {view: Payload(file.read_bytes()) for view, file in example.files.items()}
-        except OSError as error:
-            return Answer(expect, error_report("undecodable", f"cannot read it: {error.strerror}"))
-        return self._pipeline.run([self._step], [Job(views, expect)])[0][0]
+            return self._pipeline.run([self._step_for(expect)], [_job(example, expect)])[0][0]
+        except Undecodable as error:
+            return Answer(expect, error_report(error.reason, str(error)))
+        except BadExpectation as error:
+            return Answer(expect, error_report("bad-expect", str(error)))
+
+    def _step_for(self, expect: Mapping[str, Any]) -> Step:
+        """Here an expectation comes from the user, so the files that it names are read."""
+        files = read_named_files(self.inspector.file_keys, expect, Path())
+        return replace(self._step, files={**self._step.files, **files}) if files else self._step
+
+
+def _job(example: Example, expect: Mapping[str, Any]) -> Job:
+    try:
+        if any(file.stat().st_size > MAX_PAYLOAD_BYTES for file in example.files.values()):
+            raise TooLarge(f"the file is larger than {MAX_PAYLOAD_BYTES:,} bytes")
+        views = {view: Payload(file.read_bytes()) for view, file in example.files.items()}
+    except OSError as error:
+        raise Undecodable(f"cannot read it: {error.strerror}") from None
+    return Job(views, expect)

@@ -1,17 +1,20 @@
 """From bytes to reports: the one path of `inspect`, `eval` and a running station's workers."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from linelens.drawing import draw_verdict
 from linelens.errors import BadExpectation, describe
 from linelens.expectations import NoExpectation, parse_expectation, share_out
+from linelens.grids import decode_grid
 from linelens.inspector import Inspector, Report, Sample, error_report
 from linelens.jobs import Answer, Job, missing_views_report
 from linelens.loading import load_inspector
-from linelens.pictures import Decoded, Undecodable, decode_file, decode_raw
+from linelens.pictures import Decoded, Picture, Undecodable, decode_file, decode_raw
 from linelens.steps import Step
-from linelens_contracts import Finding, worst
+from linelens_contracts import Finding, Outcome, Verdict, worst
 
 FindInspector = Callable[[str], type[Inspector[Any, Any]]]
 
@@ -31,7 +34,7 @@ class Pipeline:
             bundle = step.model.open() if step.model else None
             inspector = load_inspector(kind, bundle, step.settings)
         if step.expect:
-            parse_expectation(inspector, step.expect, step.identify)
+            parse_expectation(step, inspector, step.expect)
         self._loaded[step.instance_key] = inspector
         return inspector
 
@@ -48,6 +51,16 @@ class Pipeline:
         for step in steps:
             _run_step(step, inspectors[step.name], frames)
         return [[frame.answers[step.name] for step in steps] for frame in frames]
+
+    def draw(self, step: Step, job: Job, verdict: Verdict) -> dict[str, Picture]:
+        """Each view of `job` that can be decoded, with its verdict drawn on it."""
+        inspector = self._loaded[step.instance_key]
+        if verdict.outcome is Outcome.ERROR:  # The inspector may not have got to see it.
+            pictures: Mapping[str, Picture] = _whatever_decodes(job)
+        else:
+            sample = _decoded_sample(step, inspector, _Frame(job), verdict.expect, None).sample
+            pictures = inspector.draw(sample, verdict)
+        return {view: draw_verdict(picture, verdict) for view, picture in pictures.items()}
 
 
 @dataclass
@@ -106,8 +119,7 @@ def _prepare(
     if missing := [view for view in step.views if view not in frame.job.views]:
         return missing_views_report(missing)
     try:
-        views = {view: frame.decode(view, inspector.enough_pixels) for view in step.views}
-        parsed = parse_expectation(inspector, expect, step.identify)
+        return _decoded_sample(step, inspector, frame, expect, inspector.enough_pixels)
     except Undecodable as error:
         return error_report(error.reason, str(error))
     except NoExpectation as error:
@@ -116,8 +128,30 @@ def _prepare(
         return error_report("bad-expect", str(error))
     except Exception as error:
         return error_report("crashed", describe(error))
+
+
+def _decoded_sample(
+    step: Step,
+    inspector: Inspector[Any, Any],
+    frame: _Frame,
+    expect: Mapping[str, Any],
+    enough_pixels: int | None,
+) -> _Prepared:
+    if step.input == "grid":
+        grids = {view: decode_grid(*frame.job.views[view]) for view in step.views}
+        return _Prepared(Sample({}, parse_expectation(step, inspector, expect), grids), 1)
+    views = {view: frame.decode(view, enough_pixels) for view in step.views}
     pictures = {view: decoded.picture for view, decoded in views.items()}
-    return _Prepared(Sample(pictures, parsed), views[step.views[0]].scale)
+    sample = Sample(pictures, parse_expectation(step, inspector, expect))
+    return _Prepared(sample, views[step.views[0]].scale)
+
+
+def _whatever_decodes(job: Job) -> dict[str, Picture]:
+    frame, pictures = _Frame(job), {}
+    for view in job.views:
+        with suppress(Undecodable):
+            pictures[view] = frame.decode(view, None).picture
+    return pictures
 
 
 def _inspect(inspector: Inspector[Any, Any], batch: Sequence[_Prepared]) -> list[Report]:

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from linelens.pictures import Picture
+from linelens.pictures import Picture, encode_picture
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,24 @@ class Shot:
     """Whether an inspection with that expectation should pass."""
     row: Mapping[str, str] = field(default_factory=dict)
     """Its cells in the dataset's labels.csv, where the folder is not all its truth."""
+    truth: Mapping[str, Any] = field(default_factory=dict)
+    """Anything else that is known of it, for its scene's `describe`."""
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    """By view, in place of `views`, where a frame is not a picture."""
+    suffix: str = ".jpg"
+
+    def encoded(self) -> dict[str, bytes]:
+        """By view, the files that a camera or a meter would send."""
+        pictures = {view: encode_picture(each, self.suffix) for view, each in self.views.items()}
+        return {**pictures, **self.files}
 
 
 class Scene(Protocol):
-    """Renders frames for the inspector of the same name."""
+    """Renders frames for the inspector of the same name.
+
+    It may also have `describe(folder, truths)`, to write files beside a dataset from each shot's
+    `truth`, by its path in the folder; and `bad_share`, the share of bad frames in a dataset.
+    """
 
     name: str
 

@@ -12,9 +12,11 @@ from linelens.hookspecs import hookimpl
 
 if TYPE_CHECKING:
     from linelens.bundle import Bundle, Golden, Manifest, onnx_session
-    from linelens.datasets import Example, find_examples, read_classes
-    from linelens.evaluation import Evaluation, named_class, score_classes
+    from linelens.datasets import Example, find_examples, read_classes, split_folders
+    from linelens.evaluation import ClassScore, Evaluation, named_class, score_classes
+    from linelens.grids import Grid, decode_grid
     from linelens.inspector import Inspector, Judge, NoOptions, Report, Sample
+    from linelens.named_files import NamedFile
     from linelens.pictures import Picture, Undecodable, encode_picture, read_picture
     from linelens.plugins import find_inspector, find_scene
     from linelens.quality import Quality, QualityLimits, halve, resize
@@ -25,9 +27,11 @@ if TYPE_CHECKING:
 else:
     _HOMES = {
         "linelens.bundle": ("Bundle", "Golden", "Manifest", "onnx_session"),
-        "linelens.datasets": ("Example", "find_examples", "read_classes"),
-        "linelens.evaluation": ("Evaluation", "named_class", "score_classes"),
+        "linelens.datasets": ("Example", "find_examples", "read_classes", "split_folders"),
+        "linelens.evaluation": ("ClassScore", "Evaluation", "named_class", "score_classes"),
+        "linelens.grids": ("Grid", "decode_grid"),
         "linelens.inspector": ("Inspector", "Judge", "NoOptions", "Report", "Sample"),
+        "linelens.named_files": ("NamedFile",),
         "linelens.pictures": ("Picture", "Undecodable", "encode_picture", "read_picture"),
         "linelens.plugins": ("find_inspector", "find_scene"),
         "linelens.quality": ("Quality", "QualityLimits", "halve", "resize"),
@@ -45,11 +49,10 @@ else:
 
 
 __all__ = [
-    "BadExpectation", "Bundle", "Evaluation", "Example", "Finding", "Golden", "Inspector", "Judge",
-    "LabelledFile",
-    "LinelensError", "Manifest", "NoOptions", "Outcome", "Picture", "Quality", "QualityLimits",
-    "Report", "Sample", "Scene", "Shot", "Undecodable", "Verdict", "encode_picture",
-    "find_examples", "find_inspector",
-    "find_scene", "halve", "hookimpl", "named_class", "onnx_session",
-    "read_classes", "read_labels", "read_picture", "resize", "score_classes", "suggest", "validate",
+    "BadExpectation", "Bundle", "ClassScore", "Evaluation", "Example", "Finding", "Golden", "Grid",
+    "Inspector", "Judge", "LabelledFile", "LinelensError", "Manifest", "NamedFile", "NoOptions",
+    "Outcome", "Picture", "Quality", "QualityLimits", "Report", "Sample", "Scene", "Shot",
+    "Undecodable", "Verdict", "decode_grid", "encode_picture", "find_examples", "find_inspector",
+    "find_scene", "halve", "hookimpl", "named_class", "onnx_session", "read_classes", "read_labels",
+    "read_picture", "resize", "score_classes", "split_folders", "suggest", "validate",
 ]  # fmt: skip

@@ -9,7 +9,8 @@ from typing import Any
 
 from linelens.bundle import Bundle
 from linelens.errors import LinelensError
-from linelens.inspector import Inspector
+from linelens.inspector import InputKind, Inspector
+from linelens.named_files import NamedFile, read_named_files
 from linelens.registry import Registry, StoredModel
 from linelens.validation import validate
 from linelens_contracts import ModelRef
@@ -27,6 +28,8 @@ class Step:
     settings: Mapping[str, Any] = field(default_factory=dict)
     expect: Mapping[str, Any] = field(default_factory=dict)
     identify: bool = False
+    input: InputKind = "picture"
+    files: Mapping[str, NamedFile] = field(default_factory=dict)
 
     @property
     def model_ref(self) -> ModelRef | None:
@@ -70,10 +73,22 @@ def make_step(
     expect: Mapping[str, Any] | None = None,
     identify: bool = False,
     view: str | None = None,
+    folder: Path = Path(),
 ) -> Step:
+    """`folder` is where the names of files in `expect` start from."""
     validate(inspector.Settings, settings or {}, "settings")
-    views = tuple((model and model.open().manifest.views) or inspector.views)
+    manifest = model and model.open().manifest
+    views = tuple((manifest and manifest.views) or inspector.views)
     if view and views:
         raise LinelensError(f"view: the model names its own views, {', '.join(views)}")
-    views = views or (view or ONLY_VIEW,)
-    return Step(name, inspector.name, model, views, settings or {}, expect or {}, identify)
+    return Step(
+        name,
+        inspector.name,
+        model,
+        views or (view or ONLY_VIEW,),
+        settings or {},
+        expect or {},
+        identify,
+        (manifest and manifest.input) or inspector.input,
+        read_named_files(inspector.file_keys, expect or {}, folder),
+    )

@@ -7,12 +7,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count, cycle, islice
 
-import numpy as np
-
 from linelens.client import Client, Frame, FramePublisher
-from linelens.sdk import LinelensError, Scene, encode_picture
+from linelens.sdk import LinelensError, Scene
 from linelens_sim.controller import Truth
-from linelens_sim.dataset import render
+from linelens_sim.dataset import choose_bad, render
 
 
 @dataclass(frozen=True)
@@ -27,12 +25,11 @@ class Exposure:
 
 def expose(scene: Scene, frames: int, seed: int, bad_share: float = 0.1) -> list[Exposure]:
     """Rendered beforehand, since rendering is slower than a camera."""
-    bad = np.random.default_rng(seed).permutation(frames) < round(frames * bad_share)
+    bad = choose_bad(frames, seed, bad_share)
     exposures = []
     for index in range(frames):
-        shot = render(scene, seed, index, bool(bad[index]))
-        files = {view: encode_picture(picture) for view, picture in shot.views.items()}
-        exposures.append(Exposure(files, dict(shot.expect), shot.label, shot.good))
+        shot = render(scene, seed, index, bad[index])
+        exposures.append(Exposure(shot.encoded(), dict(shot.expect), shot.label, shot.good))
     return exposures
 
 

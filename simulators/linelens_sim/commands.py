@@ -11,12 +11,16 @@ def simulate(
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the class folders go.")],
     count: Annotated[int, typer.Option(min=1, help="How many frames.")] = 110,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same frames.")] = 0,
+    bad: Annotated[
+        float | None,
+        typer.Option(min=0, max=1, help="The share of bad frames; each scene has its usual one."),
+    ] = None,
 ) -> None:
     """Write a labelled dataset of simulated frames."""
     from linelens.sdk import find_scene
     from linelens_sim.dataset import write_dataset
 
-    write_dataset(find_scene(scene), out, count, seed)
+    write_dataset(find_scene(scene), out, count, seed, bad)
     typer.echo(f"wrote {count} frames to {out}")
 
 

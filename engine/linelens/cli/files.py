@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from linelens.datasets import Example
     from linelens.evaluation import Evaluation
     from linelens.offline import FileInspector
-    from linelens_contracts import Verdict
+    from linelens.pictures import Picture
 
 _CONFUSIONS_SHOWN = 10
 
@@ -39,7 +40,7 @@ def inspect(
     expected = pairs(expect)
     files = _open(inspector, model, pairs(settings), identify=not expected)
     outcomes = set()
-    for example in find_examples(paths, files.views):
+    for example in find_examples(paths, files.views, files.input):
         verdict = files.inspect(example, expected)
         outcomes.add(verdict.outcome)
         if as_json:
@@ -48,7 +49,7 @@ def inspect(
             names = " ".join(map(str, example.files.values()))
             echo_outcome(verdict.outcome, names, verdict.reason, verdict.summary)
         if draw:
-            _draw(example, verdict, draw)
+            _save(example, files.draw(example, verdict), draw)
     raise typer.Exit(exit_code(outcomes))
 
 
@@ -81,16 +82,12 @@ def _open(name: str, model: str | None, settings: dict[str, Any], identify: bool
     return FileInspector(step, inspector)
 
 
-def _draw(example: Example, verdict: Verdict, folder: Path) -> None:
-    from linelens.drawing import draw_verdict
-    from linelens.pictures import Undecodable, encode_picture, read_picture
+def _save(example: Example, drawings: Mapping[str, Picture], folder: Path) -> None:
+    from linelens.pictures import encode_picture
 
     folder.mkdir(parents=True, exist_ok=True)
-    for file in example.files.values():
-        try:
-            drawn = draw_verdict(read_picture(file), verdict)
-        except Undecodable:
-            continue  # Its verdict says so.
+    for view, drawn in drawings.items():
+        file = example.files[view]
         target, copy = folder / f"{file.stem}.jpg", 1
         while target.exists():  # Another folder's file of the same name, or the original.
             copy += 1
@@ -120,6 +117,15 @@ def _echo_evaluation(evaluation: Evaluation) -> None:
         echo_table(("true", "taken for", "count"), commonest)
     typer.echo()
     for name, value in evaluation:
-        if name not in ("per_class", "confusion") and (value is not None or name == "model"):
-            shown = f"{value:.1%}" if isinstance(value, float) else value
-            typer.echo(f"{name.replace('_', ' '):18} {shown}")
+        if name in ("per_class", "confusion") or (value is None and name != "model"):
+            continue
+        for key, each in value.items() if isinstance(value, dict) else [("", value)]:
+            title = f"{name.replace('_', ' ')} {key}"
+            typer.echo(f"{title:18} {_figure(name, each)}")
+
+
+def _figure(name: str, value: object) -> str:
+    """A fraction is a share, unless its name ends in a unit."""
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:.3g}" if name.endswith(("_deg", "_mm", "_ms")) else f"{value:.1%}"

@@ -1,0 +1,58 @@
+"""Files that an expectation names, such as a board's placements.
+
+They are read where the name can be trusted: from the configuration or the command line. A name
+in a frame's header only chooses among those, and never opens anything.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from linelens.errors import BadExpectation
+
+MAX_NAMED_FILE_BYTES = 32 << 20
+
+
+@dataclass(frozen=True)
+class NamedFile:
+    name: str
+    data: bytes = field(repr=False)
+
+    @classmethod
+    def read(cls, path: Path) -> "NamedFile":
+        try:
+            with path.open("rb") as file:
+                data = file.read(MAX_NAMED_FILE_BYTES + 1)
+        except OSError as error:
+            raise BadExpectation(f"cannot read {path}: {error.strerror}") from None
+        if len(data) > MAX_NAMED_FILE_BYTES:
+            raise BadExpectation(f"{path} is larger than {MAX_NAMED_FILE_BYTES:,} bytes")
+        return cls(path.name, data)
+
+
+def read_named_files(
+    keys: Collection[str], expect: Mapping[str, Any], folder: Path
+) -> dict[str, NamedFile]:
+    """The files that a trusted `expect` names under `keys`, by the name as it was written."""
+    names = (expect.get(key) for key in keys)
+    return {
+        name: NamedFile.read(folder / Path(name).expanduser())
+        for name in names
+        if isinstance(name, str)
+    }
+
+
+def with_files(
+    keys: Collection[str], expect: Mapping[str, Any], files: Mapping[str, NamedFile]
+) -> dict[str, Any]:
+    """`expect`, with a file that has been read in place of each name."""
+    filled = dict(expect)
+    for key in keys:
+        if isinstance(name := expect.get(key), str):
+            if name not in files:
+                raise BadExpectation(
+                    f"expect.{key}: a frame cannot open a file; name {name!r} in the configuration"
+                )
+            filled[key] = files[name]
+    return filled
