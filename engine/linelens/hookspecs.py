@@ -10,6 +10,8 @@ import pluggy
 if TYPE_CHECKING:
     from linelens.inspector import Inspector
     from linelens.scene import Scene
+    from linelens.sink import Sink
+    from linelens.source import Source
 
 GROUP = "linelens"
 hookspec = pluggy.HookspecMarker(GROUP)
@@ -19,6 +21,16 @@ hookimpl = pluggy.HookimplMarker(GROUP)
 @hookspec
 def register_inspectors(register: Callable[[type[Inspector[Any, Any]]], None]) -> None:
     """Call `register` with each subclass of `Inspector`."""
+
+
+@hookspec
+def register_sources(register: Callable[[type[Source[Any]]], None]) -> None:
+    """Call `register` with each subclass of `Source`."""
+
+
+@hookspec
+def register_sinks(register: Callable[[type[Sink[Any]]], None]) -> None:
+    """Call `register` with each subclass of `Sink`."""
 
 
 @hookspec

@@ -10,6 +10,9 @@ from typing import TYPE_CHECKING
 from linelens.errors import BadExpectation, LinelensError, suggest
 from linelens.hookspecs import hookimpl
 
+SDK_VERSION = 1
+"""Rises when a plugin that was written for the version before may no longer work."""
+
 if TYPE_CHECKING:
     from linelens.bundle import Bundle, Golden, Manifest, onnx_session
     from linelens.datasets import Example, find_examples, read_classes, split_folders
@@ -21,9 +24,11 @@ if TYPE_CHECKING:
     from linelens.plugins import find_inspector, find_scene
     from linelens.quality import Quality, QualityLimits, halve, resize
     from linelens.scene import Scene, Shot
+    from linelens.sink import Sink
+    from linelens.source import Feed, Source
     from linelens.tables import LabelledFile, read_labels
     from linelens.validation import validate
-    from linelens_contracts import Finding, Outcome, Verdict
+    from linelens_contracts import Finding, Outcome, Result, Verdict
 else:
     _HOMES = {
         "linelens.bundle": ("Bundle", "Golden", "Manifest", "onnx_session"),
@@ -36,9 +41,11 @@ else:
         "linelens.plugins": ("find_inspector", "find_scene"),
         "linelens.quality": ("Quality", "QualityLimits", "halve", "resize"),
         "linelens.scene": ("Scene", "Shot"),
+        "linelens.sink": ("Sink",),
+        "linelens.source": ("Feed", "Source"),
         "linelens.tables": ("LabelledFile", "read_labels"),
         "linelens.validation": ("validate",),
-        "linelens_contracts": ("Finding", "Outcome", "Verdict"),
+        "linelens_contracts": ("Finding", "Outcome", "Result", "Verdict"),
     }
 
     def __getattr__(name):
@@ -49,10 +56,11 @@ else:
 
 
 __all__ = [
-    "BadExpectation", "Bundle", "ClassScore", "Evaluation", "Example", "Finding", "Golden", "Grid",
-    "Inspector", "Judge", "LabelledFile", "LinelensError", "Manifest", "NamedFile", "NoOptions",
-    "Outcome", "Picture", "Quality", "QualityLimits", "Report", "Sample", "Scene", "Shot",
-    "Undecodable", "Verdict", "decode_grid", "encode_picture", "find_examples", "find_inspector",
-    "find_scene", "halve", "hookimpl", "named_class", "onnx_session", "read_classes", "read_labels",
-    "read_picture", "resize", "score_classes", "split_folders", "suggest", "validate",
+    "SDK_VERSION", "BadExpectation", "Bundle", "ClassScore", "Evaluation", "Example", "Feed",
+    "Finding", "Golden", "Grid", "Inspector", "Judge", "LabelledFile", "LinelensError", "Manifest",
+    "NamedFile", "NoOptions", "Outcome", "Picture", "Quality", "QualityLimits", "Report", "Result",
+    "Sample", "Scene", "Shot", "Sink", "Source", "Undecodable", "Verdict", "decode_grid",
+    "encode_picture", "find_examples", "find_inspector", "find_scene", "halve", "hookimpl",
+    "named_class", "onnx_session", "read_classes", "read_labels", "read_picture", "resize",
+    "score_classes", "split_folders", "suggest", "validate",
 ]  # fmt: skip
