@@ -1,22 +1,99 @@
-"""`plugins`: what is installed."""
+"""`plugins`: what is installed, a start for a new one, and its conformance."""
+
+import faulthandler
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
-from linelens.cli.output import echo_table
-from linelens.plugins import Plugins
+from linelens.cli.options import Expect, InspectorName, Model, Settings, pairs
+from linelens.cli.output import echo_table, printable
+from linelens.errors import LinelensError
+from linelens.plugins import Plugin, Plugins
 
-app = typer.Typer(help="See the installed plugins.")
+app = typer.Typer(help="List, start and check plugins.")
+_HANG_S = 60
 
 
 @app.command("list")
-def list_plugins() -> None:
+def list_plugins(context: typer.Context) -> None:
     """Show what each plugin provides, or why it is broken."""
+    commands = getattr(context.find_root().command, "commands", {})
+    own = {
+        f"command {name}"
+        for name, command in commands.items()
+        if not command.callback or command.callback.__module__.startswith("linelens.")
+    }
     echo_table(
         ("plugin", "package", "provides"),
         (
             (plugin.name, plugin.package, line)
             for plugin in Plugins().survey()
-            for line in [*plugin.provides, *(f"BROKEN: {each}" for each in plugin.problems)]
-            or ["nothing"]
+            for line in list(_lines(plugin, own)) or ["nothing"]
         ),
     )
+
+
+@app.command()
+def new(name: Annotated[str, typer.Argument(help="The inspector's name, as in glue-dot.")]) -> None:
+    """Write ./NAME, a package with an inspector and its tests."""
+    from linelens.scaffold import write_plugin
+
+    write_plugin(name, Path(name))
+    steps = f"cd {name}", "pip install -e . pytest", "pytest", f"linelens plugins check {name}"
+    typer.echo("\n  ".join([f"Wrote ./{name}. Next:", *steps]))
+
+
+@app.command()
+def check(
+    inspector: InspectorName,
+    paths: Annotated[
+        list[Path] | None, typer.Argument(help="Pictures to try; else its scene's, or made-up.")
+    ] = None,
+    model: Model = None,
+    expect: Expect = None,
+    settings: Settings = None,
+    deadline_ms: Annotated[float, typer.Option(min=0, max=3.6e6, help="For one frame.")] = 1000,
+) -> None:
+    """Check an inspector: batches, odd sizes, blank frames, determinism and speed.
+
+    Exits with 1 if a check fails.
+    """
+    from linelens.home import home_folder
+    from linelens.registry import Registry
+    from linelens.steps import find_model
+    from linelens.testing import run_checks
+
+    plugins = Plugins()
+    kind = plugins.inspector(inspector)
+    (owner,) = (each for each in plugins.survey() if f"inspector {inspector}" in each.provides)
+    if owner.problems:
+        raise LinelensError(f"the plugin {owner.name!r} is broken: {'; '.join(owner.problems)}")
+    checks = run_checks(
+        kind,
+        scene=plugins.scenes.get(inspector),
+        paths=paths or (),
+        model=find_model(kind, model, Registry(home_folder())),
+        settings=pairs(settings),
+        expect=pairs(expect),
+        deadline_ms=deadline_ms,
+    )
+    # A crash in native code, or a hang, shows where it happened and ends the command.
+    faulthandler.enable()
+    hang_s, failed = _HANG_S * max(1, deadline_ms / 1000), False
+    faulthandler.dump_traceback_later(hang_s, exit=True)
+    for name, passed, detail in checks:
+        faulthandler.dump_traceback_later(hang_s, exit=True)
+        word = typer.style("ok    " if passed else "FAILED", fg="green" if passed else "red")
+        typer.echo(f"{word}  {name:15}  {printable(detail)}")
+        failed |= not passed
+    faulthandler.cancel_dump_traceback_later()
+    raise typer.Exit(int(failed))
+
+
+def _lines(plugin: Plugin, taken: set[str]) -> Iterator[str]:
+    for each in plugin.provides:
+        yield f"BROKEN: linelens has a {each} of its own" if each in taken else each
+    for each in plugin.problems:
+        yield f"BROKEN: {each}"

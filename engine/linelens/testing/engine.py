@@ -1,6 +1,7 @@
 """`linelens run` in a process of its own."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -8,7 +9,10 @@ import time
 from pathlib import Path
 from typing import Self
 
+from linelens.bundle import Bundle
 from linelens.errors import LinelensError
+from linelens.registry import Registry
+from linelens.testing.configs import CONFIG_NAME
 
 _COMMAND = (sys.executable, "-P", "-m", "linelens")
 
@@ -23,16 +27,34 @@ class EngineProcess:
 
     def __init__(self, folder: Path, config: str) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / "linelens.toml").write_text(config, encoding="utf-8")
+        self.config = folder / CONFIG_NAME
+        self.config.write_text(config, encoding="utf-8")
         self.folder = folder
         self.home = folder / "home"
         self.process: subprocess.Popen[bytes] | None = None
         self._log = folder / "engine.log"
+        self._log.touch()
 
     @property
     def log(self) -> str:
         """What it has logged since it last started."""
         return self._log.read_text(encoding="utf-8", errors="replace")
+
+    def add_model(self, name: str, bundle: Path) -> None:
+        """Add a bundle's folder as the next version of `name`. The engine proves it on use."""
+        Registry(self.home).add(name, Bundle.open(bundle))
+
+    def copy_registry(self, home: Path) -> None:
+        """Give it the models of another LINELENS_HOME, which stays as it is."""
+        if not Registry(home := home.expanduser()).names():
+            raise LinelensError(f"{home} is not a LINELENS_HOME with models in it")
+        shutil.copytree(home / "registry", self.home / "registry")
+
+    def link_files(self, folder: Path) -> None:
+        """Let its configuration name the files in `folder`, as one that lay there could."""
+        for path in folder.absolute().iterdir():
+            if (link := self.folder / path.name) != self.home and not link.exists():
+                link.symlink_to(path)
 
     def start(self, timeout_s: float = 60) -> Self:
         """Start it, and wait until it is ready."""

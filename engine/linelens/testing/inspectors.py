@@ -1,33 +1,65 @@
 """Runs an inspector that need not be installed, through the engine's own pipeline."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from linelens.inspector import Inspector, Report
 from linelens.jobs import Job, Payload
+from linelens.named_files import read_named_files
 from linelens.pictures import Picture
 from linelens.pipeline import Pipeline
+from linelens.registry import StoredModel
 from linelens.steps import make_step, unregistered_model
+
+Content = Picture | bytes
+
+
+class Bench:
+    """One loaded inspector. Frames may name the files that `expect` names."""
+
+    def __init__(
+        self,
+        kind: type[Inspector[Any, Any]],
+        model: Path | StoredModel | None,
+        settings: Mapping[str, Any] | None,
+        expect: Mapping[str, Any] | None,
+    ) -> None:
+        model = model or kind.shipped_model
+        stored = model if isinstance(model, StoredModel | None) else unregistered_model(Path(model))
+        step = make_step(kind.name, kind, stored, settings=settings, identify=True)
+        self.step = replace(step, files=read_named_files(kind.file_keys, expect or {}, Path()))
+        self._pipeline = Pipeline(lambda _: kind)
+        self.inspector = self._pipeline.load(self.step)
+
+    def run(self, jobs: Sequence[Job]) -> list[Report]:
+        return [answer.report for (answer,) in self._pipeline.run([self.step], jobs)]
+
+
+def as_job(views: Mapping[str, Content], expect: Mapping[str, Any] | None) -> Job:
+    return Job({view: _payload(each) for view, each in views.items()}, expect or {})
+
+
+def _payload(content: Content) -> Payload:
+    if isinstance(content, bytes):
+        return Payload(content)
+    encoding = "rgb8" if content.ndim == 3 else "mono8"
+    return Payload(content.tobytes(), encoding, content.shape[1], content.shape[0])
 
 
 def run_inspector(
     inspector: type[Inspector[Any, Any]],
-    picture: Picture | Mapping[str, Picture],
+    picture: Content | Mapping[str, Content],
     *,
     expect: Mapping[str, Any] | None = None,
     settings: Mapping[str, Any] | None = None,
     model: Path | None = None,
 ) -> Report:
-    """The report on an RGB picture, or on several by view. `model` is a bundle's folder."""
-    folder = model or inspector.shipped_model
-    stored = unregistered_model(folder) if folder else None
-    step = make_step(inspector.name, inspector, stored, settings=settings, identify=not expect)
-    views = picture if isinstance(picture, Mapping) else {step.views[0]: picture}
-    payloads = {
-        view: Payload(each.tobytes(), "rgb8", each.shape[1], each.shape[0])
-        for view, each in views.items()
-    }
-    pipeline = Pipeline(lambda _: inspector)
-    pipeline.load(step)
-    return pipeline.run([step], [Job(payloads, expect or {})])[0][0].report
+    """The report on an RGB picture or a file's bytes, or on several by view.
+
+    `model` is a bundle's folder.
+    """
+    bench = Bench(inspector, model, settings, expect)
+    views = picture if isinstance(picture, Mapping) else {bench.step.views[0]: picture}
+    return bench.run([as_job(views, expect)])[0]
