@@ -16,6 +16,7 @@ SUFFIXES: Mapping[InputKind, frozenset[str]] = {
     "picture": PICTURE_SUFFIXES,
     "grid": PICTURE_SUFFIXES | {".csv", ".tsv", ".txt", ".xlsx", ".npy"},
 }
+LABELS = "labels.csv"
 
 _TRAIN = ("train", "training")
 _VALIDATION = ("val", "valid", "validation")
@@ -82,7 +83,7 @@ def split_folders(root: Path, split: Literal["train", "test"]) -> list[Path]:
 
 
 def _is_clutter(name: str) -> bool:
-    return name.startswith((".", "~$")) or name in _SYSTEM_FOLDERS
+    return name.startswith((".", "~$")) or name in _SYSTEM_FOLDERS or name.casefold() == LABELS
 
 
 def _subfolders(folder: Path) -> list[Path]:

@@ -1,5 +1,7 @@
 """Draws a verdict on its picture."""
 
+import textwrap
+
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
@@ -14,6 +16,8 @@ _COLOURS = {
     None: (0, 110, 200),
 }
 _LEAST_WIDTH = 480
+_BANNER_WIDTH = 900
+"""A banner may make a small picture's sheet so wide; beyond that, it takes more lines."""
 
 
 def draw_verdict(picture: Picture, verdict: Verdict) -> Picture:
@@ -38,8 +42,14 @@ def draw_verdict(picture: Picture, verdict: Verdict) -> Picture:
                 stroke_fill="white",
             )
     banner = f"{verdict.outcome.upper()}  {verdict.summary}"
-    width = max(photo.width, int(font.getlength(banner)) + size)
-    sheet = Image.new("RGB", (width, photo.height + 2 * size), _COLOURS[verdict.outcome])
-    sheet.paste(photo, (0, 2 * size))
-    ImageDraw.Draw(sheet).text((size // 2, size), banner, "white", font, anchor="lm")
+    room = max(photo.width, _BANNER_WIDTH) - size
+    lines = textwrap.wrap(banner, max(int(len(banner) * room / font.getlength(banner) * 0.9), 1))
+    width = max(photo.width, *(int(font.getlength(line)) + size for line in lines))
+    leading = size * 5 // 4
+    top = 2 * size + leading * (len(lines) - 1)
+    sheet = Image.new("RGB", (width, photo.height + top), _COLOURS[verdict.outcome])
+    sheet.paste(photo, (0, top))
+    for row, line in enumerate(lines):
+        place = size // 2, size + row * leading
+        ImageDraw.Draw(sheet).text(place, line, "white", font, anchor="lm")
     return np.asarray(sheet)

@@ -16,8 +16,11 @@ from linelens.errors import LinelensError, suggest
 
 Picture = NDArray[np.uint8]
 """Height × width × 3, RGB."""
+Pixels = NDArray[np.uint8 | np.uint16]
+"""The same, at the depth that was sent."""
 
 MAX_PIXELS = 150_000_000
+DEPTHS = (8, 10, 12, 14, 16)
 
 _FILE_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
 # Many USB cameras leave a few bytes of padding before a marker. Many bytes mean damage.
@@ -42,8 +45,7 @@ _RAW_FAMILIES = {
     "bayergb": (1, cv2.COLOR_BayerGBRG2RGB),
     "bayerbg": (1, cv2.COLOR_BayerBGGR2RGB),
 }
-_DEPTHS = (8, 10, 12, 14, 16)
-_RAW_ENCODINGS = {f"{family}{bits}": (family, bits) for family in _RAW_FAMILIES for bits in _DEPTHS}
+_RAW_ENCODINGS = {f"{family}{bits}": (family, bits) for family in _RAW_FAMILIES for bits in DEPTHS}
 
 # Pillow warns of large and of damaged files. Here those are verdicts, by MAX_PIXELS and decoding.
 warnings.filterwarnings("ignore", module=r"PIL\.")
@@ -81,6 +83,33 @@ def encode_picture(picture: Picture, suffix: str = ".jpg") -> bytes:
 
 
 def decode_file(data: bytes | memoryview, enough_pixels: int | None = None) -> Decoded:
+    pixels, scale = _file_pixels(data, enough_pixels)
+    if pixels.dtype == np.uint16:
+        pixels = _to_8_bits(pixels, _bits_in_use(pixels))
+    return Decoded(np.asarray(pixels, np.uint8), scale)
+
+
+def decode_raw(
+    data: bytes | memoryview, encoding: str, width: int | None, height: int | None
+) -> Decoded:
+    """Unpacked pixels in a GenICam format; more than 8 bits are little-endian, in 16."""
+    pixels, bits, conversion = _raw_pixels(data, encoding, width, height)
+    if bits > 8:
+        pixels = _to_8_bits(pixels, bits)
+    return Decoded(np.asarray(_converted(pixels, conversion), np.uint8))
+
+
+def decode_full_depth(
+    data: bytes | memoryview, encoding: str | None, width: int | None, height: int | None
+) -> Pixels:
+    """A file, or raw pixels in `encoding`, for measuring light."""
+    if not encoding:
+        return _file_pixels(data, None)[0]
+    pixels, _, conversion = _raw_pixels(data, encoding, width, height)
+    return _converted(pixels, conversion)
+
+
+def _file_pixels(data: bytes | memoryview, enough_pixels: int | None) -> tuple[Pixels, float]:
     if not data:
         raise Undecodable("there are no image bytes")
     try:
@@ -98,17 +127,15 @@ def decode_file(data: bytes | memoryview, enough_pixels: int | None = None) -> D
         raise Undecodable(f"the image file is cut short or damaged: {error}") from None
     if pixels is None:
         raise Undecodable(f"the {opened.format} file is cut short or damaged")
-    if pixels.dtype == np.uint16:
-        pixels = _to_8_bits(pixels, _bits_in_use(pixels))
-    elif pixels.dtype != np.uint8:
+    if pixels.dtype not in (np.uint8, np.uint16):
         raise Undecodable(f"{pixels.dtype} pixels are not supported; save 8 or 16 bits, unsigned")
-    return Decoded(np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), np.uint8))
+    return _converted(np.asarray(pixels), cv2.COLOR_BGR2RGB), 1
 
 
-def decode_raw(
+def _raw_pixels(
     data: bytes | memoryview, encoding: str, width: int | None, height: int | None
-) -> Decoded:
-    """Unpacked pixels in a GenICam format; more than 8 bits are little-endian, in 16."""
+) -> tuple[Pixels, int, int | None]:
+    """With their depth, and their conversion to RGB."""
     if encoding.lower() not in _RAW_ENCODINGS:
         raise Undecodable(
             f"unknown encoding {encoding!r} (leave it out for an image file); "
@@ -123,13 +150,13 @@ def decode_raw(
     if len(data) != (size := width * height * channels * dtype.itemsize):
         raise Undecodable(f"{width}×{height} {encoding} is {size} bytes, but {len(data)} came")
     pixels = np.frombuffer(data, dtype).reshape(height, width, channels)
-    if bits > 8:
-        if int(pixels.max()) >> bits:
-            raise Undecodable(f"{encoding} holds values of more than {bits} bits")
-        pixels = _to_8_bits(pixels, bits)
-    if conversion is not None:
-        pixels = cv2.cvtColor(pixels, conversion)
-    return Decoded(np.asarray(pixels, np.uint8))
+    if bits > 8 and int(pixels.max()) >> bits:
+        raise Undecodable(f"{encoding} holds values of more than {bits} bits")
+    return pixels, bits, conversion
+
+
+def _converted(pixels: Pixels, conversion: int | None) -> Pixels:
+    return pixels if conversion is None else np.asarray(cv2.cvtColor(pixels, conversion))
 
 
 def _check_size(width: int, height: int) -> None:
@@ -137,7 +164,9 @@ def _check_size(width: int, height: int) -> None:
         raise TooLarge(f"{width}×{height} is more than {MAX_PIXELS:,} pixels")
 
 
-def _decode_jpeg(data: bytes | memoryview, opened: Image.Image, enough: int | None) -> Decoded:
+def _decode_jpeg(
+    data: bytes | memoryview, opened: Image.Image, enough: int | None
+) -> tuple[Pixels, float]:
     """Strictly, since libjpeg otherwise fills what is missing with grey."""
     width, height = opened.size
     fits = [n for n in (2, 4, 8) if enough and min(width, height) // n >= enough]
@@ -149,7 +178,7 @@ def _decode_jpeg(data: bytes | memoryview, opened: Image.Image, enough: int | No
         # Hardware encoders pad with zeros. Without them, a file that is whole still decodes.
         body = bytes(data).rstrip(b"\0").removesuffix(_JPEG_END)
         if body.endswith(bytes(16)):
-            return decode_file(body.rstrip(b"\0") + bytes(4) + _JPEG_END, enough)
+            return _file_pixels(body.rstrip(b"\0") + bytes(4) + _JPEG_END, enough)
         if not _HARMLESS_JPEG_WARNING.search(str(warning)):
             raise
         opened.draft("RGB", (width // scale, height // scale))
@@ -162,7 +191,7 @@ def _decode_jpeg(data: bytes | memoryview, opened: Image.Image, enough: int | No
         quarter_turns, mirrored = _EXIF_TURNS.get(orientation, (0, False))
         pixels = np.rot90(pixels, quarter_turns)
         pixels = np.ascontiguousarray(pixels[:, ::-1] if mirrored else pixels)
-    return Decoded(pixels, true_scale)
+    return pixels, true_scale
 
 
 def _bits_in_use(pixels: NDArray[np.generic]) -> int:
@@ -174,7 +203,7 @@ def _bits_in_use(pixels: NDArray[np.generic]) -> int:
     levels = np.flatnonzero(np.bincount(np.asarray(pixels, np.uint16).ravel()))
     step = int(np.diff(levels).min()) if len(levels) > 1 else 1
     full_scale = max(int(levels[-1]), 255 * step)
-    return next((bits for bits in (_DEPTHS if step > 1 else (12,)) if full_scale < 1 << bits), 16)
+    return next((bits for bits in (DEPTHS if step > 1 else (12,)) if full_scale < 1 << bits), 16)
 
 
 def _to_8_bits(pixels: NDArray[np.generic], bits: int) -> Picture:

@@ -11,10 +11,8 @@ from typing import Literal
 
 from charset_normalizer import from_bytes
 
-from linelens.datasets import PICTURE_SUFFIXES, Example, split_folders
+from linelens.datasets import LABELS, PICTURE_SUFFIXES, Example, split_folders
 from linelens.errors import LinelensError
-
-LABELS = "labels.csv"
 
 _COLUMN_NAMES = dict.fromkeys(("filename", "image", "path"), "file")
 _COLUMN_NAMES |= dict.fromkeys(("label", "marking"), "text")

@@ -1,0 +1,165 @@
+"""CSV, XLSX and NPY files as sheets of cells, within limits of size."""
+
+import csv
+import io
+import math
+import re
+import warnings
+import zipfile
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+from unicodedata import normalize
+
+import numpy as np
+from charset_normalizer import from_bytes
+from numpy.typing import NDArray
+
+from linelens.errors import describe
+from linelens.grids.grid import Floats
+from linelens.pictures import TooLarge, Undecodable
+
+MAX_CELLS = 1_100_000
+MAX_TABLE_BYTES = 32 << 20
+"""Of a CSV file, and of a workbook once it is unpacked."""
+
+_MAX_ROWS = 100_000
+_BETWEEN_NUMBERS = re.compile(r'[;\t,|](?= *["+\-.\d])| (?<=\d )(?= *[+\-\d])')
+_WITH_UNIT = re.compile(r"(?:[xy] ?= ?)?([-+\d.,e]+) ?(?:mm|mw/cm\^?2)?")
+
+# Of styles and extensions that openpyxl would drop if it saved the workbook.
+warnings.filterwarnings("ignore", module=r"openpyxl\.")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """The rows of a file that hold anything."""
+
+    cells: Sequence[Sequence[Any]] | Floats
+    numbers: Floats
+    """NaN where a cell is not a number."""
+    filled: NDArray[np.bool_]
+    lines: Sequence[int]
+    """Each row's number in the file."""
+    blank_rows: Sequence[int] = ()
+    """The numbers of rows that have cells, all empty."""
+
+    def text(self, row: int, column: int) -> str:
+        return str(self.cells[row][column]) if self.filled[row, column] else ""
+
+    def name(self, row: int, column: int) -> str:
+        letters, left = "", column + 1
+        while left:
+            left, letter = divmod(left - 1, 26)
+            letters = chr(ord("A") + letter) + letters
+        return f"cell {letters}{self.lines[row]} (row {self.lines[row]}, column {column + 1})"
+
+
+def read_csv(data: bytes | memoryview) -> Sheet:
+    _check_bytes(len(data))
+    if (match := from_bytes(bytes(data)).best()) is None:
+        raise Undecodable("the bytes are not a CSV, XLSX, NPY or image file")
+    text = str(match)
+    found = Counter(_BETWEEN_NUMBERS.findall(text, 0, 1 << 14))
+    found[","] //= 2  # With decimal commas, there is one in each cell.
+    delimiter = max(";\t| ,", key=lambda each: found[each]) if found.total() else ","
+    lines: Iterable[str] = io.StringIO(text, None)
+    if delimiter == " ":
+        lines = map(str.strip, lines)
+    try:
+        return _sheet(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
+    except csv.Error as error:
+        raise Undecodable(f"not a table: {error}") from None
+
+
+def read_xlsx(data: bytes | memoryview) -> Sheet:
+    """The one sheet that holds a table of numbers."""
+    import openpyxl
+
+    _check_bytes(len(data))
+    sheets: dict[str, Sheet] = {}
+    try:
+        with zipfile.ZipFile(file := io.BytesIO(data)) as archive:
+            # zipfile unpacks no more of a member than it declares.
+            _check_bytes(sum(member.file_size for member in archive.infolist()))
+        for page in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
+            if page.sheet_state == "visible":
+                page.reset_dimensions()  # Some programs declare them wrongly.
+                sheets[page.title] = _sheet(row or (None, None) for row in page.values)
+                _check_cells(sum(each.numbers.size for each in sheets.values()))
+    except Undecodable:
+        raise
+    except Exception as error:  # zipfile, zlib, the XML parser and openpyxl share no base class.
+        raise Undecodable(f"not a whole XLSX workbook: {describe(error)}") from None
+    tables = [name for name, each in sheets.items() if _has_table(each)]
+    if len(tables) > 1:
+        raise Undecodable(f"the sheets {tables[0]!r} and {tables[1]!r} both hold a grid; keep one")
+    return sheets[tables[0]] if tables else _sheet([])
+
+
+def read_npy(data: bytes | memoryview) -> Sheet:
+    file, npy = io.BytesIO(data), np.lib.format
+    try:
+        first_version = npy.read_magic(file) == (1, 0)
+        read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
+        shape, _, dtype = read_header(file)
+        _check_cells(math.prod(shape))
+        if dtype.kind not in "fiu":
+            raise Undecodable(f"the array holds {dtype}, not plain numbers")
+        file.seek(0)
+        numbers = npy.read_array(file, allow_pickle=False).astype(np.float64).squeeze()
+    except Undecodable:
+        raise
+    except Exception as error:  # The header is parsed as Python, which can fail in many ways.
+        raise Undecodable(f"the NPY file is cut short or damaged: {describe(error)}") from None
+    if numbers.ndim != 2:
+        raise Undecodable(f"the array's shape is {shape}, not rows × columns")
+    finite = np.where(np.isfinite(numbers), numbers, np.nan)
+    return Sheet(numbers, finite, np.ones(numbers.shape, bool), range(1, len(numbers) + 1))
+
+
+def _sheet(records: Iterable[Sequence[Any]]) -> Sheet:
+    rows: list[list[str]] = []
+    lines, blank_rows, width = [], [], 0
+    for line, record in enumerate(records, 1):
+        width = max(width, len(record))
+        _check_cells(width * (len(rows) + len(blank_rows) + 1))
+        if line > _MAX_ROWS:
+            raise TooLarge(f"the table has more than {_MAX_ROWS:,} rows")
+        row = ["" if cell is None else str(cell).strip() for cell in record]
+        if any(row):
+            rows.append(row)
+            lines.append(line)
+        elif len(row) > 1:
+            blank_rows.append(line)
+    numbers = np.full((len(rows), width), np.nan)
+    filled = np.zeros(numbers.shape, bool)
+    for index, row in enumerate(rows):
+        numbers[index, : len(row)] = [_number(cell) for cell in row]
+        filled[index, : len(row)] = [cell != "" for cell in row]
+    numbers[np.isinf(numbers)] = np.nan
+    return Sheet(rows, numbers, filled, lines, blank_rows)
+
+
+def _number(text: str) -> float:
+    try:
+        return math.nan if "_" in text else float(text.replace(",", "."))
+    except ValueError:
+        plain = normalize("NFKC", text).replace("\N{MINUS SIGN}", "-").casefold()
+        found = _WITH_UNIT.fullmatch(plain)
+        return _number(found[1]) if found and found[1] != text else math.nan
+
+
+def _has_table(sheet: Sheet) -> bool:
+    return int((np.isfinite(sheet.numbers).sum(1) > 1).sum()) > 1
+
+
+def _check_bytes(size: int) -> None:
+    if size > MAX_TABLE_BYTES:
+        raise TooLarge(f"the table is larger than {MAX_TABLE_BYTES:,} bytes")
+
+
+def _check_cells(count: int) -> None:
+    if count > MAX_CELLS:
+        raise TooLarge(f"the table has more than {MAX_CELLS:,} cells")
