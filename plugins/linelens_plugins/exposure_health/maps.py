@@ -1,0 +1,107 @@
+"""Places a grid on the exposed area."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from linelens.sdk import Grid, LinelensError, Outcome
+from linelens_plugins.exposure_health.module import Floats, Module
+
+_LEAST_SIDE = 3
+_FITTED_SIDE = 25
+"""A much finer grid is averaged down to this."""
+_LEAST_COVER = 0.6
+_MAX_SATURATED = 0.005
+_LEAST_COUNTS = 16
+_UNIT = re.compile(r"\b[mµμuk]?[WJ] ?/ ?[cm]?m")
+
+
+class Unusable(LinelensError):
+    """A grid that says nothing of the machine."""
+
+    def __init__(self, outcome: Outcome, reason: str, problem: str) -> None:
+        super().__init__(problem)
+        self.outcome, self.reason = outcome, reason
+
+
+@dataclass(frozen=True)
+class Map:
+    values: Floats
+    """Rows × columns, with x rising and y falling."""
+    x_mm: Floats
+    y_mm: Floats
+    least: float
+    most: float
+    """Of a table's own cells, or of a picture's averaged ones."""
+    from_camera: bool
+
+    @classmethod
+    def of(cls, grid: Grid, module: Module) -> "Map":
+        _check(grid)
+        width, height = module.area_mm
+        x_mm, columns = _axis(grid.x, grid.values.shape[1], width, "x")
+        down, rows = _axis(None if grid.y is None else -grid.y, len(grid.values), height, "y")
+        cells = grid.values[np.ix_(rows, columns)]
+        if min(cells.shape) < _LEAST_SIDE:
+            problem = f"{len(rows)}×{len(columns)} readings are too few; the least is 3×3"
+            raise Unusable(Outcome.ERROR, "bad-grid", problem)
+        values = _averaged(_averaged(cells).T).T
+        judged = values if grid.from_camera else cells
+        least, most = float(judged.min()), float(judged.max())
+        return cls(values, _averaged(x_mm), -_averaged(down), least, most, grid.from_camera)
+
+    @property
+    def relative(self) -> Floats:
+        return self.values / float(self.values.mean())
+
+    @property
+    def uniformity(self) -> float:
+        return self.least / self.most if self.most else 0
+
+    def is_coarse(self, module: Module) -> bool:
+        """Whether there are too few readings to tell the units apart."""
+        rows, columns = self.values.shape
+        area = module.area_mm
+        spacing = max(area[0] / columns, area[1] / rows)
+        return rows * columns < 4 * sum(module.rows) or spacing > 0.6 * module.spot_radius_mm
+
+
+def _check(grid: Grid) -> None:
+    units = [re.sub(" ", "", unit) for unit in _UNIT.findall(grid.title)]
+    if units and "mW/cm" not in units:
+        problem = f"the title gives the readings in {units[0]}²; save them in mW/cm²"
+        raise Unusable(Outcome.ERROR, "bad-grid", problem)
+    if grid.values.max() > 1e9:
+        raise Unusable(Outcome.ERROR, "bad-grid", f"{grid.values.max():g} is not an irradiance")
+    if grid.saturated > _MAX_SATURATED:
+        problem = f"{grid.saturated:.0%} of the picture is saturated; shorten the camera's exposure"
+        raise Unusable(Outcome.REVIEW, "bad-picture", problem)
+    if grid.from_camera and grid.values.mean() < _LEAST_COUNTS:
+        raise Unusable(Outcome.REVIEW, "bad-picture", "the picture is too dark to measure")
+
+
+def _axis(given: Floats | None, count: int, size: float, name: str) -> tuple[Floats, list[int]]:
+    """The rising coordinates that lie within the area, and their places in the grid."""
+    if given is None:
+        return ((np.arange(count) + 0.5) / count - 0.5) * size, list(range(count))
+    low, high = given.min(), given.max()
+    if low * high >= 0:  # Measured from a corner, or from the machine's own origin.
+        given = given - (low + high) / 2
+    inside = [int(index) for index in np.argsort(given) if abs(given[index]) <= 0.501 * size]
+    span = np.ptp(given[inside]) if inside else 0
+    if span < _LEAST_COVER * size:
+        problem = (
+            f"the {name} coordinates span {span:g} of the area's {size:g} mm; "
+            "give them in mm, and measure the whole area"
+        )
+        raise Unusable(Outcome.ERROR, "bad-grid", problem)
+    return given[inside], inside
+
+
+def _averaged(values: Floats) -> Floats:
+    """Along the first axis."""
+    if len(values) < 1.3 * _FITTED_SIDE:
+        return values
+    edges = np.linspace(0, len(values), _FITTED_SIDE + 1).round().astype(int)
+    return np.asarray((np.add.reduceat(values, edges[:-1]).T / np.diff(edges)).T)
