@@ -1,5 +1,7 @@
 """The simulator's commands. They import what they need when they run, so help is quick."""
 
+import json
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -22,6 +24,44 @@ def simulate(
 
     write_dataset(find_scene(scene), out, count, seed, bad)
     typer.echo(f"wrote {count} frames to {out}")
+
+
+def play(
+    scenario: Annotated[Path, typer.Argument(help="A scenario file.")],
+    config: Annotated[
+        Path | None, typer.Option(help="Take addresses from this file; else from ./linelens.toml.")
+    ] = None,
+    url: Annotated[str | None, typer.Option(help="The broker, as mqtt://HOST:PORT.")] = None,
+    to: Annotated[
+        str | None, typer.Option(help="The engine's ZeroMQ address, as tcp://HOST:PORT.")
+    ] = None,
+    prefix: Annotated[str | None, typer.Option(help="The engine's topic prefix.")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="In place of the scenario's.")] = None,
+    wait: Annotated[float, typer.Option(min=1, max=3600, help="Seconds for it to start.")] = 20,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Play a scenario against a running engine, and score it.
+
+    Exits with 1 if a station goes over a limit, and with 2 if the scenario cannot be played.
+    """
+    from rich.console import Console
+
+    from linelens.testing import Addresses
+    from linelens_sim.player import Player
+    from linelens_sim.scenario import Scenario
+    from linelens_sim.terminal import play_live
+
+    chosen = Scenario.read(scenario)
+    if seed is not None:
+        chosen.seed = seed
+    player = Player(chosen, Addresses.find(config, broker=url, zeromq=to, prefix=prefix))
+    if as_json:
+        card = player.play(wait_s=wait)
+        typer.echo(json.dumps(card.as_json()))
+    else:
+        card = play_live(Console(), partial(player.play, wait_s=wait))
+        typer.echo("\n".join(f"FAILED {each}" for each in card.breaches) or "Within all limits.")
+    raise typer.Exit(1 if card.breaches else 0)
 
 
 def demo(

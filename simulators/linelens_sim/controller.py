@@ -1,15 +1,20 @@
 """A simulated line controller: subscribes as a real one does, and scores against the truth."""
 
 import time
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections import defaultdict
+from contextlib import suppress
+from typing import Literal, NamedTuple
 
-import numpy as np
+from pydantic import ValidationError
 
 from linelens.client import Received, Subscription
 from linelens.sdk import LinelensError, named_class
 from linelens_contracts import DEFAULT_PREFIX, Outcome, Result, Topics, Verdict
+from linelens_sim.score import Score
+
+__all__ = ["Controller", "Fate", "Score", "Truth"]
+
+Fate = Literal["sent", "lost", "repeated"]
 
 
 class Truth(NamedTuple):
@@ -18,46 +23,8 @@ class Truth(NamedTuple):
     label: str
     good: bool
     due_tick: float
-
-
-@dataclass
-class Score:
-    sent: int = 0
-    outcomes: Counter[Outcome] = field(default_factory=Counter)
-    reasons: Counter[str] = field(default_factory=Counter)
-    escapes: int = 0
-    """Bad parts that passed."""
-    false_calls: int = 0
-    """Good parts that failed."""
-    late: int = 0
-    decided_twice: int = 0
-    named_right: int = 0
-    models: Counter[str] = field(default_factory=Counter)
-    """Verdicts by the model that decided."""
-    latest_model: str = ""
-    latencies_ms: list[float] = field(default_factory=list)
-    """From when each frame was due to be sent until its result arrived."""
-    first_tick: float = 0
-    last_tick: float = 0
-
-    @property
-    def answered(self) -> int:
-        return self.outcomes.total()
-
-    @property
-    def unanswered(self) -> int:
-        return self.sent - self.answered
-
-    @property
-    def accuracy(self) -> float:
-        return self.named_right / max(self.models.total(), 1)
-
-    @property
-    def rate(self) -> float:
-        return (self.answered - 1) / (self.last_tick - self.first_tick) if self.answered > 1 else 0
-
-    def latency_ms(self, percentile: float) -> float:
-        return float(np.percentile(self.latencies_ms, percentile)) if self.latencies_ms else 0
+    seq: int = 0
+    fate: Fate = "sent"
 
 
 class Controller:
@@ -67,7 +34,8 @@ class Controller:
         self.scores: dict[str, Score] = defaultdict(Score)
         self._topics = topics = Topics(prefix)
         self._truths: dict[tuple[str, str], Truth] = {}
-        self._heard: dict[tuple[str, str, str | None], bytes] = {}
+        self._unreported: dict[str, set[int]] = defaultdict(set)
+        self._heard: dict[tuple[str, str, str | None], int] = {}
         filters = [topics.verdicts("+", "+"), topics.results("+"), topics.late("+")]
         self._subscription = Subscription(url, filters)
         if not self._subscription.wait_until_connected(30):
@@ -75,20 +43,31 @@ class Controller:
             raise LinelensError(f"cannot reach {self._subscription.broker}")
 
     def announce(self, truth: Truth) -> None:
-        self._truths[truth.station, truth.frame] = truth
-        self.scores[truth.station].sent += 1
+        score = self.scores[truth.station]
+        if truth.fate == "lost":
+            self._unreported[truth.station].add(truth.seq)
+            score.dropped += 1
+        else:
+            self._truths[truth.station, truth.frame] = truth
+            score.sent += 1
+            score.repeated += truth.fate == "repeated"
 
     def listen(self, seconds: float) -> None:
         """Score what has come, and what comes in that time."""
         until = time.monotonic() + seconds
         while received := self._subscription.get(max(0, until - time.monotonic())):
-            self._score(received)
+            with suppress(ValidationError):  # Someone else's message on a shared broker.
+                self._score(received)
 
     def settle(self, timeout_s: float = 5) -> None:
-        """Listen until every frame has its result, or for that long."""
-        until = time.monotonic() + timeout_s
+        """Listen until every frame is accounted for, or none more has been for that long."""
         self.listen(0)
-        while any(s.unanswered for s in list(self.scores.values())) and time.monotonic() < until:
+        before, until = None, 0.0
+        while awaited := sum(score.losses for score in list(self.scores.values())):
+            if awaited != before:
+                before, until = awaited, time.monotonic() + timeout_s
+            elif time.monotonic() > until:
+                break
             self.listen(0.02)
 
     def close(self) -> None:
@@ -98,21 +77,39 @@ class Controller:
         kind, station, *inspection = received.topic[len(self._topics.prefix) + 1 :].split("/")
         message = (Verdict if inspection else Result).model_validate_json(received.payload)
         if (truth := self._truths.get((station, message.frame))) is None:
+            if isinstance(message, Verdict) and message.reason == "missed":
+                self._score_gap(message)
             return
         score, key = self.scores[station], (station, message.frame, next(iter(inspection), None))
         if key in self._heard:  # An identical repeat is allowed.
-            score.decided_twice += self._heard[key] != received.payload
+            score.decided_twice += self._heard[key] != hash(received.payload)
             return
-        self._heard[key] = received.payload
+        self._heard[key] = hash(received.payload)
         if isinstance(message, Verdict):
             score.latest_model = str(message.model or message.inspector)
             score.models[score.latest_model] += 1
             score.named_right += named_class(message) == truth.label
             return
-        score.outcomes[message.outcome] += 1
-        score.reasons[message.reason] += 1
-        score.escapes += message.outcome is Outcome.PASS and not truth.good
-        score.false_calls += message.outcome is Outcome.FAIL and truth.good
+        _score_result(score, message, truth)
         score.late += kind == "late"
         score.latencies_ms.append((received.tick - truth.due_tick) * 1000)
         score.first_tick, score.last_tick = score.first_tick or received.tick, received.tick
+
+    def _score_gap(self, verdict: Verdict) -> None:
+        first, last = (verdict.measurements[key] or 0 for key in ("first_seq", "last_seq"))
+        unreported = self._unreported[verdict.station]
+        if reported := {seq for seq in list(unreported) if first <= seq <= last}:
+            unreported -= reported
+            self.scores[verdict.station].dropped_and_reported += len(reported)
+
+
+def _score_result(score: Score, result: Result, truth: Truth) -> None:
+    score.outcomes[result.outcome] += 1
+    score.reasons[result.reason] += 1
+    escape = result.outcome is Outcome.PASS and not truth.good
+    false_call = result.outcome is Outcome.FAIL and truth.good
+    score.escapes += escape
+    score.false_calls += false_call
+    if escape or false_call or result.outcome is Outcome.ERROR:
+        part = f"{'good' if truth.good else 'bad'} ({truth.label})"
+        score.mistakes.append(f"{truth.frame} is {part}, and got {result.outcome}: {result.reason}")

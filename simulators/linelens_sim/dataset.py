@@ -19,7 +19,8 @@ def render(scene: Scene, seed: int, index: int, bad: bool = False) -> Shot:
     return scene.render(index, np.random.default_rng([seed, index]), bad)
 
 
-def choose_bad(count: int, seed: int, share: float) -> list[bool]:
+def choose(count: int, seed: int, share: float) -> list[bool]:
+    """True at just that share of the places."""
     order = np.random.default_rng(seed).permutation(count)
     return [bool(place < round(count * share)) for place in order]
 
@@ -29,7 +30,7 @@ def write_dataset(
 ) -> None:
     """Several seeds may share a folder: file names hold the seed."""
     share = getattr(scene, "bad_share", 0) if bad_share is None else bad_share
-    bad = choose_bad(count, seed, share)
+    bad = choose(count, seed, share)
 
     def write(index: int) -> dict[str, Shot]:
         shot = render(scene, seed, index, bad[index])

@@ -3,7 +3,9 @@ import sys
 
 import pytest
 
-from support import PROBE_SITE, png
+from linelens.plugins import Plugins
+from support import png
+from support.plugins import install_plugin
 
 CLASH = """
 from linelens.sdk import hookimpl
@@ -24,32 +26,45 @@ def register_commands(register):
 """
 
 
+def renamed(name):
+    return CLASH.replace("register(Pair)", f"register(type('Mine', (Pair,), {{'name': {name!r}}}))")
+
+
 @pytest.mark.parametrize(
     ("source", "problem"),
     [
         ("import no_such_module", "No module named 'no_such_module'"),
         ("raise SystemExit(3)", "SystemExit"),
         (CLASH.replace("register(Pair)", "register(1 / 0)"), "ZeroDivisionError"),
-        (CLASH.replace("register(Pair)", "register(object())"), "'name'"),
+        (CLASH.replace("register(Pair)", "register(object())"), "takes a subclass of Inspector"),
+        (CLASH.replace("register_inspectors", "register_sinks"), "takes a subclass of Sink"),
+        (CLASH.replace("register_inspectors", "register_scenes"), "such as Pair(), not its class"),
+        (CLASH + "TARGET_SDK = 99", "targets version 99 of the SDK"),
+        (renamed(None), "needs a 'name'"),
         (CLASH.replace("register_inspectors", "register_inspector"), "did you mean"),
         (COMMAND, "NoSuchType"),
+        (COMMAND.replace('x: "NoSuchType"', "").replace("mine", "models"), "command models of its"),
         (CLASH, "more than one plugin offers the inspector 'probe-pair'"),
     ],
-    ids=range(7),
+    ids=range(12),
 )
 def test_a_broken_plugin_is_listed_and_the_rest_work(cli, tmp_path, monkeypatch, source, problem):
-    (info := tmp_path / "faulty-1.0.dist-info").mkdir()
-    (info / "METADATA").write_text("Name: faulty\nVersion: 1.0\n")
-    (info / "entry_points.txt").write_text("[linelens]\nfaulty = faulty\n")
-    (tmp_path / "faulty.py").write_text(source)
+    install_plugin("faulty", source, tmp_path, monkeypatch)
     (tmp_path / "a.png").write_bytes(png())
-    monkeypatch.setenv("PYTHONPATH", f"{PROBE_SITE}:{tmp_path}")
 
     (row,) = [row for row in cli("plugins", "list").stdout.splitlines() if row.startswith("faulty")]
     assert problem in row
     assert cli("inspect", "probe", tmp_path / "a.png").returncode == 0
-    if source != COMMAND:
+    if "register_commands" not in source and "register_s" not in source:
         assert problem in cli("inspect", "its-own", tmp_path / "a.png").stderr
+
+
+def test_a_clash_does_not_take_a_built_in_inspector_away(tmp_path, monkeypatch):
+    install_plugin("usurper", renamed("char-ocr"), tmp_path, monkeypatch)
+    plugins = Plugins()
+    assert plugins.inspector("char-ocr").__module__.startswith("linelens_plugins.")
+    (problem,) = plugins.problems()
+    assert problem.startswith("the plugin 'usurper' is broken: more than one plugin offers")
 
 
 def imported_by(code, monkeypatch):
@@ -68,3 +83,8 @@ def test_finding_plugins_never_imports_torch(monkeypatch):
     modules = imported_by("import linelens.plugins as p; p.Plugins().survey()", monkeypatch)
     assert "linelens_plugins.component_classify.inspector" in modules
     assert "torch" not in modules
+
+
+def test_every_pytest_run_imports_only_the_fixtures(monkeypatch):
+    modules = imported_by("import linelens_sim.testing", monkeypatch)
+    assert not modules & {"linelens", "numpy", "pydantic", "paho"}

@@ -1,14 +1,16 @@
-from contextlib import ExitStack
-
 import pytest
 
-from support.line import ONE_STATION, Line
+from support.line import ONE_STATION, ProbeLine
 
 
 @pytest.fixture
-def make_line(tmp_path, mosquitto):
+def simulated_line_class():
+    return ProbeLine
+
+
+@pytest.fixture
+def make_line(tmp_path, mosquitto, simulated_line):
     """Makes a line on Mosquitto, not yet started."""
-    with ExitStack() as stack:
-        yield lambda stations=ONE_STATION, folder="line": Line(
-            tmp_path / folder, stack, stations, mosquitto
-        )
+    return lambda stations=ONE_STATION, folder="line": simulated_line(
+        stations, start=False, folder=tmp_path / folder, broker=mosquitto
+    )

@@ -7,19 +7,20 @@ from linelens.sdk import Finding, Report
 from linelens.verdicts import Inspection, make_result, make_verdict
 from linelens_contracts import FrameHeader
 from linelens_sim.controller import Controller, Truth
-from support import ROOT, eventually
+from support import eventually
+from support.docs import code_blocks
 
 
 def test_the_demo_swaps_its_model_and_loses_nothing(cli, home):
     done = cli("demo", "--seconds", 5, timeout=120)
     assert done.returncode == 0, done.stderr
-    assert "250 simulated frames, 0 lost, 0 late; 0 bad parts passed" in done.stdout
-    assert re.search(r"feeder +ZeroMQ +parts@2", done.stdout)
+    assert "simulated frames, 0 lost, 0 late; 0 bad parts passed" in done.stdout
+    assert re.search(r"feeder +parts@2", done.stdout)
     assert not home.exists()
 
 
 def test_the_line_in_the_docs_works(tmp_path):
-    (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/simulator.md").read_text(), re.S)
+    (example,) = (code for _, kind, code in code_blocks("simulator.md") if kind == "python")
     exec(example, names := {})
     names["test_no_wrong_part_passes"](tmp_path)
 
@@ -32,8 +33,9 @@ def test_the_controller_counts_each_kind_of_fault(mosquitto):
         verdict = make_verdict(inspection, FrameHeader(id=frame), Answer({}, report), 0)
         if n == 1:
             engine.publish("linelens/verdicts/s/kind", verdict.to_json())
+        result = make_result(frame, "", n, report.outcome, report.reason)
         for _ in range(2):
-            engine.publish(f"linelens/{kind}/s", make_result([verdict], n).to_json())
+            engine.publish(f"linelens/{kind}/s", result.to_json())
 
     with (
         closing(Controller(mosquitto.url)) as controller,
@@ -42,6 +44,8 @@ def test_the_controller_counts_each_kind_of_fault(mosquitto):
         assert engine.wait_until_connected(30)
         for frame in ("escape", "false-call", "lost", "twice", "late"):
             controller.announce(Truth("s", frame, "led", frame != "escape", 0))
+        controller.announce(Truth("s", "dropped", "led", True, 0, 9, "lost"))
+        engine.publish("linelens/results/s", b"not from an engine")
         say("escape", "pass")
         say("false-call", "fail", label="diode")
         say("twice", "pass")
@@ -52,4 +56,5 @@ def test_the_controller_counts_each_kind_of_fault(mosquitto):
 
     assert (score.escapes, score.false_calls, score.unanswered, score.late) == (1, 1, 1, 1)
     assert score.decided_twice
+    assert score.losses == 2
     assert score.accuracy == 3 / 4

@@ -2,13 +2,13 @@
 
 import os
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from linelens.sdk import Bundle, Manifest, encode_picture
+from linelens_sim.listener import eventually as eventually
 
 ROOT = Path(__file__).parents[2]
 PROBE_SITE = Path(__file__).parent / "site"
@@ -20,15 +20,6 @@ def missing(what):
     if os.environ.get("LINELENS_NO_SKIPS"):
         pytest.fail(f"{what} is missing")
     pytest.skip(f"{what} is missing")
-
-
-def eventually(check, timeout_s=30):
-    """The first true value of `check()`."""
-    give_up_at = time.monotonic() + timeout_s
-    while not (value := check()):
-        assert time.monotonic() < give_up_at, f"still false after {timeout_s} s"
-        time.sleep(0.01)
-    return value
 
 
 def png(level=100, size=8):

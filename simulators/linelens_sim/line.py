@@ -1,0 +1,120 @@
+"""A broker, an engine, cameras and a controller on free ports of this machine."""
+
+import json
+import os
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, ClassVar, Protocol, Self, TypeVar
+
+from linelens.client import Client
+from linelens.sdk import validate
+from linelens.testing import Addresses, EngineProcess, free_port, without_equipment
+from linelens_contracts import DEFAULT_PREFIX
+from linelens_sim.listener import Json, Listener
+from linelens_sim.mosquitto import Mosquitto
+from linelens_sim.player import Player
+from linelens_sim.scenario import Scenario
+from linelens_sim.scorecard import Scorecard
+
+
+class _Closable(Protocol):
+    def close(self) -> None: ...
+
+
+Closable = TypeVar("Closable", bound=_Closable)
+
+
+class SimulatedLine:
+    """All of its state is in `folder`. With no `broker`, the engine runs its embedded one.
+
+    `config` is TOML text with no addresses in it, or the path of a real line's configuration.
+    `models` are bundle folders by model name, or a LINELENS_HOME whose registry is copied.
+    """
+
+    listener_class: ClassVar[type[Listener]] = Listener
+    mqtt: Listener
+    """What the engine has published. The embedded broker is heard from `start` on."""
+
+    def __init__(
+        self,
+        folder: Path,
+        config: str | os.PathLike[str],
+        *,
+        broker: Mosquitto | None = None,
+        prefix: str = DEFAULT_PREFIX,
+        models: Mapping[str, Path] | Path | None = None,
+    ) -> None:
+        self.broker, self.prefix = broker, prefix
+        self.port = broker.port if broker else free_port()
+        self.url = f"mqtt://127.0.0.1:{self.port}"
+        self.address = f"tcp://127.0.0.1:{free_port()}"
+        self.addresses = Addresses(self.url, self.address, prefix)
+        stations = config if isinstance(config, str) else without_equipment(Path(config))
+        self.engine = EngineProcess(folder, self._addresses_as_toml() + stations)
+        if not isinstance(config, str):
+            self.engine.link_files(Path(config).parent)
+        if isinstance(models, Mapping):
+            for name, bundle in models.items():
+                self.engine.add_model(name, Path(bundle))
+        elif models:
+            self.engine.copy_registry(Path(models))
+        self._open = ExitStack()
+        self._open.callback(self.engine.kill)
+        if broker:
+            self._listen()
+
+    def start(self) -> Self:
+        """Start the engine, or start it again, and wait until it is ready."""
+        self.engine.start()
+        if not hasattr(self, "mqtt"):
+            self._listen()
+        self.mqtt.status("ready")
+        return self
+
+    def play(
+        self, scenario: str | os.PathLike[str] | None = None, *, seed: int = 0, **camera: Any
+    ) -> Scorecard:
+        """Play a scenario file; or else send `camera`, a scenario's keys, to every station."""
+        if scenario is None:
+            stations = dict.fromkeys(self.mqtt.all("status")[-1]["stations"], camera)
+            chosen = validate(Scenario, {"seed": seed, "seconds": 2, "stations": stations})
+        elif camera or seed:
+            raise TypeError("give a scenario file or its keys, not both")
+        else:
+            chosen = Scenario.read(Path(scenario))
+        return Player(chosen, self.addresses).play()
+
+    def client(self, address: str | None = None, **options: Any) -> Client:
+        """A sender of your own frames: over ZeroMQ, or with `line.url` over MQTT."""
+        return self.closing(Client(address or self.address, prefix=self.prefix, **options))
+
+    def journal(self) -> list[Json]:
+        return [json.loads(row) for row in self.engine.command("verdicts", "export").splitlines()]
+
+    def closing(self, thing: Closable) -> Closable:
+        """Close `thing` together with the line."""
+        self._open.callback(thing.close)
+        return thing
+
+    def close(self) -> None:
+        self._open.close()
+
+    def __enter__(self) -> Self:
+        try:
+            return self.start()
+        except BaseException:
+            self.close()
+            raise
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _listen(self) -> None:
+        persistent = self.broker is not None  # The embedded one keeps no sessions.
+        self.mqtt = self.closing(self.listener_class(self.port, self.prefix, persistent))
+
+    def _addresses_as_toml(self) -> str:
+        broker = f'url = "{self.url}"' if self.broker else f"embedded_port = {self.port}"
+        prefix = json.dumps(self.prefix, ensure_ascii=False)
+        return f'mqtt.{broker}\nmqtt.prefix = {prefix}\nzeromq.listen = "{self.address}"\n'
