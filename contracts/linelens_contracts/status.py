@@ -7,6 +7,7 @@ from pydantic import Field
 from linelens_contracts.verdict import Message, ModelRef, Timestamp
 
 State = Literal["starting", "ready", "degraded", "offline"]
+Mode = Literal["live", "observe"]
 
 
 class Ready(Message):
@@ -22,11 +23,20 @@ class InspectionStatus(Message):
     model: ModelRef | None
 
 
+class SourceStatus(Message):
+    source: str
+    up: bool
+    problem: str | None
+
+
 class StationStatus(Message):
     ready: bool
     recipe: str
     deadline_ms: float
     inspections: dict[str, InspectionStatus]
+    recipes: list[str] = Field(default_factory=list, description="All that it can switch to.")
+    mode: Mode = "live"
+    sources: dict[str, SourceStatus] = Field(default_factory=dict)
 
 
 class Status(Message):

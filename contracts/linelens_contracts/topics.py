@@ -54,6 +54,25 @@ class Topics:
     def status(self, engine: str) -> str:
         return f"{self.prefix}/status/{engine}"
 
+    def observed(self, station: str, inspection: str) -> str:
+        return f"{self.prefix}/observed/{station}/{inspection}"
+
+    def alarms(self, station: str) -> str:
+        return f"{self.prefix}/alarms/{station}"
+
+    def boards(self) -> str:
+        return f"{self.prefix}/boards"
+
+    def commands(self, engine: str) -> str:
+        return f"{self.prefix}/commands/{engine}"
+
+    def replies(self, engine: str) -> str:
+        return f"{self.prefix}/replies/{engine}"
+
+    def capture(self, station: str) -> str:
+        """Only over ZeroMQ: asks for copies of the station's frames."""
+        return f"{self.prefix}/capture/{station}"
+
     def station_of_frame(self, topic: str) -> str | None:
         """The station that a frames topic names; None for any other topic."""
         start = self.frames("")

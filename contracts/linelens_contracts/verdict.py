@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
 
+from linelens_contracts.frame import Sites
 from linelens_contracts.outcome import Outcome
 
 
@@ -51,6 +52,20 @@ class ModelRef(Message):
         return f"{self.name}@{self.version}"
 
 
+class Result(Message):
+    """One per frame, over all of the station's inspections. Flat ASCII, with no nulls."""
+
+    frame: str
+    serial: str
+    n: int = Field(description="Counts the station's results from 1, so that a loss shows.")
+    code: int = Field(ge=1, le=4, description="1 pass, 2 fail, 3 review, 4 error.")
+    outcome: Outcome
+    reason: Reason
+
+    def to_json(self) -> bytes:
+        return self.__pydantic_serializer__.to_json(self, ensure_ascii=True)
+
+
 class Verdict(Message):
     """The decision of one inspection on one frame."""
 
@@ -74,17 +89,11 @@ class Verdict(Message):
     simulated: bool
     latency_ms: float = Field(description="From acceptance to decision.")
     decided_at: Timestamp
-
-
-class Result(Message):
-    """One per frame, over all of the station's inspections. Flat ASCII, with no nulls."""
-
-    frame: str
-    serial: str
-    n: int = Field(description="Counts the station's results from 1, so that a loss shows.")
-    code: int = Field(ge=1, le=4, description="1 pass, 2 fail, 3 review, 4 error.")
-    outcome: Outcome
-    reason: Reason
-
-    def to_json(self) -> bytes:
-        return self.__pydantic_serializer__.to_json(self, ensure_ascii=True)
+    site: str | None = None
+    sites: Sites | None = None
+    attempt: int | None = None
+    challenge: bool = Field(default=False, description="A known-bad board; not part of the yield.")
+    observed: bool = Field(default=False, description="Its station only observes.")
+    result: Result | None = Field(
+        default=None, description="The frame's, over all inspections. Null where no engine ran."
+    )

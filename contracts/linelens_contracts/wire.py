@@ -33,17 +33,23 @@ def encode_header(header: FrameHeader) -> bytes:
     return header.model_dump_json(exclude_defaults=True).encode()
 
 
-def decode_header(raw: bytes) -> FrameHeader:
+def decode_object(raw: bytes, what: str) -> dict[str, Any]:
+    """A sender's JSON object, within the limits of a header."""
     if len(raw) > MAX_HEADER_BYTES:
-        raise BadHeader(f"the header is longer than {MAX_HEADER_BYTES} bytes", _salvage_id(raw))
+        raise BadHeader(f"the {what} is longer than {MAX_HEADER_BYTES} bytes", _salvage_id(raw))
     try:
         fields = from_json(raw.removeprefix(_BOM).rstrip(b"\0"), allow_inf_nan=False)
     except ValueError as error:
-        raise BadHeader(f"the header is not one line of JSON: {error}", _salvage_id(raw)) from None
+        raise BadHeader(f"the {what} is not one line of JSON: {error}", _salvage_id(raw)) from None
     if not isinstance(fields, dict):
-        raise BadHeader("the header is not a JSON object")
+        raise BadHeader(f"the {what} is not a JSON object")
     if raw.count(b"{") + raw.count(b"[") > MAX_HEADER_DEPTH and _depth(fields) > MAX_HEADER_DEPTH:
-        raise BadHeader(f"the header nests deeper than {MAX_HEADER_DEPTH}", _salvage_id(raw))
+        raise BadHeader(f"the {what} nests deeper than {MAX_HEADER_DEPTH}", _salvage_id(raw))
+    return fields
+
+
+def decode_header(raw: bytes) -> FrameHeader:
+    fields = decode_object(raw, "header")
     try:
         header = FrameHeader.model_validate(fields)
     except ValidationError as error:

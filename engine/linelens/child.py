@@ -22,11 +22,15 @@ def start_child(module: str, argument: int, keep: Sequence[int] = ()) -> subproc
     )
 
 
-def end_child(child: subprocess.Popen[bytes]) -> int:
+def end_child(child: subprocess.Popen[bytes], wait_s: float | None = None) -> int | None:
+    """Its exit status, or None if it has not ended in `wait_s`."""
     child.kill()
     if child.stdin:
         child.stdin.close()
-    return child.wait()
+    try:
+        return child.wait(wait_s)
+    except subprocess.TimeoutExpired:
+        return None  # `subprocess` reaps it later.
 
 
 def live_as_child() -> None:

@@ -41,8 +41,12 @@ def share_out(
             shares[name][key] = value
     for name, own in keyed.items():
         shares[name] |= own
-    # Senders write an unset field as null, which must not erase what the station expects.
-    return {name: {k: v for k, v in each.items() if v is not None} for name, each in shares.items()}
+    return {name: without_nulls(share) for name, share in shares.items()}
+
+
+def without_nulls(expect: Mapping[str, Any]) -> dict[str, Any]:
+    """Senders write an unset field as null, which must not erase what the station expects."""
+    return {key: value for key, value in expect.items() if value is not None}
 
 
 def parse_expectation(

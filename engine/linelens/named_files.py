@@ -4,7 +4,7 @@ They are read where the name can be trusted: from the configuration or the comma
 in a frame's header only chooses among those, and never opens anything.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -31,16 +31,39 @@ class NamedFile:
         return cls(path.name, data)
 
 
+def file_stamp(path: Path) -> object:
+    """A value that changes with every write to the file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_size
+
+
+class Shelf:
+    """The files of one configuration. Each is read once, so a later edit cannot seep in."""
+
+    def __init__(self) -> None:
+        self.stamps: dict[Path, object] = {}
+        """Of every file that was asked for, readable or not, from just before."""
+        self._files: dict[Path, NamedFile] = {}
+
+    def read(self, path: Path) -> NamedFile:
+        if path not in self._files:
+            self.stamps[path] = file_stamp(path)
+            self._files[path] = NamedFile.read(path)
+        return self._files[path]
+
+
 def read_named_files(
-    keys: Collection[str], expect: Mapping[str, Any], folder: Path
+    keys: Collection[str],
+    expect: Mapping[str, Any],
+    folder: Path,
+    read: Callable[[Path], NamedFile] = NamedFile.read,
 ) -> dict[str, NamedFile]:
     """The files that a trusted `expect` names under `keys`, by the name as it was written."""
     names = (expect.get(key) for key in keys)
-    return {
-        name: NamedFile.read(folder / Path(name).expanduser())
-        for name in names
-        if isinstance(name, str)
-    }
+    return {name: read(folder / Path(name).expanduser()) for name in names if isinstance(name, str)}
 
 
 def with_files(

@@ -1,18 +1,21 @@
 """From bytes to reports: the one path of `inspect`, `eval` and a running station's workers."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 from linelens.drawing import draw_verdict
 from linelens.errors import BadExpectation, describe
-from linelens.expectations import NoExpectation, parse_expectation, share_out
+from linelens.expectations import NoExpectation, parse_expectation, share_out, without_nulls
 from linelens.grids import decode_grid
 from linelens.inspector import Inspector, Report, Sample, error_report
 from linelens.jobs import Answer, Job, missing_views_report
 from linelens.loading import load_inspector
+from linelens.locating import Cut, Locator, NotLocated, Pose, box_in_frame
 from linelens.pictures import Decoded, Picture, Undecodable, decode_file, decode_raw
+from linelens.regions import Box, Layout, Region
 from linelens.steps import Step
 from linelens_contracts import Finding, Outcome, Verdict, worst
 
@@ -25,6 +28,7 @@ class Pipeline:
     def __init__(self, find_inspector: FindInspector) -> None:
         self._find_inspector = find_inspector
         self._loaded: dict[str, Inspector[Any, Any]] = {}
+        self._locators: dict[Layout, Locator] = {}
 
     def load(self, step: Step) -> Inspector[Any, Any]:
         """Make `step` runnable, or raise `LinelensError` with the reason why it is not."""
@@ -35,17 +39,22 @@ class Pipeline:
             inspector = load_inspector(kind, bundle, step.settings)
         if step.expect:
             parse_expectation(step, inspector, step.expect)
+        if step.region and step.region.layout not in self._locators:
+            self._locators[step.region.layout] = Locator(step.region.layout)
         self._loaded[step.instance_key] = inspector
         return inspector
 
-    def keep_only(self, steps: Iterable[Step]) -> None:
+    def keep_only(self, steps: Sequence[Step]) -> None:
         keys = {step.instance_key for step in steps}
+        layouts = {step.region.layout for step in steps if step.region}
         self._loaded = {key: each for key, each in self._loaded.items() if key in keys}
+        self._locators = {key: each for key, each in self._locators.items() if key in layouts}
 
     def run(self, steps: Sequence[Step], jobs: Sequence[Job]) -> list[list[Answer]]:
         """For each job, one answer per step. Whatever goes wrong is an answer too."""
         inspectors = {step.name: self._loaded[step.instance_key] for step in steps}
-        frames = [_Frame(job) for job in jobs]
+        locators = {s.region.layout: self._locators[s.region.layout] for s in steps if s.region}
+        frames = [_Frame(job, locators) for job in jobs]
         for frame in frames:
             frame.share_expectation(inspectors)
         for step in steps:
@@ -68,19 +77,23 @@ class _Frame:
     """A job on its way through the steps."""
 
     job: Job
+    locators: Mapping[Layout, Locator] = field(default_factory=dict)
     shares: dict[str, dict[str, Any]] = field(default_factory=dict)
     answers: dict[str, Answer] = field(default_factory=dict)
     decoded: dict[tuple[str, int | None], Decoded] = field(default_factory=dict)
+    poses: dict[tuple[str, Layout], Pose | NotLocated] = field(default_factory=dict)
 
     def share_expectation(self, inspectors: Mapping[str, Inspector[Any, Any]]) -> None:
         kinds = {name: inspector.Expect for name, inspector in inspectors.items()}
         try:
             self.shares = share_out(self.job.expect, kinds)
         except BadExpectation as error:
-            refusal = Answer(self.job.expect, error_report("bad-expect", str(error)))
+            refusal = Answer(without_nulls(self.job.expect), error_report("bad-expect", str(error)))
             self.answers = dict.fromkeys(inspectors, refusal)
 
     def decode(self, view: str, enough_pixels: int | None) -> Decoded:
+        if self.locators:  # Regions need every pixel, and the other steps share that decoding.
+            enough_pixels = None
         if (view, enough_pixels) not in self.decoded:
             data, encoding, width, height = self.job.views[view]
             if encoding:
@@ -91,10 +104,26 @@ class _Frame:
             self.decoded[view, enough_pixels] = decoded
         return self.decoded[view, enough_pixels]
 
+    def cut(self, views: Sequence[str], region: Region) -> dict[str, Cut]:
+        """The board is located in the first view, and taken to lie the same way in the others."""
+        pictures = {view: self.decode(view, None).picture for view in views}
+        first, key = pictures[views[0]], (views[0], region.layout)
+        if key not in self.poses:
+            try:
+                self.poses[key] = self.locators[region.layout].locate(first)
+            except NotLocated as error:
+                self.poses[key] = error
+        if isinstance(pose := self.poses[key], NotLocated):
+            raise NotLocated(str(pose))
+        if any(picture.shape != first.shape for picture in pictures.values()):
+            raise NotLocated(f"the views of {region.name} differ in size")
+        return {view: pose.cut(picture, region) for view, picture in pictures.items()}
+
 
 class _Prepared(NamedTuple):
     sample: Sample[Any]
-    scale: float
+    in_frame: Callable[[Box], Box]
+    """From the sample's pixels to those of the frame as sent."""
 
 
 def _run_step(step: Step, inspector: Inspector[Any, Any], frames: Sequence[_Frame]) -> None:
@@ -139,11 +168,16 @@ def _decoded_sample(
 ) -> _Prepared:
     if step.input == "grid":
         grids = {view: decode_grid(*frame.job.views[view]) for view in step.views}
-        return _Prepared(Sample({}, parse_expectation(step, inspector, expect), grids), 1)
-    views = {view: frame.decode(view, enough_pixels) for view in step.views}
-    pictures = {view: decoded.picture for view, decoded in views.items()}
-    sample = Sample(pictures, parse_expectation(step, inspector, expect))
-    return _Prepared(sample, views[step.views[0]].scale)
+        return _Prepared(Sample({}, parse_expectation(step, inspector, expect), grids), _scaled)
+    if step.region:
+        cuts = frame.cut(step.views, step.region)
+        pictures = {view: cut.picture for view, cut in cuts.items()}
+        in_frame = partial(box_in_frame, to_frame=cuts[step.views[0]].to_frame)
+    else:
+        views = {view: frame.decode(view, enough_pixels) for view in step.views}
+        pictures = {view: decoded.picture for view, decoded in views.items()}
+        in_frame = partial(_scaled, scale=views[step.views[0]].scale)
+    return _Prepared(Sample(pictures, parse_expectation(step, inspector, expect)), in_frame)
 
 
 def _whatever_decodes(job: Job) -> dict[str, Picture]:
@@ -159,7 +193,7 @@ def _inspect(inspector: Inspector[Any, Any], batch: Sequence[_Prepared]) -> list
         reports = list(inspector.inspect([prepared.sample for prepared in batch]))
         if len(reports) != len(batch):
             raise ValueError(f"{len(reports)} reports came back for {len(batch)} samples")
-        return [_checked(report, each.scale) for report, each in zip(reports, batch, strict=True)]
+        return [_checked(report, it.in_frame) for report, it in zip(reports, batch, strict=True)]
     except Exception as error:
         if len(batch) == 1:
             return [error_report("crashed", f"{inspector.name} failed: {describe(error)}")]
@@ -167,11 +201,13 @@ def _inspect(inspector: Inspector[Any, Any], batch: Sequence[_Prepared]) -> list
         return [report for prepared in batch for report in _inspect(inspector, [prepared])]
 
 
-def _checked(report: object, scale: float) -> Report:
+def _checked(report: object, in_frame: Callable[[Box], Box]) -> Report:
     """Built anew, since an inspector may have changed its report after it was validated."""
     if not isinstance(report, Report):
         raise TypeError(f"expected a Report, got {type(report).__name__}")
-    findings = [Finding(**vars(each) | {"box": _scaled(each, scale)}) for each in report.findings]
+    findings = [
+        Finding(**vars(each) | {"box": each.box and in_frame(each.box)}) for each in report.findings
+    ]
     checked = Report(
         **{key: getattr(report, key) for key in Report.model_fields} | {"findings": findings}
     )
@@ -182,5 +218,6 @@ def _checked(report: object, scale: float) -> Report:
     return checked.model_copy(update={"outcome": outcome, "reason": outcome.value})
 
 
-def _scaled(finding: Finding, scale: float) -> tuple[int, ...] | None:
-    return finding.box and tuple(round(side * scale) for side in finding.box)
+def _scaled(box: Box, scale: float = 1) -> Box:
+    x, y, width, height = (round(side * scale) for side in box)
+    return x, y, width, height

@@ -19,6 +19,7 @@ from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from linelens.bundle import MANIFEST, Bundle
 from linelens.errors import LinelensError, suggest
+from linelens.named_files import file_stamp
 from linelens_contracts import ModelRef
 from linelens_contracts.topics import check_name
 from linelens_contracts.verdict import Timestamp
@@ -99,10 +100,9 @@ class Registry:
     def stamp(self, reference: str) -> object:
         """A value that changes with every write to the model."""
         try:
-            status = self._record_path(reference.partition("@")[0]).stat()
-        except (OSError, LinelensError):
+            return file_stamp(self._record_path(reference.partition("@")[0]))
+        except LinelensError:
             return None
-        return status.st_ino, status.st_mtime_ns, status.st_size
 
     def previous(self, name: str) -> StoredModel:
         """The version that `rollback` would make active."""

@@ -15,36 +15,44 @@ SDK_VERSION = 1
 
 if TYPE_CHECKING:
     from linelens.bundle import Bundle, Golden, Manifest, onnx_session
+    from linelens.camera import Camera, CameraSettings, Capture
     from linelens.datasets import Example, find_examples, read_classes, split_folders
     from linelens.evaluation import ClassScore, Evaluation, named_class, score_classes
     from linelens.grids import Grid, decode_grid
     from linelens.inspector import Inspector, Judge, NoOptions, Report, Sample
     from linelens.named_files import NamedFile
-    from linelens.pictures import Picture, Undecodable, encode_picture, read_picture
+    from linelens.pictures import Picture, Undecodable, decode_file, encode_picture, read_picture
     from linelens.plugins import find_inspector, find_scene
     from linelens.quality import Quality, QualityLimits, halve, resize
     from linelens.scene import Scene, Shot
     from linelens.sink import Sink
     from linelens.source import Feed, Source
     from linelens.tables import LabelledFile, read_labels
-    from linelens.validation import validate
+    from linelens.validation import read_table, validate
     from linelens_contracts import Finding, Outcome, Result, Verdict
 else:
     _HOMES = {
         "linelens.bundle": ("Bundle", "Golden", "Manifest", "onnx_session"),
+        "linelens.camera": ("Camera", "CameraSettings", "Capture"),
         "linelens.datasets": ("Example", "find_examples", "read_classes", "split_folders"),
         "linelens.evaluation": ("ClassScore", "Evaluation", "named_class", "score_classes"),
         "linelens.grids": ("Grid", "decode_grid"),
         "linelens.inspector": ("Inspector", "Judge", "NoOptions", "Report", "Sample"),
         "linelens.named_files": ("NamedFile",),
-        "linelens.pictures": ("Picture", "Undecodable", "encode_picture", "read_picture"),
+        "linelens.pictures": (
+            "Picture",
+            "Undecodable",
+            "decode_file",
+            "encode_picture",
+            "read_picture",
+        ),
         "linelens.plugins": ("find_inspector", "find_scene"),
         "linelens.quality": ("Quality", "QualityLimits", "halve", "resize"),
         "linelens.scene": ("Scene", "Shot"),
         "linelens.sink": ("Sink",),
         "linelens.source": ("Feed", "Source"),
         "linelens.tables": ("LabelledFile", "read_labels"),
-        "linelens.validation": ("validate",),
+        "linelens.validation": ("read_table", "validate"),
         "linelens_contracts": ("Finding", "Outcome", "Result", "Verdict"),
     }
 
@@ -56,11 +64,12 @@ else:
 
 
 __all__ = [
-    "SDK_VERSION", "BadExpectation", "Bundle", "ClassScore", "Evaluation", "Example", "Feed",
-    "Finding", "Golden", "Grid", "Inspector", "Judge", "LabelledFile", "LinelensError", "Manifest",
-    "NamedFile", "NoOptions", "Outcome", "Picture", "Quality", "QualityLimits", "Report", "Result",
-    "Sample", "Scene", "Shot", "Sink", "Source", "Undecodable", "Verdict", "decode_grid",
-    "encode_picture", "find_examples", "find_inspector", "find_scene", "halve", "hookimpl",
-    "named_class", "onnx_session", "read_classes", "read_labels", "read_picture", "resize",
-    "score_classes", "split_folders", "suggest", "validate",
+    "SDK_VERSION", "BadExpectation", "Bundle", "Camera", "CameraSettings", "Capture", "ClassScore",
+    "Evaluation", "Example", "Feed", "Finding", "Golden", "Grid", "Inspector", "Judge",
+    "LabelledFile", "LinelensError", "Manifest", "NamedFile", "NoOptions", "Outcome", "Picture",
+    "Quality", "QualityLimits", "Report", "Result", "Sample", "Scene", "Shot", "Sink", "Source",
+    "Undecodable", "Verdict", "decode_file", "decode_grid", "encode_picture", "find_examples",
+    "find_inspector", "find_scene", "halve", "hookimpl", "named_class", "onnx_session",
+    "read_classes", "read_labels", "read_picture", "read_table", "resize", "score_classes",
+    "split_folders", "suggest", "validate",
 ]  # fmt: skip

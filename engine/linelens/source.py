@@ -3,29 +3,62 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
-from typing import Any, ClassVar, Generic, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol
 
 from pydantic import BaseModel
 
 from linelens.inspector import NoOptions, SettingsT
 from linelens_contracts import Result
 
+if TYPE_CHECKING:
+    from linelens.client.frame import Image
+
+
+class Trigger(Protocol):
+    @property
+    def tick(self) -> float:
+        """When the engine got it, by `time.monotonic`."""
+
 
 class Feed(Protocol):
     """A source's way into its station. Any thread may use it."""
 
-    def ready(self) -> None:
-        """Say that the equipment works. Until then the station is not ready."""
+    @property
+    def capacity(self) -> int:
+        """With no more frames than this unanswered, none waits behind another of them."""
+
+    @property
+    def suffixes(self) -> frozenset[str]:
+        """Of the files that the station's inspectors take, such as `.png`."""
+
+    def views(self, recipe: str | None = None) -> frozenset[str]:
+        """The named views that a frame needs under a recipe, or under the one in force."""
+
+    def ready(self, for_s: float | None = None) -> None:
+        """Say that the equipment works. Unless that is said again within `for_s`, it has frozen."""
 
     def send(
-        self, header: Mapping[str, Any], data: bytes | memoryview, mark: str | None = None
+        self, image: Image | Mapping[str, Image], marks: Sequence[str] = (), **header: Any
     ) -> Future[Result]:
-        """Hand over one frame message. `mark` is journalled together with its verdicts."""
+        """Send a frame as `linelens.client.Frame` takes it. `marks` are journalled with its
+        verdicts, and a source that gives some must send the frame again until they are."""
+
+    def refuse(
+        self, reason: str, summary: str, marks: Sequence[str] = (), **header: Any
+    ) -> Future[Result]:
+        """Give an `error` verdict to a frame that came, but cannot be sent."""
 
     def is_marked(self, mark: str) -> bool:
-        """Whether a message with this mark was decided, in this run or an earlier one."""
+        """Whether a frame with this mark was decided at this station, in any run."""
+
+    def next_trigger(self, timeout_s: float) -> Trigger | None: ...
+
+    def answer(self, trigger: Trigger, image: Image, encoding: str | None = None) -> None: ...
+
+    def warn(self, event: str, **fields: object) -> None:
+        """Write to the engine's log, at most once in a while for each `event`."""
 
 
 class Source(ABC, Generic[SettingsT]):
@@ -36,6 +69,10 @@ class Source(ABC, Generic[SettingsT]):
 
     def __init__(self, settings: SettingsT) -> None:
         self.settings = settings
+
+    @classmethod
+    def takes_triggers(cls, settings: SettingsT) -> bool:
+        return False
 
     @abstractmethod
     def run(self, feed: Feed) -> None:

@@ -1,7 +1,7 @@
 """A step is one inspection, fully resolved: all that a worker needs in order to run it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +11,7 @@ from linelens.bundle import Bundle
 from linelens.errors import LinelensError
 from linelens.inspector import InputKind, Inspector
 from linelens.named_files import NamedFile, read_named_files
+from linelens.regions import Region
 from linelens.registry import Registry, StoredModel
 from linelens.validation import validate
 from linelens_contracts import ModelRef
@@ -30,6 +31,7 @@ class Step:
     identify: bool = False
     input: InputKind = "picture"
     files: Mapping[str, NamedFile] = field(default_factory=dict)
+    region: Region | None = None
 
     @property
     def model_ref(self) -> ModelRef | None:
@@ -74,6 +76,7 @@ def make_step(
     identify: bool = False,
     view: str | None = None,
     folder: Path = Path(),
+    read: Callable[[Path], NamedFile] = NamedFile.read,
 ) -> Step:
     """`folder` is where the names of files in `expect` start from."""
     validate(inspector.Settings, settings or {}, "settings")
@@ -90,5 +93,5 @@ def make_step(
         expect or {},
         identify,
         (manifest and manifest.input) or inspector.input,
-        read_named_files(inspector.file_keys, expect or {}, folder),
+        read_named_files(inspector.file_keys, expect or {}, folder, read),
     )

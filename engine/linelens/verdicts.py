@@ -1,16 +1,14 @@
 """Puts an answer together with its frame and its inspection, as a verdict."""
 
 import os
-from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import BaseModel
 
 from linelens.jobs import Answer
-from linelens_contracts import FrameHeader, ModelRef, Result, Verdict
+from linelens_contracts import DEFAULT_RECIPE, FrameHeader, ModelRef, Outcome, Result, Verdict
 
-DEFAULT_RECIPE = "default"
 MAX_SUMMARY_LENGTH = 1000
 
 
@@ -27,7 +25,13 @@ class Inspection(BaseModel, frozen=True):
 
 
 def make_verdict(
-    inspection: Inspection, header: FrameHeader, answer: Answer, latency_s: float
+    inspection: Inspection,
+    header: FrameHeader,
+    answer: Answer,
+    latency_s: float,
+    result: Result | None = None,
+    challenge: bool = False,
+    observed: bool = False,
 ) -> Verdict:
     report = answer.report
     return Verdict(
@@ -50,17 +54,16 @@ def make_verdict(
         simulated=header.simulated,
         latency_ms=round(latency_s * 1000, 2),
         decided_at=datetime.now(UTC),
+        site=header.site,
+        sites=header.sites,
+        attempt=header.attempt,
+        challenge=challenge,
+        observed=observed,
+        result=result,
     )
 
 
-def make_result(verdicts: Sequence[Verdict], n: int) -> Result:
-    """The outcome and reason of the first of the worst verdicts."""
-    deciding = max(verdicts, key=lambda verdict: verdict.outcome.severity)
+def make_result(frame: str, serial: str | None, n: int, outcome: Outcome, reason: str) -> Result:
     return Result(
-        frame=deciding.frame,
-        serial=deciding.serial or "",
-        n=n,
-        code=deciding.outcome.code,
-        outcome=deciding.outcome,
-        reason=deciding.reason,
+        frame=frame, serial=serial or "", n=n, code=outcome.code, outcome=outcome, reason=reason
     )

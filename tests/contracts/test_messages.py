@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linelens_contracts import FrameHeader, Outcome, Result, Topics, worst
-from linelens_contracts.schema import MESSAGES, SCHEMA_FOLDER, schema_text
+from linelens_contracts.schema import SCHEMA_FOLDER, generated_files
 from linelens_contracts.topics import check_name
 from linelens_contracts.wire import (
     BadHeader,
@@ -25,10 +25,9 @@ json_values = st.recursive(
 )
 
 
-@pytest.mark.parametrize("name", MESSAGES)
-def test_the_schema_files_are_current(name):
-    stored = (SCHEMA_FOLDER / f"{name}.schema.json").read_text()
-    assert stored == schema_text(MESSAGES[name]), "run `make schemas`"
+def test_the_schema_files_and_the_asyncapi_document_are_current():
+    stored = {file.name: file.read_text() for file in SCHEMA_FOLDER.iterdir()}
+    assert stored == generated_files(), "run `make schemas`"
 
 
 def test_outcomes_combine_to_the_worst():

@@ -1,15 +1,19 @@
 """A frame message as a source hands it to the engine."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from linelens.inspector import Report
+
 
 class Asker(NamedTuple):
-    """A sender that waits for the result, and sends again if none comes."""
+    """A sender that waits for the result."""
 
     peer: Hashable
     reply: Callable[[bytes], None]
+    sends_again: bool = True
+    """It does so if no result comes, as after a crash."""
 
 
 @dataclass(slots=True)
@@ -22,6 +26,14 @@ class Delivery:
     packet_id: int = 0
     redelivered: bool = False
     """The broker sent this packet before, and had no acknowledgement."""
+    marks: Sequence[bytes] = ()
+    """To be journalled together with the verdicts."""
+    refusal: Report | None = None
+    """Its source knows already that it cannot be inspected."""
+
+    @property
+    def comes_again(self) -> bool:
+        return self.asker is not None and self.asker.sends_again
 
 
 Accept = Callable[[Delivery], None]

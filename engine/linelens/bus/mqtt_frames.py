@@ -1,4 +1,4 @@
-"""Frames over MQTT, on a persistent session of their own.
+"""Frames over MQTT, and the verdicts of other engines, on a persistent session of their own.
 
 Frames that waited at the broker arrive all at once. They are read only as fast as they can be
 inspected, or most would be overruns. The engine's own status, published afresh, marks the end of
@@ -8,7 +8,7 @@ engine gains on them. From then on the engine always reads.
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -21,7 +21,7 @@ from linelens.bus.delivery import Accept, Delivery
 from linelens.bus.link import Link
 from linelens.log import log, warn_sparingly
 from linelens.loop import Loop
-from linelens_contracts import Status, Topics
+from linelens_contracts import Status, Topics, Verdict
 from linelens_contracts.wire import split_payload
 
 # A full queue at the broker drops the status too.
@@ -40,6 +40,7 @@ class MqttFrames:
         accept: Accept,
         keeping_up: Callable[[str], bool],
         publish_status: Callable[[], None],
+        on_verdict: Callable[[Verdict], None],
     ) -> None:
         self._link = Link(loop, broker, client_id, self._prepare, self._on_up, True, self._may_read)
         self._keeping_up = keeping_up
@@ -48,6 +49,8 @@ class MqttFrames:
         self._status_topic = topics.status(engine)
         self._accept = accept
         self._publish_status = publish_status
+        self._on_verdict = on_verdict
+        self._followed: set[str] = set()
         self._subscribed_on: Client | None = None
         self._marked_at = datetime.now(UTC)
         self._lag_s = math.inf
@@ -64,6 +67,21 @@ class MqttFrames:
     def behind(self) -> bool:
         """Whether a frame published now would wait behind a backlog."""
         return self._held_back and time.monotonic() < self._catch_up_until
+
+    @property
+    def caught_up(self) -> bool:
+        """Whether all that waited at the broker has been read."""
+        return self.subscribed and time.monotonic() >= self._catch_up_until
+
+    def follow(self, stations: Collection[str]) -> None:
+        """Hear the verdicts of these stations, in place of those before."""
+        before, self._followed = self._followed, {self._topics.verdicts(s, "+") for s in stations}
+        if client := self._link.client:
+            for topic in before - self._followed:
+                client.unsubscribe(topic)
+            for topic in self._followed - before:
+                client.subscribe(topic, 1)
+            self._link.sync()
 
     def start(self) -> None:
         self._started = True
@@ -111,28 +129,40 @@ class MqttFrames:
     def _on_up(self, client: Client, session_present: bool) -> None:
         self._marked_at, self._lag_s, self._held_back = datetime.now(UTC), math.inf, False
         self._catch_up_until = time.monotonic() + _LONGEST_CATCH_UP_S if session_present else 0
-        client.subscribe([(self._topics.frames("#"), 1), (self._status_topic, 1)])
+        topics = (self._topics.frames("#"), self._status_topic, *self._followed)
+        client.subscribe([(topic, 1) for topic in topics])
 
     def _on_suback(
         self, client: Client, _: Any, __: int, granted: list[ReasonCode], ___: Any
     ) -> None:
-        if granted[0].is_failure:
-            log.error("the broker refused the subscription", topic=self._topics.frames("#"))
-            return
-        self._subscribed_on = client
-        self._set_mark()
+        if any(each.is_failure for each in granted):
+            topics = [self._topics.frames("#"), self._status_topic, *self._followed]
+            log.error("the broker refused a subscription", among=topics)
+        if not (granted[0].is_failure or self.subscribed):
+            self._subscribed_on = client
+            self._set_mark()
 
     def _on_message(self, client: Client, _: Any, message: MQTTMessage) -> None:
         self._unacknowledged.append((client, message.mid, message.qos))
         if (station := self._topics.station_of_frame(message.topic)) is None:
             if message.topic == self._status_topic and self._is_fresh_status(message):
                 self._reach_mark()
+            elif f"{message.topic.rpartition('/')[0]}/+" in self._followed and not message.retain:
+                self._hear_verdict(message)
         elif message.retain:
             warn_sparingly("ignored a retained frame", station, topic=message.topic)
         else:
             self._latest_station = station
             header, data = split_payload(message.payload)
             self._accept(Delivery(station, header, data, None, message.mid, message.dup))
+
+    def _hear_verdict(self, message: MQTTMessage) -> None:
+        try:
+            verdict = Verdict.model_validate_json(message.payload)
+        except ValidationError:
+            warn_sparingly("ignored a message that is not a verdict", "", topic=message.topic)
+        else:
+            self._on_verdict(verdict)
 
     def _is_fresh_status(self, message: MQTTMessage) -> bool:
         try:

@@ -1,16 +1,21 @@
-"""The engine's outgoing MQTT connection, which carries its will."""
+"""The engine's outgoing MQTT connection, which carries its will.
+
+Commands come in on it too. Its session is not kept, so none waits at the broker for an engine
+that is down: a trigger from back then would picture another board.
+"""
 
 import time
 from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any
 
-from paho.mqtt.client import Client
+from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import MQTTErrorCode
+from paho.mqtt.reasoncodes import ReasonCode
 
 from linelens.bus.addresses import Broker
 from linelens.bus.link import Link
-from linelens.log import log
+from linelens.log import log, warn_sparingly
 from linelens.loop import Loop
 
 WINDOW = 128
@@ -25,6 +30,8 @@ class Publisher:
         self.on_up: list[Callable[[], None]] = []
         self.sent = 0
         self._broker = broker
+        self._listeners: dict[str, Callable[[bytes], None]] = {}
+        self._listening_on: Client | None = None
         self._will = will
         self._link = Link(loop, broker, client_id, self._prepare, self._on_up)
         self._unacknowledged: OrderedDict[int, tuple[int, float]] = OrderedDict()
@@ -34,9 +41,17 @@ class Publisher:
         return self._link.client is not None
 
     @property
+    def listening(self) -> bool:
+        return self.connected and self._link.client is self._listening_on
+
+    @property
     def acknowledged(self) -> int:
         """The broker has every message up to this number, of those on this connection."""
         return next((number - 1 for number, _ in self._unacknowledged.values()), self.sent)
+
+    def listen(self, topic: str, on_payload: Callable[[bytes], None]) -> None:
+        """Call before the first `tick`."""
+        self._listeners[topic] = on_payload
 
     def responsive(self, now: float) -> bool:
         oldest = next((at for _, at in self._unacknowledged.values()), now)
@@ -66,12 +81,31 @@ class Publisher:
     def _prepare(self, client: Client) -> None:
         client.will_set(*self._will, qos=1, retain=True)
         client.on_publish = self._on_puback
+        client.on_subscribe = self._on_suback
+        client.on_message = self._on_message
 
     def _on_up(self, client: Client, session_present: bool) -> None:
         log.info("connected to the broker", broker=str(self._broker))
         self._unacknowledged.clear()
+        client.subscribe([(topic, 1) for topic in self._listeners])
         for callback in self.on_up:
             callback()
 
     def _on_puback(self, client: Client, _: Any, packet_id: int, *__: Any) -> None:
         self._unacknowledged.pop(packet_id, None)
+
+    def _on_suback(
+        self, client: Client, _: Any, __: int, granted: list[ReasonCode], ___: Any
+    ) -> None:
+        self._listening_on = client
+        for topic, answer in zip(self._listeners, granted, strict=False):
+            if answer.is_failure:
+                log.error("the broker refused the subscription", topic=topic)
+
+    def _on_message(self, client: Client, _: Any, message: MQTTMessage) -> None:
+        if message.topic not in self._listeners:
+            return
+        if message.retain:
+            warn_sparingly("ignored a retained command", "", topic=message.topic)
+        else:
+            self._listeners[message.topic](bytes(message.payload))

@@ -6,6 +6,7 @@ from functools import partial
 import zmq
 
 from linelens.bus.delivery import Accept, Asker, Delivery
+from linelens.bus.tap import Tap
 from linelens.errors import LinelensError
 from linelens.log import warn_sparingly
 from linelens.loop import MESSAGES_PER_TURN, Loop
@@ -34,7 +35,7 @@ def attach(bind_or_connect: Callable[[str], object], address: str) -> None:
         raise LinelensError(f"cannot use {address}: {zmq.strerror(error.errno or 0)}") from None
 
 
-class Source:
+class Inlet:
     def __init__(self, socket: zmq.Socket[bytes], loop: Loop, topics: Topics, accept: Accept):
         self._socket = socket
         self._loop = loop
@@ -46,6 +47,10 @@ class Source:
 
     def stop(self) -> None:
         self._loop.watch(self._socket, None)
+
+    def close(self) -> None:
+        self.stop()
+        self._socket.close()
 
     def _read(self) -> None:
         for _ in range(MESSAGES_PER_TURN):
@@ -64,7 +69,7 @@ class Source:
         self._accept(Delivery(station, bytes(header), data, asker))
 
 
-class Listener(Source):
+class Listener(Inlet):
     """Senders connect a DEALER, and get `[results topic, result]` back for each frame."""
 
     def __init__(
@@ -74,7 +79,9 @@ class Listener(Source):
         loop: Loop,
         topics: Topics,
         accept: Accept,
+        tap: Tap,
     ) -> None:
+        self._tap = tap
         socket = open_socket(context, zmq.ROUTER)
         socket.sndhwm = MAX_UNREAD_REPLIES
         socket.router_handover = 1
@@ -86,6 +93,10 @@ class Listener(Source):
         from_req_socket = len(parts) > 2 and not parts[1]
         start = 2 if from_req_socket else 1
         topic = _topic(parts[start])
+        if topic.startswith(asking := self._topics.capture("")):
+            send = partial(self._send_copy, peer := bytes(parts[0]))
+            self._tap.request(topic.removeprefix(asking), peer, bytes(parts[-1][:20]), send)
+            return
         station = self._topics.station_of_frame(topic) or topic
         envelope = [*map(bytes, parts[:start]), self._topics.results(station).encode()]
         self._deliver(
@@ -95,15 +106,17 @@ class Listener(Source):
     def _reply(self, envelope: list[bytes], result: bytes) -> None:
         self._socket.send_multipart([*envelope, result], zmq.NOBLOCK)
 
+    def _send_copy(self, peer: bytes, parts: Sequence[bytes | memoryview]) -> None:
+        self._socket.send_multipart([peer, *parts], zmq.NOBLOCK, copy=False)
 
-class Subscriber(Source):
+
+class Subscriber(Inlet):
     """Takes what one publisher sends, for the stations that subscribe to it."""
 
     def __init__(
         self,
         context: zmq.Context[zmq.Socket[bytes]],
         address: str,
-        stations: Sequence[str],
         loop: Loop,
         topics: Topics,
         accept: Accept,
@@ -113,15 +126,15 @@ class Subscriber(Source):
         attach(socket.connect, address)
         super().__init__(socket, loop, topics, accept)
         self._address = address
-        self._stations = stations
+        self.stations: Sequence[str] = ()
 
     def _route(self, parts: Sequence[memoryview]) -> None:
         topic = _topic(parts[0])
         named = self._topics.station_of_frame(topic)
-        if named and named in self._stations:
+        if named and named in self.stations:
             self._deliver(named, parts[1:], None)
         elif "/frames/" not in topic:  # A camera's own topic names no station.
-            for station in self._stations:
+            for station in self.stations:
                 self._deliver(station, parts[1:], None)
         else:
             event = "ignored a frame for an unknown station, or one that does not subscribe here"

@@ -1,5 +1,6 @@
 """The `linelens` command. Commands import what they need when they run, so help is quick."""
 
+import os
 import sys
 from collections.abc import Callable
 
@@ -37,6 +38,8 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    # Its spinning pools make small matrices many times slower. torch has a pool of its own.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         build_app()(prog_name="linelens")
     except (LinelensError, OSError) as error:

@@ -27,7 +27,7 @@ def run(config: Annotated[Path, typer.Argument(help="The stations.")] = DEFAULT_
     from linelens.config import read_config
     from linelens.home import home_folder
     from linelens.log import configure_logging
-    from linelens.runtime.engine import run_engine
+    from linelens.runtime.running import run_engine
 
     configure_logging()
     run_engine(read_config(config), home_folder())

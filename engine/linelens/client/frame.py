@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from linelens.errors import LinelensError
+from linelens.jobs import Payload
 from linelens.validation import validate
 from linelens_contracts import FrameHeader
 from linelens_contracts.wire import MAX_PAYLOAD_BYTES, BadHeader, decode_header, encode_header
@@ -36,15 +37,10 @@ class Frame:
         """A header and bytes for each view."""
 
     def _message(self, view: str, image: Image) -> tuple[bytes, bytes]:
+        data, encoding, width, height = as_payload(image, self.header.encoding)
         fields: dict[str, Any] = {"view": view or None}
-        if isinstance(image, str | os.PathLike):
-            data = Path(image).read_bytes()
-        elif isinstance(image, bytes | bytearray | memoryview):
-            data = bytes(image)
-        else:
-            encoding = self.header.encoding or _encoding_of(image)
-            fields |= {"encoding": encoding, "height": image.shape[0], "width": image.shape[1]}
-            data = image.astype(image.dtype.newbyteorder("<"), copy=False).tobytes()
+        if width is not None:
+            fields |= {"encoding": encoding, "width": width, "height": height}
         if len(data) > MAX_PAYLOAD_BYTES:
             raise LinelensError(f"{self.header.id} is larger than {MAX_PAYLOAD_BYTES:,} bytes")
         header = encode_header(self.header.model_copy(update=fields))
@@ -52,7 +48,18 @@ class Frame:
             decode_header(header)
         except BadHeader as error:
             raise LinelensError(str(error)) from None
-        return header, data
+        return header, bytes(data)
+
+
+def as_payload(image: Image, encoding: str | None = None) -> Payload:
+    """An array's pixels are not copied, if they lie in order."""
+    if isinstance(image, str | os.PathLike):
+        return Payload(Path(image).read_bytes())
+    if isinstance(image, bytes | bytearray | memoryview):
+        return Payload(bytes(image))
+    encoding = encoding or _encoding_of(image)
+    pixels = image.astype(image.dtype.newbyteorder("<"), copy=False).ravel()
+    return Payload(pixels.view("u1").data, encoding, image.shape[1], image.shape[0])
 
 
 def _encoding_of(array: NDArray[Any]) -> str:

@@ -15,7 +15,8 @@ _PAGE = 1000
 _COLUMNS = (
     "decided_at", "engine", "station", "recipe", "inspection", "inspector", "frame", "serial",
     "outcome", "reason", "summary", "label", "confidence", "model", "version", "latency_ms",
-    "simulated", "expect", "measurements", "findings", "meta", "id",
+    "simulated", "expect", "measurements", "findings", "meta", "id", "site", "attempt",
+    "challenge", "observed",
 )  # fmt: skip
 
 
@@ -50,7 +51,7 @@ def write_csv(verdicts: Iterable[bytes], out: TextIO) -> None:
         first, model = (verdict["findings"] or [{}])[0], verdict["model"] or {}
         verdict |= {"label": first.get("label"), "confidence": first.get("confidence")}
         verdict |= {"model": model.get("name"), "version": model.get("version")}
-        writer.writerow(_cell(verdict[column]) for column in _COLUMNS)
+        writer.writerow(_cell(verdict.get(column)) for column in _COLUMNS)
 
 
 def _cell(value: object) -> object:

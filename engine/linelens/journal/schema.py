@@ -5,12 +5,9 @@ from pathlib import Path
 
 from linelens.errors import LinelensError
 
-JOURNAL_FORMAT = 1
 FILE_NAME = "journal.sqlite"
 
-_TABLES = f"""
-BEGIN IMMEDIATE;
-
+_FORMAT_1 = """
 -- One row per decided frame. Rows after the counter `delivered` are the outbox.
 CREATE TABLE results (
     id INTEGER PRIMARY KEY,
@@ -53,10 +50,40 @@ CREATE TABLE sequences (
     PRIMARY KEY (station, sender)
 ) WITHOUT ROWID;
 CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
-
-PRAGMA user_version = {JOURNAL_FORMAT};
-COMMIT;
 """
+_FORMAT_2 = """
+ALTER TABLE results ADD COLUMN observed INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX verdicts_by_frame ON verdicts (frame);
+INSERT INTO counters SELECT 'followed', coalesce(max(id), 0) FROM results;
+
+-- Board summaries and alarms. Rows after the counter `notified` are yet to be delivered.
+CREATE TABLE notices (id INTEGER PRIMARY KEY, topic TEXT NOT NULL, body BLOB NOT NULL);
+-- What sources have had inspected, such as the files of a hot folder.
+CREATE TABLE marks (mark BLOB PRIMARY KEY) WITHOUT ROWID;
+-- Each station's recipe and alarms.
+CREATE TABLE state (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+-- A command has no reply while it runs, or if the engine ended meanwhile.
+CREATE TABLE commands (id TEXT PRIMARY KEY, at REAL NOT NULL, body BLOB NOT NULL, reply BLOB);
+CREATE TABLE boards (
+    route TEXT NOT NULL,
+    serial TEXT NOT NULL,
+    revision INTEGER NOT NULL,
+    due_at REAL,                 -- null once its summary is out
+    PRIMARY KEY (route, serial)
+) WITHOUT ROWID;
+CREATE INDEX open_boards ON boards (due_at) WHERE due_at IS NOT NULL;
+CREATE TABLE sites (
+    route TEXT NOT NULL,
+    serial TEXT NOT NULL,
+    station TEXT NOT NULL,
+    site TEXT NOT NULL,
+    body TEXT NOT NULL,
+    PRIMARY KEY (route, serial, station, site)
+) WITHOUT ROWID;
+"""
+# Each takes a journal from the format before it. A new journal goes through them all.
+_MIGRATIONS = (_FORMAT_1, _FORMAT_2)
+JOURNAL_FORMAT = len(_MIGRATIONS)
 
 
 def connect(home: Path, writing: bool) -> sqlite3.Connection | None:
@@ -65,7 +92,7 @@ def connect(home: Path, writing: bool) -> sqlite3.Connection | None:
     if not (writing or path.exists()):
         return None
     try:
-        database = sqlite3.connect(path, isolation_level=None)
+        database = sqlite3.connect(path, isolation_level=None, check_same_thread=writing)
         (found,) = database.execute("PRAGMA user_version").fetchone()
         if found > JOURNAL_FORMAT:
             raise LinelensError(f"{path} is from a newer linelens (format {found}); upgrade")
@@ -77,8 +104,9 @@ def connect(home: Path, writing: bool) -> sqlite3.Connection | None:
         database.execute("PRAGMA synchronous = FULL")
         database.execute("PRAGMA fullfsync = ON")
         database.execute("PRAGMA wal_autocheckpoint = 8000")  # Only if `Checkpointer` falls behind.
-        if not found:
-            database.executescript(_TABLES)
+        if steps := "".join(_MIGRATIONS[found:]):
+            version = f"PRAGMA user_version = {JOURNAL_FORMAT}"
+            database.executescript(f"BEGIN IMMEDIATE; {steps} {version}; COMMIT;")
         # The loop has deadlines to keep: it cannot wait long for another writer.
         database.execute("PRAGMA busy_timeout = 20")
     except sqlite3.Error as error:

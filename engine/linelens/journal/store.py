@@ -1,35 +1,28 @@
-"""The running engine's reads and writes. Any of them may raise `sqlite3.Error`."""
+"""The running engine's journal. Any read or write may raise `sqlite3.Error`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from linelens.journal.checkpoints import Checkpointer
+from linelens.journal.reads import Entry, Reader
 from linelens.journal.schema import FILE_NAME, connect
 from linelens_contracts import Verdict
 
-DELIVERED = "delivered"
+# Counters: the last result and notice that the broker has, and the last result that boards and
+# alarms have taken account of.
+DELIVERED, NOTIFIED, FOLLOWED = "delivered", "notified", "followed"
 _FINGERPRINTS_PER_SWEEP = 2000
 
-
-class Entry(NamedTuple):
-    """The messages about one frame, as they are published."""
-
-    station: str
-    decided_at: float
-    decided_tick: float
-    deadline_s: float
-    result: bytes
-    verdicts: Sequence[tuple[str, bytes]]
-    """Each with its inspection."""
+Row = tuple[Any, ...]
 
 
 class Decision(NamedTuple):
     entry: Entry
     verdicts: Sequence[Verdict]
     fingerprints: Sequence[bytes]
+    marks: Collection[bytes] = ()
 
 
 @dataclass
@@ -39,50 +32,57 @@ class Changes:
     accepted: Mapping[int, bytes] = field(default_factory=dict)
     decisions: Sequence[Decision] = ()
     no_longer_open: Sequence[int] = ()
-    sequences: Mapping[tuple[str, str], int] = field(default_factory=dict)
-    counters: Mapping[str, int] = field(default_factory=dict)
+    rows: Mapping[str, Iterable[Row]] = field(default_factory=dict)
+    """By table. Each replaces the row that has its key."""
     forget_before: float | None = None
 
 
-class Journal:
+class Journal(Reader):
     def __init__(self, home: Path) -> None:
         database = connect(home, writing=True)
         assert database is not None
-        self._database = database
-        self.counters: dict[str, int] = dict(database.execute("SELECT * FROM counters"))
+        super().__init__(database)
+        self.counters: dict[str, int] = dict(self._all("SELECT * FROM counters"))
         """As they stood at the start."""
-        (newest,) = database.execute("SELECT max(id) FROM results").fetchone()
-        self.newest: int = max(newest or 0, self.counters.get(DELIVERED, 0))
+        self.state: dict[str, str] = dict(self._all("SELECT * FROM state"))
+        """As it stood at the start."""
+        self.newest = self._last_row("results", DELIVERED)
+        self.newest_notice = self._last_row("notices", NOTIFIED)
         self._checkpointer = Checkpointer(home / FILE_NAME)
 
     def commit(self, changes: Changes) -> None:
         """All or nothing, and on the disk when it returns."""
         write = self._database.executemany
-        rows = list(enumerate(changes.decisions, self.newest + 1))
+        decisions = list(enumerate(changes.decisions, self.newest + 1))
+        tables = {"accepted": changes.accepted.items(), **changes.rows}
         with self._database:
             self._database.execute("BEGIN IMMEDIATE")
-            write("INSERT OR REPLACE INTO accepted VALUES (?, ?)", changes.accepted.items())
+            for table, rows in tables.items():
+                self._replace(table, rows)
             write("DELETE FROM accepted WHERE id = ?", zip(changes.no_longer_open, strict=True))
-            for row, decision in rows:
+            for row, decision in decisions:
                 self._insert(row, decision)
-            write(
-                "INSERT OR REPLACE INTO sequences VALUES (?, ?, ?)",
-                ((*stream, seq) for stream, seq in changes.sequences.items()),
-            )
-            write("INSERT OR REPLACE INTO counters VALUES (?, ?)", changes.counters.items())
             if changes.forget_before is not None:
                 self._database.execute(
                     "DELETE FROM fingerprints WHERE decided_at < ?"
                     " AND id < (SELECT min(id) FROM fingerprints) + ?",
                     (changes.forget_before, _FINGERPRINTS_PER_SWEEP),
                 )
-        self.newest += len(rows)
+            if "notices" in tables:
+                newest_notice = self._last_row("notices", NOTIFIED)
+        self.newest += len(decisions)
+        if "notices" in tables:
+            self.newest_notice = newest_notice
+
+    def close(self) -> None:
+        self._checkpointer.close()
+        self._database.close()
 
     def _insert(self, row: int, decision: Decision) -> None:
-        station, at, tick, deadline_s, result, bodies = decision.entry
+        station, at, tick, deadline_s, result, observed, bodies = decision.entry
         self._database.execute(
-            "INSERT INTO results VALUES (?, ?, ?, ?, ?, ?)",
-            (row, station, at, tick, deadline_s, result),
+            "INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (row, station, at, tick, deadline_s, result, observed),
         )
         self._database.executemany(
             "INSERT INTO verdicts VALUES (NULL, ?, 'decision', ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -91,40 +91,14 @@ class Journal:
                 for it, (name, body) in zip(decision.verdicts, bodies, strict=True)
             ),
         )
-        self._database.executemany(
-            "INSERT OR REPLACE INTO fingerprints VALUES (NULL, ?, ?, ?)",
-            ((fingerprint, row, at) for fingerprint in decision.fingerprints),
-        )
+        self._replace("fingerprints", ((None, each, row, at) for each in decision.fingerprints))
+        self._replace("marks", zip(decision.marks, strict=True))
 
-    def result_of(self, fingerprint: bytes, since: float) -> bytes | None:
-        found = self._database.execute(
-            "SELECT body FROM fingerprints JOIN results ON results.id = result"
-            " WHERE fingerprint = ? AND fingerprints.decided_at >= ?",
-            (fingerprint, since),
-        ).fetchone()
-        return found[0] if found else None
+    def _replace(self, table: str, rows: Iterable[Row]) -> None:
+        if rows := list(rows):
+            places = ", ".join("?" * len(rows[0]))
+            self._database.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({places})", rows)
 
-    def entries_after(self, row: int, most: int) -> list[tuple[int, Entry]]:
-        found = self._database.execute(
-            "SELECT r.*, v.inspection, v.body"
-            " FROM (SELECT * FROM results WHERE id > ? ORDER BY id LIMIT ?) r"
-            " JOIN verdicts v ON v.result = r.id AND v.role = 'decision' ORDER BY r.id, v.id",
-            (row, most),
-        )
-        return [
-            (result[0], Entry._make((*result[1:], [each[-2:] for each in verdicts])))
-            for result, verdicts in groupby(found, key=lambda columns: columns[:-2])
-        ]
-
-    def last_seq(self, station: str, sender: str) -> int | None:
-        found = self._database.execute(
-            "SELECT seq FROM sequences WHERE station = ? AND sender = ?", (station, sender)
-        ).fetchone()
-        return found[0] if found else None
-
-    def left_open(self) -> list[tuple[int, bytes]]:
-        return self._database.execute("SELECT * FROM accepted ORDER BY id").fetchall()
-
-    def close(self) -> None:
-        self._checkpointer.close()
-        self._database.close()
+    def _last_row(self, table: str, cursor: str) -> int:
+        ((newest,),) = self._all(f"SELECT max(id) FROM {table}")
+        return max(newest or 0, self.counters.get(cursor, 0))

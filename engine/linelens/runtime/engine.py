@@ -1,8 +1,6 @@
 """Puts the engine together, and turns its loop from start to clean stop."""
 
 import gc
-import os
-import signal
 import sqlite3
 import time
 from collections.abc import Callable
@@ -10,102 +8,78 @@ from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
-import zmq
-from filelock import FileLock, Timeout
 from xxhash import xxh32_hexdigest
 
 from linelens.bus.embedded import EmbeddedBroker
 from linelens.bus.mqtt_frames import MqttFrames
 from linelens.bus.publisher import Publisher
-from linelens.config import Config
+from linelens.bus.tap import Tap
 from linelens.errors import LinelensError
 from linelens.journal.store import Journal
 from linelens.log import log
 from linelens.loop import Loop
-from linelens.plugins import Plugins
-from linelens.registry import Registry
+from linelens.runtime.actions import Actions
+from linelens.runtime.alarms import Alarms
+from linelens.runtime.boards import Boards
+from linelens.runtime.commands import Commands
+from linelens.runtime.decisions import challenges_of
+from linelens.runtime.draft import Draft
+from linelens.runtime.edits import Edits
+from linelens.runtime.equipment import Equipment
+from linelens.runtime.floor import Floor
 from linelens.runtime.frames import Frame
-from linelens.runtime.health import Health
+from linelens.runtime.health import Condition, Health
+from linelens.runtime.inlets import Inlets
 from linelens.runtime.intake import Intake
+from linelens.runtime.notes import Notes
 from linelens.runtime.outbox import Outbox
-from linelens.runtime.plans import Planner
-from linelens.runtime.pool import Pool
 from linelens.runtime.recorder import UNAVAILABLE, Recorder
-from linelens.runtime.sources import open_zeromq_sources
+from linelens.runtime.sinks import Sinks
 from linelens.runtime.station import Station
-from linelens.runtime.swaps import Swapper
-from linelens.workers.process import WorkerProcess
-from linelens_contracts import State, Status, Topics
+from linelens.workers.process import start_worker
+from linelens_contracts import State, Status, Topics, Verdict
 
 _TICK_S = 0.05
 _FAREWELL_S = 3
 
 
-def run_engine(config: Config, home: Path) -> None:
-    """Run until SIGINT or SIGTERM, then finish what was accepted."""
-    with ExitStack() as resources:
-        engine = Engine(config, home, resources)
-        _on_stop_signal(engine.ask_to_stop)
-        engine.run()
-
-
-def _on_stop_signal(stop: Callable[[], None]) -> None:
-    """A later signal ends the process at once. Not one straight after: wrappers send two."""
-    first_at: float | None = None
-
-    def handle(number: int, _: object) -> None:
-        nonlocal first_at
-        if first_at is None:
-            first_at = time.monotonic()
-            stop()
-        elif time.monotonic() - first_at > 1:
-            os._exit(128 + number)
-
-    signal.signal(signal.SIGINT, handle)
-    signal.signal(signal.SIGTERM, handle)
-
-
 class Engine:
-    def __init__(self, config: Config, home: Path, resources: ExitStack) -> None:
-        planner = Planner(config, Plugins(), Registry(home))
-        plans = [planner.plan(name) for name in config.stations]
-        _claim(home, resources)
-        topics, broker = Topics(config.mqtt.prefix), config.mqtt.broker
-        client_id = f"linelens-{config.engine}-{xxh32_hexdigest(topics.prefix.encode())}"
-        will = topics.status(config.engine), Status(engine=config.engine, state="offline").to_json()
+    def __init__(self, draft: Draft, home: Path, resources: ExitStack) -> None:
+        config, own = draft.config, resources.enter_context
+        name, topics, broker = config.engine, Topics(config.mqtt.prefix), config.mqtt.broker
+        client_id = f"linelens-{name}-{xxh32_hexdigest(topics.prefix.encode())}"
+        will = topics.status(name), Status(engine=name, state="offline").to_json()
 
-        self._loop = resources.enter_context(closing(Loop()))
-        self._embedded = None
-        if config.mqtt.url is None:
-            self._embedded = resources.enter_context(closing(EmbeddedBroker(broker.port)))
-        journal = resources.enter_context(closing(Journal(home)))
-        self._publisher = Publisher(self._loop, broker, f"{client_id}-out", will)
+        self._loop = loop = own(closing(Loop()))
+        self._embedded = None if config.mqtt.url else own(closing(EmbeddedBroker(broker.port)))
+        journal = own(closing(Journal(home)))
+        notes = Notes(journal)
+        self._publisher = Publisher(loop, broker, f"{client_id}-out", will)
         self._outbox = Outbox(journal, self._publisher, topics)
-        self._recorder = Recorder(journal, self._outbox, config.journal.repeat_window_s)
-        self._health = Health(config.engine, topics, self._publisher)
-        self._stations = {plan.station: Station(plan, self._recorder.decide) for plan in plans}
+        self._recorder = recorder = Recorder(journal, notes, self._outbox, self._follow)
+        self._health = Health(name, topics, self._publisher)
+        self._boards, self._alarms = Boards(config, journal, notes), Alarms(topics, notes)
+        self._sinks = own(closing(Sinks(home, loop, journal, notes)))
 
-        accept = Intake(self._stations, self._recorder).accept
-        context = zmq.Context()
-        resources.callback(context.destroy)
-        self._zeromq = open_zeromq_sources(context, config, self._loop, accept)
+        make_station = partial(Station, decide=recorder.decide, on_whole=self._copy)
+        self._floor = floor = own(closing(Floor(partial(start_worker, loop), make_station, notes)))
+        accept, self._tap = Intake(floor.recipes, recorder).accept, Tap(floor.recipes)
+        self._inlets = own(closing(Inlets(config, loop, accept, self._tap)))
+        self._equipment = own(closing(Equipment(home, loop, floor.recipes, accept)))
+        mark, hear = self._health.repeat_status, self._boards.hear
         self._mqtt = MqttFrames(
-            self._loop,
-            broker,
-            client_id,
-            topics,
-            config.engine,
-            accept,
-            self._keeping_up,
-            self._health.repeat_status,
+            loop, broker, client_id, topics, name, accept, self._keeping_up, mark, hear
         )
-        self._pools = [resources.enter_context(closing(pool)) for pool in self._make_pools(config)]
-        self._swappers = [
-            Swapper(each, pool, planner) for pool in self._pools for each in pool.stations
-        ]
+        actions = Actions(floor, self._equipment, recorder, draft.planner.registry)
+        reply = partial(self._publisher.publish, topics.replies(name))
+        self._commands = Commands(actions, journal, notes, recorder, reply)
+        self._publisher.listen(topics.commands(name), self._commands.receive)
+        self._edits = own(closing(Edits(draft, floor, loop, self._apply)))
 
         self._taking_frames = self._stop_asked = self._has_been_ready = self._offline = False
         self._tick_at = 0.0
+        floor.prepare(draft)
+        self._apply(draft)
 
     def run(self) -> None:
         """An unforeseen exception ends it like a kill, which the journal is made to survive."""
@@ -122,50 +96,52 @@ class Engine:
         self._stop_asked = True
         self._loop.hand_over(lambda: log.info("stopping"))
 
-    def _make_pools(self, config: Config) -> list[Pool]:
-        start = partial(WorkerProcess, self._loop)
-        reserved = {name: each.reserved_workers for name, each in config.stations.items()}
-        pools = [
-            Pool(start, size, [self._stations[name]]) for name, size in reserved.items() if size
-        ]
-        if sharing := [self._stations[name] for name, size in reserved.items() if not size]:
-            pools.append(Pool(start, config.workers.count, sharing))
-        return pools
+    def _apply(self, draft: Draft) -> None:
+        self._inlets.configure(draft.config)  # First, since it alone can fail.
+        self._floor.adopt()
+        self._equipment.configure(draft)
+        self._sinks.configure(draft.config)
+        self._boards.configure(draft.config)
+        self._mqtt.follow(self._boards.elsewhere)
+        self._recorder.repeat_window_s = draft.config.journal.repeat_window_s
 
     def _start(self) -> None:
-        for pool in self._pools:
-            pool.tick(time.monotonic())
-        if self._embedded:
-            self._embedded.wait_until_listening()
-        self._turn_until(lambda: self._stop_asked or self._workers_are_warm())
-        if self._stop_asked:
-            return
         try:
+            self._recorder.catch_up()
+            self._floor.tick(time.monotonic())
+            if self._embedded:
+                self._embedded.wait_until_listening()
+            self._turn_until(lambda: self._stop_asked or self._workers_are_warm())
+            if self._stop_asked:
+                return
             self._recorder.settle_interrupted()
         except sqlite3.Error as error:
             raise LinelensError(f"the journal cannot be written: {error}") from None
         gc.freeze()  # A full collection would otherwise walk every module, in the midst of a frame.
-        self._taking_frames = True
-        self._mqtt.start()
-        for source in self._zeromq:
-            source.start()
+        self._take_frames(True)
+        for part in (self._mqtt, self._inlets, self._edits):
+            part.start()
 
     def _workers_are_warm(self) -> bool:
-        for each in self._swappers:
-            if refusal := each.pool.refusal(each.station.plan):
-                raise LinelensError(f"stations.{each.station.name}.inspections.{refusal}")
-        return not any(each.pool.missing_workers(each.station.plan) for each in self._swappers)
+        for pool, plan in self._floor.loaded():
+            if refusal := pool.refusal(plan):
+                raise LinelensError(refusal)
+        return not any(pool.missing_workers(plan) for pool, plan in self._floor.loaded())
+
+    def _take_frames(self, taking: bool) -> None:
+        self._taking_frames = self._equipment.taking = self._commands.taking = taking
+        self._equipment.tick(time.monotonic())
 
     def _finish_accepted(self) -> None:
-        self._taking_frames = False
+        self._take_frames(False)
         self._mqtt.stop()
-        for source in self._zeromq:
-            source.stop()
-        for station in self._stations.values():
+        self._inlets.stop()
+        self._edits.close()
+        for station in self._floor.stations:
             station.stop_joining()
         self._tick_at = 0
         self._turn()
-        self._turn_until(lambda: all(station.idle for station in self._stations.values()))
+        self._turn_until(lambda: all(station.idle for station in self._floor.stations))
 
     def _say_farewell(self) -> None:
         give_up_at = time.monotonic() + _FAREWELL_S
@@ -174,10 +150,13 @@ class Engine:
         def or_no_use(done: Callable[[], bool]) -> Callable[[], bool]:
             return lambda: done() or not publisher.connected or time.monotonic() > give_up_at
 
-        self._turn_until(or_no_use(lambda: self._outbox.empty))
-        self._offline, self._taking_frames = True, False
+        self._turn_until(
+            or_no_use(lambda: self._outbox.empty and not self._recorder.has_urgent_notes)
+        )
+        self._offline = True
         self._report_health(time.monotonic())
         self._turn_until(or_no_use(lambda: publisher.acknowledged == publisher.sent))
+        self._turn_until(lambda: self._sinks.drained or time.monotonic() > give_up_at)
         self._recorder.save_progress()
         publisher.close()
 
@@ -186,62 +165,69 @@ class Engine:
             self._turn()
 
     def _turn(self) -> None:
-        stations = self._stations.values()
+        stations = self._floor.stations
         wake_at = min([self._tick_at, *filter(None, (station.next_due for station in stations))])
-        self._loop.turn(wake_at - time.monotonic())
+        self._loop.turn(0 if self._recorder.has_urgent_notes else wake_at - time.monotonic())
         now = time.monotonic()
         for station in stations:
             station.expire(now)
-        for pool in self._pools:
+        for pool in self._floor.pools.values():
             pool.dispatch(now)  # Before the commit, so that workers are busy while the disk is.
         self._recorder.commit(now, self._abandon)
         self._outbox.pump(now)
         self._mqtt.acknowledge()
         if now >= self._tick_at:
             self._tick_at = now + _TICK_S
-            for part in (
-                self._embedded,
-                self._publisher,
-                self._mqtt,
-                *self._pools,
-                *self._swappers,
-            ):
-                if part:
-                    part.tick(now)
-            self._report_health(now)
+            self._tick(now)
+
+    def _tick(self, now: float) -> None:
+        if self._embedded:
+            self._embedded.tick(now)
+        for part in (self._publisher, self._mqtt, self._floor, self._equipment, self._sinks):
+            part.tick(now)
+        self._edits.tick()
+        self._commands.tick()
+        if self._taking_frames:
+            self._boards.tick(now, self._mqtt.caught_up)
+        self._report_health(now)
+
+    def _follow(self, verdict: Verdict) -> None:
+        self._alarms.follow(verdict)
+        self._boards.follow(verdict)
+
+    def _copy(self, frame: Frame) -> None:
+        if self._tap.wanted and not challenges_of(frame.header, plan := frame.plan):
+            grids = any(step.input == "grid" for step in plan.steps)
+            self._tap.offer(
+                plan.station, frame.header, frame.views, recipe=plan.recipe, grids=grids
+            )
 
     def _keeping_up(self, station: str) -> bool:
-        return station not in self._stations or self._stations[station].keeping_up
+        return station not in self._floor.recipes or self._floor.recipes[station].station.keeping_up
 
     def _abandon(self, frame: Frame) -> None:
-        self._stations[frame.plan.station].fail(frame, UNAVAILABLE)
+        for station in self._floor.stations:
+            if station.name == frame.plan.station:
+                station.fail(frame, UNAVAILABLE)
 
     def _report_health(self, now: float) -> None:
-        self._has_been_ready |= self._taking_frames and self._mqtt.subscribed
-        reading = self._taking_frames and self._mqtt.subscribed and not self._mqtt.behind
-        can_decide = reading and not self._recorder.problem
-        plans = {each.station.plan: each.pool for each in self._swappers}
-        ready = {plan: can_decide and pool.serves(plan) for plan, pool in plans.items()}
-        problems = self._problems() if self._has_been_ready and not self._offline else []
+        listening = self._taking_frames and self._mqtt.subscribed and self._publisher.listening
+        self._has_been_ready |= listening and not self._equipment.connecting
+        can_decide = listening and not self._mqtt.behind and not self._recorder.problem
+        stations = []
+        for name, recipes in self._floor.recipes.items():
+            plan, sources = recipes.station.plan, self._equipment.statuses(name)
+            ready = can_decide and recipes.pool.serves(plan) and all(s.up for s in sources.values())
+            stations.append(Condition(plan, ready, list(recipes.plans), sources))
+        problems = self._problems() if self._has_been_ready and self._taking_frames else []
         state: State = "degraded" if problems else "ready" if self._has_been_ready else "starting"
-        self._health.report("offline" if self._offline else state, ready, problems, now)
+        self._health.report("offline" if self._offline else state, stations, problems, now)
 
     def _problems(self) -> list[str]:
-        if not self._taking_frames:
-            return []
-        problems = [self._recorder.problem, *(each.problem for each in self._swappers)]
+        problems = [self._recorder.problem, self._edits.problem]
         if not self._mqtt.subscribed:
             problems.append("not subscribed to frames at the broker")
-        for each in self._swappers:
-            if missing := each.pool.missing_workers(each.station.plan):
-                problems.append(f"{missing} of the workers of {each.station.name} are not serving")
-        return [problem for problem in problems if problem]
-
-
-def _claim(home: Path, resources: ExitStack) -> None:
-    home.mkdir(parents=True, exist_ok=True)
-    try:
-        resources.enter_context(FileLock(home / "engine.lock", timeout=0.5))
-    except Timeout:
-        problem = f"another engine is running on {home}; give each its own LINELENS_HOME"
-        raise LinelensError(problem) from None
+        for recipes in self._floor.recipes.values():
+            problems += recipes.problems
+        problems += self._alarms.problems(self._floor.recipes)
+        return [*filter(None, problems), *self._equipment.problems, *self._sinks.problems]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from linelens.bus.delivery import Asker
-from linelens.expectations import split_keyed
+from linelens.expectations import split_keyed, without_nulls
 from linelens.inspector import Report
 from linelens.jobs import Answer, Payload
 from linelens.runtime.plans import Plan
@@ -25,6 +25,7 @@ class Frame:
     key: int = field(default_factory=_keys.__next__)
     views: dict[str, Payload] = field(default_factory=dict)
     fingerprints: list[bytes] = field(default_factory=list)
+    marks: set[bytes] = field(default_factory=set)
     askers: list[Asker] = field(default_factory=list)
     journalled: bool = False
     """Its acceptance is in the journal, or on the way there."""
@@ -47,4 +48,7 @@ def answer_all(
 ) -> list[Answer]:
     """One report of the engine's own, as the answer of every inspection."""
     plain, keyed = split_keyed(header.expect, {inspection.name for inspection in inspections})
-    return [Answer(each.expect | plain | keyed.get(each.name, {}), report) for each in inspections]
+    return [
+        Answer(each.expect | without_nulls(plain | keyed.get(each.name, {})), report)
+        for each in inspections
+    ]

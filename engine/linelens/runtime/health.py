@@ -2,13 +2,32 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from linelens.bus.publisher import Publisher
 from linelens.log import log
 from linelens.runtime.plans import Plan
-from linelens_contracts import InspectionStatus, Ready, State, StationStatus, Status, Topics
+from linelens_contracts import (
+    InspectionStatus,
+    Ready,
+    SourceStatus,
+    State,
+    StationStatus,
+    Status,
+    Topics,
+)
 
 BEAT_S = 1
+
+
+class Condition(NamedTuple):
+    """Of one station."""
+
+    plan: Plan
+    ready: bool
+    """Whether a frame or a trigger that was sent now would be inspected."""
+    recipes: Sequence[str]
+    sources: Mapping[str, SourceStatus]
 
 
 class Health:
@@ -16,7 +35,7 @@ class Health:
         self._engine = engine
         self._topics = topics
         self._publisher = publisher
-        self._condition: tuple[State, Mapping[Plan, bool], Sequence[str]] | None = None
+        self._reported: tuple[State, Sequence[Condition], Sequence[str]] | None = None
         self._status_is_out = False
         self._beat = 0
         self._beat_at = 0.0
@@ -26,24 +45,21 @@ class Health:
         self._status_is_out = False
 
     def report(
-        self, state: State, ready: Mapping[Plan, bool], problems: Sequence[str], now: float
+        self, state: State, stations: Sequence[Condition], problems: Sequence[str], now: float
     ) -> None:
-        """`ready` says of each station's plan whether a frame sent now would be inspected."""
-        if (state, ready, problems) != self._condition:
-            old_state, old_ready, old_problems = self._condition or (None, {}, [])
+        if (state, stations, problems) != self._reported:
+            old_state, old_stations, old_problems = self._reported or (None, [], [])
             if (state, problems) != (old_state, old_problems):
                 log.info(state, **({"problems": problems} if problems else {}))
-            if list(ready.values()) != list(old_ready.values()):
+            if _beats(stations) != _beats(old_stations):
                 self._beat_at = 0  # A controller learns of it at once.
-            self._condition = (state, ready, problems)
+            self._reported = (state, stations, problems)
             self._status_is_out = False
         if not self._status_is_out:
             status = Status(
                 engine=self._engine,
                 state=state,
-                stations={
-                    plan.station: _describe(plan, is_ready) for plan, is_ready in ready.items()
-                },
+                stations={each.plan.station: _describe(each) for each in stations},
                 problems=list(problems),
                 at=datetime.now(UTC),
             )
@@ -54,18 +70,26 @@ class Health:
             self._beat += 1
             on_time = now - self._beat_at < BEAT_S / 2
             self._beat_at = (self._beat_at if on_time else now) + BEAT_S
-            for plan, is_ready in ready.items():
-                beat = Ready(ready=is_ready, beat=self._beat, recipe=plan.recipe)
-                self._publisher.publish(self._topics.ready(plan.station), beat.to_json(), qos=0)
+            for station, ready, recipe in _beats(stations):
+                beat = Ready(ready=ready, beat=self._beat, recipe=recipe)
+                self._publisher.publish(self._topics.ready(station), beat.to_json(), qos=0)
 
 
-def _describe(plan: Plan, ready: bool) -> StationStatus:
+def _beats(stations: Sequence[Condition]) -> list[tuple[str, bool, str]]:
+    return [(each.plan.station, each.ready, each.plan.recipe) for each in stations]
+
+
+def _describe(station: Condition) -> StationStatus:
+    plan = station.plan
     return StationStatus(
-        ready=ready,
+        ready=station.ready,
         recipe=plan.recipe,
         deadline_ms=round(plan.deadline_s * 1000, 3),
         inspections={
             step.name: InspectionStatus(inspector=step.inspector, model=step.model_ref)
             for step in plan.steps
         },
+        recipes=list(station.recipes),
+        mode="observe" if plan.observed else "live",
+        sources=dict(station.sources),
     )

@@ -11,39 +11,43 @@ from linelens.errors import suggest
 from linelens.inspector import Report, error_report
 from linelens.jobs import Payload
 from linelens.log import warn_sparingly
+from linelens.runtime.recipes import Recipes
 from linelens.runtime.recorder import Recorder
 from linelens.runtime.station import Station
 from linelens.steps import ONLY_VIEW
-from linelens_contracts import FrameHeader, Outcome, Result
+from linelens.verdicts import make_result
+from linelens_contracts import FrameHeader, Outcome
 from linelens_contracts.wire import MAX_PAYLOAD_BYTES, BadHeader, decode_header
 
 
 class Intake:
-    def __init__(self, stations: Mapping[str, Station], recorder: Recorder) -> None:
+    def __init__(self, stations: Mapping[str, Recipes], recorder: Recorder) -> None:
         self._stations = stations
         self._recorder = recorder
 
     def accept(self, delivery: Delivery) -> None:
         now = time.monotonic()
         header, refusal = _read_header(delivery)
-        if (station := self._stations.get(delivery.station)) is None:
+        if (recipes := self._stations.get(delivery.station)) is None:
             self._unknown_station(delivery, header)
             return
+        station = recipes.station
         fingerprint = _fingerprint(delivery)
         # Each bare file gets an id of its own, so it is a repeat only if the broker repeats it.
         can_repeat = delivery.header is not None or delivery.redelivered
         if can_repeat and self._recorder.answer_repeat(fingerprint, delivery, station.plan):
             return
-        if delivery.asker is None:  # One that sends again has no gaps, only delays.
+        if not delivery.comes_again:  # One that sends again has no gaps, only delays.
             self._follow_sequence(station, header, now)
-        if refusal := refusal or _refusal(delivery, header, station):
-            frame = station.refuse(header, refusal, now)
+        unmet = recipes.choose(header.recipe)  # Even a frame that is refused changes over.
+        if refusal := refusal or unmet or _refusal(delivery):
+            frame = recipes.refuse(header, refusal, now)
         elif self._is_surplus_view(station, header, delivery):
             return
         else:
             payload = Payload(delivery.data, header.encoding, header.width, header.height)
             frame = station.admit(header, payload, now)
-        self._recorder.track(frame, fingerprint, delivery.asker)
+        self._recorder.track(frame, fingerprint, delivery)
 
     def _is_surplus_view(self, station: Station, header: FrameHeader, delivery: Delivery) -> bool:
         """A view that no inspection uses must not open a second frame under the same id."""
@@ -54,7 +58,7 @@ class Intake:
             warn_sparingly(event, station.name, station=station.name, frame=header.id)
             return False
         if delivery.asker and not frame.will_answer(delivery.asker):
-            self._recorder.answer_repeat(frame.fingerprints[0], delivery, frame.plan)
+            return self._recorder.answer_repeat(frame.fingerprints[0], delivery, frame.plan)
         return True
 
     def _follow_sequence(self, station: Station, header: FrameHeader, now: float) -> None:
@@ -75,14 +79,7 @@ class Intake:
         hint = suggest(name, self._stations)
         warn_sparingly("a frame for an unknown station", name, station=name, hint=hint)
         if delivery.asker:  # Or it would send again for ever.
-            result = Result(
-                frame=header.id,
-                serial=header.serial or "",
-                n=0,
-                code=Outcome.ERROR.code,
-                outcome=Outcome.ERROR,
-                reason="unknown-station",
-            )
+            result = make_result(header.id, header.serial, 0, Outcome.ERROR, "unknown-station")
             delivery.asker.reply(result.to_json())
 
 
@@ -96,12 +93,10 @@ def _read_header(delivery: Delivery) -> tuple[FrameHeader, Report | None]:
         return header, error_report("bad-header", str(error))
 
 
-def _refusal(delivery: Delivery, header: FrameHeader, station: Station) -> Report | None:
+def _refusal(delivery: Delivery) -> Report | None:
     if len(delivery.data) > MAX_PAYLOAD_BYTES:
         return error_report("too-large", f"the frame is larger than {MAX_PAYLOAD_BYTES:,} bytes")
-    if header.recipe and header.recipe != station.plan.recipe:
-        return error_report("unknown-recipe", f"the station has no recipe {header.recipe!r}")
-    return None
+    return delivery.refusal
 
 
 def _made_up_id() -> str:
@@ -111,5 +106,6 @@ def _made_up_id() -> str:
 def _fingerprint(delivery: Delivery) -> bytes:
     header = b"%d" % delivery.packet_id if delivery.header is None else delivery.header
     digest = xxh3_128(b"%b/%d/%b" % (delivery.station.encode(), len(header), header))
-    digest.update(delivery.data)
+    for part in (delivery.data, *delivery.marks):
+        digest.update(part)
     return digest.digest()

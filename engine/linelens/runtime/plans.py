@@ -1,15 +1,19 @@
 """A plan is how a station inspects. A frame keeps the one that it was accepted under."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
+from pathlib import Path
 
-from linelens.config import Config, InspectionConfig
-from linelens.errors import LinelensError
+from linelens.config import Challenge, Config, InspectionConfig, RecipeConfig
+from linelens.errors import LinelensError, suggest
+from linelens.named_files import Shelf
 from linelens.plugins import Plugins
-from linelens.registry import Registry
+from linelens.regions import Layout, Region
+from linelens.registry import Registry, StoredModel
 from linelens.steps import Step, find_model, make_step
-from linelens.verdicts import DEFAULT_RECIPE, Inspection
+from linelens.verdicts import Inspection
+from linelens_contracts import DEFAULT_RECIPE
 
 _plan_ids = count(1)
 
@@ -21,7 +25,11 @@ class Plan:
     deadline_s: float
     steps: tuple[Step, ...]
     recipe: str = DEFAULT_RECIPE
-    id: int = field(default_factory=_plan_ids.__next__)
+    observed: bool = False
+    challenges: tuple[Challenge, ...] = ()
+    key: str = ""
+    """Where its inspections stand in the configuration, for messages."""
+    id: int = field(default_factory=_plan_ids.__next__, init=False)
 
     @cached_property
     def views(self) -> frozenset[str]:
@@ -42,33 +50,61 @@ class Plan:
             for step in self.steps
         ]
 
+    def standing_in_for(self, recipe: str) -> "Plan":
+        """Only names the verdicts that refuse the frames of a recipe which cannot be had."""
+        steps = tuple(Step(step.name, step.inspector, None, step.views) for step in self.steps)
+        return replace(self, recipe=recipe, steps=steps)
+
 
 class Planner:
-    """Makes plans from the configuration and the registry as it now stands."""
+    """Makes plans from one configuration, and from the registry as it now stands."""
 
     def __init__(self, config: Config, plugins: Plugins, registry: Registry) -> None:
-        self._config = config
-        self._plugins = plugins
-        self._registry = registry
+        self.config = config
+        self.plugins = plugins
+        self.registry = registry
+        self.shelf = Shelf()
 
-    def plan(self, station: str) -> Plan:
-        settings = self._config.stations[station]
-        steps = tuple(self._step(station, *each) for each in settings.inspections.items())
-        return Plan(self._config.engine, station, settings.deadline_ms / 1000, steps)
+    def plan(
+        self, station: str, recipe: str | None = None, trying: StoredModel | None = None
+    ) -> Plan:
+        """`trying` stands in for the active version of its model."""
+        settings = self.config.stations[station]
+        recipe = recipe or settings.first_recipe
+        own = settings.all_recipes[recipe]
+        key = f"stations.{station}.{'' if own is settings else f'recipes.{recipe}.'}inspections"
+        try:
+            steps = [self._step(*each, trying) for each in own.inspections.items()]
+            placed = tuple(self._in_region(step, own, steps) for step in steps)
+        except LinelensError as error:
+            raise error.under(f"{key}.") from None
+        return Plan(
+            self.config.engine,
+            station,
+            settings.deadline_ms / 1000,
+            placed,
+            recipe,
+            settings.mode == "observe",
+            tuple(settings.challenges),
+            key,
+        )
 
-    def stamp(self, station: str) -> object:
-        """Cheap, and changes whenever the registry may give the station another plan."""
-        inspections = self._config.stations[station].inspections.values()
-        return [self._registry.stamp(each.model) for each in inspections if each.model]
+    def models(self, station: str, recipe: str) -> list[str]:
+        """As the recipe refers to them, so with a version where it pins one."""
+        inspections = self.config.stations[station].all_recipes[recipe].inspections.values()
+        return [each.model for each in inspections if each.model]
 
-    def _step(self, station: str, name: str, config: InspectionConfig) -> Step:
+    def stamp(self, station: str, recipe: str) -> object:
+        """Cheap, and changes whenever the registry may give the recipe another plan."""
+        return [self.registry.stamp(model) for model in self.models(station, recipe)]
+
+    def _step(self, name: str, config: InspectionConfig, trying: StoredModel | None) -> Step:
+        reference = str(trying.ref) if trying and config.model == trying.ref.name else config.model
         key = "inspector: "
         try:
-            inspector = self._plugins.inspector(config.inspector)
+            inspector = self.plugins.inspector(config.inspector)
             key = "model: "
-            model = find_model(inspector, config.model, self._registry)
-            if model:
-                model.open()
+            model = find_model(inspector, reference, self.registry)
             key = ""
             return make_step(
                 name,
@@ -78,6 +114,27 @@ class Planner:
                 expect=config.expect,
                 identify=config.identify,
                 view=config.view,
+                folder=self.config.folder,
+                read=self.shelf.read,
             )
         except LinelensError as error:
-            raise error.under(f"stations.{station}.inspections.{name}.{key}") from None
+            raise error.under(f"{name}.{key}") from None
+
+    def _in_region(self, step: Step, recipe: RecipeConfig, steps: list[Step]) -> Step:
+        if (name := recipe.inspections[step.name].region) is None:
+            return step
+        view, reference = step.views[0], recipe.reference
+        beside = [recipe.inspections[each.name].region for each in steps if each.views[0] == view]
+        try:
+            if name not in recipe.regions:
+                raise LinelensError(f"unknown region {name!r}; {suggest(name, recipe.regions)}")
+            if step.input == "grid":
+                raise LinelensError(f"{step.inspector} takes grids, which have no regions")
+            if not (file := reference.get(view) if isinstance(reference, dict) else reference):
+                of_view = f" of the view {view!r}" if view else ""
+                raise LinelensError(f"give the `reference` picture{of_view} that it was drawn on")
+            picture = self.shelf.read(self.config.folder / Path(file).expanduser())
+        except LinelensError as error:
+            raise error.under(f"{step.name}.region: ") from None
+        boxes = tuple(box for each, box in recipe.regions.items() if each in beside)
+        return replace(step, region=Region(name, recipe.regions[name], Layout(picture, boxes)))

@@ -2,7 +2,6 @@
 
 import time
 from collections import Counter, deque
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -29,6 +28,7 @@ _LOAD_TIMEOUT_S = 120
 _RELOAD_S = 5
 _LEAST_LIFE_S = 1
 _FATAL_LOADS = 2
+_LONGEST_TURN_S = 0.05
 
 
 @dataclass(eq=False)
@@ -46,13 +46,14 @@ class _Seat:
 
 
 class Pool:
-    def __init__(self, start_worker: StartWorker, size: int, stations: Sequence[Station]) -> None:
-        self.stations = list(stations)
+    def __init__(self, start_worker: StartWorker, size: int) -> None:
+        self.size = size
+        self.stations: deque[Station] = deque()
+        """In the order of their next turns."""
         self._start_worker = start_worker
         self._seats = [_Seat() for _ in range(size)]
-        self._turns = deque(stations)
-        # Long enough to spread the cost of a hand-over, short enough for the others to wait.
-        self._turn_s = min(0.05, *(station.plan.deadline_s / 20 for station in stations))
+        self._turn_s = _LONGEST_TURN_S
+        self._retired: dict[Plan, float] = {}
         self._wanted: dict[int, Plan] = {}
         self._proven: set[int] = set()
         self._refusals: dict[int, str] = {}
@@ -61,6 +62,10 @@ class Pool:
     def want(self, plan: Plan) -> None:
         self._wanted[plan.id] = plan
         self._load_next()
+
+    def retire(self, plan: Plan) -> None:
+        """Drop `plan` once every frame that was accepted under it is decided."""
+        self._retired[plan] = time.monotonic() + plan.deadline_s
 
     def drop(self, plan: Plan) -> None:
         del self._wanted[plan.id]
@@ -75,7 +80,7 @@ class Pool:
 
     def refusal(self, plan: Plan) -> str | None:
         """Why `plan` could not be loaded, if no worker ever could."""
-        return self._refusals.get(plan.id)
+        return f"{plan.key}.{self._refusals[plan.id]}" if plan.id in self._refusals else None
 
     def serves(self, plan: Plan) -> bool:
         return any(plan.id in seat.loaded for seat in self._seats)
@@ -88,6 +93,11 @@ class Pool:
         return self.serves(plan) and all(plan.id in s.loaded for s in self._seats if s.loaded)
 
     def tick(self, now: float) -> None:
+        # Long enough to spread the cost of a hand-over, short enough for the others to wait.
+        self._turn_s = min([_LONGEST_TURN_S, *(s.plan.deadline_s / 20 for s in self.stations)])
+        for plan in [plan for plan, until in self._retired.items() if until < now]:
+            del self._retired[plan]
+            self.drop(plan)
         for seat in self._seats:
             if seat.worker is None:
                 if now - seat.started_tick >= _LEAST_LIFE_S:  # Not a tight loop, if all die.
@@ -109,9 +119,9 @@ class Pool:
                 seat.worker = None
 
     def _give_work(self, seat: _Seat, worker: Worker, now: float) -> None:
-        for _ in range(len(self._turns)):
-            station = self._turns[0]
-            self._turns.rotate(-1)
+        for _ in range(len(self.stations)):
+            station = self.stations[0]
+            self.stations.rotate(-1)
             if frames := station.take_batch(seat.loaded, len(self._seats), self._turn_s, now):
                 plan = frames[0].plan
                 seat.batch = (station, frames)
@@ -143,8 +153,8 @@ class Pool:
         if now < seat.failed_until.get(plan.id, 0):
             return False
         # An untried model could crash what loads it, so it never gets two serving workers at once.
-        on_trial = plan.id not in self._proven and any(s.loading is plan for s in self._seats)
-        return not (on_trial and seat.loaded)
+        trials = (s for s in self._seats if s.loading and s.loading.id not in self._proven)
+        return not seat.loaded or plan.id in self._proven or not any(trials)
 
     def _on_event(self, seat: _Seat, event: Event) -> None:
         match event:

@@ -6,33 +6,31 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from pydantic import BaseModel
-
-from linelens.bus.delivery import Asker, Delivery
+from linelens.bus.delivery import Delivery
 from linelens.inspector import error_report
 from linelens.jobs import Answer
-from linelens.journal.store import DELIVERED, Changes, Decision, Entry, Journal
+from linelens.journal.reads import Entry
+from linelens.journal.store import DELIVERED, FOLLOWED, NOTIFIED, Changes, Decision, Journal
 from linelens.log import log, warn_sparingly
+from linelens.runtime.decisions import (
+    JOURNAL_UNAVAILABLE,
+    Acceptance,
+    counter_of,
+    for_sender,
+    make_entry,
+    make_verdicts,
+)
 from linelens.runtime.frames import Frame, answer_all
+from linelens.runtime.notes import Notes
 from linelens.runtime.outbox import Outbox
 from linelens.runtime.plans import Plan
-from linelens.verdicts import Inspection, make_result, make_verdict
-from linelens_contracts import FrameHeader, Outcome, Verdict
+from linelens_contracts import Outcome, Verdict
 
 _MAX_ASKERS = 16
 _UPKEEP_S = 1
-UNAVAILABLE = error_report("journal-unavailable", "the journal cannot be written")
+_ENTRIES_PER_READ = 256
+UNAVAILABLE = error_report(JOURNAL_UNAVAILABLE, "the journal cannot be written")
 _INTERRUPTED = error_report("crashed", "the engine ended before it had decided")
-
-
-class _Acceptance(BaseModel):
-    """Enough to give a frame its verdicts after a crash, whatever the configuration is then."""
-
-    header: FrameHeader
-    inspections: list[Inspection]
-    deadline_s: float
-    accepted_at: float
-    fingerprints: list[str]
 
 
 class _Decided(NamedTuple):
@@ -42,48 +40,66 @@ class _Decided(NamedTuple):
 
 
 class Recorder:
-    def __init__(self, journal: Journal, outbox: Outbox, repeat_window_s: float) -> None:
+    """`follow` hears one verdict of each decided frame. What it notes goes into the next commit."""
+
+    def __init__(
+        self, journal: Journal, notes: Notes, outbox: Outbox, follow: Callable[[Verdict], None]
+    ) -> None:
         self.problem: str | None = None
+        self.repeat_window_s = 0.0
         self._journal = journal
+        self._notes = notes
         self._outbox = outbox
-        self._repeat_window_s = repeat_window_s
-        self._counters = dict(journal.counters)
+        self._follow = follow
         self._in_hand: dict[bytes, Frame] = {}
         self._upkeep_at = 0.0
         # What the next commit writes.
         self._accepted: dict[int, Frame] = {}
         self._decided: dict[int, _Decided] = {}
         self._no_longer_open: list[int] = []
-        self._sequences: dict[tuple[str, str], int] = {}
-        self._changed_counters: dict[str, int] = {}
+
+    def catch_up(self) -> None:
+        """Follow the verdicts whose notes the last run did not get to commit."""
+        row = self._notes.counter(FOLLOWED) or 0
+        while entries := self._journal.entries_after(row, _ENTRIES_PER_READ):
+            for _, entry in entries:
+                self._follow(Verdict.model_validate_json(entry.verdicts[0][1]))
+            row = entries[-1][0]
 
     def settle_interrupted(self) -> None:
         """Give `crashed` to each frame that the last run acknowledged and did not decide."""
-        keys, decisions = [], []
+        decisions = []
         for key, body in self._journal.left_open():
-            was = _Acceptance.model_validate_json(body)
+            was = Acceptance.model_validate_json(body)
             answers = answer_all(was.inspections, was.header, _INTERRUPTED)
             waited_s = max(0, time.time() - was.accepted_at)
-            verdicts = _verdicts(was.inspections, was.header, answers, waited_s)
-            entry = _entry(verdicts, self._count(verdicts[0].station), was.deadline_s)
-            decisions.append(Decision(entry, verdicts, list(map(bytes.fromhex, was.fingerprints))))
-            keys.append(key)
-        if keys:
-            log.warning("the last run ended with frames undecided", count=len(keys))
-            counters = self._changed_counters
-            self._journal.commit(
-                Changes(decisions=decisions, no_longer_open=keys, counters=counters)
-            )
+            n = self._notes.count(counter_of(was))
+            verdicts = make_verdicts(was, was.header, answers, waited_s, n)
+            fingerprints = list(map(bytes.fromhex, was.fingerprints))
+            decisions.append(Decision(make_entry(verdicts, was.deadline_s), verdicts, fingerprints))
+            self._no_longer_open.append(key)
+        if decisions:
+            log.warning("the last run ended with frames undecided", count=len(decisions))
+            self._write(decisions)
+            for decision in decisions:
+                self._follow(decision.verdicts[0])
 
-    def track(self, frame: Frame, fingerprint: bytes, asker: Asker | None) -> None:
+    def track(self, frame: Frame, fingerprint: bytes, delivery: Delivery) -> None:
         """Note a message that became part of `frame`."""
         frame.fingerprints.append(fingerprint)
+        frame.marks.update(delivery.marks)
         self._in_hand[fingerprint] = frame
-        if asker and not frame.will_answer(asker):
-            frame.askers.append(asker)
-        # A sender that waits for its result sends again after a crash, and is then inspected.
-        if asker is None or frame.journalled:
-            self._journal_acceptance(frame)
+        if delivery.asker and not frame.will_answer(delivery.asker):
+            frame.askers.append(delivery.asker)
+        # A sender that sends again after a crash is then inspected.
+        if not delivery.comes_again or frame.journalled:
+            self.journal_acceptance(frame)
+
+    def journal_acceptance(self, frame: Frame) -> None:
+        """See that `frame` gets `crashed`, should the engine end before it is decided."""
+        if frame.key not in self._decided:
+            frame.journalled = True
+            self._accepted[frame.key] = frame
 
     def answer_repeat(self, fingerprint: bytes, delivery: Delivery, plan: Plan) -> bool:
         """If this message came before, see that its sender gets the one result, and say so."""
@@ -91,33 +107,36 @@ class Recorder:
             if delivery.asker:
                 frame.askers = [*frame.askers[-_MAX_ASKERS:], delivery.asker]
             elif not frame.journalled:
-                self._journal_acceptance(frame)
+                self.journal_acceptance(frame)
             return True
         try:
-            result = self._journal.result_of(fingerprint, time.time() - self._repeat_window_s)
+            found = self._journal.result_of(fingerprint, time.time() - self.repeat_window_s)
         except sqlite3.Error:
             return False
-        if result is None:
+        if found is None:
             return False
+        result, observed = found
         if delivery.asker:
-            delivery.asker.reply(result)
+            delivery.asker.reply(for_sender(result, observed))
         elif not delivery.redelivered:  # Nobody asked again; only our PUBACK was lost.
-            now = time.time(), time.monotonic()
-            self._outbox.add_unjournalled(Entry(plan.station, *now, plan.deadline_s, result, ()))
+            now, observed = (time.time(), time.monotonic()), observed or plan.observed
+            entry = Entry(plan.station, *now, plan.deadline_s, result, observed, ())
+            self._outbox.add_unjournalled(entry)
         return True
 
     def advance_sequence(self, station: str, sender: str, seq: int) -> int | None:
         """Note a sender's `seq`, and return the one before it."""
-        last = self._sequences.get((station, sender))
-        self._sequences[station, sender] = seq
+        last = self._notes.pending("sequences", (station, sender))
+        self._notes.put("sequences", (station, sender), seq)
         try:
-            return self._journal.last_seq(station, sender) if last is None else last
+            return self._journal.last_seq(station, sender) if last is None else last[-1]
         except sqlite3.Error:
             return None
 
     def decide(self, frame: Frame, answers: Sequence[Answer]) -> None:
-        verdicts = _verdicts_on(frame, answers)
-        self._decided[frame.key] = _Decided(frame, verdicts, self._count(frame.plan.station))
+        self._decided[frame.key] = _decided(
+            frame, answers, self._notes.count(counter_of(frame.plan))
+        )
         self._accepted.pop(frame.key, None)
         if frame.journalled:
             self._no_longer_open.append(frame.key)
@@ -125,13 +144,13 @@ class Recorder:
     def commit(self, now: float, abandon: Callable[[Frame], None]) -> None:
         """`abandon` must have an open frame decided at once: its acceptance could not be kept."""
         upkeep = now >= self._upkeep_at
-        if not (self._accepted or self._decided or upkeep):
+        if not (self._accepted or self._decided or upkeep or self.has_urgent_notes):
             return
         if upkeep:
             self._upkeep_at = now + _UPKEEP_S
         decisions = [_decision(each) for each in self._decided.values()]
         try:
-            self._write(decisions, upkeep)
+            self._write(decisions, time.time() - self.repeat_window_s if upkeep else None)
         except sqlite3.Error as error:
             self._report_unavailable(error)
             for frame in list(self._accepted.values()):
@@ -141,31 +160,28 @@ class Recorder:
                 self._outbox.add_unjournalled(decision.entry)
         self._release(decisions)
 
+    @property
+    def has_urgent_notes(self) -> bool:
+        return self._notes.urgent and not self.problem
+
     def save_progress(self) -> None:
-        """Note how far the broker has got, so that the next run repeats nothing."""
+        """Note how far the broker and the sinks have got, so that the next run repeats nothing."""
         with suppress(sqlite3.Error):
-            self._journal.commit(Changes(counters={DELIVERED: self._outbox.delivered}))
+            self._write(())
 
-    def _journal_acceptance(self, frame: Frame) -> None:
-        if frame.key not in self._decided:
-            frame.journalled = True
-            self._accepted[frame.key] = frame
-
-    def _write(self, decisions: Sequence[Decision], upkeep: bool) -> None:
-        if self._counters.get(DELIVERED, 0) != self._outbox.delivered or self.problem:
-            self._counters[DELIVERED] = self._changed_counters[DELIVERED] = self._outbox.delivered
+    def _write(self, decisions: Sequence[Decision], forget_before: float | None = None) -> None:
+        notes = self._notes
+        notes.set_counter(DELIVERED, self._outbox.results.delivered)
+        notes.set_counter(NOTIFIED, self._outbox.notices.delivered)
+        notes.set_counter(FOLLOWED, self._journal.newest)
+        if self.problem:  # Only a real write shows whether it is over.
+            notes.put("counters", (FOLLOWED,), self._journal.newest)
+        accepted = {key: Acceptance.of(frame) for key, frame in self._accepted.items()}
         self._journal.commit(
-            Changes(
-                {key: _acceptance(frame) for key, frame in self._accepted.items()},
-                decisions,
-                self._no_longer_open,
-                self._sequences,
-                self._changed_counters,
-                time.time() - self._repeat_window_s if upkeep else None,
-            )
+            Changes(accepted, decisions, self._no_longer_open, notes.rows, forget_before)
         )
         self._accepted, self._no_longer_open = {}, []
-        self._sequences, self._changed_counters = {}, {}
+        notes.written()
         if self.problem:
             self.problem = None
             log.info("the journal can be written again")
@@ -175,7 +191,8 @@ class Recorder:
             for fingerprint in frame.fingerprints:
                 self._in_hand.pop(fingerprint, None)
             for asker in frame.askers:
-                asker.reply(decision.entry.result)
+                asker.reply(for_sender(decision.entry.result, decision.entry.observed))
+            self._follow(decision.verdicts[0])
             for verdict in decision.verdicts:
                 if verdict.outcome is Outcome.ERROR:
                     fields = verdict.model_dump(include={"station", "frame", "reason", "summary"})
@@ -187,47 +204,18 @@ class Recorder:
             log.error("the journal cannot be written", cause=str(error))
         self.problem = f"the journal cannot be written: {error}"
 
-    def _count(self, station: str) -> int:
-        name = f"results/{station}"
-        self._counters[name] = self._changed_counters[name] = self._counters.get(name, 0) + 1
-        return self._counters[name]
 
-
-def _verdicts(
-    inspections: Sequence[Inspection], header: FrameHeader, answers: Sequence[Answer], took_s: float
-) -> list[Verdict]:
-    pairs = zip(inspections, answers, strict=True)
-    return [make_verdict(inspection, header, answer, took_s) for inspection, answer in pairs]
-
-
-def _verdicts_on(frame: Frame, answers: Sequence[Answer]) -> list[Verdict]:
+def _decided(frame: Frame, answers: Sequence[Answer], n: int) -> _Decided:
     waited_s = time.monotonic() - frame.accepted_tick
-    return _verdicts(frame.plan.inspections, frame.header, answers, waited_s)
-
-
-def _entry(verdicts: Sequence[Verdict], n: int, deadline_s: float) -> Entry:
-    bodies = [(verdict.inspection, verdict.to_json()) for verdict in verdicts]
-    result = make_result(verdicts, n).to_json()
-    return Entry(verdicts[0].station, time.time(), time.monotonic(), deadline_s, result, bodies)
+    return _Decided(frame, make_verdicts(frame.plan, frame.header, answers, waited_s, n), n)
 
 
 def _decision(decided: _Decided) -> Decision:
-    frame, verdicts, n = decided
-    return Decision(_entry(verdicts, n, frame.plan.deadline_s), verdicts, frame.fingerprints)
+    frame, verdicts, _ = decided
+    entry = make_entry(verdicts, frame.plan.deadline_s)
+    return Decision(entry, verdicts, frame.fingerprints, frame.marks)
 
 
 def _unavailable(decided: _Decided) -> _Decided:
-    frame = decided.frame
-    answers = answer_all(frame.plan.inspections, frame.header, UNAVAILABLE)
-    return decided._replace(verdicts=_verdicts_on(frame, answers))
-
-
-def _acceptance(frame: Frame) -> bytes:
-    acceptance = _Acceptance(
-        header=frame.header,
-        inspections=frame.plan.inspections,
-        deadline_s=frame.plan.deadline_s,
-        accepted_at=time.time(),
-        fingerprints=[fingerprint.hex() for fingerprint in frame.fingerprints],
-    )
-    return acceptance.model_dump_json(exclude_defaults=True).encode()
+    frame, _, n = decided
+    return _decided(frame, answer_all(frame.plan.inspections, frame.header, UNAVAILABLE), n)

@@ -20,12 +20,16 @@ Decide = Callable[[Frame, Sequence[Answer]], None]
 
 
 class Station:
-    def __init__(self, plan: Plan, decide: Decide) -> None:
+    def __init__(
+        self, plan: Plan, decide: Decide, on_whole: Callable[[Frame], None] = lambda _: None
+    ) -> None:
         self.name = plan.station
         self.plan = plan
         self._decide = decide
+        self._on_whole = on_whole
         self._open: OrderedDict[int, Frame] = OrderedDict()
         self._joining: dict[str, Frame] = {}
+        self._triggered: set[int] = set()
         self._waiting: OrderedDict[int, Frame] = OrderedDict()
         self._open_bytes = 0
         self._joined: OrderedDict[str, Frame] = OrderedDict()
@@ -53,39 +57,51 @@ class Station:
 
     def admit(self, header: FrameHeader, payload: Payload, now: float) -> Frame:
         """The frame that this message opens or joins. It may be decided already."""
-        view = ONLY_VIEW if self.plan.views == {ONLY_VIEW} else header.view or ONLY_VIEW
+        view = header.view or ONLY_VIEW
         frame = self._joining.get(header.id)
-        if frame and (
-            view in frame.views or now >= frame.due_tick or not _agree(frame.header, header)
-        ):
+        if frame and (view in frame.views or now >= frame.due_tick or not _agree(frame, header)):
             self._give_up(frame)  # Another board under the same id: never mix the two.
             frame = None
         if frame is None:
-            frame = Frame(header, self.plan, now)
-            self._open[frame.key] = self._joining[header.id] = frame
-        frame.views[view] = payload
-        self._open_bytes += len(payload.data)
-        if len(self._open) > MAX_OPEN_FRAMES or self._open_bytes > MAX_OPEN_BYTES:
-            self.fail(frame, error_report("overrun", "the station's queue is full"))
-        elif frame.plan.views <= frame.views.keys():
+            frame = self._joining[header.id] = self._open_frame(header, now)
+        if self._add(frame, ONLY_VIEW if frame.plan.views == {ONLY_VIEW} else view, payload):
             del self._joining[header.id]
-            self._waiting[frame.key] = frame
             if header.view:
                 self._joined.pop(header.id, None)
                 self._joined[header.id] = frame
         return frame
+
+    def trigger(self, header: FrameHeader, now: float) -> Frame:
+        """Open a frame whose views cameras are about to take. It may be decided already."""
+        frame = self._open_frame(header, now)
+        self._triggered.add(frame.key)
+        self._has_room_for(frame)
+        return frame
+
+    def supply(self, key: int, view: str, payload: Payload) -> None:
+        """A camera's picture for a triggered frame, which may have been given up meanwhile."""
+        if key in self._triggered and self._add(self._open[key], view, payload):
+            self._triggered.remove(key)
+
+    def fail_triggered(self, view: str, report: Report) -> None:
+        """No picture of `view` will come for the frames that wait for one."""
+        for frame in [self._open[key] for key in sorted(self._triggered)]:
+            if view in frame.plan.views - frame.views.keys() or frame.plan.views == {ONLY_VIEW}:
+                self.fail(frame, report)
 
     def completed_without(self, header: FrameHeader) -> Frame | None:
         """The frame that this view belongs to, if that was complete before the view came."""
         frame = self._joined.get(header.id)
         if frame is None or header.view in (frame.header.view, *frame.plan.views):
             return None
-        return frame if _agree(frame.header, header) else None
+        return frame if _agree(frame, header) else None
 
-    def refuse(self, header: FrameHeader, report: Report, now: float) -> Frame:
+    def refuse(
+        self, header: FrameHeader, report: Report, now: float, plan: Plan | None = None
+    ) -> Frame:
         """Answer a message that cannot be inspected, without queueing it."""
-        frame = Frame(header, self.plan, now)
-        self._decide(frame, answer_all(self.plan.inspections, header, report))
+        frame = Frame(header, plan or self.plan, now)
+        self._decide(frame, answer_all(frame.plan.inspections, header, report))
         return frame
 
     def take_batch(
@@ -143,6 +159,29 @@ class Station:
     def fail(self, frame: Frame, report: Report) -> None:
         self._close(frame, answer_all(frame.plan.inspections, frame.header, report))
 
+    def _open_frame(self, header: FrameHeader, now: float) -> Frame:
+        frame = Frame(header, self.plan, now)
+        newest = next(reversed(self._open.values()), frame)
+        self._open[frame.key] = frame
+        if frame.due_tick < newest.due_tick:  # The deadline has just been shortened.
+            self._open = OrderedDict(sorted(self._open.items(), key=lambda it: it[1].due_tick))
+        return frame
+
+    def _add(self, frame: Frame, view: str, payload: Payload) -> bool:
+        """Whether that made the frame whole, so that it now waits for a worker."""
+        frame.views[view] = payload
+        self._open_bytes += len(payload.data)
+        if not (self._has_room_for(frame) and frame.plan.views <= frame.views.keys()):
+            return False
+        self._waiting[frame.key] = frame
+        self._on_whole(frame)
+        return True
+
+    def _has_room_for(self, frame: Frame) -> bool:
+        if full := len(self._open) > MAX_OPEN_FRAMES or self._open_bytes > MAX_OPEN_BYTES:
+            self.fail(frame, error_report("overrun", "the station's queue is full"))
+        return not full
+
     def _shed(self, earliest_finish: float) -> None:
         """Skip frames that would be late, for later ones that need not be. The last is tried."""
         while len(self._waiting) > 1:
@@ -156,6 +195,8 @@ class Station:
         started = frame.started_tick
         if self._joining.get(frame.header.id) is frame:
             report = missing_views_report(sorted(frame.plan.views - frame.views.keys()))
+        elif frame.key in self._triggered:
+            report = error_report("no-picture", f"a camera gave no picture within {limit}")
         elif started is not None and started - frame.accepted_tick < frame.plan.deadline_s / 2:
             report = error_report("timeout", f"the inspection did not end within {limit}")
         else:
@@ -167,6 +208,7 @@ class Station:
         if self._open.pop(frame.key, None) is None:
             return
         self._waiting.pop(frame.key, None)
+        self._triggered.discard(frame.key)
         if self._joining.get(frame.header.id) is frame:
             del self._joining[frame.header.id]
         self._open_bytes -= sum(len(payload.data) for payload in frame.views.values())
@@ -174,6 +216,7 @@ class Station:
         self._decide(frame, answers)
 
 
-def _agree(first: FrameHeader, other: FrameHeader) -> bool:
-    keys = ("serial", "expect", "attempt", "site")
-    return all(getattr(first, key) == getattr(other, key) for key in keys)
+def _agree(frame: Frame, header: FrameHeader) -> bool:
+    keys = ("serial", "expect", "attempt", "site", "challenge")
+    same = all(getattr(frame.header, key) == getattr(header, key) for key in keys)
+    return same and header.recipe in (None, "", frame.plan.recipe)

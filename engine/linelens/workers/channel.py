@@ -6,16 +6,22 @@ beside the pickle rather than in it so that they are not copied on the way.
 
 import copyreg
 import io
+import os
 import pickle
 import socket
 import struct
+import sys
+import traceback
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from itertools import islice
 from typing import Any
 
+from linelens.child import live_as_child
+
 _COUNT = struct.Struct("<Q")
 _PARTS_PER_CALL = 64
+_SEND_BUFFER_BYTES = 4 * 1024 * 1024
 
 
 class _Pickler(pickle.Pickler):
@@ -28,6 +34,7 @@ class Channel:
     """Works on a blocking socket and on one that is not."""
 
     def __init__(self, connection: socket.socket) -> None:
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)
         self._socket = connection
         self._unsent: deque[memoryview] = deque()
         self._reader = self._read_messages()
@@ -83,3 +90,17 @@ class Channel:
                 raise EOFError
             rest = rest[received:]
         return whole
+
+
+def serve_parent(serve: Callable[[Channel], None]) -> None:
+    """The whole life of a child that was started with its end of a channel."""
+    live_as_child()
+    connection = socket.socket(fileno=int(sys.argv[1]))
+    connection.set_inheritable(False)  # A plugin's own child must not hide this one's death.
+    try:
+        serve(Channel(connection))
+    except (EOFError, ConnectionError):
+        pass
+    except BaseException:
+        traceback.print_exc()
+    os._exit(1)  # Without waiting for threads that a plugin left running.

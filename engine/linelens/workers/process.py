@@ -1,39 +1,46 @@
-"""The engine's side of a worker that is a local process."""
+"""The engine's side of a child process: a worker, a source or a sink."""
 
 import socket
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from linelens.child import end_child, start_child
 from linelens.log import log
 from linelens.loop import Loop
 from linelens.workers.channel import Channel
-from linelens.workers.protocol import Ended, Event, Request
+from linelens.workers.protocol import Ended, Event, Worker
 
-_SEND_BUFFER_BYTES = 4 * 1024 * 1024
+# One that is stuck in a driver cannot even be killed, and the loop must not wait for it.
+_LONGEST_END_S = 0.05
 
 
-class WorkerProcess:
-    def __init__(self, loop: Loop, on_event: Callable[[Event], None]) -> None:
+def start_worker(loop: Loop, on_event: Callable[[Event], None]) -> Worker:
+    worker = ChildProcess(loop, "linelens.workers.serve", on_event)
+    log.info("started a worker", pid=worker.pid)
+    return worker
+
+
+class ChildProcess:
+    """Runs `module`. Its events reach `on_event`, and last of all `Ended`, unless it is killed."""
+
+    def __init__(self, loop: Loop, module: str, on_event: Callable[[Any], None]) -> None:
         self._loop = loop
         self._on_event = on_event
         self._socket, theirs = socket.socketpair()
         with theirs:
-            self._process = start_child(
-                "linelens.workers.serve", theirs.fileno(), [theirs.fileno()]
-            )
+            self._process = start_child(module, theirs.fileno(), [theirs.fileno()])
+        self.pid = self._process.pid
         self._socket.setblocking(False)
-        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)
         self._channel = Channel(self._socket)
         loop.watch(self._socket.fileno(), self._read)
-        log.info("started a worker", pid=self._process.pid)
 
-    def send(self, request: Request) -> None:
+    def send(self, request: object) -> None:
         self._write(partial(self._channel.send, request))
 
     def kill(self) -> None:
         self._loop.watch(self._socket.fileno(), None)
-        end_child(self._process)
+        end_child(self._process, _LONGEST_END_S)
         self._socket.close()
 
     def _write(self, write: Callable[[], bool]) -> None:
@@ -49,7 +56,7 @@ class WorkerProcess:
             event = self._channel.receive()
         except (EOFError, OSError):
             self.kill()
-            status = self._process.returncode
+            status = self._process.returncode or 0
             event = Ended(f"signal {-status}" if status < 0 else f"exit status {status}")
         if event is not None:
             self._on_event(event)

@@ -1,20 +1,15 @@
 """A worker process: inspects on its main thread, and loads models on another meanwhile."""
 
 import gc
-import os
-import socket
-import sys
 import threading
-import traceback
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from linelens.child import live_as_child
 from linelens.errors import describe
 from linelens.pipeline import Pipeline
 from linelens.plugins import Plugins
 from linelens.steps import Step
-from linelens.workers.channel import Channel
+from linelens.workers.channel import Channel, serve_parent
 from linelens.workers.protocol import Event, Inspect, Inspected, Load, Loaded, Unload
 
 
@@ -51,7 +46,7 @@ class Server:
 
     def _unload(self, plan: int) -> None:
         self._plans.pop(plan, None)
-        self._pipeline.keep_only(step for steps in self._plans.values() for step in steps)
+        self._pipeline.keep_only([step for steps in self._plans.values() for step in steps])
 
     def _send(self, event: Event) -> None:
         with self._sending:
@@ -59,13 +54,4 @@ class Server:
 
 
 if __name__ == "__main__":
-    live_as_child()
-    connection = socket.socket(fileno=int(sys.argv[1]))
-    connection.set_inheritable(False)  # A plugin's own child must not hide this one's death.
-    try:
-        Server(Channel(connection)).serve()
-    except (EOFError, ConnectionError):
-        pass
-    except BaseException:
-        traceback.print_exc()
-    os._exit(1)  # Without waiting for threads that a plugin left running.
+    serve_parent(lambda channel: Server(channel).serve())

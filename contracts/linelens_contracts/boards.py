@@ -1,0 +1,51 @@
+"""What the engine says about a whole board."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from linelens_contracts.outcome import Outcome
+from linelens_contracts.verdict import Message, Reason, Timestamp
+
+
+class SiteSummary(Message):
+    """The frame that counts for one site: the worst of the highest attempt."""
+
+    station: str
+    site: str = Field(description="Empty where the station sees the board whole.")
+    frame: str
+    attempt: int
+    outcome: Outcome
+    reason: Reason
+    first_outcome: Outcome = Field(description="The worst of the lowest attempt.")
+
+
+class BoardSummary(Message):
+    """The worst outcome over every site at every station of a route."""
+
+    schema_version: Literal[1] = 1
+    serial: str
+    route: str
+    revision: int = Field(description="Counts this board's summaries from 1. The highest holds.")
+    code: int = Field(ge=1, le=4, description="1 pass, 2 fail, 3 review, 4 error.")
+    outcome: Outcome
+    reason: Reason
+    first_outcome: Outcome = Field(description="What it would be without any rework.")
+    challenge: bool = Field(description="A known-bad board, which stays out of the yield.")
+    missing: list[str] = Field(description="`station` or `station/site`, for each not heard of.")
+    sites: list[SiteSummary]
+    engine: str = Field(description="The engine that made the summary.")
+    at: Timestamp
+
+
+class Alarm(Message):
+    """A known-bad board did not fail, so the station cannot be trusted. Or it can again."""
+
+    alarm: Literal["challenge-missed"] = "challenge-missed"
+    active: bool = Field(description="False once a challenge has failed as it should.")
+    engine: str
+    station: str
+    frame: str
+    serial: str
+    site: str
+    at: Timestamp

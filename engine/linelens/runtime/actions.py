@@ -1,0 +1,123 @@
+"""What each command does. One that takes time yields, and is resumed at every tick."""
+
+import time
+from collections.abc import Callable, Generator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from linelens.errors import LinelensError, suggest
+from linelens.registry import Registry, StoredModel
+from linelens.runtime.equipment import Equipment
+from linelens.runtime.floor import Floor
+from linelens.runtime.recipes import Recipes
+from linelens.runtime.recorder import Recorder
+from linelens_contracts.commands import ChangeRecipe, Promote, Rollback, Trigger
+
+Work = Generator[None, None, str]
+"""Returns the reply's message, or raises `Refused`."""
+
+
+class Refused(LinelensError):
+    def __init__(self, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+class Actions:
+    def __init__(
+        self, floor: Floor, equipment: Equipment, recorder: Recorder, registry: Registry
+    ) -> None:
+        self._floor = floor
+        self._equipment = equipment
+        self._recorder = recorder
+        self._registry = registry
+        self._changing_a_model = False
+
+    def perform(self, command: Trigger | ChangeRecipe | Promote | Rollback) -> Work:
+        match command:
+            case Trigger():
+                return self._trigger(command)
+            case ChangeRecipe():
+                return (yield from self._change_recipe(command))
+            case _:
+                return (yield from self._change_model(command))
+
+    def _trigger(self, command: Trigger) -> str:
+        """A trigger that is refused has a result too, since that is what a controller waits for."""
+        recipes, header, now = self._recipes(command.station), command.header, time.monotonic()
+        station = recipes.station
+        if refusal := recipes.choose(header.recipe) or self._equipment.refusal(station.plan):
+            recipes.refuse(header, refusal, now)
+            raise Refused(refusal.reason, refusal.summary)
+        frame = station.trigger(header, now)
+        self._equipment.trigger(frame)
+        self._recorder.journal_acceptance(frame)
+        return f"the result will be for the frame {header.id!r}"
+
+    def _change_recipe(self, command: ChangeRecipe) -> Work:
+        recipes = self._recipes(command.station)
+        if command.recipe == recipes.chosen:
+            recipes.try_again()
+        fault = recipes.choose(command.recipe)
+        while not (fault or recipes.pool.is_warm(recipes.station.plan)):
+            yield
+            if (recipes := self._recipes(command.station)).chosen != command.recipe:
+                raise Refused("superseded", f"{recipes.chosen!r} was chosen meanwhile")
+            fault = recipes.fault
+        if fault:
+            raise Refused(fault.reason, fault.summary)
+        return f"{command.station} is on {command.recipe}"
+
+    def _change_model(self, command: Promote | Rollback) -> Work:
+        if self._changing_a_model:
+            raise Refused("busy", "another model is being changed")
+        self._changing_a_model = True
+        registry = self._registry
+        try:
+            yield  # The journal has the command by then, so no crash lets it act twice.
+            if isinstance(command, Promote):
+                model = registry.find(command.model)
+                return (yield from self._activate(model, partial(registry.promote, model.ref)))
+            model = registry.previous(command.model)
+            return (yield from self._activate(model, partial(registry.rollback, command.model)))
+        except LinelensError as error:
+            raise Refused("model-refused", str(error)) from None
+        finally:
+            self._changing_a_model = False
+
+    def _activate(self, model: StoredModel, write: Callable[[], object]) -> Work:
+        """The registry changes only once every recipe that follows the model has loaded it."""
+        trials = [
+            (recipes.pool, recipes.planner.plan(station, recipe, trying=model))
+            for station, recipes in self._floor.recipes.items()
+            for recipe in recipes.plans
+            if model.ref.name in recipes.planner.models(station, recipe)
+        ]
+        if not trials:
+            raise LinelensError(f"no recipe follows {model.ref.name}; use `linelens models`")
+        for pool, plan in trials:
+            pool.want(plan)
+        try:
+            for pool, plan in trials:
+                while pool.stations and not pool.is_warm(plan):
+                    if refusal := pool.refusal(plan):
+                        raise LinelensError(refusal)
+                    yield
+            if self._recorder.problem:
+                raise LinelensError(self._recorder.problem)
+            writer = ThreadPoolExecutor(1)  # It waits for a lock, and for the disk.
+            writing = writer.submit(write)
+            writer.shutdown(wait=False)
+            while not (writing.done() and self._floor.settled):
+                yield
+            writing.result()
+        finally:
+            for pool, plan in trials:
+                pool.drop(plan)
+        return f"{model.ref} is active"
+
+    def _recipes(self, station: str) -> Recipes:
+        if station not in self._floor.recipes:
+            hint = suggest(station, self._floor.recipes)
+            raise Refused("unknown-station", f"unknown station {station!r}; {hint}")
+        return self._floor.recipes[station]

@@ -1,0 +1,149 @@
+"""Reads commands, sees that each id acts once, and replies when the journal has the outcome."""
+
+import sqlite3
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any, get_args
+
+from linelens.errors import LinelensError, suggest
+from linelens.journal.store import Journal
+from linelens.log import log, warn_sparingly
+from linelens.runtime.actions import Actions, Refused, Work
+from linelens.runtime.decisions import JOURNAL_UNAVAILABLE
+from linelens.runtime.notes import Notes
+from linelens.runtime.recorder import UNAVAILABLE, Recorder
+from linelens.validation import validate
+from linelens.verdicts import MAX_SUMMARY_LENGTH
+from linelens_contracts import Reply, Result, Verdict
+from linelens_contracts.commands import AnyCommand, FetchResult, Trigger
+from linelens_contracts.wire import BadHeader, decode_object
+
+_KINDS: dict[str, type[AnyCommand]] = {
+    get_args(kind.model_fields["command"].annotation)[0]: kind for kind in get_args(AnyCommand)
+}
+
+
+class Commands:
+    def __init__(
+        self,
+        actions: Actions,
+        journal: Journal,
+        notes: Notes,
+        recorder: Recorder,
+        publish: Callable[[bytes], object],
+    ) -> None:
+        self.taking = False
+        self._actions = actions
+        self._journal = journal
+        self._notes = notes
+        self._recorder = recorder
+        self._publish = publish
+        self._unanswered: dict[str, bytes] = {}
+        self._running: dict[str, Work] = {}
+
+    def receive(self, payload: bytes) -> None:
+        fields: dict[str, Any] = {}
+        try:
+            try:
+                fields = decode_object(payload, "command")
+            except BadHeader as error:
+                fields = error.salvaged
+                raise Refused("bad-command", str(error)) from None
+            self._handle(_parse(fields))
+        except Refused as refusal:
+            name = fields.get("id")
+            name = str(name)[:256] if isinstance(name, str | int) else ""
+            warn_sparingly("refused a command", refusal.reason, id=name, cause=str(refusal))
+            self._publish(_refusal(name, refusal))
+
+    def tick(self) -> None:
+        for name in list(self._running):
+            self._advance(name)
+
+    def _handle(self, command: AnyCommand) -> None:
+        """What it refuses is not remembered, so the same id may be tried again."""
+        body = command.model_dump_json(exclude_defaults=True).encode()
+        try:
+            if isinstance(command, FetchResult):
+                self._publish(self._fetch(command))
+                return
+            if self._answer_repeat(command.id, body):
+                return
+        except sqlite3.Error as error:
+            raise Refused(JOURNAL_UNAVAILABLE, f"the journal cannot be read: {error}") from None
+        if not self.taking:
+            raise Refused("not-ready", "the engine is starting or stopping")
+        if self._recorder.problem:
+            raise Refused(JOURNAL_UNAVAILABLE, UNAVAILABLE.summary)
+        if not isinstance(command, Trigger):
+            log.info("a command", **command.model_dump())
+        self._unanswered[command.id] = body
+        self._record(command.id, None)
+        self._running[command.id] = self._actions.perform(command)
+        self._advance(command.id)
+
+    def _answer_repeat(self, name: str, body: bytes) -> bool:
+        if name in self._unanswered:
+            earlier, reply = self._unanswered[name], None
+        elif found := self._journal.command(name, time.time() - self._recorder.repeat_window_s):
+            interrupted = Refused("interrupted", "the engine ended meanwhile; see its status")
+            earlier, reply = found[0], found[1] or _refusal(name, interrupted)
+        else:
+            return False
+        if earlier != body:
+            raise Refused("id-reused", "another command had this id; give each its own")
+        if reply:
+            self._publish(reply)
+        return True
+
+    def _advance(self, name: str) -> None:
+        try:
+            next(self._running[name])
+            return
+        except StopIteration as done:
+            reply = Reply(id=name, ok=True, reason="ok", message=done.value).to_json()
+        except Refused as refusal:
+            reply = _refusal(name, refusal)
+        del self._running[name]
+        self._record(name, reply)
+        self._notes.once_written(partial(self._answer, name, reply))
+
+    def _record(self, name: str, reply: bytes | None) -> None:
+        self._notes.put("commands", (name,), time.time(), self._unanswered[name], reply)
+        self._notes.urgent = True
+
+    def _answer(self, name: str, reply: bytes) -> None:
+        del self._unanswered[name]
+        self._publish(reply)
+
+    def _fetch(self, command: FetchResult) -> bytes:
+        entry = self._journal.newest_of_frame(
+            command.station, command.frame, command.serial or None
+        )
+        if entry is None:
+            raise Refused("not-found", f"{command.station} has no result for {command.frame!r}")
+        if entry.observed:
+            raise Refused("observing", f"{command.station} only observed {command.frame!r}")
+        return Reply(
+            id=command.id,
+            ok=True,
+            reason="ok",
+            message="",
+            result=Result.model_validate_json(entry.result),
+            verdicts=[Verdict.model_validate_json(body) for _, body in entry.verdicts],
+        ).to_json()
+
+
+def _parse(fields: dict[str, Any]) -> AnyCommand:
+    if (name := str(fields.get("command") or "")[:64]) not in _KINDS:
+        raise Refused("bad-command", f"unknown command {name!r}; {suggest(name, _KINDS)}")
+    try:
+        return validate(_KINDS[name], fields)
+    except LinelensError as error:
+        raise Refused("bad-command", "; ".join(str(error).splitlines())) from None
+
+
+def _refusal(name: str, refusal: Refused) -> bytes:
+    message = str(refusal)[:MAX_SUMMARY_LENGTH]
+    return Reply(id=name, ok=False, reason=refusal.reason, message=message).to_json()

@@ -1,0 +1,84 @@
+"""The engine's side of a source's or sink's process, which is replaced if it dies or freezes."""
+
+import math
+import time
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+from linelens.hosts.protocol import RETRY_S, Down, Start
+from linelens.log import log
+from linelens.loop import Loop
+from linelens.workers.process import ChildProcess
+from linelens.workers.protocol import Ended
+
+PATIENCE_S = 60
+
+
+class Host(ABC):
+    module: ClassVar[str]
+
+    def __init__(self, key: str, start: Start, loop: Loop) -> None:
+        self.key = key
+        """Where it stands in the configuration."""
+        self.start = start
+        self.problem: str | None = None
+        self._loop = loop
+        self._child: ChildProcess | None = None
+        self._spawn_at = 0.0
+        self._silent_by = math.inf
+
+    def tick(self, now: float) -> None:
+        if self._child and now > self._silent_by:
+            self.close()
+            self._go_down("it has frozen")
+        if self._child is None and now >= self._spawn_at:
+            self._spawn_at = now + RETRY_S
+            try:
+                self._child = ChildProcess(self._loop, self.module, self._on_event)
+            except OSError as error:
+                self._go_down(f"cannot start its process: {error}")
+                return
+            log.info("started a plugin's process", key=self.key, process=self._child.pid)
+            self._expect_word(PATIENCE_S)
+            self._begin()
+
+    def close(self) -> None:
+        if self._child:
+            self._child.kill()
+        self._child = None
+
+    @abstractmethod
+    def _begin(self) -> None:
+        """A new process has been started."""
+
+    @abstractmethod
+    def _hear(self, event: object) -> None: ...
+
+    def _tell(self, request: object) -> None:
+        if self._child:
+            self._child.send(request)
+
+    def _expect_word(self, within_s: float | None) -> None:
+        self._silent_by = time.monotonic() + (math.inf if within_s is None else within_s)
+
+    def _on_event(self, event: object) -> None:
+        match event:
+            case Ended(cause):
+                self._child = None
+                self._go_down(f"its process ended: {cause}")
+            case Down(problem):
+                self._expect_word(PATIENCE_S)
+                self._go_down(problem)
+            case _:
+                self._hear(event)
+
+    def _go_down(self, problem: str) -> None:
+        problem = problem.encode(errors="replace").decode()  # It may quote a plugin's broken text.
+        if problem != self.problem:
+            log.error("a plugin does not work", key=self.key, cause=problem)
+        self.problem = problem
+
+    def _recover(self) -> None:
+        if self.problem:
+            log.info("a plugin works again", key=self.key)
+        self.problem = None

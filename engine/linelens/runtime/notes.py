@@ -1,0 +1,65 @@
+"""What the journal keeps beside verdicts, until the next commit has written it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping
+
+from linelens.journal.store import Journal, Row
+
+
+class Notes:
+    """A note outlasts a commit that fails, and goes with the next."""
+
+    def __init__(self, journal: Journal) -> None:
+        self.urgent = False
+        """Something waits for them, so they do not wait for a verdict to go with."""
+        self._counters = dict(journal.counters)
+        self._state = dict(journal.state)
+        self._newest_notice = journal.newest_notice
+        self._rows: dict[str, dict[Hashable, Row]] = defaultdict(dict)
+        self._waiting: list[Callable[[], None]] = []
+
+    @property
+    def rows(self) -> Mapping[str, Iterable[Row]]:
+        return {table: rows.values() for table, rows in self._rows.items()}
+
+    def put(self, table: str, key: Row, *values: object) -> None:
+        self._rows[table][key] = (*key, *values)
+
+    def pending(self, table: str, key: Row) -> Row | None:
+        return self._rows[table].get(key) if table in self._rows else None
+
+    def counter(self, name: str) -> int | None:
+        return self._counters.get(name)
+
+    def set_counter(self, name: str, value: int) -> None:
+        if self._counters.get(name) != value:
+            self._counters[name] = value
+            self.put("counters", (name,), value)
+
+    def count(self, name: str) -> int:
+        self.set_counter(name, value := self._counters.get(name, 0) + 1)
+        return value
+
+    def recall(self, name: str) -> str | None:
+        return self._state.get(name)
+
+    def remember(self, name: str, value: str) -> None:
+        if self._state.get(name) != value:
+            self._state[name] = value
+            self.put("state", (name,), value)
+            self.urgent = True
+
+    def notify(self, topic: str, body: bytes) -> None:
+        """Have a message published, at least once and in order."""
+        self._newest_notice += 1
+        self.put("notices", (self._newest_notice,), topic, body)
+        self.urgent = True
+
+    def once_written(self, then: Callable[[], None]) -> None:
+        self._waiting.append(then)
+
+    def written(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        self._rows, self.urgent = defaultdict(dict), False
+        for then in waiting:
+            then()
