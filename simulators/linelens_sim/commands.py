@@ -1,7 +1,6 @@
 """The simulator's commands. They import what they need when they run, so help is quick."""
 
 import json
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -54,12 +53,12 @@ def play(
     chosen = Scenario.read(scenario)
     if seed is not None:
         chosen.seed = seed
-    player = Player(chosen, Addresses.find(config, broker=url, zeromq=to, prefix=prefix))
+    player = Player(chosen, Addresses.find(config, broker=url, zeromq=to, prefix=prefix), wait)
     if as_json:
-        card = player.play(wait_s=wait)
+        card = player.play()
         typer.echo(json.dumps(card.as_json()))
     else:
-        card = play_live(Console(), partial(player.play, wait_s=wait))
+        card = play_live(Console(), player)
         typer.echo("\n".join(f"FAILED {each}" for each in card.breaches) or "Within all limits.")
     raise typer.Exit(1 if card.breaches else 0)
 

@@ -1,28 +1,32 @@
 """A whole simulated line on loopback: broker, engine, a camera per inspector and a controller."""
 
+import json
 import signal
 import tempfile
-from concurrent.futures import Future, ThreadPoolExecutor
+import threading
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from rich.console import Console
 
+from linelens.client import Subscription
 from linelens.sdk import LinelensError, find_inspector, validate
 from linelens.testing import free_port
+from linelens_contracts import Topics
 from linelens_sim.line import SimulatedLine
-from linelens_sim.player import Player, Watch
+from linelens_sim.player import Player
 from linelens_sim.scenario import Scenario
-from linelens_sim.scorecard import Scorecard
 from linelens_sim.terminal import play_live
 from linelens_sim.versions import copy_as_new_version
 
 _SEED = 424242
-_MODEL = "parts"
+_ENGINE, _MODEL = "demo", "parts"
+_REPLY_S = 10
 _STATIONS: dict[str, dict[str, Any]] = {
     "feeder": {"scene": "component-classify", "rate": 30, "pictures": 33, "via": "zeromq"},
     "marking": {"scene": "char-ocr", "rate": 2, "pictures": 10},
+    "exposure": {"scene": "exposure-health", "rate": 2, "pictures": 10},
 }
 _SWAPPED, _PUBLISHING = "feeder", "marking"
 
@@ -37,34 +41,33 @@ def run_demo(seconds: float) -> None:
     with (
         tempfile.TemporaryDirectory(prefix="linelens-demo-") as folder,
         closing(SimulatedLine(Path(folder), _config(publish))) as line,
-        ThreadPoolExecutor(1) as thread,
     ):
         _add_two_versions(line)
-        starting = thread.submit(line.engine.start)
+        line.engine.launch()
         player = Player(scenario, line.addresses)
         player.render()
-        starting.result()
+        line.engine.wait_until_ready()
         console.print(f"Listen in: mosquitto_sub -p {line.port} -t 'linelens/results/#' -v")
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: player.stop())
-        swaps: list[Future[str]] = []
-
-        def play(show: Watch) -> Scorecard:
-            def watch(card: Scorecard) -> None:
-                show(card)
-                if not swaps and card[_SWAPPED].sent >= scenario.frames_at(_SWAPPED) / 4:
-                    console.print(f"Promoting {_MODEL}@2 (the same weights) while the line runs.")
-                    swaps.append(
-                        thread.submit(line.engine.command, "models", "promote", f"{_MODEL}@2")
-                    )
-
-            return player.play(watch)
-
-        card = play_live(console, play)
-        for swap in swaps:
-            swap.result()
+        swap = threading.Timer(seconds / 3, _promote, (console, line.url))
+        swap.start()
+        try:
+            card = play_live(console, player)
+        finally:
+            swap.cancel()
+            swap.join()
     if card.total("losses"):
         raise LinelensError("some frames got no result")
+
+
+def _promote(console: Console, url: str) -> None:
+    console.print(f"Promoting {_MODEL}@2 (the same weights) while the line runs.")
+    command = {"id": "swap", "command": "promote", "model": f"{_MODEL}@2"}
+    with Subscription(url, [Topics().replies(_ENGINE)]) as broker:
+        broker.wait_until_connected(_REPLY_S)
+        broker.publish(Topics().commands(_ENGINE), json.dumps(command).encode())
+        broker.get(_REPLY_S)
 
 
 def _config(publish: str) -> str:
@@ -73,7 +76,7 @@ def _config(publish: str) -> str:
         for name, station in _STATIONS.items()
     )
     return f"""
-        engine = "demo"
+        engine = "{_ENGINE}"
         stations.{_SWAPPED}.inspections.main.model = "{_MODEL}"
         stations.{_PUBLISHING}.subscribe = ["{publish}"]
     """ + "\n".join(inspections)

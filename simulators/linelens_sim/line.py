@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,8 +11,8 @@ from typing import Any, ClassVar, Protocol, Self, TypeVar
 from linelens.client import Client
 from linelens.sdk import validate
 from linelens.testing import Addresses, EngineProcess, free_port, without_equipment
-from linelens_contracts import DEFAULT_PREFIX
-from linelens_sim.listener import Json, Listener
+from linelens_contracts import DEFAULT_PREFIX, Topics
+from linelens_sim.listener import Json, Listener, eventually
 from linelens_sim.mosquitto import Mosquitto
 from linelens_sim.player import Player
 from linelens_sim.scenario import Scenario
@@ -42,18 +43,21 @@ class SimulatedLine:
         config: str | os.PathLike[str],
         *,
         broker: Mosquitto | None = None,
-        prefix: str = DEFAULT_PREFIX,
+        prefix: str | None = None,
         models: Mapping[str, Path] | Path | None = None,
     ) -> None:
-        self.broker, self.prefix = broker, prefix
+        is_text = isinstance(config, str) and not re.fullmatch(r".*\.toml", config)
+        file = None if is_text else Path(config)
+        self.broker = broker
+        self.prefix = prefix or (Addresses.find(file).prefix if file else DEFAULT_PREFIX)
         self.port = broker.port if broker else free_port()
         self.url = f"mqtt://127.0.0.1:{self.port}"
         self.address = f"tcp://127.0.0.1:{free_port()}"
-        self.addresses = Addresses(self.url, self.address, prefix)
-        stations = config if isinstance(config, str) else without_equipment(Path(config))
+        self.addresses = Addresses(self.url, self.address, self.prefix)
+        stations = without_equipment(file) if file else str(config)
         self.engine = EngineProcess(folder, self._addresses_as_toml() + stations)
-        if not isinstance(config, str):
-            self.engine.link_files(Path(config).parent)
+        if file:
+            self.engine.link_files(file.parent)
         if isinstance(models, Mapping):
             for name, bundle in models.items():
                 self.engine.add_model(name, Path(bundle))
@@ -77,7 +81,7 @@ class SimulatedLine:
     ) -> Scorecard:
         """Play a scenario file; or else send `camera`, a scenario's keys, to every station."""
         if scenario is None:
-            stations = dict.fromkeys(self.mqtt.all("status")[-1]["stations"], camera)
+            stations = dict.fromkeys(self._status["stations"], camera)
             chosen = validate(Scenario, {"seed": seed, "seconds": 2, "stations": stations})
         elif camera or seed:
             raise TypeError("give a scenario file or its keys, not both")
@@ -88,6 +92,16 @@ class SimulatedLine:
     def client(self, address: str | None = None, **options: Any) -> Client:
         """A sender of your own frames: over ZeroMQ, or with `line.url` over MQTT."""
         return self.closing(Client(address or self.address, prefix=self.prefix, **options))
+
+    def command(self, command: str, **fields: Any) -> Json:
+        """Send a controller's command, and return its reply."""
+        message = {"id": os.urandom(4).hex(), "command": command, **fields}
+        topic = Topics(self.prefix).commands(self._status["engine"])
+        earlier = len(self.mqtt.raw("replies"))
+        self.mqtt.paho.publish(topic, json.dumps(message), qos=1)
+        return eventually(
+            lambda: [r for r in self.mqtt.all("replies")[earlier:] if r["id"] == message["id"]]
+        )[0]
 
     def journal(self) -> list[Json]:
         return [json.loads(row) for row in self.engine.command("verdicts", "export").splitlines()]
@@ -109,6 +123,10 @@ class SimulatedLine:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def _status(self) -> Json:
+        return self.mqtt.all("status")[-1]
 
     def _listen(self) -> None:
         persistent = self.broker is not None  # The embedded one keeps no sessions.

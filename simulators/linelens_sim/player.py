@@ -20,15 +20,15 @@ from linelens_sim.exposures import Exposure, expose
 from linelens_sim.scenario import Scenario
 from linelens_sim.scorecard import Scorecard
 
-Watch = Callable[[Scorecard], None]
-
 _GRACE_S = 4
 _TICK_S = 0.25
 _NEVER_WAITS = 1000
 
 
 class Player:
-    def __init__(self, scenario: Scenario, addresses: Addresses) -> None:
+    def __init__(self, scenario: Scenario, addresses: Addresses, wait_s: float = 20) -> None:
+        """`wait_s` is how long the engine may take to start."""
+        self._wait_s = wait_s
         self._scenario = scenario
         self._addresses = addresses
         self._exposures: dict[str, Sequence[Exposure]] = {}
@@ -51,10 +51,10 @@ class Player:
             except LinelensError as error:
                 raise error.under(f"stations.{name}: ") from None
 
-    def play(self, watch: Watch = lambda _: None, wait_s: float = 20) -> Scorecard:
+    def play(self, watch: Callable[[Scorecard], None] = lambda _: None) -> Scorecard:
         """`watch` sees the scores a few times a second."""
         names = self._scenario.stations
-        stations = _find_stations(self._addresses, names, wait_s)
+        stations = _find_stations(self._addresses, names, self._wait_s)
         if observing := [name for name in names if stations[name].mode == "observe"]:
             raise LinelensError(
                 f"{observing[0]} only observes, so a controller hears nothing of it"

@@ -97,12 +97,12 @@ def test_play_exits_by_the_limits(simulated_line, scenario, cli):
 def test_an_engine_that_dies_on_the_way_shows_as_losses(simulated_line, mosquitto_broker):
     line = simulated_line(PROBES.replace("3000", "100"), broker=mosquitto_broker)
     stations = {"a": {"frames": 10}, "b": {"frames": 10, "via": "zeromq"}}
-    player = Player(Scenario(stations=stations), line.addresses)
+    player = Player(Scenario(stations=stations), line.addresses, wait_s=2)
     card = player.play(lambda _: line.engine.kill())
     assert all(0 < score.losses <= 10 for score in card.scores.values())
     assert sum("losses is" in breach for breach in card.breaches) == 2
     with pytest.raises(LinelensError, match="no engine is running"):
-        player.play(wait_s=0.5)
+        player.play()
 
 
 def test_the_example_scenarios_hold(simulated_line):
@@ -123,6 +123,7 @@ def test_a_real_configuration_runs_with_its_models_and_without_its_equipment(
         tmp_path / "plant",
         f"""
         mqtt.url = "mqtt://127.0.0.1:{unused}"
+        mqtt.prefix = "acme"
         sinks.mes.sink = "plant-database"
         [stations.a]
         subscribe = "tcp://127.0.0.1:{unused}"
@@ -137,10 +138,18 @@ def test_a_real_configuration_runs_with_its_models_and_without_its_equipment(
     line = simulated_line(plant.config, models=plant.home)
     line.client().inspect("a", png(), id="own")
     assert line.mqtt.verdict("own")["findings"][0]["label"] == "led"
+    assert line.prefix == "acme"
     assert str(unused) not in line.engine.config.read_text()
     assert (line.engine.folder / "placements.csv").is_file()
     assert plant.config.read_text() == before
     assert [path.name for path in plant.home.iterdir()] == ["registry"]
+
+
+def test_a_command_returns_its_reply(simulated_line):
+    line = simulated_line(PROBES)
+    line.client().inspect("a", png(), id="f1")
+    assert line.command("result", station="a", frame="f1")["result"]["outcome"] == "pass"
+    assert not line.command("result", station="a", frame="f2")["ok"]
 
 
 def test_a_line_that_cannot_start_says_why(simulated_line, tmp_path):

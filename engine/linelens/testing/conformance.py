@@ -56,13 +56,13 @@ def run_checks(
     for name, check in (
         ("loading", suite.loading),
         ("ordinary frames", partial(suite.ordinary_frames, scene, paths, expect or {})),
+        ("speed", suite.speed),
     ):
         yield (result := _run(name, check))
-        if not result.passed:  # The rest builds on it.
+        if not result.passed:  # The rest would build on it, or take too long.
             return
     for check in (suite.batches, suite.odd_sizes, suite.blank_frames, suite.determinism):
         yield _run(check.__name__.replace("_", " "), check)
-    yield _run("speed", suite.speed)
 
 
 def _run(name: str, check: Callable[[], str]) -> Check:
@@ -105,6 +105,14 @@ class _Suite:
         ].expect
         return ", ".join(report.outcome for report in self._reports.values())
 
+    def speed(self) -> str:
+        slowest_ms = 0.0
+        for name, job in self._frames.items():
+            slowest_ms = max(slowest_ms, self._milliseconds(job))
+            if slowest_ms > self._deadline_ms:
+                raise _Fault(f"{name} takes {slowest_ms:.1f} ms of {self._deadline_ms:g}")
+        return f"the slowest frame takes {slowest_ms:.1f} ms of {self._deadline_ms:g}"
+
     def batches(self) -> str:
         small = self._job(blotches((160, 120), 0), self._expect)
         frames = {**self._frames, "a smaller picture": small}
@@ -135,13 +143,6 @@ class _Suite:
             for name, job in reversed(self._frames.items()):
                 _compare(self._reports[name], bench.run([job])[0], f"{name}, at first and {when}")
         return "the same reports later, and from a second instance"
-
-    def speed(self) -> str:
-        slowest_ms = max(map(self._milliseconds, self._frames.values()))
-        detail = f"the slowest frame takes {slowest_ms:.1f} ms of {self._deadline_ms:g}"
-        if slowest_ms > self._deadline_ms:
-            raise _Fault(detail)
-        return detail
 
     def _load(self) -> Bench:
         with ThreadPoolExecutor(1) as thread:  # As in a worker, which inspects on another.

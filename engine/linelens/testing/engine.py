@@ -59,13 +59,16 @@ class EngineProcess:
     def start(self, timeout_s: float = 60) -> Self:
         """Start it, and wait until it is ready."""
         self.launch()
+        self.wait_until_ready(timeout_s)
+        return self
+
+    def wait_until_ready(self, timeout_s: float = 60) -> None:
         give_up_at = time.monotonic() + timeout_s
         while '"event": "ready"' not in self.log:
             if not self.running or time.monotonic() > give_up_at:
                 self.kill()
                 raise LinelensError(f"the engine did not get ready:\n{self.log}")
             time.sleep(0.02)
-        return self
 
     def launch(self) -> None:
         """Start it, and do not wait."""
