@@ -1,6 +1,7 @@
 """Whatever happens in whatever order, a station decides each frame once, and in time."""
 
 from collections import Counter
+from dataclasses import replace
 
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
@@ -27,11 +28,12 @@ class StationMachine(RuleBasedStateMachine):
         self.station = Station(plan("a", "b"), self.decide)
         self.plans = {self.station.plan.id}
         self.admitted, self.decided, self.batches = set(), Counter(), []
+        self.wanted = []
 
     def decide(self, frame, answers):
         self.decided[frame] += 1
         if answers[0].report.outcome == "pass":
-            assert self.now - frame.accepted_tick < 1
+            assert self.now - frame.accepted_tick < frame.plan.deadline_s
 
     @rule(
         name=st.sampled_from("xy"),
@@ -43,9 +45,24 @@ class StationMachine(RuleBasedStateMachine):
             header = FrameHeader(id=name, view=view, serial=serial)
             self.admitted.add(self.station.admit(header, Payload(serial.encode()), self.now))
 
-    @rule(views=st.sampled_from([("",), ("a",), ("a", "b")]))
-    def swap(self, views):
-        self.station.plan = plan(*views)
+    @rule(serial=st.sampled_from("12"))
+    def trigger(self, serial):
+        frame = self.station.trigger(FrameHeader(id="x", serial=serial), self.now)
+        self.admitted.add(frame)
+        self.wanted += [(frame, view) for view in sorted(frame.plan.views)]
+
+    @precondition(lambda self: self.wanted)
+    @rule(works=st.booleans())
+    def take_picture(self, works):
+        frame, view = self.wanted.pop(0)
+        if works:
+            self.station.supply(frame.key, view, Payload(frame.header.serial.encode()))
+        else:
+            self.station.fail_triggered(view, Report(outcome="error"))
+
+    @rule(views=st.sampled_from([("",), ("a",), ("a", "b")]), deadline_s=st.sampled_from([0.2, 1]))
+    def swap(self, views, deadline_s):
+        self.station.plan = replace(plan(*views), deadline_s=deadline_s)
         self.plans.add(self.station.plan.id)
 
     @rule()
@@ -78,11 +95,21 @@ class StationMachine(RuleBasedStateMachine):
     @invariant()
     def each_frame_is_decided_once_by_its_deadline(self):
         assert set(self.decided.values()) <= {1}
-        assert all(self.now - f.accepted_tick < 1 for f in self.admitted - self.decided.keys())
+        for frame in self.admitted - self.decided.keys():
+            assert self.now - frame.accepted_tick < frame.plan.deadline_s
         assert self.station.idle == (self.admitted == self.decided.keys())
 
 
 TestStation = StationMachine.TestCase
+
+
+def test_the_engines_own_verdict_drops_a_null_as_an_inspected_one_does():
+    expected = []
+    steps = (Step("kind", "probe", None, expect={"label": "led"}),)
+    station = Station(Plan("e", "s", 1, steps), lambda _, it: expected.append(it[0].expect))
+    header = FrameHeader(id="x", expect={"label": None, "kind": {"text": None}})
+    station.refuse(header, Report(outcome="error"), 0)
+    assert expected == [{"label": "led"}]
 
 
 def test_a_full_queue_refuses_at_once_and_takes_frames_again_later(monkeypatch):

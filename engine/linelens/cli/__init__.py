@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from linelens.cli import files, line, models, plugins, verdicts
+from linelens.cli import control, files, line, models, plugins, verdicts
 from linelens.errors import LinelensError
 from linelens.plugins import Plugins
 
@@ -25,6 +25,8 @@ def build_app() -> typer.Typer:
         "inspect": files.inspect,
         "send": line.send,
         "watch": line.watch,
+        "capture": control.capture,
+        "command": control.command,
         "train": models.train,
         "eval": files.evaluate,
     }

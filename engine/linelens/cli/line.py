@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,9 +11,12 @@ import typer
 
 from linelens.cli.options import AsJson, Expect, Paths, pairs
 from linelens.cli.output import echo_outcome, exit_code
+from linelens.errors import LinelensError
 
 if TYPE_CHECKING:
     from linelens.config import Config
+    from linelens.datasets import Example
+    from linelens.runtime.plans import Plan
 
 DEFAULT_CONFIG = Path("linelens.toml")
 ConfigOption = Annotated[
@@ -20,6 +24,7 @@ ConfigOption = Annotated[
     typer.Option("--config", help="Take addresses from this file; else from ./linelens.toml."),
 ]
 PrefixOption = Annotated[str | None, typer.Option(help="The engine's topic prefix.")]
+UrlOption = Annotated[str | None, typer.Option(help="The broker, as mqtt://HOST:PORT.")]
 
 
 def run(config: Annotated[Path, typer.Argument(help="The stations.")] = DEFAULT_CONFIG) -> None:
@@ -38,6 +43,7 @@ def send(
     paths: Paths,
     expect: Expect = None,
     serial: Annotated[str | None, typer.Option(help="The serial number of the board.")] = None,
+    recipe: Annotated[str | None, typer.Option(help="Switch the station to this one.")] = None,
     to: Annotated[
         str | None,
         typer.Option(metavar="URL", help="tcp://HOST:PORT for ZeroMQ, or mqtt://HOST:PORT."),
@@ -57,16 +63,15 @@ def send(
     """
     from linelens.bus.addresses import reachable
     from linelens.client import Client, Frame
-    from linelens.datasets import find_examples
 
-    settings, expected = _settings(config), pairs(expect)
-    examples = find_examples(paths, views or _views_of(station, settings))
+    settings, expected = local_settings(config), pairs(expect)
+    examples = _find_frames(paths, views, station, recipe, settings)
     address = to or reachable(settings.zeromq.listen)
     # The sender is new each time, so that a file sent again is inspected again. Over MQTT so are
     # the ids, since every sender hears every result.
     run_id = os.urandom(4).hex()
     suffix = f"~{run_id}" if address.startswith("mqtt") else ""
-    header = {"serial": serial, "expect": expected, "sender": f"send-{run_id}"}
+    header = {"serial": serial, "expect": expected, "recipe": recipe, "sender": f"send-{run_id}"}
     frames = (Frame(station, each.files, id=each.id + suffix, **header) for each in examples)
     outcomes = set()
     with Client(address, prefix=prefix or settings.mqtt.prefix, timeout_s=timeout) as client:
@@ -83,7 +88,7 @@ def send(
 
 def watch(
     station: Annotated[str | None, typer.Argument(help="Only this station.")] = None,
-    url: Annotated[str | None, typer.Option(help="The broker, as mqtt://HOST:PORT.")] = None,
+    url: UrlOption = None,
     prefix: PrefixOption = None,
     config: ConfigOption = None,
     count: Annotated[int | None, typer.Option(min=1, help="Stop after so many verdicts.")] = None,
@@ -93,16 +98,16 @@ def watch(
     from pydantic import ValidationError
 
     from linelens.client import Subscription
-    from linelens.errors import LinelensError
     from linelens_contracts import Topics, Verdict
     from linelens_contracts.topics import check_name
 
-    mqtt = _settings(config).mqtt
+    mqtt = local_settings(config).mqtt
     try:
-        topic = Topics(prefix or mqtt.prefix).verdicts(check_name(station) if station else "+", "+")
+        topics, name = Topics(prefix or mqtt.prefix), check_name(station) if station else "+"
     except ValueError as error:
         raise LinelensError(str(error)) from None
-    with Subscription(url or mqtt.url or str(mqtt.broker), [topic]) as subscription:
+    topic, observed = topics.verdicts(name, "+"), topics.observed(name, "+")
+    with Subscription(url or mqtt.url or str(mqtt.broker), [topic, observed]) as subscription:
         connected, seen = None, 0
         while seen != count:
             if connected != (connected := subscription.wait_until_connected(0 if connected else 1)):
@@ -120,10 +125,11 @@ def watch(
             else:
                 where, took = f"{verdict.station}/{verdict.inspection}", f"{verdict.latency_ms} ms"
                 model = str(verdict.model or verdict.inspector)
+                where += " (observed)" * verdict.observed
                 echo_outcome(verdict.outcome, where, verdict.frame, verdict.summary, model, took)
 
 
-def _settings(path: Path | None) -> Config:
+def local_settings(path: Path | None) -> Config:
     from linelens.config import Config, read_config
 
     if path is None and not DEFAULT_CONFIG.exists():
@@ -131,18 +137,30 @@ def _settings(path: Path | None) -> Config:
     return read_config(path or DEFAULT_CONFIG)
 
 
-def _views_of(station: str, config: Config) -> list[str]:
-    """The station's views, as far as this machine can tell; the engine may be on another."""
-    from linelens.errors import LinelensError
+def local_plan(station: str, config: Config, recipe: str | None = None) -> Plan:
     from linelens.home import home_folder
     from linelens.plugins import Plugins
     from linelens.registry import Registry
     from linelens.runtime.plans import Planner
 
     if station not in config.stations:
-        return []
+        raise LinelensError(f"the configuration has no station {station!r}; give --config")
+    if recipe and recipe not in config.stations[station].all_recipes:
+        raise LinelensError(f"in the configuration, {station} has no recipe {recipe!r}")
+    return Planner(config, Plugins(), Registry(home_folder())).plan(station, recipe)
+
+
+def _find_frames(
+    paths: list[Path], views: list[str] | None, station: str, recipe: str | None, config: Config
+) -> list[Example]:
+    """As the station takes them, as far as this machine can tell; the engine may be on another."""
+    from linelens.datasets import find_examples
+
     try:
-        plan = Planner(config, Plugins(), Registry(home_folder())).plan(station)
+        plan = local_plan(station, config, recipe)
     except LinelensError:
-        return []
-    return [view for view in plan.views if view]
+        with suppress(LinelensError):
+            return find_examples(paths, views or ())
+        return find_examples(paths, views or (), "grid")
+    named = views or [view for view in plan.views if view]
+    return find_examples(paths, named, "grid" if plan.takes_grids else "picture")

@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from linelens.errors import LinelensError
 from linelens.journal.schema import connect
@@ -23,13 +23,19 @@ _COLUMNS = (
 def stored_verdicts(
     home: Path, station: str | None = None, serial: str | None = None
 ) -> Iterator[bytes]:
+    return (body for (body,) in stored_rows(home, "body", station, serial))
+
+
+def stored_rows(
+    home: Path, columns: str, station: str | None = None, serial: str | None = None
+) -> Iterator[tuple[Any, ...]]:
     """Oldest first. By pages, since a reader that lingers would make the engine's log grow."""
     if (database := connect(home, writing=False)) is None:
         return
     wanted = {"role": "decision", "station": station, "serial": serial}
     filters = {column: value for column, value in wanted.items() if value is not None}
     query = (
-        "SELECT id, body FROM verdicts WHERE id > ? AND id <= ? "
+        f"SELECT id, {columns} FROM verdicts WHERE id > ? AND id <= ? "
         + "".join(f"AND {column} = ? " for column in filters)
         + f"ORDER BY id LIMIT {_PAGE}"
     )
@@ -37,7 +43,7 @@ def stored_verdicts(
         with closing(database):
             after, (last,) = 0, database.execute("SELECT max(id) FROM verdicts").fetchone()
             while page := database.execute(query, (after, last, *filters.values())).fetchall():
-                yield from (body for _, body in page)
+                yield from (row[1:] for row in page)
                 after = page[-1][0]
     except sqlite3.Error as error:
         raise LinelensError(f"cannot read the journal in {home}: {error}") from None

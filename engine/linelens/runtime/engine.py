@@ -197,10 +197,8 @@ class Engine:
 
     def _copy(self, frame: Frame) -> None:
         if self._tap.wanted and not challenges_of(frame.header, plan := frame.plan):
-            grids = any(step.input == "grid" for step in plan.steps)
-            self._tap.offer(
-                plan.station, frame.header, frame.views, recipe=plan.recipe, grids=grids
-            )
+            facts = {"recipe": plan.recipe, "grids": plan.takes_grids}
+            self._tap.offer(plan.station, frame.header, frame.views, **facts)
 
     def _keeping_up(self, station: str) -> bool:
         return station not in self._floor.recipes or self._floor.recipes[station].station.keeping_up

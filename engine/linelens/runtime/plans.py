@@ -35,6 +35,10 @@ class Plan:
     def views(self) -> frozenset[str]:
         return frozenset(view for step in self.steps for view in step.views)
 
+    @property
+    def takes_grids(self) -> bool:
+        return any(step.input == "grid" for step in self.steps)
+
     @cached_property
     def inspections(self) -> list[Inspection]:
         return [

@@ -4,9 +4,21 @@ import ctypes
 import time
 from pathlib import Path
 
+import numpy as np
 from pydantic import BaseModel
 
-from linelens.sdk import BadExpectation, Finding, Inspector, Report, hookimpl
+from linelens.sdk import (
+    BadExpectation,
+    Camera,
+    CameraSettings,
+    Capture,
+    Finding,
+    Inspector,
+    NamedFile,
+    Report,
+    Sink,
+    hookimpl,
+)
 
 
 class Orders(BaseModel):
@@ -73,7 +85,78 @@ class Pair(Probe):
     views = ("coaxial", "side")
 
 
+class Listed(BaseModel):
+    parts: NamedFile
+
+
+class Reader(Inspector):
+    """Its summary is the text of the file that its expectation names."""
+
+    name = "probe-file"
+    Expect = Listed
+    file_keys = ("parts",)
+
+    def inspect(self, samples):
+        return [Report(outcome="pass", summary=s.expect.parts.data.decode()) for s in samples]
+
+
+class Gauge(Inspector):
+    name = "probe-grid"
+    input = "grid"
+
+    def inspect(self, samples):
+        return [Report(outcome="pass", measurements={"top": s.grid.values.max()}) for s in samples]
+
+
+def obey(orders):
+    """What the file `orders` holds: a fault to show, or else a number."""
+    match text := orders.read_text() if orders.exists() else "0":
+        case "raise":
+            raise RuntimeError("as ordered")
+        case "hang":
+            time.sleep(3600)
+        case "segfault":
+            ctypes.string_at(0)
+    return int(text or 0)
+
+
+class LampSettings(CameraSettings):
+    orders: Path
+
+
+class Lamp(Camera):
+    """Its pictures are as bright as its orders say."""
+
+    name = "probe-camera"
+    Settings = LampSettings
+
+    def open(self):
+        self.take(0)
+
+    def take(self, after):
+        return Capture(np.full((8, 8), obey(self.settings.orders), np.uint8))
+
+
+class Logbook(Sink):
+    name = "probe-sink"
+
+    def write(self, result, verdicts):
+        obey(Path("sink-orders"))
+        with Path("logbook").open("a") as book:
+            print(result.frame, result.outcome, len(verdicts), file=book)
+
+
 @hookimpl
 def register_inspectors(register):
-    register(Probe)
-    register(Pair)
+    for inspector in (Probe, Pair, Reader, Gauge):
+        register(inspector)
+
+
+@hookimpl
+def register_sources(register):
+    register(Lamp)
+
+
+@hookimpl
+def register_sinks(register):
+    register(Logbook)

@@ -4,20 +4,17 @@ Matched features propose a pose. It is refined on corners near the regions, and 
 the frame then looks like the reference at those corners.
 """
 
-import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from linelens.errors import LinelensError
+from linelens.locating.pose import REGION_SHARE, NotLocated, Pose
+from linelens.locating.transforms import Array, moved, scale_of, warp, zoom
 from linelens.pictures import Picture, Undecodable, decode_file
-from linelens.regions import Box, Layout, Region
-
-Array = NDArray[Any]
+from linelens.regions import Box, Layout
 
 # Lengths are in pixels of the working copy, whose longer side is at most _SIDE.
 _SIDE = 640
@@ -25,58 +22,21 @@ _FEATURES = 1000
 _BORDER = 16
 _LEAST_MATCHES = 10
 _MATCH_TOLERANCE = 3
-_CORNERS, _CORNERS_A_REGION, _LEAST_CORNERS = 500, 40, 12
+_CORNERS, _CORNERS_A_BOARD, _CORNERS_A_REGION, _LEAST_CORNERS = 500, 150, 40, 12
 _PATCH = (15, 15)
 _ALIKE = 0.6
-_BOARD_SHARE, _REGION_SHARE = 0.5, 0.3
-_RIVAL_SHARE = 0.7
+# The share of corners that must be alike: fewer, where many of the features matched as well.
+_BOARD_SHARE, _WELL_MATCHED_SHARE = 0.6, 0.4
+_WELL_MATCHED = 0.1
+_PROPOSALS, _RIVAL_SHARE = 6, 0.3
 _SCALES = (0.4, 2.5)
-_MOST_CUT_OFF = 0.02
 
 
-class NotLocated(Undecodable):
-    reason = "not-located"
-
-
-class Cut(NamedTuple):
-    """A region's pixels, turned as in the reference."""
-
-    picture: Picture
-    to_frame: Array
-
-
-@dataclass(frozen=True)
-class Pose:
-    to_frame: Array
-    """3 × 3, from pixels of the reference to pixels of the frame."""
-    shares: dict[Box, float]
-    """For each box, the share of the corners around it that look as in the reference."""
-
-    def cut(self, picture: Picture, region: Region) -> Cut:
-        if self.shares[region.box] < _REGION_SHARE:
-            raise NotLocated(f"around {region.name}, the board does not look like its reference")
-        x, y, width, height = region.box
-        # At the frame's own resolution, but in the very size of the box if that is close.
-        scale = _scale_of(self.to_frame)
-        scale = 1 if abs(scale - 1) < 0.05 else scale
-        size = (max(1, round(width * scale)), max(1, round(height * scale)))
-        to_frame = self.to_frame @ _shift(x, y) @ _zoom(1 / scale)
-        left, top, across, down = box_in_frame((0, 0, *size), to_frame)
-        beyond = (-left, -top, left + across - picture.shape[1], top + down - picture.shape[0])
-        if max(beyond) > 2 + _MOST_CUT_OFF * min(size):
-            raise NotLocated(f"{region.name} lies partly outside the picture")
-        pixels = _warp(picture, to_frame, size, cv2.INTER_CUBIC)
-        pixels.flags.writeable = False
-        return Cut(pixels, to_frame)
-
-
-def box_in_frame(box: Box, to_frame: Array) -> Box:
-    """The upright box around `box`, once that is moved into the frame."""
-    x, y, width, height = box
-    corners = np.array([(x, y), (x + width, y), (x, y + height), (x + width, y + height)])
-    moved = _moved(corners - 0.5, to_frame) + 0.5  # Transforms map the centres of pixels.
-    (left, top), (right, bottom) = np.rint(moved.min(0)), np.rint(moved.max(0))
-    return int(left), int(top), int(right - left), int(bottom - top)
+class _Fit(NamedTuple):
+    pose: Array
+    matches: int
+    alike: Array
+    """For each corner."""
 
 
 class Locator:
@@ -99,8 +59,11 @@ class Locator:
         corners = cv2.goodFeaturesToTrack(self._grey, _CORNERS, 0.01, 8)
         if corners is None or min(len(corners), len(self._points)) < _LEAST_CORNERS:
             raise LinelensError(f"the reference {name} shows too little to find a board by")
-        near = np.array([_near(corners[:, 0] / self._shrink, box) for box in layout.boxes])
-        self._corners, self._near = corners[near.any(0), 0], near[:, near.any(0)]
+        distances = np.array([_distances(corners[:, 0] / self._shrink, it) for it in layout.boxes])
+        self._corners = corners[:, 0]
+        self._near = np.array([_nearest(each, _CORNERS_A_REGION) for each in distances])
+        # More than the regions need: a board that is upside down can fit in a symmetric place.
+        self._on_board = self._near.any(0) | _nearest(distances.min(0), _CORNERS_A_BOARD)
 
     def locate(self, picture: Picture) -> Pose:
         height, width = picture.shape[:2]
@@ -108,50 +71,82 @@ class Locator:
         if abs(width / height / self._aspect - 1) > 0.01:  # The reference was cropped.
             shrink = min(max(shrink, self._shrink), 2 * _SIDE / max(width, height))
         grey = _working_copy(picture, shrink)
-        found, most_matches = None, 0
-        for proposal, matches in self._proposals(grey):
-            if matches < _RIVAL_SHARE * most_matches:
-                break
+        unmoved = zoom(shrink / self._shrink)
+        fits: list[_Fit] = []
+        for proposal, matches in self._proposals(grey, unmoved):
             pose = self._refined(grey, proposal)
-            alike = self._alike(grey, pose)
-            if alike.mean() < _BOARD_SHARE:
-                if self._apart(pose, _zoom(shrink / self._shrink)) > _MATCH_TOLERANCE:
-                    break
-                continue  # What has not moved is the fixture, and the board may be the next best.
-            if found and self._apart(pose, found[0]) > 4 * _MATCH_TOLERANCE:
-                raise NotLocated(f"{self._name} fits the picture in more than one place")
-            found, most_matches = found or (pose, alike), most_matches or matches
-        if found is None:
-            raise NotLocated(f"the board of {self._name} was not found in the picture")
-        pose, alike = found
-        shares = {b: float(alike[n].mean()) for b, n in zip(self._boxes, self._near, strict=True)}
-        return Pose(_zoom(1 / shrink) @ pose @ _zoom(self._shrink), shares)
+            if not any(self._same(pose, earlier.pose) for earlier in fits):
+                fits.append(_Fit(pose, matches, self._alike(grey, pose)))
+        fit, counted = self._board_among(fits, unmoved) or self._best_of(fits)
+        if not self._is_convincing(fit, counted):
+            raise self._not_found()
+        shares = [_share(fit.alike, near & counted) for near in self._near]
+        to_frame = zoom(1 / shrink) @ fit.pose @ zoom(self._shrink)
+        return Pose(to_frame, dict(zip(self._boxes, shares, strict=True)))
 
-    def _proposals(self, grey: Array) -> Iterator[tuple[Array, int]]:
-        """The two poses that most matches agree on, each with their number."""
+    def _board_among(self, fits: list[_Fit], unmoved: Array) -> tuple[_Fit, Array] | None:
+        """A board that has moved in a fixture that has not, and the corners that may be its own."""
+        fixture = next((each for each in fits if self._same(each.pose, unmoved)), None)
+        for fit in fits:
+            if fixture is None or _share(fit.alike & ~fixture.alike, self._on_board) < REGION_SHARE:
+                continue
+            counted = fit.alike | ~fixture.alike
+            # In a panel, the next board would otherwise stand in for one that is missing.
+            repeats = self._alike(self._grey, np.linalg.inv(unmoved) @ fit.pose)
+            if _share(repeats, fit.alike) < REGION_SHARE and self._is_convincing(fit, counted):
+                return fit, counted
+        return None
+
+    def _best_of(self, fits: list[_Fit]) -> tuple[_Fit, Array]:
+        """It must explain clearly more than any other, as a panel's edges do."""
+        if (best := max(fits, key=lambda fit: fit.alike.sum(), default=None)) is None:
+            raise self._not_found()
+        for rival in fits:
+            ahead, behind = (best.alike & ~rival.alike).sum(), (rival.alike & ~best.alike).sum()
+            clear = ahead >= _LEAST_CORNERS + 2 * behind or rival is best
+            if not clear and self._is_convincing(best, np.True_):
+                raise NotLocated(f"{self._name} fits the picture in more than one place")
+        return best, np.ones_like(best.alike)
+
+    def _is_convincing(self, fit: _Fit, counted: Array | np.bool) -> bool:
+        well_matched = fit.matches >= _WELL_MATCHED * len(self._points)
+        needed = _WELL_MATCHED_SHARE if well_matched else _BOARD_SHARE
+        return _share(fit.alike, self._on_board & counted) >= needed
+
+    def _not_found(self) -> NotLocated:
+        return NotLocated(f"the board of {self._name} was not found in the picture")
+
+    def _proposals(self, grey: Array, unmoved: Array) -> Iterator[tuple[Array, int]]:
+        """The poses that most matches agree on, each with their number."""
         points, descriptors = _features(grey)
         if len(points) < _LEAST_MATCHES:
             return
         matches = cv2.BFMatcher(cv2.NORM_HAMMING, True).match(self._descriptors, descriptors)
         ours = self._points[[match.queryIdx for match in matches]]
         theirs = points[[match.trainIdx for match in matches]]
-        for _ in range(2):
+        most = 0
+        for _ in range(_PROPOSALS):
             if (fit := _fit(ours, theirs, _MATCH_TOLERANCE)) is None:
                 return
             pose, agreeing = fit
-            yield pose, int(agreeing.sum())
+            if (count := int(agreeing.sum())) < _RIVAL_SHARE * most:
+                return
+            yield pose, count
+            if not self._same(pose, unmoved):  # A fixture may well outnumber its board.
+                most = max(most, count)
             ours, theirs = ours[~agreeing], theirs[~agreeing]
 
     def _refined(self, grey: Array, pose: Array) -> Array:
+        corners = self._corners[self._on_board]
         ours, theirs = (
             np.clip(128 + 40 * each, 0, 255).astype(np.uint8)
             for each in (self._detail, self._laid_over(grey, pose))
         )
         tracked, found, _ = cv2.calcOpticalFlowPyrLK(
-            ours, theirs, self._corners, self._corners.copy(), winSize=_PATCH, maxLevel=1
+            ours, theirs, corners, corners.copy(), winSize=_PATCH, maxLevel=1
         )
         kept = found.ravel() == 1
-        fit = _fit(self._corners[kept], tracked[kept], 1)
+        fit = _fit(corners[kept], tracked[kept], 1)
         return pose @ fit[0] if fit else pose
 
     def _alike(self, grey: Array, pose: Array) -> Array:
@@ -165,10 +160,15 @@ class Locator:
         return np.asarray(both > _ALIKE * np.sqrt(np.abs(first * second)) + 1e-3)
 
     def _laid_over(self, grey: Array, pose: Array) -> Array:
-        return _detail(_warp(grey, pose, self._grey.shape[::-1], cv2.INTER_LINEAR))
+        return _detail(warp(grey, pose, self._grey.shape[::-1], cv2.INTER_LINEAR))
 
-    def _apart(self, one: Array, other: Array) -> float:
-        return float(np.abs(_moved(self._corners, one) - _moved(self._corners, other)).max())
+    def _same(self, one: Array, other: Array) -> bool:
+        apart = np.abs(moved(self._corners, one) - moved(self._corners, other))
+        return bool(apart.mean() < _MATCH_TOLERANCE)
+
+
+def _share(chosen: Array, among: Array) -> float:
+    return float((chosen & among).sum() / max(among.sum(), _LEAST_CORNERS))
 
 
 def _working_copy(picture: Picture, shrink: float) -> Array:
@@ -202,38 +202,19 @@ def _fit(ours: Array, theirs: Array, tolerance: float) -> tuple[Array, Array] | 
     pose, agreeing = cv2.estimateAffinePartial2D(ours, theirs, ransacReprojThreshold=tolerance)
     if pose is None or agreeing.sum() < _LEAST_MATCHES:
         return None
-    if not _SCALES[0] < _scale_of(pose) < _SCALES[1]:
+    if not _SCALES[0] < scale_of(pose) < _SCALES[1]:
         return None
     return np.vstack([pose, (0, 0, 1)]), agreeing.ravel() == 1
 
 
-def _near(corners: Array, box: Box) -> Array:
-    """The corners in `box`, and the closest around it: the part inside may well be missing."""
+def _distances(corners: Array, box: Box) -> Array:
     x, y, width, height = box
     gaps = np.maximum(np.maximum((x, y) - corners, corners - (x + width, y + height)), 0)
-    distances = np.hypot(*gaps.T)
+    return np.asarray(np.hypot(*gaps.T))
+
+
+def _nearest(distances: Array, around: int) -> Array:
+    """The corners inside, and more of those around: the part inside may well be missing."""
     inside = int((distances == 0).sum())
-    count = min(len(corners), inside + max(_CORNERS_A_REGION, 2 * inside))
+    count = min(len(distances), inside + max(around, 2 * inside))
     return np.asarray(distances <= np.sort(distances)[count - 1])
-
-
-def _warp(pixels: Array, to_source: Array, size: tuple[int, ...], interpolation: int) -> Array:
-    flags = interpolation | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(pixels, to_source[:2], size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
-
-
-def _moved(points: Array, transform: Array) -> Array:
-    return np.asarray(points @ transform[:2, :2].T + transform[:2, 2])
-
-
-def _scale_of(transform: Array) -> float:
-    return math.hypot(transform[0, 0], transform[1, 0])
-
-
-def _shift(x: float, y: float) -> Array:
-    return np.array([(1, 0, x), (0, 1, y), (0, 0, 1)], float)
-
-
-def _zoom(factor: float) -> Array:
-    """As `cv2.resize` moves the centres of pixels."""
-    return np.asarray(_shift(-0.5, -0.5) @ np.diag((factor, factor, 1)) @ _shift(0.5, 0.5))

@@ -1,0 +1,179 @@
+"""Triggers on pylon's emulator, a crowded hot folder, and locating real boards."""
+
+import gc
+import json
+import os
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+import cv2
+import numpy as np
+
+from benchmarks.report import SHARED_DATA, Row
+from linelens.client import Subscription
+from linelens.locating import Locator, NotLocated, Pose
+from linelens.locating.transforms import moved
+from linelens.named_files import NamedFile
+from linelens.regions import Layout
+from linelens.sdk import Picture, encode_picture, read_picture
+from linelens.testing import EngineProcess, free_port
+from linelens_sim.mosquitto import Mosquitto
+
+TRIGGERS = 500
+OLD_FILES, NEW_FILES = 100_000, 150
+# The chip, the header and the trimmer, on the first good training photo.
+BOXES = ((710, 400, 170, 130), (320, 440, 220, 190), (710, 520, 160, 160))
+
+
+def sections() -> dict[str, Callable[[], Iterable[Row]]]:
+    return {"trigger": trigger, "hot-folder": hot_folder, "regions": regions}
+
+
+@contextmanager
+def _engine(folder: Path, stations: str, *filters: str) -> Iterator[Subscription]:
+    (info := folder / "site" / "timers-1.dist-info").mkdir(parents=True)
+    (info / "METADATA").write_text("Name: timers\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[linelens]\ntimers = benchmarks.equipment_plugin\n")
+    path = os.pathsep.join([str(info.parent), str(Path(__file__).parents[1])])
+    with ExitStack() as stack:
+        stack.enter_context(patch.dict(os.environ, PYTHONPATH=path))
+        broker = stack.enter_context(Mosquitto(folder / "mosquitto"))
+        top = f'engine = "e"\nmqtt.url = "{broker.url}"\n'
+        top += f'zeromq.listen = "tcp://127.0.0.1:{free_port()}"\n'
+        heard = stack.enter_context(Subscription(broker.url, filters))
+        heard.wait_until_connected(10)
+        stack.enter_context(EngineProcess(folder, top + stations))
+        gc.freeze()
+        yield heard
+
+
+def _spread(milliseconds: Iterable[float]) -> tuple[str, float, float]:
+    p50, p99 = np.percentile(list(milliseconds), (50, 99))
+    return f"p50 {p50:.1f} ms, p99 {p99:.1f} ms", p50, p99
+
+
+def trigger() -> Iterator[Row]:
+    """From publishing the command to hearing the result, less capture and inspector."""
+    cameras = {"mono": ("Mono8", 1024, 1040), "colour": ("RGB8Packed", 808, 608)}
+    stations = "".join(
+        f"""
+        [stations.{name}]
+        inspections.time.inspector = "stopwatch"
+        sources.camera.source = "timed-basler"
+        [stations.{name}.sources.camera.settings]
+        transport = "emulator"
+        trigger = true
+        features = {{ PixelFormat = "{pixels}", Width = {width}, Height = {height} }}
+        """
+        for name, (pixels, width, height) in cameras.items()
+    )
+    filters = "linelens/verdicts/#", "linelens/results/#"
+    with tempfile.TemporaryDirectory() as folder, _engine(Path(folder), stations, *filters) as bus:
+        for name, (pixels, width, height) in cameras.items():
+            added = []
+            for number in range(TRIGGERS):
+                command = {"id": f"{name}-{number}", "command": "trigger", "station": name}
+                payload, sent = json.dumps(command).encode(), time.monotonic()
+                bus.publish("linelens/commands/e", payload)
+                verdict, result = bus.get(10), bus.get(10)
+                own_ms = json.loads(verdict.payload)["measurements"]["own_ms"]
+                added.append(1000 * (result.tick - sent) - own_ms)
+                time.sleep(0.005)
+            measured, _, p99 = _spread(added)
+            what = f"Added to capture and inspector, {width}×{height} {pixels}, {TRIGGERS} triggers"
+            yield Row(what, measured, "p99 under 5 ms", p99 < 5)
+
+
+def hot_folder() -> Iterator[Row]:
+    """From closing a new JPEG to hearing its result, in each folder by turns."""
+    stations = "".join(
+        f"""
+        stations.{name}.inspections.time.inspector = "stopwatch"
+        stations.{name}.sources.aoi = {{ source = "hot-folder", settings = {{ {settings} }} }}
+        """
+        for name, settings in {
+            "empty": 'folder = "empty"',
+            "crowded": 'folder = "crowded", since = 2020-01-01T00:00:00Z',
+        }.items()
+    )
+    backlog = (
+        'stations.crowded.sources.aoi = { source = "hot-folder", settings.folder = "crowded" }'
+    )
+    small = encode_picture(np.zeros((8, 8, 3), np.uint8))
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        for each in ("empty", "crowded"):
+            (folder / each).mkdir()
+        for number in range(OLD_FILES):
+            (old := folder / "crowded" / f"old-{number}.jpg").write_bytes(small)
+            os.utime(old, (1e9, 1e9))
+        with _engine(folder, stations, "linelens/results/#") as bus:
+            yield _new_files(folder, bus, "passed over")
+            config = folder / "linelens.toml"
+            config.write_text(config.read_text().strip().rpartition("\n")[0] + "\n" + backlog)
+            while b'"old-' not in bus.get(120).payload:
+                pass
+            yield _new_files(folder, bus, "being inspected")
+
+
+def _new_files(folder: Path, bus: Subscription, state: str) -> Row:
+    picture = encode_picture(np.random.default_rng(0).integers(0, 50, (608, 808, 3), np.uint8))
+    took: dict[str, list[float]] = {"empty": [], "crowded": []}
+    for number in range(NEW_FILES):
+        for station, times in took.items():
+            name = f"{station}-{state[0]}{number}"
+            (folder / station / f"{name}.jpg").write_bytes(picture)
+            closed = time.monotonic()
+            while json.loads((result := bus.get(60)).payload)["frame"] != name:
+                pass
+            times.append(1000 * (result.tick - closed))
+    (empty, usual, _), (crowded, median, _) = map(_spread, took.values())
+    return Row(
+        f"A new file among {OLD_FILES:,} old ones that are {state}",
+        f"{crowded}; in an empty folder beside it {empty}",
+        "not slower (p50 within 10%)",
+        median < 1.1 * usual,
+    )
+
+
+def regions() -> Iterator[Row]:
+    """Photos of other units, good and bad, against one reference."""
+    if not (root := SHARED_DATA / "circuit-board").is_dir():
+        yield Row("Locating real boards", f"{root} is missing")
+        return
+    cv2.setNumThreads(1)
+    locator = Locator(Layout(NamedFile.read(min((root / "train" / "good").iterdir())), BOXES))
+    photos = [read_picture(path) for path in sorted(root.glob("test/*/*"))]
+    centres = np.array([(x + width / 2, y + height / 2) for x, y, width, height in BOXES])
+
+    def locate(picture: Picture) -> Pose | None:
+        try:
+            return locator.locate(np.ascontiguousarray(picture))
+        except NotLocated:
+            return None
+
+    began = time.process_time()
+    poses = [locate(photo) for photo in photos]
+    each_ms = 1000 * (time.process_time() - began) / len(photos)
+    yield Row("Located, as photographed", f"{sum(map(bool, poses))} of {len(photos)}")
+    yield Row("Processor time to locate, 1600×1067", f"{each_ms:.0f} ms")
+    rng, errors = np.random.default_rng(0), []
+    for photo, pose in zip(photos, poses, strict=True):
+        turn = cv2.getRotationMatrix2D((800, 533), rng.uniform(-180, 180), rng.uniform(0.9, 1.1))
+        turn[:, 2] += rng.uniform(-50, 50, 2)
+        turned = cv2.warpAffine(photo, turn, photo.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
+        if pose and (again := locate(cv2.convertScaleAbs(turned, alpha=rng.uniform(0.5, 1.2)))):
+            apart = moved(moved(centres, pose.to_frame), turn) - moved(centres, again.to_frame)
+            errors.append(np.hypot(*apart.T).max())
+    yield Row(
+        "Located when turned by any angle, shifted, scaled by 10% and dimmed to half",
+        f"{len(errors)} of {len(photos)}, regions within {max(errors):.1f} px of where they were",
+    )
+    wrong = [flip(photo) for photo in photos for flip in (np.flipud, np.fliplr)]
+    yield Row(
+        "Mirror images taken for the board", f"{sum(map(bool, map(locate, wrong)))} of {len(wrong)}"
+    )

@@ -1,0 +1,1 @@
+"""Inspects the files that a machine saves into a folder."""

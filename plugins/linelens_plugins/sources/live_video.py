@@ -1,0 +1,175 @@
+"""USB cameras and network streams, through OpenCV.
+
+Both queue the frames that nobody reads, and would hand out an old one after a trigger. So a
+thread reads all the time, and notes when each frame was exposed at the earliest.
+"""
+
+import math
+import threading
+import time
+from abc import abstractmethod
+from typing import Any, ClassVar, TypeVar
+from urllib.parse import urlsplit
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, field_validator
+
+from linelens.sdk import Camera, CameraSettings, Capture, LinelensError
+from linelens_plugins.sources.quiet import silence_opencv
+
+# How much slower than ours a camera's clock may run.
+_DRIFT = 0.001
+
+
+class LiveSettings(CameraSettings):
+    delay_ms: float = Field(default=50, ge=0, le=60_000)
+    timestamps: bool = True
+
+
+class UsbSettings(LiveSettings):
+    device: int | str = 0
+    width: int | None = Field(default=None, gt=0)
+    height: int | None = Field(default=None, gt=0)
+
+
+class RtspSettings(LiveSettings):
+    url: str
+    delay_ms: float = Field(default=300, ge=0, le=60_000)
+
+    @field_validator("url")
+    @classmethod
+    def _is_rtsp(cls, url: str) -> str:
+        if not url.lower().startswith(("rtsp://", "rtsps://")) or not urlsplit(url).hostname:
+            raise ValueError("give it as rtsp://[USER:PASSWORD@]HOST[:PORT]/PATH")
+        return url
+
+
+LiveSettingsT = TypeVar("LiveSettingsT", bound=LiveSettings)
+
+
+class StreamClock:
+    """When a frame would have come, had no buffer or network held it back."""
+
+    def __init__(self) -> None:
+        self._stamp = self._least_lag = math.inf
+
+    def on_time(self, stamp: float, now: float) -> float:
+        if stamp <= self._stamp:  # The first frame, or a camera that gives no times.
+            self._least_lag = now - stamp
+        else:
+            self._least_lag = min(now - stamp, self._least_lag + _DRIFT * (stamp - self._stamp))
+        self._stamp = stamp
+        return stamp + self._least_lag
+
+
+class LiveVideo(Camera[LiveSettingsT]):
+    repeats_are_frozen: ClassVar[bool]
+    """A sensor's noise makes every frame differ, unless a codec has smoothed it away."""
+
+    def __init__(self, settings: LiveSettingsT) -> None:
+        super().__init__(settings)
+        self._changed = threading.Condition()
+        self._reader: threading.Thread | None = None
+        self._reading = True
+        self._pixels: NDArray[Any] | None = None
+        """The newest frame, until it is taken."""
+        self._came_at = self._exposed_after = -math.inf
+
+    @abstractmethod
+    def connect(self) -> cv2.VideoCapture: ...
+
+    def open(self) -> None:
+        silence_opencv()
+        self._reader = threading.Thread(target=self._read, args=(self.connect(),), daemon=True)
+        self._came_at = time.monotonic()
+        self._reader.start()
+        self.take(time.monotonic())
+
+    def take(self, after: float) -> Capture:
+        with self._changed:
+            while self._pixels is None or self._exposed_after < after:
+                self.check()
+                self._changed.wait(0.1)
+            pixels, self._pixels = self._pixels, None
+        return Capture(pixels, "bgr8")
+
+    def check(self) -> None:
+        if time.monotonic() - self._came_at > self.settings.timeout_s:
+            raise LinelensError(f"it has frozen: no fresh frame in {self.settings.timeout_s:g} s")
+        if not self._reading:
+            raise LinelensError("it has stopped sending frames")
+
+    def close(self) -> None:
+        self._reading = False
+        if self._reader:
+            self._reader.join()  # If the driver hangs, the engine ends this process.
+
+    def _read(self, video: cv2.VideoCapture) -> None:
+        clock, previous, previous_at = StreamClock(), None, -math.inf
+        try:
+            while self._reading and (read := video.read())[0]:
+                pixels, came_at = read[1], time.monotonic()
+                if self.repeats_are_frozen and previous is not None and _same(pixels, previous):
+                    continue
+                if self.settings.timestamps:
+                    came_at = clock.on_time(video.get(cv2.CAP_PROP_POS_MSEC) / 1000, came_at)
+                with self._changed:
+                    self._pixels, self._came_at = pixels, came_at
+                    self._exposed_after = previous_at - self.settings.delay_ms / 1000
+                    self._changed.notify()
+                previous, previous_at = pixels, came_at
+        finally:
+            self._reading = False
+            video.release()
+
+
+class UsbCamera(LiveVideo[UsbSettings]):
+    name = "usb-camera"
+    Settings = UsbSettings
+    repeats_are_frozen = True
+
+    def connect(self) -> cv2.VideoCapture:
+        settings = self.settings
+        video = cv2.VideoCapture(settings.device, cv2.CAP_V4L2)
+        if not video.isOpened():
+            raise LinelensError(
+                f"cannot open the camera {settings.device}: it is unplugged or in use, or this "
+                "user is not in the group `video`"
+            )
+        sides = {
+            cv2.CAP_PROP_FRAME_WIDTH: settings.width,
+            cv2.CAP_PROP_FRAME_HEIGHT: settings.height,
+        }
+        asked = {side: pixels for side, pixels in sides.items() if pixels}
+        for side, pixels in asked.items():
+            video.set(side, pixels)
+        if any(video.get(side) != pixels for side, pixels in asked.items()):
+            nearest = "×".join(f"{video.get(side):g}" for side in sides)
+            video.release()
+            raise LinelensError(f"the camera does not have that size; its nearest is {nearest}")
+        return video
+
+
+class Rtsp(LiveVideo[RtspSettings]):
+    name = "rtsp"
+    Settings = RtspSettings
+    repeats_are_frozen = False
+
+    def connect(self) -> cv2.VideoCapture:
+        timeout_ms = round(1000 * self.settings.timeout_s)
+        options = (
+            *(cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, 5 * timeout_ms),  # It waits for a key frame.
+            *(cv2.CAP_PROP_READ_TIMEOUT_MSEC, timeout_ms),
+            *(cv2.CAP_PROP_N_THREADS, 1),  # Each further thread holds a frame back.
+        )
+        video = cv2.VideoCapture(self.settings.url, cv2.CAP_FFMPEG, options)
+        if not video.isOpened():
+            host = urlsplit(self.settings.url).netloc.rpartition("@")[2]
+            raise LinelensError(f"no stream from {host}; check the address, path and password")
+        return video
+
+
+def _same(one: NDArray[Any], other: NDArray[Any]) -> bool:
+    return np.array_equal(one[::16], other[::16]) and np.array_equal(one, other)
