@@ -37,7 +37,7 @@ def _rows_of_block(sheet: Sheet) -> range:
     width = np.bincount(counts[counts > 1], weights=counts[counts > 1]).argmax()
 
     def is_damaged(row: int, may_be_heading: bool) -> bool:
-        texts = {sheet.text(row, column) for column in np.flatnonzero(sheet.filled[row])}
+        texts = {sheet.text(row, column) for column in np.flatnonzero(sheet.filled[row]).tolist()}
         if may_be_heading and not counts[row] and len(texts) == filled[row]:
             return False
         return bool(counts[row] == filled[row] or filled[row] == width)
@@ -80,11 +80,22 @@ def _from_matrix(sheet: Sheet, rows: range, columns: range) -> Grid:
     x = _axis(sheet, rows[:1], body_columns) if has_x else None
     y = _axis(sheet, body_rows, columns[:1]) if has_y else None
     values = _readings(sheet, body_rows, body_columns)
-    if not has_y and values.shape[0] != values.shape[1]:
-        for line in sheet.blank_rows:
-            if sheet.lines[body_rows[0]] < line < sheet.lines[body_rows[-1]]:
-                raise Undecodable(f"cell A{line} (row {line}) is blank, with all of its row")
+    if not (has_x and has_y) and len(body_rows) != len(body_columns):
+        _check_no_gap(sheet, body_rows, body_columns)
     return Grid(values, x, y)
+
+
+def _check_no_gap(sheet: Sheet, rows: range, columns: range) -> None:
+    """Around a square grid, blank rows and columns are layout. Otherwise they may be readings."""
+    top, bottom = sheet.lines[rows[0]], sheet.lines[rows[-1]]
+    reach = len(rows) + 1 == len(columns)
+    for line in sheet.blank_rows:
+        if top - reach <= line <= bottom + reach:
+            raise Undecodable(f"cell A{line} (row {line}) is blank, with all of its row")
+    if len(columns) + 1 == len(rows):
+        for column in (columns.stop, columns.start - 1):
+            if 0 <= column < len(sheet.cells[rows[0]]) and not sheet.filled[rows[0], column]:
+                raise Undecodable(f"{sheet.name(rows[0], column)} is blank, with all of its column")
 
 
 def _starts_with_axis(block: Floats) -> bool:

@@ -8,8 +8,8 @@ import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -36,7 +36,7 @@ warnings.filterwarnings("ignore", module=r"openpyxl\.")
 class Sheet:
     """The rows of a file that hold anything."""
 
-    cells: Sequence[Sequence[Any]] | Floats
+    cells: Sequence[Sequence[str]] | Floats
     numbers: Floats
     """NaN where a cell is not a number."""
     filled: NDArray[np.bool_]
@@ -46,7 +46,7 @@ class Sheet:
     """The numbers of rows that have cells, all empty."""
 
     def text(self, row: int, column: int) -> str:
-        return str(self.cells[row][column]) if self.filled[row, column] else ""
+        return str(self.cells[row][column]).strip() if self.filled[row, column] else ""
 
     def name(self, row: int, column: int) -> str:
         letters, left = "", column + 1
@@ -61,7 +61,7 @@ def read_csv(data: bytes | memoryview) -> Sheet:
     if (match := from_bytes(bytes(data)).best()) is None:
         raise Undecodable("the bytes are not a CSV, XLSX, NPY or image file")
     text = str(match)
-    found = Counter(_BETWEEN_NUMBERS.findall(text, 0, 1 << 14))
+    found = Counter(_BETWEEN_NUMBERS.findall(text, 0, 1 << 12))
     found[","] //= 2  # With decimal commas, there is one in each cell.
     delimiter = max(";\t| ,", key=lambda each: found[each]) if found.total() else ","
     lines: Iterable[str] = io.StringIO(text, None)
@@ -86,7 +86,7 @@ def read_xlsx(data: bytes | memoryview) -> Sheet:
         for page in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
             if page.sheet_state == "visible":
                 page.reset_dimensions()  # Some programs declare them wrongly.
-                sheets[page.title] = _sheet(row or (None, None) for row in page.values)
+                sheets[page.title] = _sheet(map(_texts, page.values))
                 _check_cells(sum(each.numbers.size for each in sheets.values()))
     except Undecodable:
         raise
@@ -119,27 +119,41 @@ def read_npy(data: bytes | memoryview) -> Sheet:
     return Sheet(numbers, finite, np.ones(numbers.shape, bool), range(1, len(numbers) + 1))
 
 
-def _sheet(records: Iterable[Sequence[Any]]) -> Sheet:
-    rows: list[list[str]] = []
-    lines, blank_rows, width = [], [], 0
+def _sheet(records: Iterable[Sequence[str]]) -> Sheet:
+    rows: list[Sequence[str]] = []
+    lines: list[int] = []
+    blank_rows: list[int] = []
+    width = 0
     for line, record in enumerate(records, 1):
         width = max(width, len(record))
-        _check_cells(width * (len(rows) + len(blank_rows) + 1))
+        _check_cells(width * (len(rows) + 1))
         if line > _MAX_ROWS:
             raise TooLarge(f"the table has more than {_MAX_ROWS:,} rows")
-        row = ["" if cell is None else str(cell).strip() for cell in record]
-        if any(row):
-            rows.append(row)
+        if any(map(str.strip, record)):
+            rows.append(record)
             lines.append(line)
-        elif len(row) > 1:
+        elif len(record) > 1:
             blank_rows.append(line)
     numbers = np.full((len(rows), width), np.nan)
     filled = np.zeros(numbers.shape, bool)
     for index, row in enumerate(rows):
-        numbers[index, : len(row)] = [_number(cell) for cell in row]
-        filled[index, : len(row)] = [cell != "" for cell in row]
+        numbers[index, : len(row)], filled[index, : len(row)] = _read_row(row)
     numbers[np.isinf(numbers)] = np.nan
     return Sheet(rows, numbers, filled, lines, blank_rows)
+
+
+def _read_row(row: Sequence[str]) -> tuple[list[float], list[bool] | bool]:
+    """Its numbers, and which cells are filled."""
+    with suppress(ValueError):
+        if "_" not in "".join(row):  # Python takes 1_0 for ten.
+            return list(map(float, row)), True
+    cells = [cell.strip() for cell in row]
+    return [_number(cell) if cell else math.nan for cell in cells], list(map(bool, cells))
+
+
+def _texts(row: Sequence[object]) -> list[str]:
+    """A workbook's empty row has no cells, but is seen as a row all the same."""
+    return ["" if cell is None else str(cell) for cell in row or (None, None)]
 
 
 def _number(text: str) -> float:

@@ -17,6 +17,8 @@ RADII = np.arange(960) * STEP
 _WIDTH = 0.08
 _EXPONENT = 0.5
 """How far these may be off. A Gaussian's exponent is 2."""
+_PEAK = 0.02
+"""The height of a pointed top."""
 _HALOS = ((1.6, 0.04), (2.5, 0.015), (5.0, 0.002))
 """Half-width and height."""
 _RIPPLES = ((0.6, 0.025, 2.5), (0.25, 0.01, 2.0))
@@ -36,6 +38,7 @@ class Beams:
         fall = math.log(2) * RADII**2 * gaussian
         ways = [2 * _WIDTH * fall, _EXPONENT * np.log(RADII + 1e-9) * fall]
         ways += [height * gaussian ** (1 / width**2) for width, height in _HALOS]
+        ways.append(_PEAK * np.exp(-4 * RADII))
         for length, height, reach in _RIPPLES:
             for centre in np.arange(0, 2 * reach, length / 2):
                 # Mirrored, so that the top is smooth. Overlapping, they add up to `height`.

@@ -3,6 +3,7 @@
 import io
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
@@ -55,7 +56,7 @@ class Calibration:
 
     def write(self, out: Path) -> None:
         """The conditions go in the manifest."""
-        arrays = {key: each for key, each in vars(self).items() if isinstance(each, np.ndarray)}
+        arrays: dict[str, Any] = {k: v for k, v in vars(self).items() if isinstance(v, np.ndarray)}
         np.savez(out / _MACHINE, **vars(self.prior), **arrays)
 
     def without_pattern(self, measured: Map) -> Map:

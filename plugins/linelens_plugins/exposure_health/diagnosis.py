@@ -21,6 +21,8 @@ from linelens_plugins.exposure_health.options import ExposureSettings
 from linelens_plugins.exposure_health.units import Complaint, judge_unit
 
 _COMPLAINTS_TOLD = 10
+_CALIBRATED_NARROWING = 0.89
+"""Of the units' intervals. A calibration's caution makes them too wide for simulated machines."""
 
 Figures = dict[str, float | None]
 
@@ -41,7 +43,9 @@ class Diagnosis:
         else:
             prior = Prior.textbook(self._optics.layout)
             self._hidden = np.zeros_like(prior.mean)
+        self._narrowing = _CALIBRATED_NARROWING if calibration else 1
         self._fitter = Fitter(self._optics, prior)
+        self._undetermined, _ = self._judge_units(None)
 
     def report(self, grid: Grid) -> Report:
         try:
@@ -50,18 +54,18 @@ class Diagnosis:
             return Report(outcome=error.outcome, reason=error.reason, summary=str(error))
         scale = self._camera_scale if measured.from_camera else 1
         figures = self._figures(measured, scale)
-        complaints = list(self._of_light(measured, scale))
-        findings, _ = self._judge_units(None)
+        complaints = self._of_light(measured, scale)
+        findings = self._undetermined
         if not measured.values.any():
             return _report(complaints, findings, figures)
 
         corrected = self._calibration.without_pattern(measured) if self._calibration else measured
         fit = self._fitter.fit(corrected)
-        units = estimate_units(fit, self._optics, self._hidden)
+        units = estimate_units(fit, self._optics, self._hidden, self._narrowing)
         if measured.is_coarse(self.module):
             return _report(complaints, findings, figures, self._hint(units))
         figures["misfit"] = round(fit.noise, 5)
-        if problem := misfit.unexplained(fit, measured) or _misshapen(units):
+        if problem := misfit.unexplained(fit, measured, units):
             text = f"{problem}: check the glass, the meter and the module's settings"
             doubt = Complaint(Outcome.REVIEW, "unexplained", text)
             if fit.noise > misfit.FOREIGN:  # Its least and most may not be of this machine at all.
@@ -85,7 +89,7 @@ class Diagnosis:
         unfitted = ("half_angle_deg", "half_angle_low_deg", "half_angle_high_deg", "misfit")
         return figures | dict.fromkeys(unfitted)
 
-    def _of_light(self, measured: Map, scale: float | None) -> Iterator[Complaint]:
+    def _of_light(self, measured: Map, scale: float | None) -> list[Complaint]:
         limits, least = self._limits, measured.least * (scale or 0)
         complaints = []
         if measured.uniformity < limits.min_uniformity:
@@ -100,7 +104,7 @@ class Diagnosis:
                 everywhere = measured.values.mean() * scale < limit
                 low = Complaint(Outcome.FAIL, "low-irradiance", text)
                 complaints.insert(0 if everywhere else len(complaints), low)
-        yield from complaints
+        return complaints
 
     def _of_beam(self, half_angle: Interval) -> Iterator[Complaint]:
         if half_angle.low > (limit := self._limits.max_half_angle_deg):
@@ -124,11 +128,6 @@ class Diagnosis:
         if findings[0].outcome is Outcome.FAIL:
             hint += f", but {findings[0].ref} looks {findings[0].label}: take a finer map"
         return hint
-
-
-def _misshapen(units: Sequence[UnitEstimate]) -> str | None:
-    odd = [f"U{number}" for number, unit in enumerate(units, 1) if unit.misshapen]
-    return f"no tilt or gain explains the light under {', '.join(odd)}" if odd else None
 
 
 def _report(

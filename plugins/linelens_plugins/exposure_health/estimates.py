@@ -5,15 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linelens_plugins.exposure_health import misfit
 from linelens_plugins.exposure_health.fitting import Fit
 from linelens_plugins.exposure_health.module import Floats
 from linelens_plugins.exposure_health.optics import Optics
 
 _Z95 = 1.96
-_BEYOND_CHANCE = 20
-"""A chi-square that a healthy unit passes once in 20,000 maps, or less often."""
-_SCALE_ERROR = 0.004
+_BEYOND_CHANCE = 25
+"""A chi-square that a healthy unit passes less than once in 100,000 maps."""
+_SCALE_ERROR = 0.003
 """Of taking a tilt for a shift, whatever the meter's response to slanting light."""
 _WIDTH_ERROR = 0.01
 _CELLS_IN_A_PATCH = 25
@@ -51,7 +50,9 @@ class UnitEstimate(NamedTuple):
     misshapen: bool
 
 
-def estimate_units(fit: Fit, optics: Optics, hidden: Floats) -> list[UnitEstimate]:
+def estimate_units(
+    fit: Fit, optics: Optics, hidden: Floats, narrowing: float
+) -> list[UnitEstimate]:
     """Each unit as it would be fitted with no belief that it is in line, the others as they are.
 
     The sparse prior thus settles a unit's neighbours, but neither shrinks its own figures nor
@@ -61,16 +62,17 @@ def estimate_units(fit: Fit, optics: Optics, hidden: Floats) -> list[UnitEstimat
     own = np.column_stack([at.tilt_x, at.tilt_y, at.gain])
     pairs = own[:, :, None], own[:, None, :]
     taken = fit.prior_covariance @ fit.precision
-    posterior = fit.prior_covariance - taken @ fit.prior_covariance
+    posterior = fit.prior_covariance[pairs] - taken[own] @ fit.prior_covariance[own].mT
     left = np.eye(3) - taken[pairs]
     freed = np.maximum(_OPEN_MINDED - fit.variances[own], 1e-9)
     response = left @ np.linalg.inv(fit.precision[pairs] + np.eye(3) / freed[:, None])
     means = fit.state[own] + np.einsum("uij,uj->ui", response, fit.pull[own])
-    covariances = (posterior[pairs] + response @ left.mT) * _inflation(fit)
+    covariances = (posterior + response @ left.mT) * (_inflation(fit) * narrowing**2)
     covariances += np.eye(3) * hidden[own][:, None]
 
-    widths, width_variances = fit.state[at.width], posterior.diagonal()[at.width] + hidden[at.width]
-    misshapen = widths**2 > np.maximum(_MAX_WIDTH_CHANGE**2, _BEYOND_CHANCE * width_variances)
+    doubts = fit.prior_covariance.diagonal() - np.vecdot(taken, fit.prior_covariance) + hidden
+    least = np.maximum(_MAX_WIDTH_CHANGE**2, _BEYOND_CHANCE * doubts[at.width])
+    misshapen = fit.state[at.width] ** 2 > least
     return list(map(_unit, means.tolist(), covariances.tolist(), misshapen.tolist()))
 
 
@@ -89,7 +91,7 @@ def estimate_half_angle(fit: Fit, optics: Optics, hidden: Floats) -> Interval:
 
 
 def _inflation(fit: Fit) -> float:
-    return 1 + _CELLS_IN_A_PATCH * (misfit.pattern(fit.residuals) / fit.noise) ** 2
+    return 1 + _CELLS_IN_A_PATCH * (fit.pattern / fit.noise) ** 2
 
 
 def _unit(mean: list[float], covariance: list[list[float]], misshapen: bool) -> UnitEstimate:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.linalg import lapack
@@ -15,7 +15,7 @@ from linelens_plugins.exposure_health.optics import Layout, Optics
 _USUAL_NOISE = 0.003
 _USUAL_NOISE_CELLS = 4
 """The usual noise counts for as much as so many cells."""
-_LEAST_NOISE = 0.0004
+LEAST_NOISE = 0.0008
 """The model's own error: a map with no noise gets no narrower intervals than this gives."""
 _FIRST_GUESS_ERROR = 0.01
 _MAX_STEPS = 25
@@ -32,6 +32,7 @@ class Prior:
     def textbook(cls, at: Layout) -> "Prior":
         spread = np.zeros(at.size)
         spread[at.ellipse], spread[at.square], spread[at.shape] = 0.04, 0.01, 1
+        spread[at.common_width] = 0.08
         return cls(np.zeros(at.size), np.diag(spread**2))
 
 
@@ -56,6 +57,13 @@ class Fit:
         prior = self.prior_covariance
         return prior - prior @ self.precision @ prior
 
+    @cached_property
+    def pattern(self) -> float:
+        """The size of what neighbouring residuals share beyond chance. Noise has none."""
+        left, cells = self.residuals, self.residuals.size
+        shared = max(abs(np.vdot(each[1:], each[:-1])) for each in (left, left.T))
+        return math.sqrt(max(shared - 4 * np.vdot(left, left) / math.sqrt(cells), 0) / cells)
+
 
 class Fitter:
     def __init__(self, optics: Optics, prior: Prior) -> None:
@@ -72,6 +80,9 @@ class Fitter:
         self._steepening = np.zeros(at.size)
         self._steepening[[at.level, at.common_width]] = 1, -2
         self._steepening[at.shape] = optics.beams.steepening()
+        # Once it has freed so large a block, glibc stops giving a fit's arrays back to the system
+        # after every map. Getting them anew took a fifth of the time.
+        np.empty(1 << 20)
         self._guesser = lru_cache(maxsize=4)(self._linear_guesser)
 
     def fit(self, measured: Map, tolerance: float = 1) -> Fit:
@@ -137,7 +148,7 @@ def _rms(values: Floats) -> float:
 def _noise(residuals: Floats, parameters_used: float) -> float:
     squares = residuals @ residuals + _USUAL_NOISE_CELLS * _USUAL_NOISE**2
     freedom = max(len(residuals) - parameters_used, 0) + _USUAL_NOISE_CELLS
-    return max(math.sqrt(squares / freedom), _LEAST_NOISE)
+    return max(math.sqrt(squares / freedom), LEAST_NOISE)
 
 
 def _invert(matrix: Floats, diagonal: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -20,7 +21,8 @@ _ARROW_PER_DEGREE = 0.8
 
 def draw_heat_map(grid: Grid, module: Module, findings: Sequence[Finding]) -> Picture:
     measured = Map.of(grid, module)
-    figure = Figure((9, 7), dpi=100, layout="constrained")
+    figure = Figure((9, 7), dpi=100)
+    figure.subplots_adjust(left=0.08, bottom=0.08, right=1, top=0.98)
     axes = figure.add_subplot(aspect="equal", xlabel="x, mm", ylabel="y, mm")
     mesh = axes.pcolormesh(measured.x_mm, measured.y_mm, measured.values, cmap="viridis")
     figure.colorbar(mesh, label="counts" if measured.from_camera else "mW/cm²", shrink=0.8)
@@ -37,7 +39,7 @@ def draw_heat_map(grid: Grid, module: Module, findings: Sequence[Finding]) -> Pi
 def _draw_unit(axes: Axes, finding: Finding, mm_per_degree: float) -> None:
     figures = {key: each for key, each in finding.measurements.items() if each is not None}
     x, y = figures["x_mm"], figures["y_mm"]
-    style = {
+    style: dict[str, Any] = {
         "color": _COLOURS[finding.outcome],
         "path_effects": [withStroke(linewidth=3, foreground="white")],
     }

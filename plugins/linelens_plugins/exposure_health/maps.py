@@ -9,8 +9,8 @@ from linelens.sdk import Grid, LinelensError, Outcome
 from linelens_plugins.exposure_health.module import Floats, Module
 
 _LEAST_SIDE = 3
-_FITTED_SIDE = 25
-"""A much finer grid is averaged down to this."""
+_FITTED_SIDES = (25, 80)
+"""A much finer grid is averaged down to a side in this range, by how many spots it spans."""
 _LEAST_COVER = 0.6
 _MAX_SATURATED = 0.005
 _LEAST_COUNTS = 16
@@ -46,10 +46,14 @@ class Map:
         if min(cells.shape) < _LEAST_SIDE:
             problem = f"{len(rows)}×{len(columns)} readings are too few; the least is 3×3"
             raise Unusable(Outcome.ERROR, "bad-grid", problem)
-        values = _averaged(_averaged(cells).T).T
+        across, high = np.clip(
+            np.divide(module.area_mm, 0.4 * module.spot_radius_mm), *_FITTED_SIDES
+        )
+        values = _averaged(_averaged(cells, high).T, across).T
+        x_mm, y_mm = _averaged(x_mm, across), -_averaged(down, high)
         judged = values if grid.from_camera else cells
         least, most = float(judged.min()), float(judged.max())
-        return cls(values, _averaged(x_mm), -_averaged(down), least, most, grid.from_camera)
+        return cls(values, x_mm, y_mm, least, most, grid.from_camera)
 
     @property
     def relative(self) -> Floats:
@@ -62,9 +66,8 @@ class Map:
     def is_coarse(self, module: Module) -> bool:
         """Whether there are too few readings to tell the units apart."""
         rows, columns = self.values.shape
-        area = module.area_mm
-        spacing = max(area[0] / columns, area[1] / rows)
-        return rows * columns < 4 * sum(module.rows) or spacing > 0.6 * module.spot_radius_mm
+        spacing: float = max(module.area_mm[0] / columns, module.area_mm[1] / rows)
+        return self.values.size < 4 * sum(module.rows) or spacing > 0.6 * module.spot_radius_mm
 
 
 def _check(grid: Grid) -> None:
@@ -99,9 +102,9 @@ def _axis(given: Floats | None, count: int, size: float, name: str) -> tuple[Flo
     return given[inside], inside
 
 
-def _averaged(values: Floats) -> Floats:
+def _averaged(values: Floats, side: float) -> Floats:
     """Along the first axis."""
-    if len(values) < 1.3 * _FITTED_SIDE:
+    if len(values) < 1.3 * side:
         return values
-    edges = np.linspace(0, len(values), _FITTED_SIDE + 1).round().astype(int)
+    edges = np.linspace(0, len(values), round(side) + 1).round().astype(int)
     return np.asarray((np.add.reduceat(values, edges[:-1]).T / np.diff(edges)).T)

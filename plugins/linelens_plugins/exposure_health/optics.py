@@ -5,12 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from linelens_plugins.exposure_health import beam
 from linelens_plugins.exposure_health.module import Floats, Module
 
 Singles = NDArray[np.float32]
+
+_SHIFT = 0.997
+"""Slanting light is weaker, so a spot seems to move a little less than its axis does."""
+_FINER = 8
+"""Steps in a coarser table of derivatives would pass for knowledge of the beam."""
 
 
 class Layout:
@@ -38,15 +42,17 @@ class _Rays(NamedTuple):
 
 
 class Optics:
-    """A tilt moves a unit's spot and keeps its shape, which is right to 0.5% of a small tilt."""
+    """A tilt moves a unit's spot and keeps its shape."""
 
     def __init__(self, module: Module, beams: beam.Beams) -> None:
         radius, places = module.spot_radius_mm, module.places_mm
         self.module, self.beams = module, beams
         self.layout = Layout(len(places))
         self._places = places.T / radius
-        self._shift = module.height_mm * math.radians(1) / radius
-        self._shapes = beams.shapes.astype(np.float32)
+        self._shift = _SHIFT * module.height_mm * math.radians(1) / radius
+        fine = np.arange(len(beam.RADII) * _FINER) * beam.STEP / _FINER
+        columns = [np.interp(fine, beam.RADII, shape) for shape in beams.shapes.T]
+        self._fine_shapes = np.column_stack(columns).astype(np.float32)
         flux = 2 * math.pi * beam.STEP * float(beam.RADII @ beams.usual) * radius**2
         self._usual_mean = flux / max(module.pitch_mm * module.row_spacing_mm, radius**2)
 
@@ -55,14 +61,15 @@ class Optics:
         at = self.layout
         shrink = np.exp(-state[at.width] - state[at.common_width])[:, None]
         rays = self._rays(state, shrink, x_mm, y_mm)
-        steps = np.clip(rays.radii * (1 / beam.STEP), 0, len(beam.RADII) - 2)
+        steps = np.minimum(rays.radii * (1 / beam.STEP), len(beam.RADII) - 2)
         whole = np.floor(steps)
         index, part = whole.astype(np.intp), steps - whole
 
-        # Derivatives are interpolated too: their rounding would pass for knowledge of the beam.
         def look_up(table: Floats) -> Singles:
             values = table.astype(np.float32)
-            return np.asarray(values.take(index) + np.diff(values).take(index) * part)
+            return np.asarray(
+                values.take(index, mode="clip") + np.diff(values).take(index, mode="clip") * part
+            )
 
         profile = self.beams.profile(state[at.shape])
         height = (math.exp(state[at.level]) / self._usual_mean * shrink**2).astype(np.float32)
@@ -80,7 +87,9 @@ class Optics:
         by_harmonic = np.array([np.einsum("uc,uc->c", swell, each) for each in rays.harmonics])
         jacobian[at.ellipse] = (by_harmonic[:2] - state[at.ellipse, None] * swelling) / 2
         jacobian[at.square] = by_harmonic[2:]
-        jacobian[at.shape] = self._by_shape(index, part, height * gain)
+        shapes = self._fine_shapes.take((steps * _FINER + 0.5).astype(np.intp), 0, mode="clip")
+        by_shape = (height * gain).T @ shapes.reshape(len(gain), -1)
+        jacobian[at.shape] = by_shape.reshape(-1, beam.SHAPES).T
         return total.astype(np.float64), jacobian
 
     def _rays(self, state: Floats, shrink: Floats, x_mm: Floats, y_mm: Floats) -> _Rays:
@@ -96,18 +105,11 @@ class Optics:
         squares = ex * dx + ey * dy + 1e-9
         inverse = 1 / squares
         cos2, sin2 = (dx * dx - dy * dy) * inverse, 2 * dx * dy * inverse
-        cos4, sin4 = cos2 * cos2 - sin2 * sin2, 2 * cos2 * sin2
+        cos_squared, sin_squared = cos2 * cos2, sin2 * sin2
+        whole = cos_squared + sin_squared + 1e-9  # Not quite 1, for an ellipse.
+        cos4, sin4 = (cos_squared - sin_squared) / whole, 2 * cos2 * sin2 / whole
         upright, diagonal = state[at.square].tolist()
         radii = np.sqrt(squares) * (1 - upright * cos4 - diagonal * sin4)
         turning = 4 * upright * sin4 - 4 * diagonal * cos4
         by_x, by_y = (ex - turning * dy) * inverse, (ey + turning * dx) * inverse
         return _Rays(radii, by_x, by_y, (cos2, sin2, cos4, sin4))
-
-    def _by_shape(self, index: NDArray[np.intp], part: Singles, power: Singles) -> Singles:
-        upper = power * part
-        weights = np.concatenate([power - upper, upper]).T.ravel()
-        below = index.astype(np.int32)
-        columns = np.concatenate([below, below + 1]).T.ravel()
-        starts = np.arange(0, len(weights) + 1, 2 * len(index), dtype=np.int32)
-        reach = csr_array((weights, columns, starts), shape=(index.shape[1], len(self._shapes)))
-        return np.asarray((reach @ self._shapes).T)

@@ -68,8 +68,8 @@ def _tilt_figures(rows: Sequence[LabelledFile], verdicts: Sequence[Verdict]) -> 
             if inclination < _LEAST_TILT_DEG:
                 continue
             tilted += 1
-            figures = by_ref.get(f"U{number}", {})
-            seen = {key: each for key, each in figures.items() if each is not None}
+            said = by_ref.get(f"U{number}", {})
+            seen = {key: each for key, each in said.items() if each is not None}
             if "inclination_deg" in seen:
                 turn = abs((seen["azimuth_deg"] - azimuth + 180) % 360 - 180)
                 held = seen["inclination_low_deg"] <= inclination <= seen["inclination_high_deg"]

@@ -64,19 +64,19 @@ class Group:
 
 
 def groups(at: Layout) -> list[Group]:
-    few_or_all = {0.01: 0.6, 0.08: 0.3, 0.3: 0.08, 0.9: 0.02}
     return [
         Group(
             np.array([at.tilt_x, at.tilt_y]),
             scatters={0.001: 0.5, 0.004: 0.1, 0.012: 0.15, 0.024: 0.15, 0.05: 0.1},
             faults={0.15: 0.35, 0.5: 0.62, 1.5: 0.03},
-            shares=few_or_all,
+            shares={0.01: 0.6, 0.08: 0.3, 0.3: 0.08, 0.9: 0.02},
         ),
         Group(
             at.gain[None],
-            scatters={0.0003: 0.5, 0.0015: 0.1, 0.005: 0.15, 0.01: 0.15, 0.025: 0.1},
+            scatters={0.0003: 0.5, 0.0015: 0.1, 0.005: 0.15, 0.01: 0.15, 0.025: 0.09, 0.06: 0.01},
             faults={0.08: 0.6, 0.5: 0.4},
-            shares={0.005: 0.7, 0.06: 0.27, 0.3: 0.025, 0.9: 0.005},
+            # Gains are told from the usual one, so most are usual.
+            shares={0.005: 0.7, 0.06: 0.28, 0.25: 0.02},
         ),
         Group(
             at.width[None],
@@ -84,5 +84,5 @@ def groups(at: Layout) -> list[Group]:
             faults={0.15: 1},
             shares={0.001: 0.97, 0.05: 0.03},
         ),
-        Group(np.array([[at.common_width]]), {0.002: 1}, {0.03: 0.5, 0.2: 0.5}, {0.05: 1}),
+        Group(np.array([[at.common_width]]), {0.001: 1}, {0.03: 0.3, 0.3: 0.7}, {0.1: 1}),
     ]

@@ -10,7 +10,7 @@ from linelens_plugins.exposure_health.options import ExposureSettings
 _DEAD = 0.1
 # A figure is given if its interval is this narrow, or a third of its distance from healthy.
 _TILT_RESOLUTION_DEG = 0.15
-_GAIN_RESOLUTION = 0.05
+_GAIN_RESOLUTION = 0.07
 
 _TILT_KEYS = ("inclination_deg", "inclination_low_deg", "inclination_high_deg")
 _AZIMUTH_KEYS = ("azimuth_deg", "azimuth_error_deg")
@@ -36,7 +36,8 @@ def judge_unit(
     x_mm, y_mm = (round(each, 2) for each in place_mm)
     figures: dict[str, float | None] = {"x_mm": x_mm, "y_mm": y_mm}
     figures |= dict.fromkeys((*_TILT_KEYS, *_AZIMUTH_KEYS, *_GAIN_KEYS))
-    name, complaints = f"U{number} (x {x_mm:g}, y {y_mm:g} mm)", []
+    name = f"U{number} (x {x_mm:g}, y {y_mm:g} mm)"
+    complaints: list[Complaint] = []
     if seen and seen.gain.error <= max(_GAIN_RESOLUTION, abs(seen.gain.value - 1) / 3):
         figures |= zip(_GAIN_KEYS, seen.gain.bounds, strict=True)
         complaints += _of_gain(name, seen, limits)

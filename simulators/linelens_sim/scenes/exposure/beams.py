@@ -29,7 +29,7 @@ def _raised_cosine(angle: Floats) -> Floats:
 
 
 def _soft_disc(angle: Floats) -> Floats:
-    return 1 / (1 + np.exp((angle - 0.9) / 0.33))
+    return np.asarray(1 / (1 + np.exp((angle - 0.9) / 0.33)))
 
 
 @dataclass(frozen=True)

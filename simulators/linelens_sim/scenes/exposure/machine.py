@@ -45,9 +45,9 @@ class Machine:
     @property
     def places_mm(self) -> Floats:
         middle = (len(self.rows) - 1) / 2
-        return self.pitch_mm * np.array(
+        return np.array(
             [
-                (x, (middle - row) * math.sin(math.pi / 3))
+                (x * self.pitch_mm, (middle - row) * self.pitch_mm * math.sin(math.pi / 3))
                 for row, count in enumerate(self.rows)
                 for x in np.arange(count) - (count - 1) / 2
             ]
