@@ -93,7 +93,7 @@ class RecipeConfig(BaseModel):
 class Challenge(BaseModel, frozen=True, coerce_numbers_to_str=True):
     """A known-bad board. With no `site`, each of its frames must fail."""
 
-    serial: str
+    serial: str = Field(pattern=r"\S")
     site: str | None = None
 
     @model_validator(mode="before")

@@ -1,7 +1,11 @@
 import json
+import re
 import string
+from functools import reduce
 from itertools import pairwise
+from operator import getitem
 
+import jsonschema
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -17,6 +21,7 @@ from linelens_contracts.wire import (
     split_payload,
 )
 from support import png
+from support.docs import code_blocks
 
 json_values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=300),
@@ -28,6 +33,31 @@ json_values = st.recursive(
 def test_the_schema_files_and_the_asyncapi_document_are_current():
     stored = {file.name: file.read_text() for file in SCHEMA_FOLDER.iterdir()}
     assert stored == generated_files(), "run `make schemas`"
+
+
+def test_the_asyncapi_document_has_every_topic_and_no_loose_reference():
+    text = generated_files()["asyncapi.json"]
+    document = json.loads(text)
+    for path in re.findall(r'"\$ref": "#/(.*?)"', text):
+        reduce(getitem, path.split("/"), document)
+    not_mqtt_topics = {"capture", "station_of_frame"}
+    topics = {name for name in vars(Topics) if name[0] != "_"} - not_mqtt_topics
+    assert document["channels"].keys() == topics
+    for channel in document["channels"].values():
+        assert re.findall(r"{(\w+)}", channel["address"]) == list(channel["parameters"])
+
+
+def test_the_commands_in_the_guide_fit_their_schema():
+    schema = json.loads(generated_files()["command.schema.json"])
+    blocks = (text for _, language, text in code_blocks("controllers.md") if language == "json")
+    commands = [
+        json.loads(row) for text in blocks for row in text.splitlines() if '"command"' in row
+    ]
+    assert len({each["command"] for each in commands}) == 5
+    for command in commands:
+        jsonschema.validate(command, schema)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(commands[0] | {"serail": "SN1"}, schema)
 
 
 def test_outcomes_combine_to_the_worst():

@@ -6,10 +6,12 @@ import pytest
 from linelens.config import read_config
 from linelens.plugins import Plugins
 from linelens.registry import Registry
+from linelens.runtime.draft import make_draft
 from linelens.runtime.plans import Planner
-from linelens.sdk import LinelensError
+from linelens.sdk import LinelensError, validate
 from linelens.testing import free_port
 from support import ROOT
+from support.docs import code_blocks
 
 GOOD = """
 # Poste d'alimentation, réglé à 20 °C
@@ -25,6 +27,7 @@ subscribe = ["tcp://127.0.0.1:5556"]
 inspector = "probe"
 settings = { sleep_s = 0 }
 """
+CAMERA = '{ source = "usb-camera", settings.trigger = true }'
 KIND = "stations.feeder.inspections.kind"
 
 
@@ -59,14 +62,42 @@ def test_a_code_page_is_refused_rather_than_guessed(tmp_path):
         ("250", "", "line 9"),
         ("mqtt://", "http://me:secret@", "mqtt.url: give a broker as mqtt://HOST:PORT"),
         ("tcp://", "", "stations.feeder.subscribe.0: '127.0.0.1:5556' is not a ZeroMQ address"),
+        ("deadline_ms = 250", 'recipe = "defualt"', "unknown recipe 'defualt'; did you mean"),
+        ("deadline_ms = 250", 'sources.c.source = "hotfolder"', "c.source: unknown source 'hotf"),
+        ("deadline_ms = 250", 'sources.c.source = "rtsp"', "c.settings.url: this key is needed"),
+        ("deadline_ms = 250", f"sources.c = {CAMERA}\nsources.d = {CAMERA}", "a view of its own"),
+        ("[console]", '[sinks.s]\nsink = "probe"\n[console]', "sinks.s.sink: unknown sink"),
+        ("[console]", "[routes]\na.stations = ['x']\nb.stations = ['x']\n[console]", "x is on a"),
         (".feeder", '."a/+"', "'a/+' is not a usable name"),
     ],
 )
 def test_a_fault_names_its_key(tmp_path, right, wrong, message):
     (tmp_path / "c.toml").write_text(GOOD.replace(right, wrong))
     with pytest.raises(LinelensError, match=re.escape(message)) as caught:
-        Planner(read_config(tmp_path / "c.toml"), Plugins(), Registry(tmp_path)).plan("feeder")
+        draft(tmp_path / "c.toml")
     assert "secret" not in str(caught.value)
+
+
+def draft(path):
+    return make_draft(Planner(read_config(path), Plugins(), Registry(path.parent)))
+
+
+def test_a_file_is_named_from_the_configurations_folder(tmp_path):
+    (tmp_path / "parts.txt").write_text("R1")
+    (tmp_path / "c.toml").write_text(
+        'stations.a.inspections.k = { inspector = "probe-file", expect.parts = "parts.txt" }'
+    )
+    (step,) = draft(tmp_path / "c.toml").plans["a"]["default"].steps
+    assert step.files["parts.txt"].data == b"R1"
+
+
+def test_a_station_with_several_recipes_must_say_which_it_starts_with(tmp_path):
+    recipes = [f'stations.a.recipes.{name}.inspections.k.inspector = "probe"' for name in "xy"]
+    (tmp_path / "c.toml").write_text(recipes[0])
+    assert read_config(tmp_path / "c.toml").stations["a"].first_recipe == "x"
+    (tmp_path / "c.toml").write_text("\n".join(recipes))
+    with pytest.raises(LinelensError, match="say which recipe it starts with"):
+        read_config(tmp_path / "c.toml")
 
 
 @pytest.mark.parametrize(
@@ -97,3 +128,16 @@ def test_the_documented_configuration_is_valid(tmp_path, page):
         re.findall(r"```toml\n(.*?)```", (ROOT / page).read_text(), re.S)[0]
     )
     assert read_config(tmp_path / "c.toml").stations["feeder"].inspections
+
+
+@pytest.mark.parametrize("page", ["sources", "recipes", "controllers", "commissioning"])
+def test_each_example_in_the_guides_is_valid(tmp_path, page):
+    examples = [text for _, language, text in code_blocks(f"{page}.md") if language == "toml"]
+    assert examples
+    for text in examples:
+        if "inspections" not in text:
+            text += '[stations.feeder.inspections.kind]\ninspector = "probe"'
+        (tmp_path / "c.toml").write_text(text)
+        for station in read_config(tmp_path / "c.toml").stations.values():
+            for each in station.sources.values():
+                validate(Plugins().source(each.source).Settings, each.settings)

@@ -87,7 +87,7 @@ def test_a_known_bad_board_must_fail_or_an_alarm_stands_until_one_does(line):
     assert line.dealer.ask("a", {"id": "c1", "serial": "BAD-1"} | FAIL)["outcome"] == "fail"
     assert line.dealer.ask("a", {"id": "c2", "serial": "BAD-2", "site": "R1"})["outcome"] == "pass"
 
-    for header in ({"serial": "BAD-2", "site": "U3"}, {"serial": "any", "challenge": True}):
+    for header in ({"serial": "BAD-2", "site": "u3"}, {"serial": "any", "challenge": True}):
         missed = line.dealer.ask("a", {"id": "missed"} | header)
         assert (missed["outcome"], missed["reason"]) == ("error", "challenge-missed")
     alarms = line.mqtt.wait("alarms/a", 2)
@@ -95,8 +95,8 @@ def test_a_known_bad_board_must_fail_or_an_alarm_stands_until_one_does(line):
 
     line.dealer.ask("a", {"id": "c3", "serial": "BAD-1"} | FAIL)
     assert line.mqtt.wait("alarms/a", 3)[-1].items() >= {"site": "", "active": False}.items()
-    assert problem(line, "BAD-2") == "the known-bad board BAD-2 did not fail at a/U3"
-    line.dealer.ask("a", {"id": "c4", "serial": "BAD-2", "site": "U3"} | FAIL)
+    assert problem(line, "BAD-2") == "the known-bad board BAD-2 did not fail at a/u3"
+    line.dealer.ask("a", {"id": "c4", "serial": "bad-2\r", "site": "u3"} | FAIL)
     line.mqtt.status("ready")
     assert line.engine.command("verdicts", "yield", "--json") == before
     assert json.loads(before)[0].items() >= {"station": "a", "frames": 1, "yield": 1}.items()

@@ -48,18 +48,30 @@ class Acceptance(BaseModel):
             inspections=frame.plan.inspections,
             deadline_s=frame.plan.deadline_s,
             observed=frame.plan.observed,
-            challenges=challenges_of(frame.header, frame.plan),
+            challenges=_listed(frame.header, frame.plan),
             accepted_at=time.time(),
             fingerprints=[fingerprint.hex() for fingerprint in frame.fingerprints],
         )
         return acceptance.model_dump_json(exclude_defaults=True).encode()
 
 
-def challenges_of(header: FrameHeader, terms: Terms) -> list[Challenge]:
-    """What is known to be bad about this frame's board."""
-    if header.challenge:
-        return [Challenge(serial=header.serial or "")]
-    return [each for each in terms.challenges if each.serial == header.serial]
+def is_challenge(header: FrameHeader, terms: Terms) -> bool:
+    """Whether the frame shows a known-bad board, though perhaps a sound site of it."""
+    return header.challenge or bool(_listed(header, terms))
+
+
+def _must_fail(header: FrameHeader, terms: Terms) -> bool:
+    sites = (each.site for each in _listed(header, terms))
+    return header.challenge or any(site is None or _same(site, header.site) for site in sites)
+
+
+def _listed(header: FrameHeader, terms: Terms) -> list[Challenge]:
+    return [each for each in terms.challenges if _same(each.serial, header.serial)]
+
+
+def _same(configured: str, sent: str | None) -> bool:
+    """A barcode reader's line ending, or letter case, must not hide a known-bad board."""
+    return configured.strip().casefold() == (sent or "").strip().casefold()
 
 
 def counter_of(terms: Terms) -> str:
@@ -73,13 +85,13 @@ def make_verdicts(
     """The result has the outcome and reason of the first of the worst answers."""
     deciding = max((each.report for each in answers), key=lambda report: report.outcome.severity)
     outcome, reason = deciding.outcome, deciding.reason
-    challenges = challenges_of(header, terms)
-    must_fail = any(each.site in (None, header.site) for each in challenges)
+    challenge = is_challenge(header, terms)
+    must_fail = challenge and _must_fail(header, terms)
     if must_fail and outcome is not Outcome.FAIL and reason != JOURNAL_UNAVAILABLE:
         outcome, reason = Outcome.ERROR, CHALLENGE_MISSED
     result = make_result(header.id, header.serial, n, outcome, reason)
     return [
-        make_verdict(inspection, header, answer, took_s, result, bool(challenges), terms.observed)
+        make_verdict(inspection, header, answer, took_s, result, challenge, terms.observed)
         for inspection, answer in zip(terms.inspections, answers, strict=True)
     ]
 

@@ -63,6 +63,7 @@ class Edits:
             # What was refused for want of a model is tried again when the registry changes.
             due = now != read or (self._refused and _model_stamps(planner) != models)
             if due and now == before:
+                models = _model_stamps(planner)
                 try:
                     config, unmet = self._as_far_as_possible(read_config(path))
                     planner = Planner(config, Plugins(), planner.registry)

@@ -22,7 +22,7 @@ from linelens.runtime.actions import Actions
 from linelens.runtime.alarms import Alarms
 from linelens.runtime.boards import Boards
 from linelens.runtime.commands import Commands
-from linelens.runtime.decisions import challenges_of
+from linelens.runtime.decisions import is_challenge
 from linelens.runtime.draft import Draft
 from linelens.runtime.edits import Edits
 from linelens.runtime.equipment import Equipment
@@ -196,7 +196,7 @@ class Engine:
         self._boards.follow(verdict)
 
     def _copy(self, frame: Frame) -> None:
-        if self._tap.wanted and not challenges_of(frame.header, plan := frame.plan):
+        if self._tap.wanted and not is_challenge(frame.header, plan := frame.plan):
             facts = {"recipe": plan.recipe, "grids": plan.takes_grids}
             self._tap.offer(plan.station, frame.header, frame.views, **facts)
 

@@ -116,8 +116,8 @@ class Recipes:
             warn_sparingly(event, station.name, station=station.name, cause=self._fault.summary)
         else:
             station.plan = self.swappers[name].plan
-        if self.config.recipes:
-            self._notes.remember(f"recipe/{station.name}", json.dumps([name, self.config.recipe]))
+        choice = json.dumps([name, self.config.recipe]) if self.config.recipes else ""
+        self._notes.remember(f"recipe/{station.name}", choice)
 
     def _load(self, name: str) -> Report | None:
         if name not in self.swappers:
