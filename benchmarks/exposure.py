@@ -20,7 +20,7 @@ from benchmarks.report import Row
 from linelens_sim.scenes.exposure.beams import BEAMS
 from linelens_sim.scenes.exposure.machine import Machine
 
-SEED = 90210
+SEED = 31416
 MAPS_A_CASE = 25
 
 

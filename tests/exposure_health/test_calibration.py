@@ -114,6 +114,8 @@ def test_a_meter_reading_gives_pictures_their_scale(calibrate, diagnose, rng):
     model = calibrate([picture() for _ in range(3)], mean_mw_cm2=24)
     assert diagnose(picture(), model).measurements["mean_mw_cm2"] == pytest.approx(24, abs=0.05)
     assert diagnose(picture(0.8), model).reason == "low-irradiance"
+    deeper = cv2.imdecode(np.frombuffer(picture(0.8), np.uint8), 0).astype(np.uint16) * 16
+    assert diagnose(cv2.imencode(".png", deeper)[1].tobytes(), model).reason == "no-scale"
 
 
 def test_the_shipped_beams_are_those_that_training_uses():

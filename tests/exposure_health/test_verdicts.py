@@ -129,6 +129,7 @@ def test_coordinates_place_the_readings(diagnose, rng):
     assert diagnose(with_axes(values, x + 75, y + 75)) == plain
     assert diagnose(with_axes(beyond, [-78, *x, 78], [78, *y, -78])) == plain
     assert "give them in mm" in diagnose(with_axes(values, x / 10, y / 10)).summary
+    assert diagnose(with_axes(values[:, :18], x[:18], y)).reason == "bad-grid"
 
 
 def test_readings_in_another_unit_are_refused(diagnose, rng):
@@ -137,7 +138,8 @@ def test_readings_in_another_unit_are_refused(diagnose, rng):
     assert diagnose("Irradiance (W/m²)\n".encode() + file).reason == "bad-grid"
 
 
-def test_a_dark_table_fails(diagnose):
+def test_a_dark_table_fails(diagnose, rng):
+    assert diagnose(rng.uniform(0, 0.1, (25, 25))).outcome == "fail"
     assert diagnose(np.zeros((25, 25))).reason == "low-irradiance"
 
 

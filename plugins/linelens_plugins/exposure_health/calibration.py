@@ -59,9 +59,13 @@ class Calibration:
         arrays: dict[str, Any] = {k: v for k, v in vars(self).items() if isinstance(v, np.ndarray)}
         np.savez(out / _MACHINE, **vars(self.prior), **arrays)
 
+    @property
+    def has_pattern(self) -> bool:
+        return bool(np.ptp(self.pattern))
+
     def without_pattern(self, measured: Map) -> Map:
         """The pattern may be the instrument's, so it is not applied to another kind."""
-        if measured.from_camera != self.conditions.from_camera or np.ptp(self.pattern) == 0:
+        if measured.from_camera != self.conditions.from_camera or not self.has_pattern:
             return measured
         rows = np.array([np.interp(measured.x_mm, self.x_mm, row) for row in self.pattern])
         columns = [np.interp(-measured.y_mm, -self.y_mm, column) for column in rows.T]

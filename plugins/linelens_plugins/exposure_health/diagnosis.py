@@ -21,7 +21,8 @@ from linelens_plugins.exposure_health.options import ExposureSettings
 from linelens_plugins.exposure_health.units import Complaint, judge_unit
 
 _COMPLAINTS_TOLD = 10
-_CALIBRATED_NARROWING = 0.89
+_MAX_RELATIVE_LEVEL = 3
+_CALIBRATED_NARROWING = 0.87
 """Of the units' intervals. A calibration's caution makes them too wide for simulated machines."""
 
 Figures = dict[str, float | None]
@@ -43,7 +44,8 @@ class Diagnosis:
         else:
             prior = Prior.textbook(self._optics.layout)
             self._hidden = np.zeros_like(prior.mean)
-        self._narrowing = _CALIBRATED_NARROWING if calibration else 1
+        plain = calibration and not calibration.has_pattern
+        self._narrowing = _CALIBRATED_NARROWING if plain else 1
         self._fitter = Fitter(self._optics, prior)
         self._undetermined, _ = self._judge_units(None)
 
@@ -55,6 +57,9 @@ class Diagnosis:
         scale = self._camera_scale if measured.from_camera else 1
         figures = self._figures(measured, scale)
         complaints = self._of_light(measured, scale)
+        if (level := figures["relative_level"] or 1) > _MAX_RELATIVE_LEVEL:
+            text = f"readings are {level:.1f} times the calibration's: check their unit or depth"
+            complaints.append(Complaint(Outcome.REVIEW, "no-scale", text))
         findings = self._undetermined
         if not measured.values.any():
             return _report(complaints, findings, figures)
@@ -68,7 +73,8 @@ class Diagnosis:
         if problem := misfit.unexplained(fit, measured, units):
             text = f"{problem}: check the glass, the meter and the module's settings"
             doubt = Complaint(Outcome.REVIEW, "unexplained", text)
-            if fit.noise > misfit.FOREIGN:  # Its least and most may not be of this machine at all.
+            dark = scale and measured.most * scale < self._limits.min_irradiance_mw_cm2
+            if fit.noise > misfit.FOREIGN and not dark:  # It may not be of this machine at all.
                 return _report([doubt], findings, figures, "; ".join(c.text for c in complaints))
             return _report([*complaints, doubt], findings, figures)
 

@@ -14,6 +14,8 @@ _BEYOND_CHANCE = 25
 """A chi-square that a healthy unit passes less than once in 100,000 maps."""
 _SCALE_ERROR = 0.003
 """Of taking a tilt for a shift, whatever the meter's response to slanting light."""
+_GAIN_NARROWING = 0.85
+"""Set on simulated machines, whose neighbours' gains stray less than the prior allows."""
 _WIDTH_ERROR = 0.01
 _CELLS_IN_A_PATCH = 25
 """A pattern does not average out over so many cells, as noise does."""
@@ -114,7 +116,7 @@ def _unit(mean: list[float], covariance: list[list[float]], misshapen: bool) -> 
         ),
         tilt_error=_Z95 * math.sqrt(worst),
         surely_tilted=size**2 * across > _BEYOND_CHANCE * (xx * yy - xy**2),
-        gain=Interval(max(1 + more, 0), _Z95 * math.sqrt(gain_variance)),
+        gain=Interval(max(1 + more, 0), _Z95 * _GAIN_NARROWING * math.sqrt(gain_variance)),
         surely_other_gain=more**2 > _BEYOND_CHANCE * gain_variance,
         misshapen=misshapen,
     )

@@ -94,6 +94,7 @@ class Fitter:
         state = prior.mean + self._shortened(guesser @ (readings - healthy))
         variances, noise = self._usual_variances.copy(), _USUAL_NOISE
         precision = pull = np.empty(0)
+        of_units = slice(self._optics.layout.level)
         for count in range(_MAX_STEPS):
             predicted, jacobian = self._optics.render(state, measured.x_mm, measured.y_mm)
             jacobian *= weights
@@ -110,11 +111,13 @@ class Fitter:
                 for group in self._groups if len(pull) else ():
                     variances[group.members] = group.variances(precision, pull, variances)
                 precision = _invert(noise**2 * doubt + prior.covariance, variances)
+                pull = precision @ offset
                 seen = variances * precision.diagonal()
-                # The posterior's peak favours a steep beam, which needs smaller tilts. This term,
-                # from integrating over the units, takes that bias away.
-                units_seen = seen[: self._optics.layout.level].sum()
-                pull = precision @ (offset - units_seen * noise**2 * steeper)
+                # The posterior's peak favours a steep beam, which needs smaller departures. This
+                # term, from integrating over the units, takes that bias away. It is capped by the
+                # departures that are there, since their variances start far too wide.
+                bias = min(seen[of_units].sum(), 1.5 * (variances * pull**2)[of_units].sum())
+                pull -= bias * noise**2 * (precision @ steeper)
                 step = prior.mean + prior.covariance @ pull + variances * pull - state
                 moved = step @ jacobian
                 used = float(seen.sum() + np.vdot(prior.covariance, precision))

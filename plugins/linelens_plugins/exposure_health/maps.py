@@ -12,6 +12,7 @@ _LEAST_SIDE = 3
 _FITTED_SIDES = (25, 80)
 """A much finer grid is averaged down to a side in this range, by how many spots it spans."""
 _LEAST_COVER = 0.6
+"""Of the way from the centre to each edge."""
 _MAX_SATURATED = 0.005
 _LEAST_COUNTS = 16
 _UNIT = re.compile(r"\b[mµμuk]?[WJ] ?/ ?[cm]?m")
@@ -92,10 +93,9 @@ def _axis(given: Floats | None, count: int, size: float, name: str) -> tuple[Flo
     if low * high >= 0:  # Measured from a corner, or from the machine's own origin.
         given = given - (low + high) / 2
     inside = [int(index) for index in np.argsort(given) if abs(given[index]) <= 0.501 * size]
-    span = np.ptp(given[inside]) if inside else 0
-    if span < _LEAST_COVER * size:
+    if not inside or min(-given[inside[0]], given[inside[-1]]) < _LEAST_COVER * size / 2:
         problem = (
-            f"the {name} coordinates span {span:g} of the area's {size:g} mm; "
+            f"the {name} coordinates, {low:g} to {high:g}, do not cover the area's {size:g} mm; "
             "give them in mm, and measure the whole area"
         )
         raise Unusable(Outcome.ERROR, "bad-grid", problem)

@@ -11,7 +11,7 @@ from linelens_plugins.exposure_health.module import Floats, Module
 
 Singles = NDArray[np.float32]
 
-_SHIFT = 0.997
+_SHIFT = 0.995
 """Slanting light is weaker, so a spot seems to move a little less than its axis does."""
 _FINER = 8
 """Steps in a coarser table of derivatives would pass for knowledge of the beam."""
