@@ -9,7 +9,9 @@ import uuid
 
 from paho.mqtt.client import CallbackAPIVersion, Client
 
-engine, station, host, port = [*sys.argv[1:], *["127.0.0.1", "1883"][len(sys.argv) - 3 :]]
+if not 3 <= len(sys.argv) <= 5:
+    sys.exit(__doc__)
+engine, station, host, port = sys.argv[1:] + ["127.0.0.1", "1883"][len(sys.argv) - 3 :]
 TIMEOUT_S = 3  # Longer than the station's deadline.
 results, ready_until = queue.SimpleQueue(), 0.0
 

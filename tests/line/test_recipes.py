@@ -213,15 +213,18 @@ def test_an_edit_that_needs_a_restart_says_so_and_the_rest_is_applied(line):
 def test_the_choice_and_the_command_ids_outlive_the_engine_but_no_command_waits_for_it(line):
     assert line.command("recipe", id="once", station="a", recipe="pinned")["ok"]
     assert line.command("recipe", id="cut-off", station="a", recipe="rare")["ok"]
+    assert not line.command("recipe", station="a", recipe="broken")["ok"]
     line.engine.kill()
     with sqlite3.connect(line.engine.home / "journal.sqlite") as journal:
         journal.execute("UPDATE commands SET reply = NULL WHERE id = 'cut-off'")
     stale = json.dumps({"id": "stale", "command": "recipe", "station": "a", "recipe": "small"})
     line.mqtt.paho.publish("linelens/commands/smt1", stale, 1, retain=True).wait_for_publish(30)
-    line.start()
+    line.mqtt.status("offline")
+    line.engine.launch()
+    line.mqtt.status("degraded")
     assert line.command("recipe", id="once", station="a", recipe="pinned")["ok"]
     assert (
         line.command("recipe", id="cut-off", station="a", recipe="rare")["reason"] == "interrupted"
     )
-    assert inspect(line)["recipe"] == "rare"
+    assert inspect(line).items() >= {"recipe": "broken", "reason": "recipe-refused"}.items()
     assert "ignored a retained command" in line.engine.log

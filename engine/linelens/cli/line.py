@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from linelens.runtime.plans import Plan
 
 DEFAULT_CONFIG = Path("linelens.toml")
+# No more than an engine has workers by default, or frames for a slow inspector would be overruns.
+_SEND_WINDOW = 2
 ConfigOption = Annotated[
     Path | None,
     typer.Option("--config", help="Take addresses from this file; else from ./linelens.toml."),
@@ -74,7 +76,8 @@ def send(
     header = {"serial": serial, "expect": expected, "recipe": recipe, "sender": f"send-{run_id}"}
     frames = (Frame(station, each.files, id=each.id + suffix, **header) for each in examples)
     outcomes = set()
-    with Client(address, prefix=prefix or settings.mqtt.prefix, timeout_s=timeout) as client:
+    prefix = prefix or settings.mqtt.prefix
+    with Client(address, prefix=prefix, timeout_s=timeout, window=_SEND_WINDOW) as client:
         if not client.wait_until_connected(min(timeout, 2)):
             typer.echo(f"waiting for {client.address}", err=True)
         for _, result in client.inspect_all(frames):

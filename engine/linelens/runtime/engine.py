@@ -111,7 +111,7 @@ class Engine:
             self._floor.tick(time.monotonic())
             if self._embedded:
                 self._embedded.wait_until_listening()
-            self._turn_until(lambda: self._stop_asked or self._workers_are_warm())
+            self._turn_until(lambda: self._stop_asked or self._floor.has_started())
             if self._stop_asked:
                 return
             self._recorder.settle_interrupted()
@@ -121,12 +121,6 @@ class Engine:
         self._take_frames(True)
         for part in (self._mqtt, self._inlets, self._edits):
             part.start()
-
-    def _workers_are_warm(self) -> bool:
-        for pool, plan in self._floor.loaded():
-            if refusal := pool.refusal(plan):
-                raise LinelensError(refusal)
-        return not any(pool.missing_workers(plan) for pool, plan in self._floor.loaded())
 
     def _take_frames(self, taking: bool) -> None:
         self._taking_frames = self._equipment.taking = self._commands.taking = taking

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from linelens.errors import LinelensError
 from linelens.runtime.draft import Draft
 from linelens.runtime.notes import Notes
 from linelens.runtime.plans import Plan
@@ -40,7 +41,9 @@ class Floor:
                 size = config.reserved_workers or draft.config.workers.count
                 key = name if config.reserved_workers else _SHARED
                 pool = self.pools.setdefault(key, Pool(self._start_worker, size))
-            chosen = recipe_to_resume(name, config, self._notes)
+            # A recipe that was chosen and refused must not hold up every edit, or the start.
+            running = name in self.recipes and not self.recipes[name].fault
+            chosen = recipe_to_resume(name, config, self._notes) if running else None
             wanted = [it for it, own in config.all_recipes.items() if own.preload or it == chosen]
             self._loading[name] = pool, {recipe: draft.plans[name][recipe] for recipe in wanted}
         for pool, plan in self._drafted():
@@ -78,9 +81,16 @@ class Floor:
             self.recipes[name].adopt(self.draft.planner, plans, loaded)
         self.draft, self._loading = None, {}
 
-    def loaded(self) -> Iterator[tuple[Pool, Plan]]:
+    def has_started(self) -> bool:
+        """Whether every worker has loaded all that it can. Raises if that is not enough."""
+        started = True
         for recipes in self.recipes.values():
-            yield from ((recipes.pool, each.plan) for each in recipes.swappers.values())
+            for name, swapper in recipes.swappers.items():
+                if (refusal := recipes.pool.refusal(swapper.plan)) is None:
+                    started &= not recipes.pool.missing_workers(swapper.plan)
+                elif recipes.config.all_recipes[name].preload:
+                    raise LinelensError(refusal)
+        return started
 
     def tick(self, now: float) -> None:
         kept = {recipes.station for recipes in self.recipes.values()}

@@ -152,9 +152,13 @@ class Pool:
             return False
         if now < seat.failed_until.get(plan.id, 0):
             return False
-        # An untried model could crash what loads it, so it never gets two serving workers at once.
-        trials = (s for s in self._seats if s.loading and s.loading.id not in self._proven)
-        return not seat.loaded or plan.id in self._proven or not any(trials)
+        if plan.id in self._proven or not seat.loaded:
+            return True
+        # An untried model could crash what loads it, so all other workers must be safely serving.
+        return all(
+            other.loaded and (other.loading is None or other.loading.id in self._proven)
+            for other in self._seats
+        )
 
     def _on_event(self, seat: _Seat, event: Event) -> None:
         match event:
