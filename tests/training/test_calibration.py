@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+from scipy.stats import binom
 
-from linelens.training.calibration import fit_temperature, upper_limit
+from linelens.training.calibration import fit_temperature, rate_bound, trials_needed, upper_limit
 
 
 def test_the_temperature_undoes_overconfidence():
@@ -21,3 +22,10 @@ def test_a_flawless_set_earns_confidence_by_its_size(count):
 def test_upper_limit():
     assert upper_limit(range(1, 100), 0.05) == 95
     assert upper_limit([3, 1, 2], 0.05) == 3
+
+
+def test_a_rate_bound_is_the_rate_at_which_so_few_events_have_one_chance_in_twenty():
+    events = np.array([0, 3, 40])
+    assert binom.cdf(events, 200, rate_bound(events, 200)) == pytest.approx(0.05)
+    assert rate_bound(5, 5) == 1
+    assert rate_bound(0, trials_needed(0.01)) <= 0.01 < rate_bound(0, trials_needed(0.01) - 1)

@@ -91,3 +91,11 @@ def test_a_pretrained_backbone_has_its_weights_and_its_credit():
         pytest.skip("no backbone can be downloaded")
     assert torch.equal(next(first.parameters()), next(backbone.Backbone(SMALL).parameters()))
     assert first.origin["backbone_licence"] == "apache-2.0"
+
+
+def test_muon_fits_a_convolution_whose_inputs_differ_widely_in_scale():
+    model, wanted = nn.Conv2d(4, 8, 3), nn.Conv2d(4, 8, 3).requires_grad_(False)
+    inputs = torch.randn(16, 4, 8, 8) * torch.tensor([3, 1, 0.3, 0.1]).view(4, 1, 1)
+    inputs, targets = inputs.to(best_device()), wanted(inputs).to(best_device())
+    fit(model, lambda: (model(inputs) - targets).square().mean(), 300, {model: 0.03}, muon=True)
+    assert (model.weight.cpu() - wanted.weight).abs().mean() < 0.1 * wanted.weight.abs().mean()

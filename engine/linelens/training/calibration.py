@@ -1,7 +1,11 @@
 """Confidence and limits, from pictures that a model was not fitted on."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+CONFIDENCE = 0.95
 
 _TEMPERATURES = np.geomspace(0.05, 50, 140)
 
@@ -33,6 +37,20 @@ def upper_limit(scores: ArrayLike, share: float) -> float:
     ranked = np.sort(np.asarray(scores, np.float64))
     rank = int(np.ceil((len(ranked) + 1) * (1 - share)))
     return float(ranked[min(rank, len(ranked)) - 1])
+
+
+def rate_bound(events: ArrayLike, trials: int) -> NDArray[np.float64]:
+    """The most that a rate can be, at `CONFIDENCE`, given so many `events` (Clopper-Pearson)."""
+    from scipy.special import betaincinv
+
+    seen = np.asarray(events)
+    bound = betaincinv(seen + 1, np.maximum(trials - seen, 1), CONFIDENCE)
+    return np.where(seen < trials, bound, 1)
+
+
+def trials_needed(rate: float) -> int:
+    """How many trials with no event bring `rate_bound` down to `rate`."""
+    return math.ceil(math.log(1 - CONFIDENCE) / math.log1p(-rate))
 
 
 def _log_softmax(scores: NDArray[np.float64]) -> NDArray[np.float64]:

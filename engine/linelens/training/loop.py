@@ -7,8 +7,10 @@ from contextlib import contextmanager
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim.lr_scheduler import LambdaLR
 
 from linelens.errors import LinelensError
+from linelens.training.muon import Muon
 from linelens.training.progress import track
 
 _WARM_UP_SHARE = 0.1
@@ -34,25 +36,32 @@ def fit(
     rates: Mapping[nn.Module, float],
     *,
     weight_decay: float = 0.02,
+    muon: bool = False,
     title: str = "Training",
 ) -> None:
     """Minimise `next_loss`, which draws a batch and runs `model` on it, on `best_device()`.
 
     `rates` gives the peak learning rate of each part that is to learn. AdamW warms up to it and
-    follows a cosine down to nothing. The model is left in evaluation mode.
+    follows a cosine down to nothing. With `muon`, that optimiser moves the weights instead, which
+    suits a small network trained from scratch. The model is left in evaluation mode.
     """
     model.to(best_device(), memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    groups = [
-        {
-            "params": [each for each in part.parameters() if (each.ndim > 1) == is_weight],
-            "lr": rate,
-            "weight_decay": weight_decay if is_weight else 0,
-        }
-        for part, rate in rates.items()
+    weights, others = (
+        [
+            {
+                "params": [each for each in part.parameters() if (each.ndim > 1) == is_weight],
+                "lr": rate,
+                "weight_decay": weight_decay if is_weight else 0,
+            }
+            for part, rate in rates.items()
+        ]
         for is_weight in (True, False)
+    )
+    optimisers = [
+        Muon(weights) if muon else torch.optim.AdamW(weights, fused=True),
+        torch.optim.AdamW(others, fused=True),
     ]
-    optimiser = torch.optim.AdamW(groups, fused=True)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _rate_share(step, steps))
+    schedules = [LambdaLR(each, lambda step: _rate_share(step, steps)) for each in optimisers]
     for step in track(range(steps), title, steps):
         loss = next_loss()
         if not loss.isfinite():
@@ -60,8 +69,9 @@ def fit(
         model.zero_grad()
         torch.autograd.backward(loss)
         nn.utils.clip_grad_norm_(model.parameters(), _MAX_GRADIENT_NORM, foreach=True)
-        optimiser.step()
-        schedule.step()
+        for optimiser, schedule in zip(optimisers, schedules, strict=True):
+            optimiser.step()
+            schedule.step()
     model.eval()
 
 
