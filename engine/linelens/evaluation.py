@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 from pydantic import BaseModel, Field
 
+from linelens.errors import LinelensError, describe
 from linelens_contracts import ModelRef, Outcome, Verdict
 
 
@@ -13,6 +15,34 @@ class ClassScore(BaseModel):
     right: int
     recall: float
     review: int
+
+
+class Plot(BaseModel):
+    """A line of steps, with named points beside it. `x` and `y` are the titles of its axes."""
+
+    x: str
+    y: str
+    line: list[tuple[float, float]]
+    marks: dict[str, tuple[float, float]] = Field(default_factory=dict)
+
+    def save(self, path: Path, title: str) -> None:
+        """As the kind of picture that the name's ending says."""
+        from matplotlib.figure import Figure
+
+        figure = Figure(layout="constrained")
+        axes = figure.add_subplot(xlabel=self.x, ylabel=self.y)
+        axes.set_title(title, parse_math=False)
+        axes.grid(alpha=0.3)
+        axes.step([x for x, _ in self.line], [y for _, y in self.line], where="post")
+        for name, (x, y) in self.marks.items():
+            axes.plot(x, y, "o", label=name)
+        if self.marks:
+            axes.legend()
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            figure.savefig(path, format=path.suffix[1:] or "png")
+        except (OSError, ValueError) as error:
+            raise LinelensError(f"cannot save the plot as {path}: {describe(error)}") from None
 
 
 class Evaluation(BaseModel):
@@ -28,6 +58,7 @@ class Evaluation(BaseModel):
     errors: int
     per_class: dict[str, ClassScore] = Field(default_factory=dict, description="If it has classes.")
     confusion: dict[str, dict[str, int]] = Field(description="Counts by true, then named, class.")
+    plot: Plot | None = None
 
 
 def named_class(verdict: Verdict) -> str | None:

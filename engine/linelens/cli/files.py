@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from linelens.cli.options import AsJson, Expect, InspectorName, Model, Paths, Settings, pairs
-from linelens.cli.output import echo_outcome, echo_table, exit_code
+from linelens.cli.output import echo_outcome, echo_table, exit_code, printable
+from linelens.errors import LinelensError
 
 if TYPE_CHECKING:
     from linelens.datasets import Example
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from linelens.pictures import Picture
 
 _CONFUSIONS_SHOWN = 10
+_WIDEST_MATRIX = 10
+_TITLE_WIDTH = 18
 
 
 def inspect(
@@ -59,14 +62,27 @@ def evaluate(
     model: Model = None,
     settings: Settings = None,
     as_json: AsJson = False,
+    plot: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Where the plot goes; else plots/ in LINELENS_HOME."),
+    ] = None,
 ) -> None:
     """Score a model on a labelled dataset."""
+    from linelens.home import home_folder
+
     files = _open(inspector, model, pairs(settings), identify=True)
     evaluation = files.inspector.evaluate(dataset, files.judge)
     if as_json:
         typer.echo(evaluation.model_dump_json())
     else:
         _echo_evaluation(evaluation)
+    if evaluation.plot:
+        scored = evaluation.model or inspector
+        plot = plot or home_folder() / "plots" / f"{scored}.png"
+        evaluation.plot.save(plot, f"{scored} on {printable(dataset.resolve().name)}")
+        typer.echo(f"{'plot':{_TITLE_WIDTH}} {plot}", err=as_json)
+    elif plot:
+        raise LinelensError(f"--plot: the evaluation of {inspector} has no plot for this dataset")
 
 
 def _open(name: str, model: str | None, settings: dict[str, Any], identify: bool) -> FileInspector:
@@ -108,6 +124,7 @@ def _echo_evaluation(evaluation: Evaluation) -> None:
                 for name, each in evaluation.per_class.items()
             ),
         )
+        _echo_matrix(evaluation.confusion)
     elif confused := [
         (truth, named, count)
         for truth, counts in evaluation.confusion.items()
@@ -117,11 +134,19 @@ def _echo_evaluation(evaluation: Evaluation) -> None:
         echo_table(("true", "taken for", "count"), commonest)
     typer.echo()
     for name, value in evaluation:
-        if name in ("per_class", "confusion") or (value is None and name != "model"):
+        if name in ("per_class", "confusion", "plot") or (value is None and name != "model"):
             continue
         for key, each in value.items() if isinstance(value, dict) else [("", value)]:
             title = f"{name.replace('_', ' ')} {key}"
-            typer.echo(f"{title:18} {_figure(name, each)}")
+            typer.echo(f"{title:{_TITLE_WIDTH}} {_figure(name, each)}")
+
+
+def _echo_matrix(confusion: Mapping[str, Mapping[str, int]]) -> None:
+    columns = list(dict.fromkeys([*confusion, *(n for row in confusion.values() for n in row)]))
+    if len(columns) <= _WIDEST_MATRIX:
+        typer.echo()
+        rows = ((truth, *(row.get(n, 0) for n in columns)) for truth, row in confusion.items())
+        echo_table(("true \\ named", *map(printable, columns)), rows)
 
 
 def _figure(name: str, value: object) -> str:
