@@ -13,16 +13,23 @@ if TYPE_CHECKING:
 
 @hookimpl
 def register_scenes(register: Callable[[Scene], None]) -> None:
+    from linelens_sim.scenes.boards import BoardScene
     from linelens_sim.scenes.components import ComponentScene
+    from linelens_sim.scenes.exposure import ExposureScene
     from linelens_sim.scenes.markings import MarkingScene
+    from linelens_sim.scenes.patches import PatchScene
 
     register(ComponentScene())
     register(MarkingScene())
+    register(PatchScene())
+    register(BoardScene())
+    register(ExposureScene())
 
 
 @hookimpl
 def register_commands(register: Callable[[Callable[..., None]], None]) -> None:
-    from linelens_sim.commands import demo, simulate
+    from linelens_sim.commands import demo, play, simulate
 
     register(demo)
+    register(play)
     register(simulate)
