@@ -109,8 +109,12 @@ def hot_folder() -> Iterator[Row]:
         for each in ("empty", "crowded"):
             (folder / each).mkdir()
         for number in range(OLD_FILES):
-            (old := folder / "crowded" / f"old-{number}.jpg").write_bytes(small)
-            os.utime(old, (1e9, 1e9))
+            old = folder / "crowded" / f"old-{number}.jpg"
+            if number % 1000 == 0:
+                (original := old).write_bytes(small)
+                os.utime(old, (1e9, 1e9))
+            else:
+                old.hardlink_to(original)  # Far quicker to make, and to remove.
         with _engine(folder, stations, "linelens/results/#") as bus:
             yield _new_files(folder, bus, "passed over")
             config = folder / "linelens.toml"

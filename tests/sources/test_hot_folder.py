@@ -22,7 +22,7 @@ sources.aoi = { source = "hot-folder", settings = { folder = "in", patience_s = 
 
 [stations.hasty]
 deadline_ms = 10000
-inspections.kind.inspector = "probe"
+inspections.kind = { inspector = "probe", settings.sleep_s = 0.1 }
 [stations.hasty.sources.aoi]
 source = "hot-folder"
 settings = { folder = "hasty", patience_s = 0.3, since = 2020-01-01T00:00:00Z }
@@ -120,6 +120,13 @@ def test_views_wait_for_each_other(line):
     assert (verdict["serial"], verdict["attempt"]) == ("SN_7", 2)
     assert verdict["measurements"] == {"coaxial": 10, "side": 20}
 
+    (board / "Coaxial_2.png").touch()
+    time.sleep(1)
+    (board / "side_2.png").write_bytes(png(40))
+    time.sleep(0.3)
+    (board / "Coaxial_2.png").write_bytes(png(30))
+    assert line.mqtt.wait("verdicts/pair", 2)[1]["measurements"] == {"coaxial": 30, "side": 40}
+
 
 def test_a_file_is_inspected_again_only_with_other_content(line):
     folder = line.engine.folder / "in"
@@ -132,6 +139,15 @@ def test_a_file_is_inspected_again_only_with_other_content(line):
     assert frames(line).count("latest") == 1
     path.write_bytes(png(2))
     assert eventually(lambda: frames(line).count("latest") == 2)
+
+
+def test_a_file_that_is_touched_while_it_is_inspected_is_inspected_once(line):
+    (path := line.engine.folder / "hasty" / "stamped.png").write_bytes(png())
+    for _ in range(30):
+        time.sleep(0.01)
+        path.touch()
+    result(line, "stamped")
+    assert frames(line, "hasty").count("stamped") == 1
 
 
 def test_a_folder_that_goes_away_shows_in_the_status_and_is_found_again(line):

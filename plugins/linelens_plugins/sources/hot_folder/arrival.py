@@ -37,6 +37,11 @@ class Place(NamedTuple):
     local: bool
     settings: Settings
     feed: Feed
+    unanswered: set[str]
+    """The marks that are on their way into the journal."""
+
+    def knows(self, marks: list[str]) -> bool:
+        return all(mark in self.unanswered or self.feed.is_marked(mark) for mark in marks)
 
 
 def place_mark(path: str, stamp: Stamp) -> str:
@@ -51,6 +56,10 @@ class Arrival:
     files: dict[str, tuple[Stamp, str]] = field(default_factory=dict)
     """By view."""
     look_at: float | None = None
+    rewritten: bool = False
+    """One of its files was dealt with before, and may only have been touched."""
+    contents: list[str] = field(default_factory=list)
+    """Marks by name and content, so that a file which is touched, copied or moved is known."""
 
     def send(self, place: Place, now: float) -> Future[Result] | None:
         """None if it was inspected before, or has gone. Raises `NotYet` while it may change."""
@@ -59,14 +68,16 @@ class Arrival:
             return None
         feed, quiet_s = place.feed, now - self.changed_at
         patient = quiet_s < place.settings.patience_s
-        if patient and not feed.views(self.header.get("recipe")) <= self.files.keys():
+        short_of_views = patient and not feed.views(self.header.get("recipe")) <= self.files.keys()
+        # A view that was only touched must not wait, and so join those of the next board.
+        if short_of_views and not self.rewritten:
             raise NotYet(_LATER_S)
         marks = [place_mark(path, stamp) for stamp, path in self.files.values()]
         try:
             views = {view: _read(place, *file, quiet_s) for view, file in self.files.items()}
         except _Refusal as refusal:
             reason, summary = refusal.args
-            if all(map(feed.is_marked, marks)):
+            if place.knows(marks):
                 return None
             return feed.refuse(reason, summary, marks, **self._header())
         except OSError as error:
@@ -75,11 +86,13 @@ class Arrival:
             # With no marks, since it may be readable later, and no different.
             summary = f"cannot read {as_text(str(error.filename))}: {error.strerror}"
             return feed.refuse("undecodable", summary, (), **self._header())
-        # By name and content, so that a file which is touched, copied back or moved is known.
         about = sorted(self.header.items())
         contents = [f"{about}/{view}/{xxh3_128_hexdigest(data)}" for view, data in views.items()]
-        if all(map(feed.is_marked, contents)):
+        if place.knows(contents):
             return None
+        if short_of_views:
+            raise NotYet(_LATER_S)
+        self.contents = contents
         return feed.send(views, marks + contents, **self._header())
 
     def _restat(self, place: Place, now: float) -> None:

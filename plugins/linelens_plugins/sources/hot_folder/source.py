@@ -28,7 +28,7 @@ class HotFolder(Source[Settings]):
 
     def run(self, feed: Feed) -> None:
         folder = self.settings.folder.expanduser().resolve()
-        Dispatcher(Place(folder, is_local(folder), self.settings, feed)).run()
+        Dispatcher(Place(folder, is_local(folder), self.settings, feed, set())).run()
 
 
 class Dispatcher:
@@ -85,11 +85,13 @@ class Dispatcher:
             self._done.popitem(last=False)
         if answer:
             self._unanswered += 1
+            self._place.unanswered.update(arrival.contents)
             answered = partial(self._answered, frame, arrival, answer)
             answer.add_done_callback(lambda _: self._events.put(answered))
 
     def _answered(self, frame: str, arrival: Arrival, answer: Future[Result]) -> None:
         self._unanswered -= 1
+        self._place.unanswered.difference_update(arrival.contents)
         if answer.result().reason == "journal-unavailable" and frame not in self._arrivals:
             self._queue(frame, arrival, time.monotonic() + self._place.settings.patience_s)
 
@@ -108,6 +110,7 @@ class Dispatcher:
                 arrival = known or Arrival(name.header, now)
                 if arrival.files.get(name.view) != (stamp, path):
                     arrival.files[name.view], arrival.changed_at = (stamp, path), now
+                arrival.rewritten |= path in self._done
                 self._queue(name.frame, arrival, min(now, arrival.look_at or now))
 
     def _on_old(self, found: Found) -> None:
