@@ -173,5 +173,8 @@ def test_a_blank_reference_is_refused(tmp_path):
 def test_real_boards_are_found_by_a_photo_of_another_unit(shared_data):
     reference, *others = sorted((shared_data / "circuit-board" / "train" / "good").iterdir())[:8]
     locator = Locator(Layout(NamedFile.read(reference), ((710, 400, 170, 130),)))
+    board = NamedFile("board", encode_picture(read_picture(reference)[390:685, 455:1110], ".bmp"))
+    cropped = Locator(Layout(board, ((255, 10, 170, 130),)))
     for photo in others:
-        assert min(locator.locate(read_picture(photo)).shares.values()) > 0.5
+        whole, part = (each.locate(read_picture(photo)).to_frame for each in (locator, cropped))
+        assert whole @ (800, 460, 1) == pytest.approx(part @ (345, 70, 1), abs=6)

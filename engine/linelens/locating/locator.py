@@ -26,8 +26,8 @@ _CORNERS, _CORNERS_A_BOARD, _CORNERS_A_REGION, _LEAST_CORNERS = 500, 150, 40, 12
 _PATCH = (15, 15)
 _ALIKE = 0.6
 # The share of corners that must be alike: fewer, where many of the features matched as well.
-_BOARD_SHARE, _WELL_MATCHED_SHARE = 0.6, 0.4
-_WELL_MATCHED = 0.1
+_BOARD_SHARE, _WELL_MATCHED_SHARE = 0.6, 0.35
+_WELL_MATCHED = 0.06
 _PROPOSALS, _RIVAL_SHARE = 6, 0.3
 _SCALES = (0.4, 2.5)
 
