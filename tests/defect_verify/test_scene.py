@@ -31,7 +31,7 @@ def test_some_dust_is_the_colour_of_copper_under_one_lighting_only(alike, unlike
     def gaps(seed):
         rng = np.random.default_rng(seed)
         board = Board(rng)
-        cover = PSEUDO["large-dust"](board, board.edge_near(np.full(2, 128)), rng)
+        cover = PSEUDO["large-dust"](board, board.take_edge(np.full(2, 128)), rng)
         return {
             name: np.abs(
                 np.median(view[cover == 1], 0) - np.median(view[board.copper == 1], 0)

@@ -44,7 +44,7 @@ def render_patch(kinds: Sequence[str], rng: np.random.Generator) -> Shot:
     for number, kind in enumerate(kinds):
         angle = bearing + 2 * np.pi * number / max(len(kinds) - 1, 1)
         away = np.array([np.sin(angle), np.cos(angle)]) * rng.uniform(*_APART) * (number > 0)
-        cover = (TRUE | PSEUDO)[kind](board, board.edge_near(middle + away), rng)
+        cover = (TRUE | PSEUDO)[kind](board, board.take_edge(middle + away), rng)
         marks.append({"label": kind, "box": cv2.boundingRect((cover > 0.3).astype(np.uint8))})
     views = board.light(rng)
     views["side"] = _shifted(views["side"], rng.uniform(-_OUT_OF_REGISTER, _OUT_OF_REGISTER, 2))

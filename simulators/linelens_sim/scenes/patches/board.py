@@ -5,6 +5,7 @@ and catches every slope.
 """
 
 from dataclasses import dataclass
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -19,6 +20,7 @@ Colour = NDArray[np.float64]
 _LAMINATES = ((40, 92, 52), (62, 104, 48), (104, 98, 58), (84, 66, 40), (34, 70, 84))
 _METALS = ((214, 150, 104), (222, 168, 128), (218, 182, 104))
 _EDGE_SOFTNESS = 1.1
+_KEPT_CLEAR = 56
 _LEAST_EDGES = 100
 _RIM_LIGHT = 190
 
@@ -42,9 +44,13 @@ class Board:
         self._glossy = _blend(self.laminate.glossy, self.metal.glossy, self.copper)
         self._matte = _blend(self.laminate.matte, self.metal.matte, self.copper)
 
-    def edge_near(self, place: Point) -> Edge:
-        distances = np.linalg.norm(np.array([edge.point for edge in self._edges]) - place, axis=1)
-        return self._edges[int(distances.argmin())]
+    def take_edge(self, place: Point) -> Edge:
+        """The nearest that is free. Those around it are then kept clear of other defects."""
+        points = np.array([edge.point for edge in self._edges])
+        taken = self._edges[int(np.linalg.norm(points - place, axis=1).argmin())]
+        free = np.linalg.norm(points - taken.point, axis=1) > _KEPT_CLEAR
+        self._edges = list(compress(self._edges, free)) or self._edges
+        return taken
 
     def coat(self, cover: Plane, material: Material) -> None:
         x, y, width, height = cv2.boundingRect((cover > 0.01).astype(np.uint8))

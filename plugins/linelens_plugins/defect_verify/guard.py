@@ -1,0 +1,126 @@
+"""Is this a patch like those that were learnt? A network sees no defect in a wrong picture.
+
+Each view is summed up in a few traits of light, colour and texture, and compared with the nearest
+training patch. The views must also agree on where the edges are, as much as they did in training.
+"""
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from linelens.sdk import Picture, resize
+
+Floats = NDArray[np.float32]
+
+GUARD = "guard.npz"
+
+_SIDE = 64
+_SLIP = 4
+_BLACK, _WHITE = 20, 240
+_CLIPPED = (8, 247)
+# For each trait, a change that means nothing, however alike the training patches were.
+_LEAST_SCALES = (0.12, 0.04, 0.04, 0.15, 0.15, 0.12, 0.12, 0.04)
+_MOST_REMEMBERED = 1500
+_USUAL_PERCENT = 99
+_LEAST_LIMIT = 1.9
+_ROOM = 1.3
+_AGREEMENT_ROOM = 0.1
+
+
+@dataclass(frozen=True)
+class Look:
+    traits: Floats
+    """Views × traits."""
+    agreement: Floats
+    """Of each later view with the first: 1 where their edges coincide, 0 where unrelated."""
+    blank: list[str | None]
+    """For each view: "black", "saturated" or None."""
+
+    @classmethod
+    def of(cls, views: Sequence[Picture]) -> "Look":
+        traits, edges, blank = zip(*map(_measure, views), strict=True)
+        core = edges[0][_SLIP:-_SLIP, _SLIP:-_SLIP]
+        agreement = [
+            cv2.matchTemplate(each, core, cv2.TM_CCOEFF_NORMED).max() for each in edges[1:]
+        ]
+        return cls(np.array(traits, np.float32), np.array(agreement, np.float32), list(blank))
+
+
+@dataclass(frozen=True)
+class Guard:
+    memory: Floats
+    """Patches × views × traits."""
+    targets: NDArray[np.int64]
+    scales: Floats
+    limits: Floats
+    """For each view, the furthest that a familiar one lies from the memory."""
+    agreement: Floats
+    """The least and the most, for each later view."""
+
+    @classmethod
+    def learn(
+        cls, looks: Sequence[Look], targets: NDArray[np.int64], true: NDArray[np.bool_]
+    ) -> "Guard":
+        """`true` says which labels are true defects."""
+        kept = slice(None, None, -(-len(looks) // _MOST_REMEMBERED))
+        traits, passes = np.array([look.traits for look in looks])[kept], ~true[targets[kept]]
+        scales = np.hypot(traits[passes].std(0), _LEAST_SCALES).astype(np.float32)
+        memory = traits / scales
+        # Patches come in near twins, which tomorrow's will not have: look past the nearest.
+        rank = min(3, int(passes.sum()) - 1)
+        gaps = [np.sort(_distances(memory[passes], each), 0)[rank] for each in memory[passes]]
+        limits = np.maximum(_ROOM * np.percentile(gaps, _USUAL_PERCENT, 0), _LEAST_LIMIT)
+        agreements = np.array([look.agreement for look in looks])[~true[targets]]
+        least, most = np.percentile(agreements, (100 - _USUAL_PERCENT, _USUAL_PERCENT), 0)
+        agreement = np.array([least - _AGREEMENT_ROOM, (most + 1) / 2 + 1e-3], np.float32)
+        return cls(memory, targets[kept], scales, limits.astype(np.float32), agreement)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Guard":
+        return cls(**np.load(io.BytesIO(data)))
+
+    def save(self, path: Path) -> None:
+        np.savez(path, **vars(self))
+
+    def strangeness(self, look: Look, among: NDArray[np.bool_]) -> Floats:
+        """For each view, its distance from the classes `among`. Over 1 is unfamiliar."""
+        distances = _distances(self.memory, look.traits / self.scales)[among[self.targets]]
+        return np.asarray(distances.min(0, initial=1000) / self.limits, np.float32)
+
+    def views_agree(self, look: Look) -> bool:
+        least, most = self.agreement
+        return bool(((least <= look.agreement) & (look.agreement <= most)).all())
+
+
+def _distances(memory: Floats, traits: Floats) -> Floats:
+    gaps = memory - traits
+    return np.asarray(np.sqrt(np.einsum("pvt,pvt->pv", gaps, gaps)), np.float32)
+
+
+def _measure(view: Picture) -> tuple[list[float], Floats, str | None]:
+    small = resize(view, _SIDE, _SIDE)
+    red, green, blue = (each.astype(np.float32) for each in cv2.split(small))
+    grey = (red + green + blue) / 3
+    across, down = (cv2.Sobel(grey, -1, *way, scale=1 / 8) for way in ((1, 0), (0, 1)))
+    edges = np.asarray(cv2.magnitude(across, down), np.float32)
+    full = cv2.cvtColor(view, cv2.COLOR_RGB2GRAY)
+    fine = _spread(cv2.Laplacian(full, cv2.CV_16S))
+    levels = np.log(np.array(cv2.mean(small)[:3]) + 16)
+    contrast, colourfulness, slope, detail = np.log1p(
+        [_spread(grey), _spread(red - green) + _spread(blue - green), cv2.mean(edges)[0], fine]
+    )
+    clipped = 1 - cv2.countNonZero(cv2.inRange(full, *np.array(_CLIPPED)[:, None])) / full.size
+    traits = [levels.mean(), *(levels[::2] - levels[1]), contrast, colourfulness]
+    traits += [slope - contrast, detail - slope, clipped]
+    darkest, brightest, _, _ = cv2.minMaxLoc(grey)
+    blank = "black" if brightest < _BLACK else "saturated" if darkest > _WHITE else None
+    return traits, edges, blank
+
+
+def _spread(values: NDArray[np.generic]) -> float:
+    return float(cv2.meanStdDev(values)[1].item())  # type: ignore[arg-type]

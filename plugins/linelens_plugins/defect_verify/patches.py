@@ -1,0 +1,56 @@
+"""Finds a dataset's patches, and the views that they have."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Literal
+
+from linelens.sdk import Example, LinelensError, read_classes, suggest
+from linelens.training.progress import say
+
+_FILE_TYPES = frozenset({"jpg", "jpeg", "png", "bmp", "tif", "tiff", "webp"})
+
+
+def training_patches(dataset: Path, chosen: Sequence[str] | None) -> list[Example]:
+    """Those that have every view. One missing file must not turn views into separate patches."""
+    present = _usual_views(read_classes(dataset, "train"))
+    views = {view.strip().casefold() for view in chosen or present}
+    if unknown := views - set(present):
+        hint = suggest(min(unknown), present)
+        raise LinelensError(f"views: no files are named <id>.{min(unknown)}.jpg; {hint}")
+    whole = []
+    for example in read_patches(dataset, "train", sorted(views)):
+        if missing := views - set(example.files):
+            say(f"Left out {min(example.files.values())}: it has no {min(missing)} view")
+        else:
+            whole.append(example)
+    return whole
+
+
+def read_patches(
+    dataset: Path, split: Literal["train", "test"], views: Sequence[str]
+) -> list[Example]:
+    """With only `views`: a model of one lighting takes no notice of the others."""
+    if not views:
+        return read_classes(dataset, split)
+    wanted = {view.casefold() for view in views}
+    others = [view for view in _usual_views(read_classes(dataset, split)) if view not in wanted]
+    return [
+        replace(each, files={view: file for view, file in each.files.items() if view not in others})
+        for each in read_classes(dataset, split, [*views, *others])
+        if set(each.files) - set(others)
+    ]
+
+
+def _usual_views(files: Sequence[Example]) -> list[str]:
+    """The suffixes that most patches have."""
+    suffixes: dict[tuple[Path, str], set[str]] = defaultdict(set)
+    for each in files:
+        name, _, suffix = each.id.rpartition(".")
+        suffixes[each.files[""].parent, name or suffix].update([suffix.casefold()] if name else [])
+    ((usual, count),) = Counter(map(frozenset, suffixes.values())).most_common(1)
+    # A lone suffix may be part of the name, as in rev1.2.jpg or photo.jpg.png.
+    if len(usual) == 1 and (min(usual).isdigit() or usual <= _FILE_TYPES):
+        return []
+    return sorted(usual) if count > max(len(suffixes) / 2, len(usual)) else []
