@@ -23,12 +23,15 @@ from linelens_sim.versions import copy_as_new_version
 _SEED = 424242
 _ENGINE, _MODEL = "demo", "parts"
 _REPLY_S = 10
+# Few pictures, since they are rendered while the engine starts.
 _STATIONS: dict[str, dict[str, Any]] = {
-    "feeder": {"scene": "component-classify", "rate": 30, "pictures": 33, "via": "zeromq"},
-    "marking": {"scene": "char-ocr", "rate": 2, "pictures": 10},
     "exposure": {"scene": "exposure-health", "rate": 2, "pictures": 10},
+    "aoi": {"scene": "defect-verify", "rate": 5, "pictures": 15},
+    "feeder": {"scene": "component-classify", "rate": 20, "pictures": 22, "via": "zeromq"},
+    "marking": {"scene": "char-ocr", "rate": 2, "pictures": 10},
+    "assembly": {"scene": "assembly-detect", "rate": 1, "pictures": 5},
 }
-_SWAPPED, _PUBLISHING = "feeder", "marking"
+_SWAPPED, _PUBLISHING = "feeder", "aoi"
 
 
 def run_demo(seconds: float) -> None:

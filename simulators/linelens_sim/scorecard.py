@@ -11,7 +11,7 @@ from linelens_sim.scenario import Limits, Scenario
 from linelens_sim.score import Score
 
 _FIGURES = ("sent", "repeated", "dropped", *Limits.model_fields, "p50_ms", "rate")
-_MISTAKES_SHOWN = 5
+_MISTAKES_SHOWN = 3
 
 
 @dataclass(frozen=True, repr=False)

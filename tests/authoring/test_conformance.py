@@ -11,7 +11,7 @@ from linelens.testing import check_inspector, run_checks
 from support import png
 from support.plugins import install_plugin
 
-BUILT_IN = ["component-classify", "char-ocr", "exposure-health"]
+BUILT_IN = ["component-classify", "char-ocr", "defect-verify", "assembly-detect", "exposure-health"]
 
 
 class Sound(Inspector):
