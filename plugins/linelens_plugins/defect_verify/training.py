@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch import nn
 
 from linelens import sdk
 from linelens.sdk import Bundle, Example, Golden, LinelensError, Picture
@@ -21,6 +22,7 @@ from linelens_plugins.defect_verify.geometry import Geometry
 from linelens_plugins.defect_verify.guard import GUARD, Guard, Look
 from linelens_plugins.defect_verify.kinds import Kinds
 from linelens_plugins.defect_verify.lessons import Lessons
+from linelens_plugins.defect_verify.opinion import with_opinion
 from linelens_plugins.defect_verify.options import (
     Options,
     choose_geometry,
@@ -46,7 +48,10 @@ def train(inspector: str, examples: Sequence[Example], out: Path, options: Optio
         if len(set(true[held])) < 2:
             raise LinelensError("too few patches to hold any back: take two or more of each class")
         steps = training_steps(len(fitted), options.epochs)
-        model = Lessons(pictures, fitted, kinds, geometry, rng).teach(steps)
+        model: nn.Module = Lessons(pictures, fitted, kinds, geometry, rng).teach(steps)
+        credit: dict[str, object] = {}
+        if geometry.poses > 1:  # As with poses, a large patch has no time for it.
+            model, credit = with_opinion(model, pictures, fitted, kinds)
 
     example = torch.from_numpy(geometry.posed(_views(pictures, 0)))
     export_onnx(model, example, out / "model.onnx", ["maps"])
@@ -75,7 +80,7 @@ def train(inspector: str, examples: Sequence[Example], out: Path, options: Optio
         preprocessing=calibration.geometry.model_dump(),
         thresholds=budget.model_dump(),
         metrics=metrics,
-        origin={"patches": len(true), "steps": steps, "seed": options.seed},
+        origin=credit | {"patches": len(true), "steps": steps, "seed": options.seed},
         golden=_golden(pictures, golden, as_trained, kinds, geometry, budget, out),
     )
     return Bundle.seal(out, manifest)
