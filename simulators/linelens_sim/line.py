@@ -76,14 +76,13 @@ class SimulatedLine:
         self.mqtt.status("ready")
         return self
 
-    def play(
-        self, scenario: str | os.PathLike[str] | None = None, *, seed: int = 0, **camera: Any
-    ) -> Scorecard:
-        """Play a scenario file; or else send `camera`, a scenario's keys, to every station."""
+    def play(self, scenario: str | os.PathLike[str] | None = None, **keys: Any) -> Scorecard:
+        """Play a scenario file, or a camera's `keys`, `seed` and `seconds` at every station."""
         if scenario is None:
-            stations = dict.fromkeys(self._status["stations"], camera)
-            chosen = validate(Scenario, {"seed": seed, "seconds": 2, "stations": stations})
-        elif camera or seed:
+            shared = {key: keys.pop(key) for key in ("seed", "seconds") if key in keys}
+            stations = dict.fromkeys(self._status["stations"], keys)
+            chosen = validate(Scenario, {**shared, "stations": stations})
+        elif keys:
             raise TypeError("give a scenario file or its keys, not both")
         else:
             chosen = Scenario.read(Path(scenario))

@@ -56,9 +56,7 @@ class Player:
         names = self._scenario.stations
         stations = _find_stations(self._addresses, names, self._wait_s)
         if observing := [name for name in names if stations[name].mode == "observe"]:
-            raise LinelensError(
-                f"{observing[0]} only observes, so a controller hears nothing of it"
-            )
+            raise LinelensError(f"{observing[0]} only observes, so it publishes no results")
         self.render(stations)
         patience_s = max(stations[name].deadline_ms for name in names) / 1000 + _GRACE_S
         with ExitStack() as stack:

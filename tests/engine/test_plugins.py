@@ -1,9 +1,11 @@
+import re
 import subprocess
 import sys
 
 import pytest
 
 from linelens.plugins import Plugins
+from linelens.sdk import LinelensError
 from support import png
 from support.plugins import install_plugin
 
@@ -50,13 +52,20 @@ def renamed(name):
 )
 def test_a_broken_plugin_is_listed_and_the_rest_work(cli, tmp_path, monkeypatch, source, problem):
     install_plugin("faulty", source, tmp_path, monkeypatch)
-    (tmp_path / "a.png").write_bytes(png())
-
     (row,) = [row for row in cli("plugins", "list").stdout.splitlines() if row.startswith("faulty")]
     assert problem in row
-    assert cli("inspect", "probe", tmp_path / "a.png").returncode == 0
+    plugins = Plugins()
+    assert plugins.inspector("probe")
     if "register_commands" not in source and "register_s" not in source:
-        assert problem in cli("inspect", "its-own", tmp_path / "a.png").stderr
+        with pytest.raises(LinelensError, match=re.escape(problem)):
+            plugins.inspector("its-own")
+
+
+def test_commands_work_beside_a_broken_plugin(cli, tmp_path, monkeypatch):
+    install_plugin("faulty", "import no_such_module", tmp_path, monkeypatch)
+    (tmp_path / "a.png").write_bytes(png())
+    assert cli("inspect", "probe", tmp_path / "a.png").returncode == 0
+    assert "'faulty' is broken" in cli("inspect", "its-own", tmp_path / "a.png").stderr
 
 
 def test_a_clash_does_not_take_a_built_in_inspector_away(tmp_path, monkeypatch):

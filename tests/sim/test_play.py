@@ -152,6 +152,11 @@ def test_a_command_returns_its_reply(simulated_line):
     assert not line.command("result", station="a", frame="f2")["ok"]
 
 
+def test_keys_play_at_every_station(simulated_line):
+    card = simulated_line(PROBES).play(seconds=0.2, rate=50, defect_rate=0.3, seed=4)
+    assert [score.outcomes["fail"] for score in card.scores.values()] == [3, 3, 3]
+
+
 def test_a_line_that_cannot_start_says_why(simulated_line, tmp_path):
     bundle = probe_bundle(tmp_path / "bundle", "led", inspector="probe-pair")
     config = 'stations.a.inspections.kind = { inspector = "probe", model = "m" }'

@@ -1,4 +1,5 @@
 import os
+import sys
 
 
 def install_plugin(name, source, folder, monkeypatch):
@@ -9,3 +10,4 @@ def install_plugin(name, source, folder, monkeypatch):
     (folder / f"{name}.py").write_text(source)
     monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
     monkeypatch.syspath_prepend(folder)
+    monkeypatch.delitem(sys.modules, name, raising=False)
