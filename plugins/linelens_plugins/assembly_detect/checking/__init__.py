@@ -1,0 +1,1 @@
+"""Compares what a detector found with what was expected: counts, or a board's design."""

@@ -1,0 +1,90 @@
+"""Inspection with a detector: look, then count or check against the design."""
+
+import numpy as np
+
+from linelens.sdk import Bundle, Picture, Quality, Report, validate
+from linelens_plugins.assembly_detect.boxes import Floats, sides
+from linelens_plugins.assembly_detect.checking.counts import check_counts
+from linelens_plugins.assembly_detect.checking.design import DesignCheck
+from linelens_plugins.assembly_detect.checking.naming import Naming
+from linelens_plugins.assembly_detect.detection.detector import Detection, Detector, open_networks
+from linelens_plugins.assembly_detect.detection.spec import Limits, Spec
+from linelens_plugins.assembly_detect.reports import (
+    CUT_OFF,
+    NO_BOARD,
+    POSSIBLE,
+    SURE,
+    Doubt,
+    list_parts,
+    sum_up,
+)
+from linelens_plugins.assembly_detect.settings import AssemblySettings, ExpectedBoard
+
+_PARTS_FOR_SCALE, _SCALE_LEARNT = 5, 0.14
+_EDGE_SHARE = 0.01
+"""A board's box this near the picture's edge, as a share of its length, may go on beyond it."""
+
+
+class DetectedBoards:
+    def __init__(self, bundle: Bundle, settings: AssemblySettings) -> None:
+        spec = validate(Spec, bundle.manifest.preprocessing["detector"], "preprocessing")
+        limits = validate(Limits, bundle.manifest.thresholds, "thresholds")
+        self._detector = Detector(open_networks(bundle), spec, limits)
+        self._settings, self._quality = settings, limits.quality
+        self._naming = Naming(spec.classes, settings)
+        self._knows_boards = any(kind.role == "board" for kind in spec.classes)
+        self._size = spec.size
+        self.labels = bundle.manifest.labels
+        self.enough_pixels = round(spec.enough_pixels * settings.zoom)
+
+    def find(self, picture: Picture) -> list[Detection]:
+        """If the parts prove larger or smaller than those that were learnt, it looks again."""
+        zoom = self._settings.zoom
+        found = self._detector.find(picture, zoom)
+        scale = self._size * zoom / max(picture.shape)
+        ratios = [
+            scale * sides(each.box).max() / each.kind.side
+            for each in found
+            if each.kind.side and each.confidence >= SURE
+        ]
+        if len(ratios) < _PARTS_FOR_SCALE or abs(np.log(np.median(ratios))) < _SCALE_LEARNT:
+            return found
+        return self._detector.find(picture, zoom / float(np.median(ratios).clip(0.5, 2)))
+
+    def check_expect(self, expect: ExpectedBoard) -> None:
+        self._counts(expect)
+
+    def report(self, picture: Picture, expect: ExpectedBoard) -> Report:
+        found = [each for each in self.find(picture) if each.confidence >= POSSIBLE]
+        frame, counts = np.array(picture.shape[1::-1], np.float64), self._counts(expect)
+        doubt = self._board_doubt(found, frame)
+        if expect.placements is not None:
+            check = DesignCheck(found, frame, self._naming, self._settings)
+            findings, mismatch = check.run(expect.facing())
+            # A design that matches proves that the board is there, even in a close-up.
+            doubt = (doubt or mismatch) if mismatch else (doubt if doubt is CUT_OFF else None)
+            findings += [each for each in check_counts(found, counts) if each.text]
+            passed = "every placement is as designed"
+        elif counts:
+            findings, passed = check_counts(found, counts), "every count is as expected"
+        else:
+            findings, passed = list_parts(found), f"found {len(found)} things"
+        if fault := self._quality.fault(Quality.of(picture)):
+            doubt = Doubt("bad-picture", f"the picture is {fault}")
+        return sum_up(findings, doubt, passed)
+
+    def _counts(self, expect: ExpectedBoard) -> dict[str, int]:
+        return {
+            self._naming.named(name, f"expect.{name}").name: count
+            for name, count in expect.counts.items()
+        }
+
+    def _board_doubt(self, found: list[Detection], frame: Floats) -> Doubt | None:
+        """A model with no class for the board goes by its parts."""
+        sure = [each for each in found if each.confidence >= SURE]
+        if not self._knows_boards:
+            return None if sure else NO_BOARD
+        if not (boards := [each.box for each in sure if each.kind.role == "board"]):
+            return NO_BOARD
+        room = min(*boards[0][:2], *(frame - boards[0][2:]))
+        return CUT_OFF if room < _EDGE_SHARE * sides(boards[0]).max() else None

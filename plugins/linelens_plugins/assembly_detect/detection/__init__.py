@@ -1,0 +1,1 @@
+"""Runs a detector, and scores what it finds. Nothing here needs torch."""

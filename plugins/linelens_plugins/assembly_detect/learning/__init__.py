@@ -1,0 +1,1 @@
+"""Trains a detector from boxes. This needs the `train` extra."""

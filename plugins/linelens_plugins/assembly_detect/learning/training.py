@@ -1,0 +1,141 @@
+"""From a set of boxes to a detector's bundle."""
+
+import io
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from linelens.sdk import Bundle, Manifest
+from linelens.training.export import export_onnx
+from linelens.training.loop import best_device, fit, seeded
+from linelens.training.progress import say
+from linelens_plugins.assembly_detect.annotations import BoxSet
+from linelens_plugins.assembly_detect.detection.detector import Networks
+from linelens_plugins.assembly_detect.detection.poses import POSE_MODEL, Run
+from linelens_plugins.assembly_detect.detection.spec import STRIDES, Anchors, Spec
+from linelens_plugins.assembly_detect.learning import anchors, poses
+from linelens_plugins.assembly_detect.learning.lessons import Lessons
+from linelens_plugins.assembly_detect.learning.loss import detection_loss
+from linelens_plugins.assembly_detect.learning.material import Page, load_pages
+from linelens_plugins.assembly_detect.learning.network import Body, Network, as_batch
+from linelens_plugins.assembly_detect.learning.settling import golden_sample, settle_limits
+from linelens_plugins.assembly_detect.options import DetectorOptions
+
+_WEIGHTS = "weights.npz"
+_HELD_SHARE, _MOST_HELD = 0.1, 60
+_LEAST_STEPS, _STEPS_PER_CLASS, _MOST_STEPS = 700, 100, 4000
+_BACKBONE_RATE, _NECK_RATE, _HEAD_RATE = 1.5e-3, 3e-3, 8e-3
+_SIZES_TO_CLUSTER = 3000
+_FIELD_SIDE = 160
+
+
+def train_detector(
+    name: str, boxes: BoxSet, shipped: Path, out: Path, options: DetectorOptions
+) -> Bundle:
+    with seeded(options.seed) as rng:
+        pages, spec = load_pages(boxes, options.size, rng)
+        fitted, held = _hold_out(pages, rng)
+        lessons = Lessons(fitted, spec, options.flips, rng)
+        body, origin = _starting_body(shipped, options)
+        spec.anchors, fields = _choose_anchors(body, lessons, options)
+        network = Network(body, spec.anchors, len(spec.classes))
+        steps = options.steps or min(
+            _LEAST_STEPS + _STEPS_PER_CLASS * len(spec.classes), _MOST_STEPS
+        )
+        say(f"{len(spec.classes)} classes, at a working size of {spec.size} pixels.")
+        _fit(network, lessons, spec, steps)
+        example = as_batch([lessons.draw(2).picture])
+        pose_network = None
+        if spec.turned:
+            pose_network, crops = poses.train_poses(fitted, spec, steps * 3 // 2, rng)
+            export_onnx(pose_network, crops, out / POSE_MODEL, poses.OUTPUTS)
+    network.cpu()
+    outputs = [f"stride{stride}" for stride in STRIDES]
+    export_onnx(network, example, out / "model.onnx", outputs, free_axes={2: "rows", 3: "columns"})
+    weights: Any = {key: value.half().numpy() for key, value in body.state_dict().items()}
+    np.savez_compressed(out / _WEIGHTS, **weights)
+    networks = Networks(_runner(network), _runner(pose_network) if pose_network else None)
+    limits, metrics = settle_limits(networks, spec, fitted, held)
+    origin |= {"pictures": len(pages), **options.model_dump(), "steps": steps}
+    manifest = Manifest(
+        inspector=name,
+        labels=[kind.name for kind in spec.classes],
+        preprocessing={"detector": spec.model_dump()},
+        thresholds=limits.model_dump(),
+        metrics=metrics | fields,
+        origin=origin,
+        golden=golden_sample(out, networks, spec, limits, fitted),
+    )
+    return Bundle.seal(out, manifest)
+
+
+def _hold_out(pages: Sequence[Page], rng: np.random.Generator) -> tuple[list[Page], list[Page]]:
+    """Pictures to fit on, and to calibrate on. No class gives up more than a fifth of its boxes."""
+    kinds = [page.kinds[page.kinds >= 0] for page in pages]
+    spare = np.bincount(np.concatenate(kinds)) // 5
+    held: list[int] = []
+    for index in rng.permutation(len(pages)):
+        needs = np.bincount(kinds[index], minlength=len(spare))
+        if (needs <= spare).all() and len(held) < min(int(_HELD_SHARE * len(pages)), _MOST_HELD):
+            spare -= needs
+            held.append(index)
+    return [page for at, page in enumerate(pages) if at not in held], [pages[at] for at in held]
+
+
+def _starting_body(shipped: Path, options: DetectorOptions) -> tuple[Body, dict[str, Any]]:
+    body = Body(
+        pretrained=options.start == "imagenet", aspp=options.aspp, attention=options.attention
+    )
+    if options.start == "imagenet":
+        return body, dict(body.backbone.origin)
+    bundle = Bundle.open(shipped)
+    stored = np.load(io.BytesIO(bundle.read(_WEIGHTS)))
+    body.load_state_dict({key: torch.from_numpy(stored[key]) for key in body.state_dict()})
+    credit = {key: value for key, value in bundle.manifest.origin.items() if "backbone" in key}
+    return body, credit | {"started_from": bundle.sha256}
+
+
+def _choose_anchors(
+    body: Body, lessons: Lessons, options: DetectorOptions
+) -> tuple[Anchors, dict[str, Any]]:
+    """The anchors of each head, and the least and most that its cells see."""
+    sizes = anchors.cluster(lessons.sizes(_SIZES_TO_CLUSTER))
+    pictures = as_batch([lessons.draw(2).picture for _ in range(4)])
+    if options.allocation == "even":
+        return anchors.allocate_evenly(sizes), {}
+    say("Measuring receptive fields")
+    with torch.no_grad():  # New layers have no statistics yet, and would pass on next to nothing.
+        for _ in range(8):
+            body.train()(pictures[:, :, :_FIELD_SIDE, :_FIELD_SIDE])
+    picture = pictures[0, :, :_FIELD_SIDE, :_FIELD_SIDE]
+    measured = {"fields_before_context": anchors.measure_fields(body.eval().pyramid, picture)}
+    if options.aspp or options.attention:
+        measured["fields"] = anchors.measure_fields(body, picture)
+    ranges = {
+        key: [{"least": each.min(0).tolist(), "most": each.max(0).tolist()} for each in fields]
+        for key, fields in measured.items()
+    }
+    return anchors.allocate_by_field(sizes, [*measured.values()][-1]), ranges
+
+
+def _fit(network: Network, lessons: Lessons, spec: Spec, steps: int) -> None:
+    def next_loss() -> Tensor:
+        batch = [lessons.draw(2), lessons.draw(3)]
+        maps = network(as_batch([each.picture for each in batch]).to(best_device()))
+        return detection_loss(maps, batch, spec)
+
+    rates = dict.fromkeys(network.body.children(), _NECK_RATE)
+    rates |= {network.body.backbone: _BACKBONE_RATE, network.heads: _HEAD_RATE}
+    fit(network, next_loss, steps, rates)
+
+
+def _runner(network: torch.nn.Module) -> Run:
+    @torch.no_grad()
+    def run(pictures: Any) -> list[Any]:
+        return [each.numpy() for each in network(torch.from_numpy(pictures))]
+
+    return run

@@ -1,0 +1,17 @@
+# Rebuilds the shipped model of assembly-detect from the simulator alone, and the layers for teaching.
+ASSEMBLY_BUILD := build/assembly-detect
+ASSEMBLY_MODEL := plugins/linelens_plugins/assembly_detect/model
+ASSEMBLY_OPTIONS ?= --set start=imagenet --set size=1023 --set steps=3500
+
+.PHONY: model-assembly-detect
+model-assembly-detect:
+	rm -rf $(ASSEMBLY_BUILD)
+	$(BIN)/python -m linelens_plugins.assembly_detect.learning.features
+	for seed in 1 2 3 4 5 6 7 8; do \
+		$(BIN)/linelens simulate assembly-detect --out $(ASSEMBLY_BUILD)/frames --count 110 --seed $$seed || exit; \
+	done
+	LINELENS_HOME=$(ASSEMBLY_BUILD)/home $(BIN)/linelens train assembly-detect \
+		$(ASSEMBLY_BUILD)/frames --name shipped $(ASSEMBLY_OPTIONS)
+	rm -rf $(ASSEMBLY_MODEL)
+	cp -r "$$(dirname "$$(find $(ASSEMBLY_BUILD)/home -name manifest.json)")" $(ASSEMBLY_MODEL)
+	chmod -R u+w $(ASSEMBLY_MODEL)

@@ -1,0 +1,94 @@
+"""What design tools call their columns, and how they spell what is in them."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from linelens_plugins.assembly_detect.placements.model import Side, Unit
+
+MM_PER: Mapping[Unit, float] = {"mm": 1, "mil": 0.0254, "inch": 25.4}
+
+_UNIT = r"mm|millimet(?:er|re)s?|mils?|thou|inch(?:es)?|in"
+_HEADING = re.compile(rf"(.*?)(?:(?<=[xy])({_UNIT})|(?<=[tne])deg(?:rees?)?)?")
+_NUMBER = re.compile(rf'(?:m?r)?([-+]?[\d.,]*\d[\d.,]*(?:e[-+]?\d+)?)({_UNIT}|"|°|deg)?')
+_STATED_UNIT = re.compile(
+    r"\b(?:units?|measurements?|dimensions?|coordinates?)\b.*?"
+    r"(?:\b(mm|millimet(?:er|re)s?|mils?|thou|inch(?:es)?)\b|[=:]\s*(in)\b)"
+)
+_PLACES = (
+    "mid{}",
+    "center{}",
+    "centre{}",
+    "pos{}",
+    "location{}",
+    "position{}",
+    "{}pos",
+    "{}loc",
+    "{}",
+)
+# Where a file has several of a kind, the earlier name wins.
+_NAMES = {
+    "ref": ("designator", "refdes", "ref", "reference", "referencedesignator", "part", "name"),
+    "x": tuple(each.format("x") for each in _PLACES),
+    "y": tuple(each.format("y") for each in _PLACES),
+    "rotation": ("rotation", "rot", "angle", "orientation", "rotate"),
+    "side": ("side", "layer", "tb"),
+    "value": ("val", "value", "comment"),
+    "footprint": ("package", "footprint", "pattern"),
+    "leave": ("dnp", "dnf", "dni", "donotpopulate", "donotfit", "donotplace", "nopop"),
+    "fit": ("fitted", "fit", "populate", "populated", "mount", "mounted", "variation"),
+}
+_SIDES: dict[str, Side] = dict.fromkeys(("t", "top", "toplayer", "f", "front", "fcu"), "top")
+_SIDES |= dict.fromkeys(("b", "bot", "bottom", "bottomlayer", "back", "bcu"), "bottom")
+_NOT_FITTED = re.compile(
+    r"(?<![a-z\d])(?:dn[pfim]|do.?not.?(?:fit|populate|place|mount|install)|no.?pop"
+    r"|not.?(?:fitted|populated|mounted))(?![a-z\d])"
+    r"|^n\.?[cfmp]\.?$|^\d.*[/(]nc\)?$"  # Not after a space: `10 nF` is a value.
+)
+_YES, _NO = ("yes", "y", "true", "1", "x"), ("no", "n", "false", "0")
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.casefold())
+
+
+def split_heading(heading: str) -> tuple[str, Unit | None]:
+    """`Center-X(mil)` is `centerx`, in mil."""
+    match = _HEADING.fullmatch(_letters(heading))
+    assert match
+    return match[1], _unit(match[2])
+
+
+def find_columns(headings: Iterable[str]) -> dict[str, int]:
+    names = [split_heading(heading)[0] for heading in headings]
+    found = {key: [names.index(n) for n in known if n in names] for key, known in _NAMES.items()}
+    return {key: places[0] for key, places in found.items() if places}
+
+
+def split_number(cell: str) -> tuple[str, Unit | None] | None:
+    """The digits and the unit, or None if this is no number."""
+    text = "".join(cell.casefold().split()).replace("\N{MINUS SIGN}", "-")
+    match = _NUMBER.fullmatch(text)
+    return (match[1], _unit(match[2])) if match else None
+
+
+def stated_unit(preamble: str) -> Unit | None:
+    match = _STATED_UNIT.search(preamble.casefold())
+    return _unit(match[1] or match[2]) if match else None
+
+
+def read_side(cell: str) -> Side | None:
+    return _SIDES.get(_letters(cell))
+
+
+def is_fitted(cells: Mapping[str, str]) -> bool:
+    leave, fit, value = (cells.get(key, "").casefold() for key in ("leave", "fit", "value"))
+    marked = any(map(_NOT_FITTED.search, (leave, fit, value)))
+    return not (marked or leave in _YES or fit in _NO)
+
+
+def _unit(word: str | None) -> Unit | None:
+    if not word or word in ("°", "deg"):
+        return None
+    if word.startswith(("mm", "milli")):
+        return "mm"
+    return "mil" if word.startswith(("mil", "thou")) else "inch"

@@ -1,0 +1,77 @@
+"""What a station sets, and what a frame expects."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, model_validator
+
+from linelens.sdk import LinelensError, NamedFile
+from linelens_plugins.assembly_detect.placements import (
+    MOST_PLACEMENTS,
+    Placement,
+    Side,
+    Unit,
+    read_placements,
+)
+
+_UNIT: TypeAdapter[Unit | None] = TypeAdapter(Unit | None)
+
+Patterns = Annotated[
+    list[str],
+    BeforeValidator(lambda text: text.replace(",", " ").split() if isinstance(text, str) else text),
+]
+
+
+class AssemblySettings(BaseModel):
+    """A pattern, such as `J*`, matches a placement's reference, value or footprint."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    max_shift_mm: float = Field(default=0.6, gt=0)
+    max_rotation_deg: float = Field(default=18, gt=0, le=90)
+    classes: dict[str, str] = Field(default={}, description="The model's class, by pattern.")
+    rotation_offsets_deg: dict[str, float] = Field(
+        default={}, description="By pattern, where a footprint's zero is not the model's."
+    )
+    waive: Patterns = Field(default=[], description="Placements that may go unchecked.")
+    zoom: float = Field(default=1, ge=0.1, le=8, description="Enlarges the model's working size.")
+    tolerance: float = Field(default=1, gt=0, description="Multiplies a taught model's limit.")
+
+
+class ExpectedBoard(BaseModel):
+    """Any other key is a class, and its value is how many of it there must be."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Annotated[int, Field(ge=0, le=MOST_PLACEMENTS)]]
+
+    placements: list[Placement] | None = Field(default=None, max_length=MOST_PLACEMENTS)
+    side: Side | None = Field(default=None, description="Left out: the top, if it has parts.")
+    unit: Unit | None = Field(default=None, description="For a file that states none.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_file(cls, values: Any) -> Any:
+        if not isinstance(file := values.get("placements"), NamedFile):
+            return values
+        try:
+            unit = _UNIT.validate_python(values.get("unit"))
+            return {**values, "placements": read_placements(file, unit)}
+        except LinelensError as error:
+            raise ValueError(str(error)) from None
+
+    @model_validator(mode="after")
+    def _something_to_check(self) -> Self:
+        if self.placements is None and (self.side or self.unit):
+            raise ValueError("`side` and `unit` need `placements`")
+        if self.placements is not None and not self.facing():
+            raise ValueError(f"no placement is on the {self.side or 'top'} side")
+        return self
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return self.__pydantic_extra__
+
+    def facing(self) -> list[Placement]:
+        """The placements of the side that the camera sees."""
+        placements = self.placements or []
+        side = self.side or ("top" if any(each.side == "top" for each in placements) else "bottom")
+        return [each for each in placements if each.side == side]

@@ -1,0 +1,1 @@
+"""Learns one product from photos of good boards, and finds where another board differs."""
