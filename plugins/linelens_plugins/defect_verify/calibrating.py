@@ -37,7 +37,7 @@ class Calibration:
             [Evidence.gather(run, views_of(place), kinds, geometry).scores for place in places]
         )
         leans = {}
-        for channel, target in enumerate(np.flatnonzero(kinds.visible)):
+        for channel, target in enumerate(np.flatnonzero(kinds.visible).tolist()):
             if some := np.flatnonzero(targets == target)[:_LEANS_A_CLASS].tolist():
                 each = [_lean(run, views_of(place), channel, geometry) for place in some]
                 leans[kinds.labels[target]] = tuple(np.median(each, 0).round(2).tolist())

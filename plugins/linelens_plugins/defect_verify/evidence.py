@@ -1,6 +1,6 @@
 """From the network's maps to a patch's scores, and to the marks that lie in it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -21,6 +21,8 @@ Box = tuple[float, float, float, float]
 
 _REACH = 2
 """Cells from a peak that still belong to it."""
+_AROUND = np.ones((2 * _REACH + 1,) * 2, np.uint8)
+_TOO_FAINT = -1
 _MOST_PEAKS = 12
 _FINER = 4
 _BOX_DROP = 2.0
@@ -59,24 +61,26 @@ class Evidence:
         scores = np.zeros(len(kinds.labels))
         scores[kinds.visible] = any_of(answers, (2, 3)).mean(0)
         maps = np.full((len(kinds.labels), *answers.shape[2:]), -np.inf, np.float32)
-        for target, cells in zip(np.flatnonzero(kinds.visible), answers[0], strict=True):
+        for target, cells in zip(np.flatnonzero(kinds.visible).tolist(), answers[0], strict=True):
             right, down = geometry.leans.get(kinds.labels[target], (0, 0))
-            maps[target] = _moved(cells, np.eye(2), (-right, -down), cells.shape[::-1])
+            maps[target] = _moved(cells, [(1, 0, -right), (0, 1, -down)], cells.shape[::-1])
         return cls(kinds, geometry, scores, maps)
 
-    def marks(self, true: bool) -> Iterator[Mark]:
-        """The peaks among true or among pseudo defects, highest first."""
-        among = self._among(true)
-        if not among.any():
-            return
+    def marks(self, true: bool, at_least: int) -> list[Mark]:
+        """The peaks among true or among pseudo defects that are likelier than not, best first."""
+        among, marks = self._among(true), list[Mark]()
+        if not (at_least or (self.scores[among] > _TOO_FAINT).any()):
+            return marks
         heat = any_of(self.maps[among], 0)
-        around = np.ones((2 * _REACH + 1,) * 2, np.uint8)
-        peaks = np.argwhere(heat >= cv2.dilate(heat, around))
-        for row, column in peaks[np.argsort(-heat[tuple(peaks.T)])[:_MOST_PEAKS]]:
+        peaks = np.flatnonzero(heat >= cv2.dilate(heat, _AROUND))
+        for peak in peaks[np.argsort(-heat.flat[peaks])[:_MOST_PEAKS]].tolist():
+            row, column = divmod(peak, heat.shape[1])
             rows, columns = (slice(max(at - _REACH, 0), at + _REACH + 1) for at in (row, column))
-            scores = np.full(len(among), -np.inf)
-            scores[among] = any_of(self.maps[among, rows, columns], (1, 2))
-            yield Mark(scores, self._box(heat, row, column))
+            scores = np.where(among, any_of(self.maps[:, rows, columns], (1, 2)), -np.inf)
+            if len(marks) >= at_least and any_of(scores, 0) <= 0:
+                break
+            marks.append(Mark(scores.astype(np.float64), self._box(heat, row, column)))
+        return marks
 
     def tint(self, picture: Picture) -> Picture:
         """`picture`, red where the model saw a true defect and blue where it saw a false call."""
@@ -85,7 +89,7 @@ class Evidence:
         for true, colour in ((False, _PSEUDO_TINT), (True, _TRUE_TINT)):
             if (among := self._among(true)).any():
                 heat = any_of(self.maps[among], 0)
-                strength = np.exp((heat - max(heat.max(), 0)) / 2, dtype=np.float32) / np.float32(2)
+                strength = (np.exp((heat - max(heat.max(), 0)) / 2) / 2).astype(np.float32)
                 tinted += self._spread(strength, width, height)[..., None] * (colour - tinted)
         return tinted.astype(np.uint8)
 
@@ -105,11 +109,10 @@ class Evidence:
     def _spread(self, cells: Maps, width: int, height: int) -> Maps:
         scale = np.array([width / self.geometry.width, height / self.geometry.height])
         first = self.geometry.centres(np.zeros(2)) * scale
-        return _moved(cells, np.diag(scale * self.geometry.cell), first, (width, height))
+        move = np.column_stack([np.diag(scale * self.geometry.cell), first])
+        return _moved(cells, move, (width, height))
 
 
-def _moved(cells: Maps, linear: ArrayLike, offset: ArrayLike, size: Sequence[int]) -> Maps:
-    move = np.column_stack([linear, offset])
-    return np.asarray(
-        cv2.warpAffine(cells, move, size, borderMode=cv2.BORDER_REPLICATE), np.float32
-    )
+def _moved(cells: Maps, move: ArrayLike, size: Sequence[int]) -> Maps:
+    moved = cv2.warpAffine(cells, np.array(move, float), size, borderMode=cv2.BORDER_REPLICATE)
+    return np.asarray(moved, np.float32)

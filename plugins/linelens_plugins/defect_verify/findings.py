@@ -1,7 +1,5 @@
 """What a report says was seen: the likeliest class, then each other mark."""
 
-from itertools import chain, islice, takewhile
-
 import numpy as np
 
 from linelens.sdk import Finding, Outcome
@@ -24,8 +22,8 @@ def list_findings(
     """A patch that does not pass always shows the spot that is most like a true defect."""
     kinds, first = evidence.kinds, likeliest(evidence, temperature)
     named = kinds.labels.index(first.label)
-    true = _clear_marks(evidence, True, 1) if outcome is not Outcome.PASS else []
-    pseudo = _clear_marks(evidence, False, int(kinds.visible[named] and not kinds.true[named]))
+    true = evidence.marks(True, 1) if outcome is not Outcome.PASS else []
+    pseudo = evidence.marks(False, int(kinds.visible[named] and not kinds.true[named]))
     marks: list[Mark] = []
     for mark in true + pseudo if kinds.true[named] else pseudo + true:
         if mark is next(iter(true), None) or not any(_overlap(mark.box, m.box) for m in marks):
@@ -47,12 +45,6 @@ def list_findings(
             )
         )
     return findings
-
-
-def _clear_marks(evidence: Evidence, true: bool, at_least: int) -> list[Mark]:
-    marks = evidence.marks(true)
-    clear = takewhile(lambda mark: any_of(mark.scores, 0) > 0, marks)
-    return list(chain(islice(marks, at_least), clear))
 
 
 def _confidence(odds: float, rivals: Scores, temperature: float) -> float:

@@ -43,9 +43,11 @@ class Geometry(BaseModel):
 
     def posed(self, views: Sequence[Picture]) -> Picture:
         """Poses × channels × height × width. The first pose is the patch as it came."""
-        planes = np.stack([plane for view in views for plane in cv2.split(view)])
+        planes = np.empty((3 * len(views), self.height, self.width), np.uint8)
+        for number, view in enumerate(views):
+            cv2.split(view, list(planes[3 * number : 3 * number + 3]))
         if self.poses == 1:
-            return np.asarray(planes[None], np.uint8)
+            return planes[None]
         poses = [planes, planes[:, ::-1, ::-1], planes[:, ::-1], planes[:, :, ::-1]]
         poses += [pose.transpose(0, 2, 1) for pose in poses]
         return np.asarray(np.stack(poses[: self.poses]), np.uint8)

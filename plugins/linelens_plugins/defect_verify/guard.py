@@ -5,12 +5,15 @@ training patch. The views must also agree on where the edges are, as much as the
 """
 
 import io
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 from numpy.typing import NDArray
 
 from linelens.sdk import Picture, resize
@@ -22,9 +25,15 @@ GUARD = "guard.npz"
 _SIDE = 64
 _SLIP = 4
 _BLACK, _WHITE = 20, 240
-_CLIPPED = (8, 247)
+_UNCLIPPED = np.array([[8], [247]])
+_DARK_LEVEL = 16
+_GREY_AND_TWO_HUES = np.array([(1 / 3, 1 / 3, 1 / 3), (1, -1, 0), (0, -1, 1)], np.float32)
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
 # For each trait, a change that means nothing, however alike the training patches were.
 _LEAST_SCALES = (0.12, 0.04, 0.04, 0.15, 0.15, 0.12, 0.12, 0.04)
+# From the traits: fine detail against the slopes, and fine detail itself.
+_SHARPNESS = np.array([(0, 0, 0, 0, 0, 0, 1, 0), (0, 0, 0, 1, 0, 1, 1, 0)]).T
+_SHARPNESS_ROOM = 0.2
 _MOST_REMEMBERED = 1500
 _USUAL_PERCENT = 99
 _LEAST_LIMIT = 1.9
@@ -85,12 +94,20 @@ class Guard:
         return cls(**np.load(io.BytesIO(data)))
 
     def save(self, path: Path) -> None:
-        np.savez(path, **vars(self))
+        np.savez(path, **asdict(self))
 
     def strangeness(self, look: Look, among: NDArray[np.bool_]) -> Floats:
         """For each view, its distance from the classes `among`. Over 1 is unfamiliar."""
         distances = _distances(self.memory, look.traits / self.scales)[among[self.targets]]
         return np.asarray(distances.min(0, initial=1000) / self.limits, np.float32)
+
+    def blurred(self, look: Look) -> NDArray[np.bool_]:
+        """For each view: softer than any that was learnt, which would hide a small defect."""
+        return np.asarray((look.traits @ _SHARPNESS < self._softest - _SHARPNESS_ROOM).any(1))
+
+    @cached_property
+    def _softest(self) -> Floats:
+        return np.asarray((self.memory * self.scales @ _SHARPNESS).min(0), np.float32)
 
     def views_agree(self, look: Look) -> bool:
         least, most = self.agreement
@@ -103,24 +120,24 @@ def _distances(memory: Floats, traits: Floats) -> Floats:
 
 
 def _measure(view: Picture) -> tuple[list[float], Floats, str | None]:
-    small = resize(view, _SIDE, _SIDE)
-    red, green, blue = (each.astype(np.float32) for each in cv2.split(small))
-    grey = (red + green + blue) / 3
+    """A view's traits, where its edges are, and whether it is blank."""
+    small, full = resize(view, _SIDE, _SIDE), cv2.cvtColor(view, cv2.COLOR_RGB2GRAY)
+    opposed = cv2.transform(small.astype(np.float32), _GREY_AND_TWO_HUES)
+    grey, (spread, reddish, bluish) = cv2.extractChannel(opposed, 0), _spreads(opposed)
     across, down = (cv2.Sobel(grey, -1, *way, scale=1 / 8) for way in ((1, 0), (0, 1)))
-    edges = np.asarray(cv2.magnitude(across, down), np.float32)
-    full = cv2.cvtColor(view, cv2.COLOR_RGB2GRAY)
-    fine = _spread(cv2.Laplacian(full, cv2.CV_16S))
-    levels = np.log(np.array(cv2.mean(small)[:3]) + 16)
-    contrast, colourfulness, slope, detail = np.log1p(
-        [_spread(grey), _spread(red - green) + _spread(blue - green), cv2.mean(edges)[0], fine]
-    )
-    clipped = 1 - cv2.countNonZero(cv2.inRange(full, *np.array(_CLIPPED)[:, None])) / full.size
-    traits = [levels.mean(), *(levels[::2] - levels[1]), contrast, colourfulness]
+    contrast, colourfulness = math.log1p(spread), math.log1p(reddish + bluish)
+    slope = math.log1p(cv2.mean(cv2.magnitude(across, down))[0])
+    detail = math.log1p(*_spreads(cv2.Laplacian(full, cv2.CV_16S)))
+    red, green, blue = (math.log(level + _DARK_LEVEL) for level in cv2.mean(small)[:3])
+    clipped = 1 - cv2.countNonZero(cv2.inRange(full, *_UNCLIPPED)) / full.size
+    traits = [(red + green + blue) / 3, red - green, blue - green, contrast, colourfulness]
     traits += [slope - contrast, detail - slope, clipped]
+    # At full size, since an edge may be a step under one lighting and a thin rim under another.
+    edges = np.asarray(cv2.morphologyEx(full, cv2.MORPH_GRADIENT, _NEIGHBOURS), np.uint8)
     darkest, brightest, _, _ = cv2.minMaxLoc(grey)
     blank = "black" if brightest < _BLACK else "saturated" if darkest > _WHITE else None
-    return traits, edges, blank
+    return traits, resize(edges, _SIDE, _SIDE).astype(np.float32), blank
 
 
-def _spread(values: NDArray[np.generic]) -> float:
-    return float(cv2.meanStdDev(values)[1].item())  # type: ignore[arg-type]
+def _spreads(channels: MatLike) -> list[float]:
+    return [*cv2.meanStdDev(channels)[1].flat]

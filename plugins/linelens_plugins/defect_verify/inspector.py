@@ -141,7 +141,11 @@ class DefectVerify(sdk.Inspector[VerifySettings, NoOptions]):
                 return "wrong-size", f"{name} is {side} pixels across; the model learnt {largest}"
         if strangeness.max() > 1:
             return "unfamiliar", f"{names[strangeness.argmax()]} is unlike anything learnt"
-        if not (fails or self._guard.views_agree(look)):
+        if fails:
+            return None
+        if (blurred := self._guard.blurred(look)).any():
+            return "bad-picture", f"{names[blurred.argmax()]} is blurred"
+        if not self._guard.views_agree(look):
             return "views-disagree", "the views do not show one spot under different lightings"
         return None
 

@@ -30,8 +30,7 @@ def folded(label: str) -> str:
 
 def any_of(log_odds: NDArray[Real], axis: int | tuple[int, ...]) -> NDArray[Real]:
     """The log odds that any of several rare things is so."""
-    top = log_odds.max(axis, keepdims=True)
-    return np.asarray(np.log(np.exp(log_odds - top).sum(axis)) + top.squeeze(axis))
+    return np.asarray(np.logaddexp.reduce(log_odds, axis))
 
 
 @dataclass(frozen=True)

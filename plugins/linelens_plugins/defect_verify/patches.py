@@ -50,7 +50,6 @@ def _usual_views(files: Sequence[Example]) -> list[str]:
         name, _, suffix = each.id.rpartition(".")
         suffixes[each.files[""].parent, name or suffix].update([suffix.casefold()] if name else [])
     ((usual, count),) = Counter(map(frozenset, suffixes.values())).most_common(1)
-    # A lone suffix may be part of the name, as in rev1.2.jpg or photo.jpg.png.
-    if len(usual) == 1 and (min(usual).isdigit() or usual <= _FILE_TYPES):
-        return []
-    return sorted(usual) if count > max(len(suffixes) / 2, len(usual)) else []
+    # Suffixes may be part of the name, as in photo.jpg.png, rev1.2.jpg or open.1.jpg, open.2.jpg.
+    numbers = all(map(str.isdigit, usual)) and not 1 < len(usual) < count
+    return [] if numbers or usual <= _FILE_TYPES or count <= len(suffixes) / 2 else sorted(usual)
