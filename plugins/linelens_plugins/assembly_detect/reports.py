@@ -7,7 +7,7 @@ from linelens.sdk import Finding, Outcome, Report
 from linelens_plugins.assembly_detect.boxes import as_finding_box
 from linelens_plugins.assembly_detect.detection.detector import Detection
 
-POSSIBLE, SURE = 0.3, 0.6
+POSSIBLE, SURE = 0.3, 0.85
 """Below the first a detection counts for nothing; between the two it is a doubt."""
 
 _FAULTS_IN_SUMMARY = 6

@@ -3,7 +3,7 @@
 import numpy as np
 
 from linelens.sdk import Bundle, Picture, Quality, Report, validate
-from linelens_plugins.assembly_detect.boxes import Floats, sides
+from linelens_plugins.assembly_detect.boxes import Floats, areas, sides
 from linelens_plugins.assembly_detect.checking.counts import check_counts
 from linelens_plugins.assembly_detect.checking.design import DesignCheck
 from linelens_plugins.assembly_detect.checking.naming import Naming
@@ -21,8 +21,10 @@ from linelens_plugins.assembly_detect.reports import (
 from linelens_plugins.assembly_detect.settings import AssemblySettings, ExpectedBoard
 
 _PARTS_FOR_SCALE, _SCALE_LEARNT = 5, 0.14
-_EDGE_SHARE = 0.01
-"""A board's box this near the picture's edge, as a share of its length, may go on beyond it."""
+_AT_THE_EDGE, _NEAR_THE_EDGE = 0.02, 0.055
+"""As shares of the board's length."""
+_WHOLE_BOARD = 0.65
+"""The least area of its box, as a share of the square on its usual length."""
 
 
 class DetectedBoards:
@@ -84,7 +86,18 @@ class DetectedBoards:
         sure = [each for each in found if each.confidence >= SURE]
         if not self._knows_boards:
             return None if sure else NO_BOARD
-        if not (boards := [each.box for each in sure if each.kind.role == "board"]):
+        if not (board := next((each for each in sure if each.kind.role == "board"), None)):
             return NO_BOARD
-        room = min(*boards[0][:2], *(frame - boards[0][2:]))
-        return CUT_OFF if room < _EDGE_SHARE * sides(boards[0]).max() else None
+        length = sides(board.box).max()
+        if _room(board, frame) >= _AT_THE_EDGE * length:
+            return None
+        # A board's box is loose, so one that reaches the edge is not proof enough.
+        usual = board.kind.side * frame.max() / (self._size * self._settings.zoom)
+        parts = [each for each in found if each.kind.role in ("fitted", "empty")]
+        crowded = any(_room(each, frame) < _NEAR_THE_EDGE * length for each in parts)
+        whole = usual and parts and areas(board.box) > _WHOLE_BOARD * usual**2
+        return None if whole and not crowded else CUT_OFF
+
+
+def _room(seen: Detection, frame: Floats) -> float:
+    return float(min(*seen.box[:2], *(frame - seen.box[2:])))

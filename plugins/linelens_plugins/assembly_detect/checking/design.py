@@ -6,7 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from linelens.sdk import Finding, Outcome
-from linelens_plugins.assembly_detect.boxes import Floats, about, as_boxes, as_finding_box, sides
+from linelens_plugins.assembly_detect.boxes import (
+    Floats,
+    about,
+    areas,
+    as_boxes,
+    as_finding_box,
+    intersections,
+    sides,
+)
 from linelens_plugins.assembly_detect.checking.alignment import LEAST_MATCHED, Places, Pose, align
 from linelens_plugins.assembly_detect.checking.counts import extra_finding, unsure_finding
 from linelens_plugins.assembly_detect.checking.naming import Naming, is_part, matches, shows
@@ -23,6 +31,7 @@ _REACH_TO_ALIGN, _REACH_OF_ANOTHER, _REACH_OF_ITS_OWN = 0.3, 0.5, 1.0
 _REVERSED_DEG = 135
 _LEAST_TURN_CERTAINTY = 0.45
 _BOARD_MARGIN_MM = 2
+_BEYOND_DOUBT, _MOST_COVERED = 0.9, 0.3
 
 
 @dataclass(frozen=True)
@@ -170,9 +179,17 @@ class DesignCheck:
             among = (low <= (place.real, place.imag)).all() and (
                 high >= (place.real, place.imag)
             ).all()
+            if each.kind.role == "fitted" and _is_phantom(each, owned):
+                continue
             extra = each.kind.role == "fitted" or (each.kind.role == "loose" and among)
             findings.append(extra_finding(each) if extra else part_finding(each))
         return findings
+
+
+def _is_phantom(seen: Detection, owned: Sequence[Detection]) -> bool:
+    """The edges of two neighbours can look like a third part, where none could be fitted."""
+    covered = intersections(seen.box[None], as_boxes([each.box for each in owned])).sum()
+    return bool(seen.confidence < _BEYOND_DOUBT and covered > _MOST_COVERED * areas(seen.box))
 
 
 def _fault(

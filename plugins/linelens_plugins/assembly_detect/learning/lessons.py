@@ -9,7 +9,15 @@ import cv2
 import numpy as np
 
 from linelens.sdk import Picture
-from linelens_plugins.assembly_detect.boxes import Floats, Indexes, about, areas, centres, sides
+from linelens_plugins.assembly_detect.boxes import (
+    Floats,
+    Indexes,
+    about,
+    areas,
+    centres,
+    intersections,
+    sides,
+)
 from linelens_plugins.assembly_detect.detection.spec import (
     GREY,
     LARGEST,
@@ -22,7 +30,7 @@ from linelens_plugins.assembly_detect.learning.material import Page
 
 SIDE = 384
 
-_ANYWHERE_SHARE = 0.12
+_ANYWHERE_SHARE, _TRAP_SHARE, _ERASED_SHARE = 0.1, 0.2, 0.12
 _FITS_A_PIECE = 0.75
 _LEAST_VISIBLE = 0.7
 _ZOOM, _DEGREES = 0.13, 3
@@ -50,6 +58,8 @@ class Lessons:
         self, pages: Sequence[Page], spec: Spec, flips: bool, rng: np.random.Generator
     ) -> None:
         self._rng, self._flips = rng, flips
+        self.traps: list[tuple[Page, Floats]] = []
+        """Places where the network has seen a part that is not there."""
         self._views = [view for page in pages for view in _views(page, spec)]
         self._subjects = [
             _Subject(number, box, view.kinds[box], *sides(view.boxes[box]))
@@ -83,16 +93,25 @@ class Lessons:
         weights = self._weights * (fitting + 1e-9)
         return np.asarray(weights / weights.sum())
 
+    def _aim(self, across: int) -> tuple[Lesson, Floats, float]:
+        """A view, a place in it, and how far from a crop's middle that place may lie."""
+        rng, side, dice = self._rng, SIDE // across, self._rng.random()
+        if dice < _ANYWHERE_SHARE:
+            view = self._views[rng.integers(len(self._views))]
+            return view, rng.uniform(0, view.picture.shape[1::-1]), 0
+        if 1 - dice < min(_TRAP_SHARE, len(self.traps) / 100):
+            page, place = self.traps[rng.integers(len(self.traps))]
+            return _near_view(page), place, side / 4
+        subject = self._subjects[self._bounds[across][:-1].searchsorted(rng.random())]
+        view, length = self._views[subject.view], max(subject.width, subject.height)
+        middle = centres(view.boxes[subject.box])
+        if rng.random() < _ERASED_SHARE and length < LEAST_IN_OVERVIEW / 2:
+            view = _without(view, subject.box)
+        return view, middle, max(side - length, side / 8) / 2
+
     def _piece(self, across: int) -> Lesson:
         rng, side = self._rng, SIDE // across
-        if rng.random() < _ANYWHERE_SHARE:
-            view = self._views[rng.integers(len(self._views))]
-            middle, room = rng.uniform(0, view.picture.shape[1::-1]), 0.0
-        else:
-            subject = self._subjects[self._bounds[across][:-1].searchsorted(rng.random())]
-            view = self._views[subject.view]
-            middle = centres(view.boxes[subject.box])
-            room = max(side - max(subject.width, subject.height), side / 8) / 2
+        view, middle, room = self._aim(across)
         degrees = rng.uniform(-_DEGREES, _DEGREES) + 90 * rng.integers(4) * self._flips
         zoom = np.exp(rng.uniform(-_ZOOM, _ZOOM))
         linear = np.asarray(cv2.getRotationMatrix2D((0, 0), degrees, zoom))[:, :2]
@@ -122,11 +141,28 @@ def relit(crop: Picture, rng: np.random.Generator) -> Picture:
     return np.asarray(lit, np.uint8)
 
 
+def _without(view: Lesson, box: int) -> Lesson:
+    """A part painted over. If it were never seen missing, its neighbours would vouch for it."""
+    left, top, right, bottom = view.boxes[box].round().astype(int)
+    picture = view.picture.copy()
+    around = picture[max(top - 4, 0) : bottom + 4, max(left - 4, 0) : right + 4]
+    hole = np.pad(np.ones(np.subtract(around.shape[:2], 4).clip(0), np.uint8), 2)
+    around[:] = cv2.inpaint(
+        around.copy(), hole[: len(around), : around.shape[1]], 2, cv2.INPAINT_TELEA
+    )
+    spoilt = intersections(view.boxes[box, None], view.boxes)[0] > areas(view.boxes) / 4
+    kinds = np.where(spoilt, -1, view.kinds)
+    return Lesson(picture, np.delete(view.boxes, box, 0), np.delete(kinds, box))
+
+
+def _near_view(page: Page) -> Lesson:
+    kinds = np.where(sides(page.boxes).max(1) <= LARGEST, page.kinds, -1)
+    return Lesson(page.picture, page.boxes, kinds)
+
+
 def _views(page: Page, spec: Spec) -> list[Lesson]:
     """A page at its working size and in overview, each with the boxes that suit it."""
-    lengths = sides(page.boxes).max(1)
-    near = np.where(lengths <= LARGEST, page.kinds, -1)
-    views = [Lesson(page.picture, page.boxes, near)]
+    lengths, views = sides(page.boxes).max(1), [_near_view(page)]
     if spec.overview:
         small = scaled(page.picture, spec.size / spec.overview)
         large = np.array([kind.large for kind in spec.classes])[page.kinds]

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,10 @@ from linelens.training.export import export_onnx
 from linelens.training.loop import best_device, fit, seeded
 from linelens.training.progress import say
 from linelens_plugins.assembly_detect.annotations import BoxSet
-from linelens_plugins.assembly_detect.detection.detector import Networks
+from linelens_plugins.assembly_detect.boxes import Floats, centres, overlaps
+from linelens_plugins.assembly_detect.detection.detector import Detector, Networks
 from linelens_plugins.assembly_detect.detection.poses import POSE_MODEL, Run
-from linelens_plugins.assembly_detect.detection.spec import STRIDES, Anchors, Spec
+from linelens_plugins.assembly_detect.detection.spec import STRIDES, Anchors, Limits, Spec
 from linelens_plugins.assembly_detect.learning import anchors, poses
 from linelens_plugins.assembly_detect.learning.lessons import Lessons
 from linelens_plugins.assembly_detect.learning.loss import detection_loss
@@ -31,6 +33,8 @@ _LEAST_STEPS, _STEPS_PER_CLASS, _MOST_STEPS = 700, 100, 4000
 _BACKBONE_RATE, _NECK_RATE, _HEAD_RATE = 1.5e-3, 3e-3, 8e-3
 _SIZES_TO_CLUSTER = 3000
 _FIELD_SIDE = 160
+_TRAP_SEARCHES, _STEPS_FOR_TRAPS = (0.25, 0.55), 400
+_PIXELS_TO_SEARCH, _MOST_TRAPS, _ELSEWHERE = 80_000_000, 80, 0.2
 
 
 def train_detector(
@@ -47,7 +51,7 @@ def train_detector(
             _LEAST_STEPS + _STEPS_PER_CLASS * len(spec.classes), _MOST_STEPS
         )
         say(f"{len(spec.classes)} classes, at a working size of {spec.size} pixels.")
-        _fit(network, lessons, spec, steps)
+        _fit(network, lessons, fitted, spec, steps, rng)
         example = as_batch([lessons.draw(2).picture])
         pose_network = None
         if spec.turned:
@@ -122,8 +126,21 @@ def _choose_anchors(
     return anchors.allocate_by_field(sizes, [*measured.values()][-1]), ranges
 
 
-def _fit(network: Network, lessons: Lessons, spec: Spec, steps: int) -> None:
+def _fit(
+    network: Network,
+    lessons: Lessons,
+    pages: Sequence[Page],
+    spec: Spec,
+    steps: int,
+    rng: np.random.Generator,
+) -> None:
+    step = count()
+    searches = [round(share * steps) for share in _TRAP_SEARCHES if steps >= _STEPS_FOR_TRAPS]
+
     def next_loss() -> Tensor:
+        if next(step) in searches:
+            lessons.traps += _find_traps(network.eval(), pages, spec, rng)
+            network.train()
         batch = [lessons.draw(2), lessons.draw(3)]
         maps = network(as_batch([each.picture for each in batch]).to(best_device()))
         return detection_loss(maps, batch, spec)
@@ -133,9 +150,25 @@ def _fit(network: Network, lessons: Lessons, spec: Spec, steps: int) -> None:
     fit(network, next_loss, steps, rates)
 
 
+def _find_traps(
+    network: Network, pages: Sequence[Page], spec: Spec, rng: np.random.Generator
+) -> list[tuple[Page, Floats]]:
+    """Empty places and look-alikes. Crops round the parts would seldom show them."""
+    detector = Detector(Networks(_runner(network), None), spec, Limits())
+    most = max(_PIXELS_TO_SEARCH // (spec.size * spec.enough_pixels), 1)
+    traps = [
+        (seen.confidence, page, centres(seen.box))
+        for page in (pages[index] for index in rng.permutation(len(pages))[:most])
+        for seen in detector.find(page.picture)
+        if overlaps(seen.box[None], page.boxes).max(initial=0) < _ELSEWHERE
+    ]
+    return [each[1:] for each in sorted(traps, key=lambda each: -each[0])[:_MOST_TRAPS]]
+
+
 def _runner(network: torch.nn.Module) -> Run:
     @torch.no_grad()
     def run(pictures: Any) -> list[Any]:
-        return [each.numpy() for each in network(torch.from_numpy(pictures))]
+        batch = torch.from_numpy(pictures).to(next(network.parameters()).device)
+        return [each.cpu().numpy() for each in network(batch)]
 
     return run

@@ -6,32 +6,38 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from linelens_plugins.assembly_detect.teaching.registration import Mask
 
 Features = NDArray[np.float32]
 
-_SMOOTHING_CELLS = 1.0
+_SMOOTHING_CELLS, _TEXTURE_CELLS = 1.0, 1.5
+_EVIDENCE = np.array([(0.5, 0.5, 0), (0, 0, 1)])
+"""Detail and texture are each made from the levels, and either can stop a board."""
 _LEAST_DEVIATION = 0.08
 
 
 class Memory:
-    """The features of good boards at one stride: rows × columns × boards × channels."""
+    """The features of good boards at one stride: rows × columns × channels × boards."""
 
     def __init__(self, features: Features) -> None:
         self.features = np.ascontiguousarray(features, np.float32)
-        self._squares = np.einsum("yxnc,yxnc->yxn", self.features, self.features)[..., None]
+        self._squares = np.einsum("yxcn,yxcn->yxn", self.features, self.features)[:, :, None]
 
     def distances(self, board: Features, without: Mask | None = None) -> Features:
         """From each cell to the nearest good one, there or a cell away: parts have some play."""
-        rows, columns, channels = board.shape
-        padded = np.pad(board, ((1, 1), (1, 1), (0, 0)))
-        around = sliding_window_view(padded, (3, 3), (0, 1)).reshape(rows, columns, channels, 9)
+        rows, columns, _ = board.shape
+        padded = np.pad(board, ((1, 1), (1, 1), (0, 0))) * -2
+        around = np.stack([padded[y : y + rows, x : x + columns] for y, x in np.ndindex(3, 3)], 2)
         # Each remembered cell meets the nine round it, so that the memory is read only once.
-        gaps = self._squares - self.features @ (2 * around)
-        gaps = (gaps if without is None else gaps[:, :, ~without]).min(2)
+        every = around @ self.features
+        every += self._squares
+        if without is not None:
+            every[..., without] = np.inf
+        gaps = cv2.reduce(every.reshape(-1, every.shape[3]), 1, cv2.REDUCE_MIN).reshape(
+            rows, columns, 9
+        )
         nearest = np.full(padded.shape[:2], np.inf, np.float32)
         for way, (y, x) in enumerate(np.ndindex(3, 3)):
             window = nearest[y : y + rows, x : x + columns]
@@ -65,16 +71,25 @@ class Usual(NamedTuple):
     @classmethod
     def of(cls, distances: Features, watched: Mask) -> "Usual":
         """From boards × levels × rows × columns."""
-        weights = 1 / (np.median(distances[:, :, watched], axis=(0, 2)) + 1e-6) / distances.shape[1]
-        joined = np.tensordot(distances, weights, (1, 0))
-        own = np.sqrt(_smooth(joined.var(0), 2 * _SMOOTHING_CELLS))
+        usual = np.median(distances[:, :, watched], axis=(0, 2)) + 1e-6
+        weights = np.asarray(_EVIDENCE / usual, np.float32)
+        joined = np.einsum("el,nlyx->neyx", weights, distances)
+        own = np.sqrt([_smooth(each, 2 * _SMOOTHING_CELLS) for each in joined.var(0)])
         # A few photos say little about one place, so half of its spread is the whole board's.
-        deviation = (own + max(float(np.median(own[watched])), _LEAST_DEVIATION)) / 2
-        return cls(weights, _smooth(joined.mean(0), _SMOOTHING_CELLS), deviation)
+        overall = np.maximum(np.median(own[:, watched], axis=1), _LEAST_DEVIATION)
+        mean = np.array([_smooth(each, _SMOOTHING_CELLS) for each in joined.mean(0)])
+        return cls(weights, mean, np.asarray((own + overall[:, None, None]) / 2, np.float32))
 
     def excess(self, distances: Features) -> Features:
         """In standard deviations."""
-        return np.asarray((np.tensordot(self.weights, distances, 1) - self.mean) / self.deviation)
+        excesses = (np.tensordot(self.weights, distances, 1) - self.mean) / self.deviation
+        return np.asarray(excesses.max(0))
+
+
+def with_texture(fine: Features, coarse: Features) -> list[Features]:
+    """A part that never looks the same twice, such as a clear lens, still has a steady texture."""
+    halved = cv2.resize(fine, coarse.shape[1::-1], interpolation=cv2.INTER_AREA)
+    return [fine, coarse, _smooth(np.asarray(halved, np.float32), _TEXTURE_CELLS)]
 
 
 def _smooth(values: Features, cells: float) -> Features:

@@ -14,7 +14,13 @@ from linelens.sdk import BadExpectation, Bundle, Finding, Outcome, Picture, Repo
 from linelens_plugins.assembly_detect.boxes import Floats, Indexes, as_finding_box
 from linelens_plugins.assembly_detect.reports import CUT_OFF, Doubt, sum_up
 from linelens_plugins.assembly_detect.settings import AssemblySettings, ExpectedBoard
-from linelens_plugins.assembly_detect.teaching.memory import Features, Memories, Memory, Usual
+from linelens_plugins.assembly_detect.teaching.memory import (
+    Features,
+    Memories,
+    Memory,
+    Usual,
+    with_texture,
+)
 from linelens_plugins.assembly_detect.teaching.registration import CELL, Corners, Template
 
 if TYPE_CHECKING:
@@ -75,9 +81,9 @@ class TaughtBoards:
 
 
 def describe(session: onnxruntime.InferenceSession, board: Picture) -> list[Features]:
-    """At each stride, rows × columns × channels."""
+    """At each level, rows × columns × channels."""
     batch = board.transpose(2, 0, 1)[None].astype(np.float32, order="C")
-    return [each[0] for each in session.run(None, {"pictures": batch})]
+    return with_texture(*(each[0] for each in session.run(None, {"pictures": batch})))
 
 
 def _differences(scores: Features, pose: Floats, frame: Floats) -> Iterator[Finding]:

@@ -33,7 +33,7 @@ BACKBONE = "mobilenetv3_large_100.ra_in1k"
 SHIPPED_FEATURES = Path(__file__).with_name(FEATURES)
 
 _LEAST_PHOTOS, _MOST_PHOTOS, _LONGEST_SIDE = 3, 80, 3200
-_MOST_REMEMBERED, _PIXELS_REMEMBERED = 40, 16_000_000
+_MOST_REMEMBERED, _PIXELS_REMEMBERED = 32, 16_000_000
 _LEAST_IN_VIEW = 0.8
 _DEVIATIONS, _LEAST_LIMIT = 2.0, 4.5
 
@@ -51,7 +51,7 @@ def teach(name: str, files: Sequence[Path], out: Path, options: TeachingOptions)
     boards += [template.relit(_retaken(each, rng)) for each in boards]
     described = [describe(session, each) for each in track(boards, "Looking", len(boards))]
     kept = min(_MOST_REMEMBERED, max(_PIXELS_REMEMBERED // template.mask.size, 2 * _LEAST_PHOTOS))
-    memories = Memories([Memory(np.stack(each, 2)) for each in zip(*described[:kept], strict=True)])
+    memories = Memories([Memory(np.stack(each, 3)) for each in zip(*described[:kept], strict=True)])
     distances = np.array(
         [
             memories.distances(each, sources[:kept] == own)

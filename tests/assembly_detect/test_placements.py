@@ -1,0 +1,137 @@
+import csv
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from linelens.sdk import LinelensError, NamedFile
+from linelens_plugins.assembly_detect.placements import read_placements
+
+KICAD = "Ref,Val,Package,PosX,PosY,Rot,Side\n"
+ALTIUM = "Designator Comment Layer Footprint Center-X(mil) Center-Y(mil) Rotation Description\n"
+
+
+def read(text, name="board.csv", unit=None, encoding="utf-8"):
+    return read_placements(NamedFile(name, text.encode(encoding)), unit)
+
+
+def pose(part):
+    return part.ref, part.x_mm, part.y_mm, part.rotation_deg, part.side
+
+
+def test_every_real_file_is_read_as_expected(shared_data):
+    folder = shared_data / "placements"
+    rows = list(csv.DictReader((folder / "expected.csv").read_text().splitlines()))
+    assert len(rows) == 10
+    for row in rows:
+        parts = read_placements(NamedFile.read(folder / row["file"]))
+        numbers = [float(row[key]) for key in ("x_mm", "y_mm", "rotation_deg")]
+        assert len(parts) == int(row["parts"]), row["file"]
+        assert (row["ref"], *numbers, row["side"]) in map(pose, parts), row["file"]
+        assert all(part.fit for part in parts)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", KICAD + "C1,1u,0402,25.4,-12.7,-90,bottom\n"),
+        (
+            "a.csv",
+            "My board\n\nREF;VAL;PACKAGE;POSX;POSY;ROT;SIDE\r;;;\rC1;1u;0402;25,4;-12,7;270;B\r",
+        ),
+        (
+            "a.pos",
+            "## Unit = inches\n# Ref Val Package PosX PosY Rot Side\nC1 1 2 0402 1 -.5 270 bottom",
+        ),
+        ("a.txt", ALTIUM + 'C1 "1 uF" BottomLayer 0402 1000 -500 270 two words\n'),
+        ("a.txt", ALTIUM + "C1 BottomLayer 0402 1,000 -500.0 270\n"),
+        (
+            "a.txt",
+            "Designator Footprint Mid X Mid Y TB Rotation Comment\n"
+            "C1 a b 1000mil -500mil B 270 1 uF",
+        ),
+        (
+            "a.csv",
+            "Designator,Mid X,Mid Y,Layer,Rotation\nC1,25.4,\N{MINUS SIGN}12.7,Bottom,270°\n",
+        ),
+        ("A.MNB", "C1 25.4 -12.7 270 1 uF 0402\n"),
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_layouts_agree(name, text, encoding):
+    assert list(map(pose, read(text, name, encoding=encoding))) == [
+        ("C1", 25.4, -12.7, 270, "bottom")
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "RefDes,Layer,LocationX,LocationY,Rotation\nC1,Top,1000,500,0\n",
+        "Designator,Mid X,Mid Y,Ref X,Ref Y,Layer,Rotation\nC1,1000,500,0,0,T,0\n",
+        "C1 1000 500 0 1uF 0402\n",
+    ],
+)
+def test_another_layout_with_no_unit_asks_for_one(text):
+    with pytest.raises(LinelensError, match="states no unit"):
+        read(text)
+    assert read(text, unit="mil")[0].x_mm == 25.4
+
+
+@pytest.mark.parametrize(
+    ("value", "fit"),
+    [("DNP", False), ("10k (dnf)", False), ("Do Not Fit", False), ("NC", False), ("0R/NC", False),
+     ("10 nF", True), ("SPST/NC", True), ("NCP1117", True), ("ADNP3", True)],
+)  # fmt: skip
+def test_do_not_fit_by_value(value, fit):
+    assert read(f"{KICAD}C1,{value},0402,1,2,0,top")[0].fit is fit
+
+
+@pytest.mark.parametrize(("column", "fits"), [("DNP", [False, True]), ("Fitted", [True, False])])
+def test_do_not_fit_by_column(column, fits):
+    parts = read(f"{KICAD.strip()},{column}\nC1,,,1,2,0,top,yes\nC2,,,1,2,0,top,no")
+    assert [part.fit for part in parts] == fits
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no header"),
+        ("C1,1,2,90,bottom", "no header"),
+        (KICAD, "lists 0 parts"),
+        (KICAD + "C1,1u,0402,nan,2,0,top", "line 2: x is 'nan'"),
+        (KICAD + "C1,1u,0402,1,2,0,inner", "neither top nor bottom"),
+        (KICAD + "C1,1u,0402,1,5,2,5,0,top", "more cells"),
+        (KICAD + 'C1,"1u,0402,1,2,0,top\nC2,1u",0402,1,2,0,top', "quote"),
+        (ALTIUM + "C1 1u TopLayer 0402 1,000 2,500 0", "decimal mark"),
+        (KICAD + "C1,1u,0402,1,2,0,top\n" * 20_001, "20,000"),
+    ],
+    ids=lambda each: each[-20:],
+)
+def test_what_cannot_be_read_is_named(text, message):
+    with pytest.raises(LinelensError, match=message):
+        read(text)
+
+
+@given(st.sampled_from(["", KICAD, ALTIUM]), st.text('C1 ,;.-e"#\n\tmiltop', max_size=60))
+def test_any_text_is_read_or_refused(header, body):
+    try:
+        assert read(header + body, "a.mnt")
+    except LinelensError as error:
+        assert str(error).startswith("a.mnt: ")
+
+
+def test_the_command_prints_a_part_a_line(cli, tmp_path):
+    (file := tmp_path / "a.txt").write_text("C1 1 2 -90 1uF 0402\nC2 3 4 0 DNP 0402\n")
+    assert "--unit" in cli("placements", file).stderr
+    first, second = map(
+        json.loads, cli("placements", file, "--json", "--unit=inch").stdout.splitlines()
+    )
+    assert (first["ref"], first["x_mm"], first["rotation_deg"], first["side"]) == (
+        "C1",
+        25.4,
+        270,
+        "top",
+    )
+    assert not second["fit"]
