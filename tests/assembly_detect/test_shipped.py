@@ -69,6 +69,13 @@ def test_small_parts_survive_in_a_large_frame_and_across_tiles(good):
     assert report.outcome == "pass"
 
 
+def test_a_camera_that_is_nearer_or_farther_needs_no_setting(inspect, good):
+    x, y, width, height = map(round, good.truth["objects"][0]["bbox"])
+    near = good.views[""][max(y - 60, 0) : y + height + 60, max(x - 90, 0) : x + width + 90]
+    far = np.pad(good.views[""], ((100, 100), (170, 170), (0, 0)), "edge")
+    assert [inspect(each, good.expect).reason for each in (near, far)] == ["ok", "ok"]
+
+
 def test_a_12_megapixel_jpeg_gets_boxes_in_its_own_pixels(inspect):
     shot = render(BoardScene(zoom=4), SEED, 0)
     report = inspect(encode_picture(shot.views[""]), shot.expect)

@@ -97,9 +97,9 @@ def test_a_board_in_a_fixture_may_fill_the_picture(tmp_path):
         (board + rng.normal(0, 2, board.shape)).clip(0, 255).astype(np.uint8) for _ in range(6)
     )
     inspect = teach(tmp_path, goods)
-    assert inspect(good).outcome == "pass"
+    assert inspect(encode_picture(good)).outcome == "pass"
     good[100:120, 100:120] = 200, 60, 200
-    assert inspect(good).outcome == "fail"
+    assert inspect(encode_picture(good)).outcome == "fail"
 
 
 @pytest.mark.parametrize(("count", "message"), [(2, "needs 3 usable photos"), (4, "no board")])

@@ -40,6 +40,7 @@ _SAME_THING, _VOTES = 0.45, 0.6
 _INSIDE, _LEAST_PIECE = 0.7, 0.2
 _BOX, _SCORE, _CLASSES = slice(4), 4, slice(5, None)
 _WORTH_A_CLOSE_LOOK, _MOST_CLOSE_LOOKS = 0.15, 2000
+_SIZE_SPREAD = 0.15
 _LEAST_CHANCE = 0.03
 """So that neither network can rule a class out alone."""
 
@@ -119,6 +120,11 @@ class Detector:
             rows[chosen, _BOX] = about(poses.middles, sides(rows[chosen, _BOX]))
             cells = np.ix_(chosen, np.add(turned, _CLASSES.start))
             both = (rows[cells] + _LEAST_CHANCE) * (poses.chances + _LEAST_CHANCE**2)
+            # The crop is scaled to the box, so it cannot tell a part from a larger one like it.
+            usual = np.array([self._spec.classes[each].side for each in turned])
+            lengths = sides(rows[chosen, _BOX]).max(1, keepdims=True)
+            misfit = np.log(lengths / np.where(usual, usual, lengths)) / _SIZE_SPREAD
+            both *= np.exp(-(misfit**2) / 2) + _LEAST_CHANCE
             rows[cells] = both * (rows[cells].sum(1) / both.sum(1))[:, None]
             turns[chosen] = np.column_stack([poses.degrees, poses.certainties])
         return turns

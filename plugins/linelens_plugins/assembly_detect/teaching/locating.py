@@ -35,6 +35,7 @@ _AGREEMENT_SHARE, _EDGE_SHARE = 0.7, 0.15
 class _Trail(NamedTuple):
     first: int
     matched: int
+    moves: bool
     motions: dict[int, Floats]
     """How the board moved from the first photo to others."""
     votes: Indexes
@@ -49,14 +50,15 @@ def make_template(photos: Sequence[Picture], most_pixels: float) -> Template:
         min(len(photos), _REFERENCES_TO_TRY)
     ):  # The first photo may be the odd one out.
         tried.append(_follow(first, corners))
-        if tried[-1].matched == len(photos):
+        if tried[-1].moves and tried[-1].matched == len(photos):
             break
-    first, matched, motions, votes = max(tried, key=lambda each: each.matched)
-    if 2 * matched <= len(photos) or not votes.any():
+    usable = [each for each in tried if 2 * each.matched > len(photos) and each.votes.any()]
+    if not usable:
         raise LinelensError(
             "found no board that most of the photos have in common. "
             "Teach one product at a time, in focus and wholly in view"
         )
+    first, _, _, motions, votes = max(usable, key=lambda each: (each.moves, each.matched))
     poses = [(photos[index], from_search(photos[index]) @ each) for index, each in motions.items()]
     steady = np.argsort(-votes, kind="stable")[:_MOST_LANDMARKS]
     steady = steady[votes[steady] >= min(2, votes[steady[:_LEAST_LANDMARKS]].min() or 1)]
@@ -102,7 +104,9 @@ def _follow(first: int, corners: Sequence[Corners]) -> _Trail:
         if voters is whole or np.min(np.max(gaps, axis=1)) > _SAME_POSE_PIXELS:
             motions[other] = motion
             votes[agreeing] += 1
-    return _Trail(first, 1 + len(whole | moving), motions, votes)
+    return _Trail(
+        first, 1 + len(whole | moving), len(motions) > 1 and voters is moving, motions, votes
+    )
 
 
 def _on_board(corners: Corners, motion: Floats, region: Mask) -> Corners:

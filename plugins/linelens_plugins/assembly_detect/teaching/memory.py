@@ -16,6 +16,7 @@ _SMOOTHING_CELLS, _TEXTURE_CELLS = 1.0, 1.5
 _EVIDENCE = np.array([(0.5, 0.5, 0), (0, 0, 1)])
 """Detail and texture are each made from the levels, and either can stop a board."""
 _LEAST_DEVIATION = 0.08
+_LEAST_SHARES = 0.35, 0.35, 0.2
 
 
 class Memory:
@@ -52,6 +53,11 @@ class Memories:
 
     levels: Sequence[Memory]
 
+    def least_distances(self) -> Features:
+        """For each level. Photos that are all but the same must not make noise a fault."""
+        spreads = [np.sqrt(each.features[..., 0].var((0, 1)).sum()) for each in self.levels]
+        return np.asarray(np.multiply(spreads, _LEAST_SHARES) + 1e-6, np.float32)
+
     def distances(self, board: Sequence[Features], without: Mask | None = None) -> Features:
         """Levels × rows × columns, in the finest cells."""
         size = board[0].shape[1::-1]
@@ -69,9 +75,9 @@ class Usual(NamedTuple):
     deviation: Features
 
     @classmethod
-    def of(cls, distances: Features, watched: Mask) -> "Usual":
+    def of(cls, distances: Features, watched: Mask, least: Features) -> "Usual":
         """From boards × levels × rows × columns."""
-        usual = np.median(distances[:, :, watched], axis=(0, 2)) + 1e-6
+        usual = np.maximum(np.median(distances[:, :, watched], axis=(0, 2)), least)
         weights = np.asarray(_EVIDENCE / usual, np.float32)
         joined = np.einsum("el,nlyx->neyx", weights, distances)
         own = np.sqrt([_smooth(each, 2 * _SMOOTHING_CELLS) for each in joined.var(0)])

@@ -131,7 +131,7 @@ class Template:
         pose = pose @ correction
         middles = (np.indices(self.cells.shape)[::-1].transpose(1, 2, 0) + 0.5) * CELL
         places = middles @ pose[:2, :2].T + pose[:2, 2]
-        in_view = ((places >= 0) & (places < picture.shape[1::-1])).all(2)
+        in_view = np.asarray(((places >= 0) & (places < picture.shape[1::-1])).all(2))
         return Sighting(self.relit(warp(picture, pose, size)), pose, likeness, in_view)
 
     def _refine(self, board: Picture) -> tuple[float, Floats]:

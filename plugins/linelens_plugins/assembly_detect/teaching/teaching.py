@@ -58,9 +58,10 @@ def teach(name: str, files: Sequence[Path], out: Path, options: TeachingOptions)
             for each, own in zip(described, sources, strict=True)
         ]
     )
+    least = memories.least_distances()
     scores = np.array(
         [
-            Usual.of(distances[sources != own], watched).excess(each)[watched].max()
+            Usual.of(distances[sources != own], watched, least).excess(each)[watched].max()
             for each, own in zip(distances, sources, strict=True)
         ]
     )
@@ -76,7 +77,7 @@ def teach(name: str, files: Sequence[Path], out: Path, options: TeachingOptions)
         for level, each in enumerate(memories.levels)
     }
     arrays |= {"look": template.look, "mask": template.mask, "to_search": template.to_search}
-    arrays |= {**Usual.of(distances, watched)._asdict(), "watched": watched}
+    arrays |= {**Usual.of(distances, watched, least)._asdict(), "watched": watched}
     np.savez(out / ARRAYS, **arrays, **template.landmarks._asdict())
     file, first = next(iter(sightings.items()))
     enough = int(min(photos[file].shape[:2]) / max(np.hypot(*first.pose[0, :2]), 1))
