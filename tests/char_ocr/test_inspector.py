@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 
 import numpy as np
 import pytest
@@ -69,6 +70,7 @@ def texts(report):
 def test_lines_are_read_in_order_at_any_angle(inspect, degrees, body, ink):
     report = inspect(chip("TPS54331|23/14-A", degrees, body, ink))
     assert texts(report) == ["TPS54331", "23/14-A"]
+    assert report.outcome == "pass"
     off = (report.findings[0].measurements["angle_deg"] + degrees + 180) % 360 - 180
     assert abs(off) < 3
 
@@ -95,9 +97,22 @@ def test_a_reversible_code_takes_its_direction_from_the_underline(
 ):
     bare, barred = (segment_resistor(code, bar).rotate(degrees) for bar in (False, True))
     assert [inspect(bare, value=each).outcome for each in (ohms, turned)] == ["review", "review"]
+    assert inspect(barred, value=ohms).outcome == "pass"
     report = inspect(barred, value=turned)
-    assert report.outcome != "pass"
+    assert report.outcome == "fail"
     assert math.cos(math.radians(report.findings[0].measurements["angle_deg"] - degrees)) > 0.9
+
+
+def test_print_on_the_board_does_not_pass_a_wrong_part(inspect):
+    board = Image.new("RGB", (640, 480), (20, 100, 55))
+    pen = ImageDraw.Draw(board)
+    for x in range(170, 480, 42):
+        pen.rectangle((x, 135, x + 18, 345), (200, 200, 195))
+    board.paste(chip("NE555").crop((150, 160, 490, 320)), (150, 160))
+    pen.text((320, 400), "LM358", "white", ImageFont.load_default(40), "mm")
+    assert inspect(board, text="NE555").outcome == "pass"
+    assert inspect(board, text="LM358").outcome == "fail"
+    assert inspect(board, {"silkscreen": True}, text="LM358").outcome == "pass"
 
 
 def test_a_region_hides_the_rest_and_boxes_stay_in_the_frame(inspect):
@@ -124,7 +139,7 @@ def test_eval_counts_lines_characters_and_confusions(cli, tmp_path):
     assert scores["character_accuracy"] == pytest.approx(13 / 14)
     assert (scores["escapes"], scores["false_calls"]) == (1, 1)
     assert scores["confusion"] == {"6": {"5": 1}}
-    assert "character accuracy 92.9%" in cli("eval", "char-ocr", tmp_path).stdout
+    assert re.search(r"character accuracy +92.9%", cli("eval", "char-ocr", tmp_path).stdout)
 
 
 def test_training_teaches_a_new_glyph_and_keeps_the_others(cli, tmp_path):
@@ -143,10 +158,12 @@ def test_training_teaches_a_new_glyph_and_keeps_the_others(cli, tmp_path):
     assert cli(*check).returncode == 1
 
 
-@pytest.mark.parametrize("name", ["ic-74ls", "smd-resistors", "dune-chips"])
-def test_real_markings_are_read(inspect, shared_data, name):
+@pytest.mark.parametrize(
+    ("name", "least"), [("ic-74ls", 0.97), ("smd-resistors", 0.95), ("dune-chips", 79 / 80)]
+)
+def test_real_markings_are_read(inspect, shared_data, name, least):
     right = []
     for row in read_labels(shared_data / name, "test"):
         read = texts(inspect(read_picture(row.file)))
         right += [fold(line) in read for line in split_lines(row.cells["text"])]
-    assert np.mean(right) >= 0.95
+    assert np.mean(right) >= least

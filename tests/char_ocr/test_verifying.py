@@ -49,6 +49,9 @@ def report(*readings, **expect):
         ({"Xi1inx": 0.6, "Xilinx": 0.39}, {"text": "Xilinx"}, "pass"),
         ({"Xi1inx": 0.95, "Xilinx": 0.05}, {"text": "Xilinx"}, "review"),
         ({"A12": 0.6, "Al2": 0.39}, {"text": "Al2"}, "review"),
+        ({"LM358.": 0.7, "LM358": 0.3}, {"text": "LM358"}, "pass"),
+        ({"LM358.": 0.95, "LM358": 0.05}, {"text": "LM358"}, "review"),
+        ({"3.3": 0.7, "33": 0.3}, {"text": "33"}, "review"),
         ("23I4", {"pattern": r"\d{4}"}, "pass"),
         ("23/14", {"pattern": r"\d\d ?/\s\d\d"}, "pass"),
         ("23145", {"pattern": r"\d{4}"}, "fail"),
@@ -85,6 +88,12 @@ def test_lines(read, expect, outcome):
 )
 def test_resistor_codes(read, expect, outcome):
     assert report(line(read, code=True), **expect).outcome == outcome
+
+
+def test_half_a_line_beside_a_doubtful_one_is_no_wrong_part():
+    rest = line({"CJ": 0.4, "C0": 0.3})
+    assert report(rest, line("14"), text="2314").outcome == "review"
+    assert report(rest, line("2315"), text="2314").outcome == "fail"
 
 
 def test_an_underline_rules_out_a_letter_code():

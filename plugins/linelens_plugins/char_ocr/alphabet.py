@@ -34,8 +34,17 @@ TO_SHAPES = np.array(
 """Sums the chances of the reader's classes into those of SHAPES."""
 
 
+def _same_start(one: str, other: str) -> int:
+    unequal = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(unequal, min(len(one), len(other)))
+
+
 def differences(truth: str, read: str) -> list[tuple[int, str, str]]:
     """The fewest edits from one to the other: place in `truth`, what was there, what is instead."""
+    same = _same_start(truth, read)  # Most texts differ in a character or two.
+    truth, read = truth[same:], read[same:]
+    tail = _same_start(truth[::-1], read[::-1])
+    truth, read = truth[: len(truth) - tail], read[: len(read) - tail]
     costs = [list(range(len(read) + 1))]
     for row, wanted in enumerate(truth, 1):
         above, here = costs[-1], [row]
@@ -53,5 +62,5 @@ def differences(truth: str, read: str) -> list[tuple[int, str, str]]:
         else:
             column, wanted = column - 1, ""
         if wanted != got:
-            edits.append((row, wanted, got))
+            edits.append((same + row, wanted, got))
     return edits[::-1]

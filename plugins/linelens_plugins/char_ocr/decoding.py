@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,9 @@ from linelens_plugins.char_ocr.alphabet import CHARACTERS, SHAPES, TO_SHAPES
 _NEGLIGIBLE = 5e-4
 _BEAM = 12
 _SPACE = 1 + CHARACTERS.index(" ")
+_CLASSES_OF = {
+    shape: np.flatnonzero(each).tolist() for shape, each in zip(SHAPES, TO_SHAPES.T, strict=True)
+}
 
 
 class Candidate(NamedTuple):
@@ -28,23 +32,34 @@ def decode(logits: NDArray[np.float32]) -> list[Candidate]:
     chances /= chances.sum(1, keepdims=True)
     by_shape = chances @ TO_SHAPES
     options: list[list[tuple[str, float]]] = [[] for _ in by_shape]
-    for column, shape in np.argwhere(by_shape > _NEGLIGIBLE).tolist():
-        options[column].append((SHAPES[shape], float(by_shape[column, shape])))
+    columns, shapes = np.nonzero(by_shape > _NEGLIGIBLE)
+    steps = by_shape[columns, shapes].tolist()
+    for column, shape, step in zip(columns.tolist(), shapes.tolist(), steps, strict=True):
+        options[column].append((SHAPES[shape], step))
 
     # A state is the text so far, and whether the last column was still its last character.
     beam = {("", False): 1.0}
     places: dict[str, tuple[float, tuple[int, ...]]] = {"": (1, ())}
     for column, choices in enumerate(options):
+        if (
+            column
+            and len(choices) == len(options[column - 1]) == 1
+            and (choices[0][0] == options[column - 1][0][0])
+        ):
+            continue  # The same certain class again changes nothing.
         grown: dict[tuple[str, bool], float] = defaultdict(float)
         for (text, within), chance in beam.items():
             for char, step in choices:
+                if chance * step < _NEGLIGIBLE / 10:
+                    continue
                 longer = text if within and char == text[-1] else text + char
                 grown[longer, bool(char)] += chance * step
                 if longer != text and chance * step > places.get(longer, (0,))[0]:
                     places[longer] = (chance * step, (*places[text][1], column))
-        beam = dict(sorted(grown.items(), key=lambda state: -state[1])[:_BEAM])
+        beam = dict(sorted(grown.items(), key=itemgetter(1), reverse=True)[:_BEAM])
+    spaces = chances[:, _SPACE].tolist()
     return pool(
-        Candidate(chance, text, _spell(text, places[text][1], chances))
+        Candidate(chance, text, _spell(text, places[text][1], chances, spaces))
         for (text, _), chance in beam.items()
         if chance > _NEGLIGIBLE
     )
@@ -70,10 +85,12 @@ def weighted(candidates: Iterable[Candidate], weight: float) -> list[Candidate]:
     return [each._replace(chance=each.chance * weight) for each in candidates]
 
 
-def _spell(shapes: str, columns: tuple[int, ...], chances: NDArray[np.float32]) -> str:
+def _spell(
+    shapes: str, columns: tuple[int, ...], chances: NDArray[np.float32], spaces: list[float]
+) -> str:
     text = ""
     for index, (shape, column) in enumerate(zip(shapes, columns, strict=True)):
-        if index and chances[columns[index - 1] : column, _SPACE].sum() > 0.6:
+        if index and sum(spaces[columns[index - 1] : column]) > 0.6:
             text += " "
-        text += CHARACTERS[(chances[column] * TO_SHAPES[:, SHAPES.index(shape)]).argmax() - 1]
+        text += CHARACTERS[max(_CLASSES_OF[shape], key=chances[column].item) - 1]
     return text

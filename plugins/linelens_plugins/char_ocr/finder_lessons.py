@@ -38,16 +38,15 @@ class FinderLessons:
         height = height.clamp(min=1)
         cells = torch.maximum(width, height) * height / 32
         turns = [(2 * angle).cos(), (2 * angle).sin(), (height / USUAL_HEIGHT).log()]
-        facts = torch.stack([*turns, angle.cos(), angle.sin(), resistor, board, cells], 1)
+        facts = torch.stack([*turns, resistor, board, cells], 1)
         owners = owner[:, :, ::2, ::2].flatten(2).expand(-1, facts.shape[1], -1)
         wanted, traits = facts.gather(2, owners), traits.flatten(2)
-        weight = functional.avg_pool2d(core, 2).flatten(2) / wanted[:, 7:]  # Each line alike.
+        weight = functional.avg_pool2d(core, 2).flatten(2) / wanted[:, 5:]  # Each line alike.
         shape = functional.smooth_l1_loss(traits[:, :3], wanted[:, :3], reduction="none", beta=0.05)
-        direction = (traits[:, 3:5] - wanted[:, 3:5]) ** 2
         kind = functional.binary_cross_entropy_with_logits(
-            traits[:, 5:], wanted[:, 5:7], reduction="none"
+            traits[:, 3:], wanted[:, 3:5], reduction="none"
         )
-        errors = torch.cat([shape, shape[:, 2:], direction * 0.15, kind * 0.4], 1)
+        errors = torch.cat([shape, shape[:, 2:], kind], 1)
         return torch.add(where, (errors * weight).sum() / (weight.sum() + 1))
 
     @torch.no_grad()

@@ -18,12 +18,13 @@ USUAL_HEIGHT = 16
 
 _STRIDE = 32
 _LEAST_SIDE, _USUAL_SIDE, _GREATEST_SIDE = 224, 384, 1600
-_SMALL_HEIGHT = 12
+_SMALL_HEIGHT, _LARGE_HEIGHT = 12, 34
 _LEAST_PEAK = 0.7
 _WIDEST_GAP = 2.2
 _NEARLY_PARALLEL = 0.15
 # A short line by itself is a resistor's code, unless the network is fairly sure that it is not.
 _LONGEST_CODE, _LONE_CODE_ODDS = 3.5, 2.0
+_BOARD_ODDS = 1.2  # With no part in sight, bright print on a flat ground comes out near even.
 
 
 class Finder:
@@ -34,16 +35,20 @@ class Finder:
         """The lines at the likeliest scale, then at others, for as long as they are asked for."""
         side = max(grey.shape)
         zoom = min(float(np.clip(0.3 * side, _LEAST_SIDE, _USUAL_SIDE)) / side, 1.5)
-        yield self._looking_closer(grey, zoom)
+        yield self._looking_twice(grey, zoom)
         yield self._lines(grey, zoom / 2)
         while zoom < 0.8 and zoom * side * 2 <= _GREATEST_SIDE:
             zoom *= 2
-            yield self._looking_closer(grey, zoom)
+            yield self._looking_twice(grey, zoom)
 
-    def _looking_closer(self, grey: Grey, zoom: float) -> list[Line]:
-        """Small text is found again in a window around it, where its box comes out truer."""
-        lines = self._lines(grey, zoom)
-        if not lines or (height := min(line.height for line in lines)) * zoom >= _SMALL_HEIGHT:
+    def _looking_twice(self, grey: Grey, zoom: float) -> list[Line]:
+        """Large and small text is found again near the usual height, where its box is truer."""
+        if not (lines := self._lines(grey, zoom)):
+            return lines
+        height = min(line.height for line in lines)
+        if height * zoom > _LARGE_HEIGHT:
+            return self._lines(grey, 1.6 * USUAL_HEIGHT / height) or lines
+        if height * zoom >= _SMALL_HEIGHT:
             return lines
         corners = np.concatenate([line.corners(margin=2) for line in lines])
         left, top = np.maximum(corners.min(0), 0).astype(int)
@@ -53,7 +58,8 @@ class Finder:
         closer = min(USUAL_HEIGHT / height, affordable)
         if closer < 1.2 * zoom or not window.size:
             return lines
-        return [line.placed(1, left, top) for line in self._lines(window, closer)]
+        found = (line.placed(1, left, top) for line in self._lines(window, closer))
+        return [_on_the_ground_seen_from_afar(line, lines) for line in found]
 
     def _lines(self, grey: Grey, zoom: float) -> list[Line]:
         small = zoomed(grey, zoom)
@@ -83,21 +89,28 @@ def _fit(
     alone: bool,
 ) -> Line:
     weights = weights / weights.sum()
-    cos2, sin2, log_height, cos, sin, resistor, board = (traits @ weights).tolist()
+    cos2, sin2, log_height, resistor, board = (traits @ weights).tolist()
     height, centre = USUAL_HEIGHT * math.exp(min(log_height, 3)), weights @ points
     spread = points - centre
     # Doubled angles can be averaged. The longer a line, the better its own shape tells its angle.
     shape = complex(weights @ (spread @ (1, 1j)) ** 2) / height**2
     angle = float(np.angle(complex(cos2, sin2) + 2 * shape)) / 2
-    if cos * math.cos(angle) + sin * math.sin(angle) < 0:
-        angle += math.pi
     direction = np.array([math.cos(angle), math.sin(angle)])
     along = spread @ direction
     x, y = centre + direction * (along.min() + along.max()) / 2
     width = np.ptp(along) + 2 + 2 * CORE_INSET * height
     if alone and width < _LONGEST_CODE * height:
         resistor += _LONE_CODE_ODDS
-    return Line(x, y, width, height, angle, on_resistor=resistor > 0, on_board=board > 0)
+    return Line(x, y, width, height, angle, on_resistor=resistor > 0, on_board=board > _BOARD_ODDS)
+
+
+def _on_the_ground_seen_from_afar(line: Line, from_afar: list[Line]) -> Line:
+    """A close window may not show the part's edges, which tell marking from silkscreen."""
+    for other in from_afar:
+        along, down = other.offset_of(line)
+        if abs(down) < other.height / 2 and abs(along) < (other.width + line.width) / 2:
+            return replace(line, on_board=other.on_board)
+    return line
 
 
 def _parallel(lines: list[Line]) -> list[Line]:

@@ -12,7 +12,7 @@ from linelens.sdk import LabelledFile, LinelensError, read_picture
 from linelens_plugins.char_ocr.alphabet import split_lines
 from linelens_plugins.char_ocr.geometry import Grey, Line, cut, to_grey, zoomed
 
-STORED_ROWS, STORED_SPAN, STORED_MARGIN = 48, 2.3, 1.7
+STORED_ROWS, STORED_SPAN, STORED_MARGIN = 48, 2.3, 2.9
 """A strip is stored with more around it than the reader sees, to be moved about in."""
 ASPECTS = (1, 1.5, 2.1, 2.8, 3.6, 4.6, 5.8, 7.2, 9, 11, 13.5, 17, 22, 30)
 """Strips are stretched to the nearest of these shapes, so that they stack into batches."""

@@ -1,11 +1,10 @@
 # Rebuilds the shipped model of char-ocr from the simulator alone.
-# The defaults take some 15 minutes on one core, and train about as long as the shipped model was.
-# With a GPU, give more OCR_SEEDS, and many times the steps and the batch in OCR_OPTIONS.
+# The defaults train about as long as the shipped model was: some two hours of one core, in 10 GB.
 OCR_BUILD := build/char-ocr
 OCR_MODEL := plugins/linelens_plugins/char_ocr/model
 OCR_SEEDS ?= 2 3
-OCR_FRAMES_A_SEED ?= 4500
-OCR_OPTIONS ?= --set start=scratch --set steps=1300 --set finder_steps=1700 --set batch=64
+OCR_FRAMES_A_SEED ?= 20000
+OCR_OPTIONS ?= --set start=scratch --set steps=18000 --set finder_steps=11000 --set batch=48
 
 # Debian's packages, unpacked and not installed. All are under open licences.
 OCR_FONT_PACKAGES := 3270 b612 clear-sans dejavu-core dosis hack inconsolata jetbrains-mono jura \

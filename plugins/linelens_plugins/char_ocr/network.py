@@ -41,8 +41,8 @@ def _mixed_precision(pictures: Tensor) -> torch.autocast:
 
 class FinderNetwork(nn.Module):
     """From grey pictures (0 to 255) to the cores of lines, at half size, and their traits, at a
-    quarter: cosine and sine of twice the angle, log height, cosine and sine of the angle, and
-    the logits of lying on a resistor and on the bare board.
+    quarter: cosine and sine of twice the angle, log height, and the logits of lying on a resistor
+    and on the bare board.
     """
 
     def __init__(self) -> None:
@@ -60,7 +60,7 @@ class FinderNetwork(nn.Module):
         )
         self.blend = nn.ModuleList(_conv(width, width) for width in (64, 48, 24))
         self.cores = nn.Conv2d(24, 4, 1)
-        self.traits = nn.Conv2d(24, 7, 1)
+        self.traits = nn.Conv2d(24, 5, 1)
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         features = torch.cat([_local_contrast(pictures, 5), (pictures + 8).log() - 4.3], 1)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt
+from pydantic import BaseModel, Field, NonNegativeInt
 
 Coreset = Literal["grid", "n-pick", "random"]
 
@@ -13,7 +13,7 @@ class Thresholds(BaseModel):
 
 class Options(BaseModel):
     start: str = Field(default="shipped", description="shipped, scratch, or a bundle's folder.")
-    steps: PositiveInt = Field(default=300, description="Of the reader.")
+    steps: NonNegativeInt = Field(default=300, description="Of the reader.")
     finder_steps: NonNegativeInt = Field(default=0, description="Needs the `lines` column.")
     batch: int = Field(default=32, ge=8, description="Lines a step; the finder takes an eighth.")
     rate: float | None = Field(default=None, gt=0, description="The peak learning rate.")

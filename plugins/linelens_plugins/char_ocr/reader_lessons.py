@@ -10,12 +10,14 @@ from torch.nn import functional
 
 from linelens.training.loop import best_device
 from linelens_plugins.char_ocr.alphabet import CHARACTERS, TO_SHAPES
-from linelens_plugins.char_ocr.geometry import STRIP_ROWS, STRIP_SPAN, strip_columns
+from linelens_plugins.char_ocr.geometry import STRIP_PITCH, STRIP_ROWS, STRIP_SPAN, strip_columns
 from linelens_plugins.char_ocr.material import STORED_MARGIN, STORED_SPAN, Strip
 from linelens_plugins.char_ocr.network import ReaderNetwork
 from linelens_plugins.char_ocr.wear import Dice, soften, wear
 
-_TURNED_SHARE = 0.2
+_TURNED_COLUMNS = 26  # The share that is turned falls with a line's length, as its doubt does.
+# The finder may take a logo or a dimple into a line, so some batches reach well past one end.
+_OVERREACH, _OVERREACH_SHARE = 1.6, 0.4
 _SPELLING_WEIGHT = 0.25
 _CLASS_OF_BYTE = np.array([1 + CHARACTERS.find(chr(code)) for code in range(128)])
 
@@ -45,7 +47,9 @@ class ReaderLessons:
         for strip in strips:
             by_size[strip.pixels.shape].append(strip)
         self._shelves = [_Shelf(each) for each in by_size.values()]
-        self._shares = [len(each) / len(strips) for each in by_size.values()]
+        # Short lines cost less and have fewer characters to teach, so they come up more often.
+        shares = np.array([len(each.pixels) / each.columns**0.5 for each in self._shelves])
+        self._shares = shares / shares.sum()
         self._to_shapes = torch.from_numpy(TO_SHAPES).to(best_device())
         self._rng = rng
 
@@ -54,9 +58,11 @@ class ReaderLessons:
         chosen = self._rng.integers(len(shelf.pixels), size=count)
         on_device = torch.from_numpy(chosen).to(best_device())
         aspect, underlined, known = shelf.facts[on_device].unbind(1)
-        upright = count - round(count * _TURNED_SHARE)
+        upright = count - round(count * min(_TURNED_COLUMNS / shelf.columns, 0.3))
         columns = shelf.columns + 8 * round(shelf.columns * self._rng.integers(-1, 2) / 64)
-        strips = _worn(shelf.pixels[on_device, None].float(), aspect, columns)
+        overreach = _OVERREACH * (self._rng.random() < _OVERREACH_SHARE * (columns > 96))
+        columns += round(overreach * STRIP_PITCH)
+        strips = _worn(shelf.pixels[on_device, None].float(), aspect, columns, overreach)
         logits, traits = reader(torch.cat([strips[:upright], strips[upright:].flip(2, 3)]))
 
         spelt = logits[:upright].transpose(0, 1).log_softmax(2)
@@ -70,7 +76,7 @@ class ReaderLessons:
         bar = functional.binary_cross_entropy_with_logits(
             traits[:, 1], underlined * is_upright, known
         )
-        return (by_shape + _SPELLING_WEIGHT * by_spelling) / count + direction + bar / 2
+        return (by_shape + _SPELLING_WEIGHT * by_spelling) / count + 2 * direction + bar
 
 
 def _ctc(scores: Tensor, targets: np.typing.NDArray[np.int64]) -> Tensor:
@@ -85,16 +91,18 @@ def _ctc(scores: Tensor, targets: np.typing.NDArray[np.int64]) -> Tensor:
 
 
 @torch.no_grad()
-def _worn(stored: Tensor, aspect: Tensor, columns: int) -> Tensor:
+def _worn(stored: Tensor, aspect: Tensor, columns: int, overreach: float) -> Tensor:
     """Cut as loosely as the finder might, then bent, thickened, stained and badly lit."""
     dice, device = Dice(len(stored), stored.device), stored.device
     half = aspect.view(-1, 1, 1, 1) / 2
-    start, end = -half - dice.between(0.35, 1.45), half + dice.between(0.35, 1.45)
+    lead = overreach * dice.chance(0.65)
+    start = -half - dice.between(0.35, 1.45) - lead
+    end = half + dice.between(0.35, 1.45) + overreach - lead
     across = (torch.arange(columns, device=device) + 0.5) / columns
     down = ((torch.arange(STRIP_ROWS, device=device) + 0.5) / STRIP_ROWS - 0.5)[:, None]
     x = start + (end - start) * across
     y = down * STRIP_SPAN * dice.between(-0.16, 0.16).exp() + dice.between(-0.1, 0.1)
-    tilt = dice.between(-0.13, 0.13) / half.clamp(min=1.2)
+    tilt = dice.between(-0.16, 0.16) / half.clamp(min=1.2)
     bend = dice.field(STRIP_ROWS, columns, 8, channels=2) * dice.sometimes(0.6, 0.04)
     grid_x = (x + y * (dice.between(-0.06, 0.06) - tilt) + bend[:, :1]) / (half + STORED_MARGIN)
     grid_y = (y + x * tilt + bend[:, 1:]) / (STORED_SPAN / 2)
@@ -109,6 +117,6 @@ def _worn(stored: Tensor, aspect: Tensor, columns: int) -> Tensor:
     thin = -functional.max_pool2d(-strips, 3, 1, 1)
     strips = torch.lerp(strips, thin, dice.sometimes(0.12, 0.6))
     # The paper's occlusion: here and there a piece is lost, or blotted.
-    stain = (dice.field(STRIP_ROWS, columns, 4) - 2.6 + dice.sometimes(0.4, 1.3)) * 3
+    stain = (dice.field(STRIP_ROWS, columns, 4) - 2.6 + dice.sometimes(0.3, 1.2)) * 3
     strips = torch.lerp(strips, middle + contrast * dice.between(-1.5, 2.2), stain.clamp(0, 1))
     return wear(strips, dice, contrast)

@@ -92,8 +92,14 @@ class Reader:
     def _read_lines(self, grey: Grey, lines: Sequence[Line], all_codes: bool) -> list[Reading]:
         lines = sorted(lines, key=lambda line: -line.width * line.height)[:_MOST_LINES]
         codes = [all_codes or line.on_resistor for line in lines]
-        sides = [self._sides(grey, *each) for each in zip(lines, codes, strict=True)]
-        odds = [direction_odds(*pair, code) for pair, code in zip(sides, codes, strict=True)]
+        sides: list[tuple[Side, Side | None]] = []
+        odds: list[float] = []
+        heading = 0.0  # Trying the way of the line before first mostly saves a second reading.
+        for line, code in zip(lines, codes, strict=True):
+            way = line if math.cos(line.angle - heading) >= 0 else line.turned()
+            sides.append(self._sides(grey, way, code))
+            odds.append(direction_odds(*sides[-1], code))
+            heading = sides[-1][0].line.angle + math.pi * (odds[-1] < 0)
         lines = [first.line for first, _ in sides]
         readings = [
             settle(*pair, own + _neighbours_odds(line, lines, odds), code, self._sure)

@@ -48,7 +48,8 @@ def score_text(rows: Sequence[LabelledFile], judge: Judge) -> TextEvaluation:
     """
     examples, truths = [row.example for row in rows], [labelled_lines(row) for row in rows]
     unprompted = judge(examples, [{}] * len(rows))
-    prompted = judge(examples, [{"text": lines} if lines else {} for lines in truths])
+    markings = map(_marking, rows, truths)
+    prompted = judge(examples, [{"text": lines} if lines else {} for lines in markings])
     confusion: dict[str, Counter[str]] = defaultdict(Counter)
     right_lines = right_pictures = escapes = 0
     for example, lines, verdict in zip(examples, truths, unprompted, strict=True):
@@ -78,6 +79,13 @@ def score_text(rows: Sequence[LabelledFile], judge: Judge) -> TextEvaluation:
         line_accuracy=right_lines / max(line_count, 1),
         character_accuracy=max(0, 1 - edits / max(characters, 1)),
     )
+
+
+def _marking(row: LabelledFile, lines: Sequence[str]) -> list[str]:
+    """Less the lines that the `lines` column flags as silkscreen, which no station expects."""
+    places = split_lines(row.cells.get("lines", ""))
+    on_board = {at for at, place in enumerate(places) if "s" in place.split()}
+    return [line for at, line in enumerate(lines) if at not in on_board]
 
 
 def _nearest_texts(lines: Sequence[str], verdict: Verdict) -> list[str]:

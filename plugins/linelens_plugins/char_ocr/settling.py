@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from itertools import product
 
-from linelens_plugins.char_ocr.alphabet import differences
+from linelens_plugins.char_ocr.alphabet import differences, fold
 from linelens_plugins.char_ocr.decoding import Candidate, pool, weighted
 from linelens_plugins.char_ocr.geometry import Line
 from linelens_plugins.char_ocr.resistors import code_values, is_made
@@ -21,6 +21,7 @@ _LOOK_ALIKES = ("0DQ", "8B", "5S", "2Z", "6G", "1l", "AR")
 _HALF_TURN = str.maketrans("69", "96")
 _TWIN_DISCOUNT = 0.35
 _BAR_IN_A_WORD = re.compile("(?<=[A-Za-z][A-Za-z0])1(?=[a-z])")
+_STRAY_POINT = re.compile(r"^\.|\.(?= |$)|(?<= )\.")
 
 
 @dataclass(frozen=True)
@@ -118,12 +119,16 @@ def settle(first: Side, second: Side | None, odds: float, is_code: bool, sure: f
 
 
 def _as_words(candidates: list[Candidate], plausible: frozenset[str]) -> list[Candidate]:
-    """In many fonts l, I and 1 are one bar. Inside a word in small letters, it is an l."""
+    """In many fonts l, I and 1 are one bar: inside a word in small letters, it is an l. And a
+    doubtful point at the edge of a word is a speck or a pin-1 dot.
+    """
     by_shapes = {each.shapes: each for each in candidates if each.shapes in plausible}
-    return pool(
-        by_shapes.get(_BAR_IN_A_WORD.sub("l", each.shapes), each)._replace(chance=each.chance)
-        for each in candidates
-    )
+
+    def likelier(each: Candidate) -> Candidate:
+        shapes = _BAR_IN_A_WORD.sub("l", fold(_STRAY_POINT.sub("", each.text)))
+        return by_shapes.get(shapes, each)._replace(chance=each.chance)
+
+    return pool(map(likelier, candidates))
 
 
 def _as_codes(candidates: list[Candidate], underlined: bool, sure: float) -> list[Candidate]:

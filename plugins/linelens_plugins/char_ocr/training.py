@@ -56,7 +56,8 @@ def train(rows: Sequence[LabelledFile], out: Path, options: Options) -> Bundle:
             size = options.batch // len(courses)
             return torch.stack([each.loss(networks.reader, size) for each in courses]).mean()
 
-        _fit(networks.reader, reading_loss, options.steps, free_steps, rate, "Training the reader")
+        if steps := options.steps:
+            _fit(networks.reader, reading_loss, steps, free_steps, rate, "Training the reader")
         if steps := options.finder_steps:
             frames = FinderLessons(material.frames)
 

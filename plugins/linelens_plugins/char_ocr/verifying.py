@@ -94,7 +94,9 @@ class Verifier:
             return _doubt(maybe[0], wanted)
         distances = [len(differences(shapes, each.best.shapes)) for each in readings]
         if readings and 2 * min(distances) <= len(shapes):
-            readings = [readings[distances.index(min(distances))]]  # The line that was meant.
+            meant = readings[distances.index(min(distances))]
+            if meant.best.shapes not in shapes:  # Or else a doubtful line may be the rest of it.
+                readings = [meant]
         return self._missing("wrong-text", wanted, readings)
 
     def _pattern(self, pattern: str) -> _Check:

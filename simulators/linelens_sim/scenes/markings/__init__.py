@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from linelens_sim.scenes.markings.marking import Mark, Marking, lay_out, underli
 from linelens_sim.scenes.markings.packages import PACKAGES, Body
 from linelens_sim.scenes.markings.painter import Colour, Painter, hsv
 
-_KINDS = ("chip", "resistor") * 4 + ("chip", "moulded", "can", "close-up")
+_KINDS = ("chip", "resistor") * 5 + ("moulded", "can", "close-up")
 _LUMA = np.array([0.299, 0.587, 0.114])
 _LONGEST_SIDE = 480
 
@@ -33,14 +34,17 @@ class MarkingScene:
     def _fonts(self) -> Sequence[Path]:
         return self._only_fonts or installed_fonts()
 
+    def _lettering(self, rng: np.random.Generator, narrow: bool) -> Lettering:
+        return Lettering.pick(rng, self._fonts, not self._only_fonts, narrow)
+
     def render(self, index: int, rng: np.random.Generator, bad: bool) -> Shot:
         kind = _KINDS[index % len(_KINDS)]
-        lettering = Lettering.pick(rng, self._fonts, not self._only_fonts, kind == "resistor")
+        lettering = self._lettering(rng, narrow=kind == "resistor")
         colour, ink = _colours(kind, rng)
         marking, body = (_code if kind == "resistor" else _rows)(kind, lettering, colour, rng)
-        crowded = kind != "close-up" and rng.random() < 0.35
-        painter = _aim(kind, body, lettering, crowded and rng.random() < 0.5, rng)
+        crowded = kind != "close-up" and rng.random() < 0.3
         on_board = kind != "close-up" and rng.random() < (0.85 if kind == "resistor" else 0.45)
+        painter = _aim(kind, body, lettering, (crowded or on_board) and rng.random() < 0.35, rng)
         written: list[tuple[Mark, Painter]] = []
         if on_board:
             ground.board(painter, body.size, rng)
@@ -49,7 +53,7 @@ class MarkingScene:
         if crowded:
             ground.neighbours(painter, kind, body, rng)
         elif on_board:
-            written += _silkscreen(painter, body, lettering, rng)
+            written += _silkscreen(painter, body, self._lettering(rng, narrow=False), rng)
         PACKAGES[kind](painter, body, rng)
 
         expected = "|".join(line.text for line in marking.lines)
@@ -135,12 +139,14 @@ def _aim(
 def _silkscreen(
     painter: Painter, body: Body, lettering: Lettering, rng: np.random.Generator
 ) -> list[tuple[Mark, Painter]]:
-    """Reference designators on the board beside the part, where the frame has room."""
+    """References and part numbers on the board beside the part, where the frame has room."""
     written = []
+    lettering = replace(lettering, dotted=False, pen=max(lettering.pen, 0.1))
     for side in (-1, 1):
-        text = fill(rng, rng.choice(["A9", "A99", "A999", "AA9", "AAA"]))
-        mark = Mark(lettering.set(text, rng), text, rng.uniform(0.7, 1.1), flags="s")
-        y = side * (body.size[1] / 2 + 1 + (body.size[0] > 3.5) * 1.2 + rng.uniform(0, 0.6))
+        text = fill(rng, rng.choice(["A9", "A99", "A999", "AA9", "AAA", "999"]))
+        text = chip_line(rng, int(body.size[0] * 1.3) + 3) if rng.random() < 0.3 else text
+        mark = Mark(lettering.set(text, rng), text, rng.uniform(0.7, 1.4), flags="s")
+        y = side * (body.size[1] / 2 + 1 + (body.size[0] > 3.5) * 1.2 + rng.uniform(0.2, 0.8))
         at = painter.moved(rng.uniform(-0.4, 0.4) * body.size[0], y, math.pi * (rng.random() < 0.3))
         ends = at.to_frame([(x * mark.width, y) for x in (-0.5, 0.5) for y in (-0.5, 0.5)])
         if (ends > 0).all() and (ends < painter.picture.shape[1::-1]).all():

@@ -29,11 +29,12 @@ def soil(
     painter: Painter, size: tuple[float, float], body: float, ink: float, rng: np.random.Generator
 ) -> None:
     """Specks, fibres and scratches. Some hide a piece of a stroke; none hides a character."""
-    for _ in range(rng.integers(12) if rng.random() < 0.55 else 0):
+    dusty = rng.random() < 0.6
+    for _ in range(rng.integers(4 + min(int(size[0] * size[1]), 30)) if dusty else 0):
         x, y = rng.uniform(-0.5, 0.5, 2) * size
-        shade = np.full(3, body + (ink - body) * rng.uniform(-0.2, 1.1))
-        if rng.random() < 0.75:
-            width, height = rng.uniform(0.01, 0.1, 2)
+        shade = np.full(3, body + (ink - body) * rng.uniform(-0.2, 1.4))
+        if rng.random() < 0.8:
+            width, height = rng.uniform(0.01, 0.085, 2)
             painter.oval((x, y), (width, height), shade)
         else:
             path = np.cumsum(rng.normal(0, 0.15, (4, 2)) + rng.normal(0, 0.25, 2), 0)
@@ -61,6 +62,8 @@ def expose(
     gain *= rng.uniform(0.75, 1.25 if body > 110 else min(1.7, 420 / brightest))
     light = cv2.multiply(picture, cv2.merge([gain] * 3), dtype=cv2.CV_32F)
     light = cv2.add(light, cv2.merge([grain * min(contrast, 90)] * 3))
+    if body < 110 and rng.random() < 0.3:  # Bare metal is far brighter than white, and blooms.
+        light += np.maximum(light - 245, 0) * rng.uniform(0.5, 3)
     light = cv2.GaussianBlur(light, (0, 0), max(0.4, rng.uniform(0.005, 0.055) * cap))
     noise = mottle(shape, 1, rng) * min(rng.uniform(0.3, 6), contrast / 9)
     taken = cv2.add(light, cv2.merge([noise] * 3), dtype=cv2.CV_8U)

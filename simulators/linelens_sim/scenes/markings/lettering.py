@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
@@ -24,6 +24,9 @@ Mask = NDArray[np.uint8]
 
 _ROWS = CAP + 2 * MARGIN
 _SUBPIXEL_BITS = 4
+_LEAST_POINT = (
+    0.12  # A smaller full stop can't be told from dust, and would teach that dust is one.
+)
 
 
 def installed_fonts() -> list[Path]:
@@ -54,6 +57,8 @@ class Lettering:
     gap: float
     monospaced: bool
     slant: float
+    plain_zero: bool
+    """Resistors have no slash or dot in a zero, which at their size would make it an 8."""
 
     @classmethod
     def pick(
@@ -62,19 +67,24 @@ class Lettering:
         stroked = own_fonts and rng.random() < (0.75 if narrow else 0.55)
         dotted = stroked and not narrow and rng.random() < 0.17
         font = StrokeFont.pick(rng, narrow) if stroked else fonts[int(rng.integers(len(fonts)))]
-        pen = rng.uniform(0.07, 0.2) if narrow else rng.uniform(0.025, 0.16)
+        pen = rng.uniform(0.08, 0.22) if narrow else rng.uniform(0.025, 0.16)
         if isinstance(font, StrokeFont):
-            pen = rng.uniform(0.09, 0.17) if dotted else min(pen, font.width * 0.42)
+            pen = (
+                rng.uniform(0.09, 0.17)
+                if dotted
+                else min(pen, font.width * (0.36 if narrow else 0.42))
+            )
         return cls(
             font=font,
             dotted=dotted,
             pen=pen,
             stretch=rng.uniform(0.58, 1) if narrow else rng.uniform(0.7, 1.15),
-            gap=rng.uniform(0.04, 0.24)
+            gap=rng.uniform(0.05, 0.24)
             + dotted * 0.1
-            + (rng.random() < 0.15) * rng.uniform(0, 0.2),
+            + (rng.random() < 0.15) * rng.uniform(0, 0.25),
             monospaced=dotted or rng.random() < 0.5,
             slant=rng.uniform(0.05, 0.25) if rng.random() < 0.05 else 0,
+            plain_zero=narrow,
         )
 
     def set(self, text: str, rng: np.random.Generator) -> Mask:
@@ -95,14 +105,21 @@ class Lettering:
         return np.asarray(cv2.warpAffine(line, shear, line.shape[::-1]), np.uint8)
 
     def _glyph(self, char: str) -> Mask:
+        if char == "." and not self.dotted:
+            point = replace(self, pen=max(self.pen * 1.15, _LEAST_POINT))
+            return point._draw([np.array([(0, 1), (0, 1 - self.pen / 4)])])
+        shape = "O" if char == "0" and self.plain_zero else char
         if isinstance(self.font, Path):
-            glyph = _outline_glyph(self.font, char)
-            size = (max(2, round(glyph.shape[1] * self.stretch / 2)), _ROWS)
+            size = (
+                max(2, round(_outline_glyph(self.font, char).shape[1] * self.stretch / 2)),
+                _ROWS,
+            )
+            glyph = _outline_glyph(self.font, shape)
             return np.asarray(cv2.resize(glyph, size, interpolation=cv2.INTER_AREA), np.uint8)
         if self.dotted:
             width = max(self.font.width, 0.5)
             return self._draw(matrix_dots(char, self.font.forms[char], width))
-        return self._draw(self.font.strokes(char))
+        return self._draw(self.font.strokes(shape))
 
     def _draw(self, strokes: list[Stroke]) -> Mask:
         """At twice the size, since OpenCV's pens come in whole pixels."""

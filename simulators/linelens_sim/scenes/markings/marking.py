@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from linelens_sim.scenes.markings.camera import mottle
 from linelens_sim.scenes.markings.codes import fill
 from linelens_sim.scenes.markings.lettering import CAP, MARGIN, Lettering, Mask
+from linelens_sim.scenes.markings.logos import logo_mask
 from linelens_sim.scenes.markings.painter import Colour, Painter
-
-_WHITE = np.full(3, 255.0)
 
 
 @dataclass
@@ -60,7 +60,9 @@ class Marking:
         grain = rng.uniform(1.5, 6)
         for mark in self.marks:
             ink = mark.mask.astype(np.float32) / 255
-            if raggedness:
+            if "r" in mark.flags and rng.random() < 0.65:
+                ink = _screen_printed(ink, rng)
+            elif raggedness:
                 soft = cv2.GaussianBlur(ink, (7, 7), 1.3)
                 rough = soft * (1 + raggedness * 0.5 * mottle(ink.shape, grain + 1, rng))
                 ink = np.clip((rough / max(soft.max(), 0.1) - 0.45) * 3 + 0.5, 0, 1)
@@ -68,6 +70,21 @@ class Marking:
                 ink *= np.clip(0.85 + patchiness * mottle(ink.shape, grain, rng), 0.15, 1)
             at = painter.moved(mark.x, mark.y)
             at.stamp((ink * 255).astype(np.uint8), CAP / mark.height, colour)
+
+
+def _screen_printed(ink: NDArray[np.float32], rng: np.random.Generator) -> NDArray[np.float32]:
+    """Paste wanders, pools where strokes meet, and starves where the mesh is clogged."""
+    rows, columns = np.indices(ink.shape, np.float32)
+    wander = [mottle(ink.shape, CAP / 3, rng) * rng.uniform(0.2, 0.9) for _ in "xy"]
+    wet = cv2.remap(ink, columns + wander[0], rows + wander[1], cv2.INTER_LINEAR)
+    wet = cv2.GaussianBlur(wet, (0, 0), rng.uniform(1, 1.9))
+    if wet.max() < 0.5:  # A screen cannot print hairlines.
+        return ink
+    edge = rng.uniform(0.4, 0.62) + mottle(ink.shape, CAP / 4, rng) * rng.uniform(0, 0.14)
+    paste = ((wet / wet.max() - edge.clip(0.25, 0.78)) * 5 + 0.5).clip(0, 1)
+    clogged = (mottle(ink.shape, rng.uniform(3, 5.5), rng) - rng.uniform(0.45, 1.4)) * 2.5
+    paste *= 1 - clogged.clip(0, 1) * rng.uniform(0.3, 0.95)
+    return np.asarray(paste, np.float32)
 
 
 def lay_out(texts: list[str], lettering: Lettering, rng: np.random.Generator) -> Marking:
@@ -80,15 +97,17 @@ def lay_out(texts: list[str], lettering: Lettering, rng: np.random.Generator) ->
         row = [Mark(lettering.set(text, rng), text, height)]
         if rng.random() < 0.06:
             underline(row[0], rng, whole=False)
+        elif rng.random() < 0.08:
+            _add_finish_code(row[0], lettering, rng)
         if len(text) < 7 and rng.random() < 0.1:
             code = fill(rng, "XX99"[rng.integers(3) :])
             _append(
-                row, Mark(lettering.set(code, rng), code, height), rng.uniform(2.9, 4.2) * height
+                row, Mark(lettering.set(code, rng), code, height), rng.uniform(3.1, 4.4) * height
             )
-        if rng.random() < 0.27:
-            logo = Mark(_logo(lettering, rng), height=height * rng.uniform(0.5, 1.4))
+        if rng.random() < 0.36:
+            logo = Mark(logo_mask(lettering, rng), height=height * rng.uniform(0.55, 1.55))
             logo.y = min(logo.height - height, 0) * rng.uniform(0, 1)  # Small ones are raised.
-            gap = rng.uniform(0.05, 0.9)
+            gap = rng.uniform(0.05, 0.9) * rng.choice([0.5, 1])
             if rng.random() < 0.7:
                 logo.x = -(row[0].width + logo.width) / 2 - gap
                 row.insert(0, logo)
@@ -102,7 +121,7 @@ def lay_out(texts: list[str], lettering: Lettering, rng: np.random.Generator) ->
         top += height + leading + 0.15 * (text != text.upper())
     if rng.random() < 0.1:
         size = rng.uniform(1, 2.2)
-        marking.marks.append(Mark(_logo(lettering, rng), "", size, 0, -size / 2 - leading))
+        marking.marks.append(Mark(logo_mask(lettering, rng), "", size, 0, -size / 2 - leading))
     return marking
 
 
@@ -125,42 +144,23 @@ def underline(mark: Mark, rng: np.random.Generator, whole: bool) -> None:
         bar[:, np.arange(bar.shape[1]) % rng.integers(5, 9) < 2] = rng.integers(160)
 
 
+def _add_finish_code(mark: Mark, lettering: Lettering, rng: np.random.Generator) -> None:
+    """Makers end a line with a smaller code, often underlined, for the plating of the leads."""
+    text = fill(rng, "A9")
+    code = Mark(lettering.set(text, rng))
+    if rng.random() < 0.7:
+        underline(code, rng, whole=True)
+    size = rng.uniform(0.65, 0.95)
+    small = cv2.resize(code.mask, None, fx=size, fy=size, interpolation=cv2.INTER_AREA)
+    margin = round(MARGIN * size)
+    top = MARGIN - margin + round(rng.random() ** 2 * (1 - size) * CAP)
+    rows = (top, len(mark.mask) - len(small) - top)
+    gap = round(rng.uniform(0.1, 0.6) * CAP)
+    tail = np.pad(small[:, margin:-margin], (rows, (gap, MARGIN)))
+    mark.mask = np.hstack([mark.mask[:, :-MARGIN], tail]).astype(np.uint8)
+    mark.text += text
+
+
 def _append(row: list[Mark], mark: Mark, gap: float) -> None:
     mark.x = row[-1].x + (row[-1].width + mark.width) / 2 + gap
     row.append(mark)
-
-
-def _logo(lettering: Lettering, rng: np.random.Generator) -> Mask:
-    """A made-up emblem: a blot, an outline, rings, a ringed letter, or a matrix code."""
-    aspect = rng.uniform(1, 1.7) if rng.random() < 0.5 else 1
-    sheet = np.zeros((CAP + 2 * MARGIN, int(CAP * aspect) + 2 * MARGIN, 3), np.uint8)
-    painter = Painter(sheet, (sheet.shape[1] / 2, sheet.shape[0] / 2), CAP, 0)
-    pen, kind = rng.uniform(0.04, 0.12), rng.random()
-    if kind < 0.55:
-        turns = np.sort(rng.uniform(0, 2 * math.pi, rng.integers(7, 18)))
-        outline = np.stack([np.cos(turns), np.sin(turns)], 1) * rng.uniform(0.3, 1, (len(turns), 1))
-        outline = ((outline - outline.min(0)) / np.ptp(outline, axis=0) - 0.5) * (aspect, 1)
-        filled = rng.random() < 0.55
-        painter.shape(outline, _WHITE, 0 if filled else pen, closed=True)
-        for _ in range(rng.integers(0 if filled else 1, 4)):
-            painter.shape(rng.uniform(-0.35, 0.35, (3, 2)), _WHITE * (not filled), pen)
-        if rng.random() < 0.4:
-            initials = lettering.set(fill(rng, "AA"[rng.integers(2) :]), rng)
-            painter.stamp(initials, CAP / rng.uniform(0.35, 0.55), _WHITE * (not filled))
-    elif kind < 0.65:
-        painter.oval((0, 0), (0.8, 0.8), _WHITE)
-    elif kind < 0.92:
-        painter.box((0, 0), (aspect, 1), _WHITE, rng.choice([0, 0.2, 9, 9, 9]), pen)
-        if rng.random() < 0.6:
-            letter = lettering.set(fill(rng, rng.choice(["R", "A", "X9"])), rng)
-            painter.stamp(letter, CAP / rng.uniform(0.4, 0.58), _WHITE)
-        else:
-            painter.oval((0, 0), (0.45, 0.45), _WHITE, pen)
-            for _ in range(rng.integers(1, 4)):
-                painter.moved(0, 0, rng.integers(4) * math.pi / 4).shape(
-                    [(-0.58, 0), (0.58, 0)], _WHITE, pen
-                )
-    else:
-        cells = rng.integers(2, size=(9, 9), dtype=np.uint8) * 255
-        painter.stamp(np.kron(cells, np.ones((4, 4), np.uint8)), CAP, _WHITE)
-    return np.ascontiguousarray(sheet[..., 0])

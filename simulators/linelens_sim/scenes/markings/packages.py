@@ -51,15 +51,19 @@ def _dimples(painter: Painter, body: Body, rng: np.random.Generator) -> None:
     """Pin-1 dots, notches and the marks of ejector pins, wherever the text leaves room."""
     spare_x, spare_y = np.subtract(body.size, body.clear) / 2
     for _ in range(rng.integers(4)):
-        across = min(max(spare_x, spare_y) * 0.75, min(body.size) * 0.6, rng.uniform(0.4, 1.6))
+        across = min(max(spare_x, spare_y) * 0.75, min(body.size) * 0.6, rng.uniform(0.4, 1.9))
         x, y = (np.array(body.size) - across * 1.2) / 2 * rng.choice([-1, 1], 2)
         if spare_x > spare_y and rng.random() < 0.6:
             y *= rng.choice([0, rng.random()])
             x += np.sign(x) * across * 0.6 * (rng.random() < 0.3)
+            if rng.random() < 0.5:  # Right at the end of a line, where it looks most like an O.
+                x = np.sign(x) * min(abs(x), (body.clear[0] + across) / 2 + rng.uniform(0.1, 0.7))
         painter.oval((x, y), (across, across), body.colour * rng.uniform(0.2, 1.7))
         if rng.random() < 0.6:
-            ring = body.colour * rng.choice([0.3, 1.5, 3])
+            ring = body.colour * rng.choice([0.3, 0.5, 1.5, 2.2])
             painter.oval((x, y), (across, across), ring, rng.uniform(0.03, 0.14))
+            if rng.random() < 0.25:  # The mould's cavity mark.
+                painter.shape(rng.uniform(-0.3, 0.3, (2, 2)) * across + (x, y), ring, 0.06)
 
 
 def resistor(painter: Painter, body: Body, rng: np.random.Generator) -> None:
