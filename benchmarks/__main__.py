@@ -5,7 +5,7 @@ import os
 import platform
 from importlib import import_module
 
-MODULES = ("engine", "classify", "ocr")
+MODULES = ("engine", "classify", "ocr", "verify", "assembly", "exposure", "equipment")
 
 
 def main() -> None:

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from tests.support.mosquitto import Mosquitto
-
 from linelens.client import Client
 from linelens.sdk import find_inspector, find_scene
 from linelens.testing import EngineProcess, free_port
-from linelens_sim.camera import Camera, Exposure, expose
-from linelens_sim.controller import Controller, Score
+from linelens_sim.camera import Camera
+from linelens_sim.controller import Controller
+from linelens_sim.exposures import Exposure, expose
+from linelens_sim.mosquitto import Mosquitto
+from linelens_sim.score import Score
 from linelens_sim.versions import copy_as_new_version
 
 INSPECTOR = "component-classify"

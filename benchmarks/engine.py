@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 import tempfile
 import time
 from collections import Counter
@@ -168,6 +169,21 @@ def start_up() -> Iterator[Row]:
         started = time.perf_counter()
         line.engine.start()
         yield Row("`run`, from start to `ready`", f"{time.perf_counter() - started:.2f} s")
+    took = median(_time_fixture() for _ in range(5))
+    yield Row("A test's simulated line, imports included", f"{took:.2f} s", "under 3 s", took < 3)
+
+
+def _time_fixture() -> float:
+    code = f"""if True:
+        import pathlib, sys, time
+        started = time.perf_counter()
+        from linelens_sim.line import SimulatedLine
+        config = 'stations.a.inspections.kind.inspector = "{INSPECTOR}"'
+        with SimulatedLine(pathlib.Path(sys.argv[1]), config):
+            print(time.perf_counter() - started)
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        return float(subprocess.check_output([sys.executable, "-c", code, folder]))
 
 
 def _time(arguments: list) -> float:
