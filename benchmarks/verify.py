@@ -150,7 +150,7 @@ def _training_time() -> Iterator[Row]:
 
 
 def _paper(brief: bool) -> Iterator[Row]:
-    """Briefly, each design gets about the same processor time; else the paper's 100 epochs."""
+    """Briefly, each design gets a minute or two of processor time; else the paper's 100 epochs."""
     from benchmarks import verify_paper as paper
 
     dataset, right = _simulate(1000 if brief else 6200, 1), {}
