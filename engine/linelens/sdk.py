@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from linelens.bundle import Bundle, Golden, Manifest, onnx_session
     from linelens.camera import Camera, CameraSettings, Capture
     from linelens.datasets import Example, find_examples, read_classes, split_folders
-    from linelens.evaluation import ClassScore, Evaluation, named_class, score_classes
+    from linelens.evaluation import ClassScore, Evaluation, Plot, named_class, score_classes
     from linelens.grids import Grid, decode_grid
     from linelens.inspector import Inspector, Judge, NoOptions, Report, Sample
     from linelens.named_files import NamedFile
@@ -35,7 +35,7 @@ else:
         "linelens.bundle": ("Bundle", "Golden", "Manifest", "onnx_session"),
         "linelens.camera": ("Camera", "CameraSettings", "Capture"),
         "linelens.datasets": ("Example", "find_examples", "read_classes", "split_folders"),
-        "linelens.evaluation": ("ClassScore", "Evaluation", "named_class", "score_classes"),
+        "linelens.evaluation": ("ClassScore", "Evaluation", "Plot", "named_class", "score_classes"),
         "linelens.grids": ("Grid", "decode_grid"),
         "linelens.inspector": ("Inspector", "Judge", "NoOptions", "Report", "Sample"),
         "linelens.named_files": ("NamedFile",),
@@ -67,9 +67,9 @@ __all__ = [
     "SDK_VERSION", "BadExpectation", "Bundle", "Camera", "CameraSettings", "Capture", "ClassScore",
     "Evaluation", "Example", "Feed", "Finding", "Golden", "Grid", "Inspector", "Judge",
     "LabelledFile", "LinelensError", "Manifest", "NamedFile", "NoOptions", "Outcome", "Picture",
-    "Quality", "QualityLimits", "Report", "Result", "Sample", "Scene", "Shot", "Sink", "Source",
-    "Undecodable", "Verdict", "decode_file", "decode_grid", "encode_picture", "find_examples",
-    "find_inspector", "find_scene", "halve", "hookimpl", "named_class", "onnx_session",
-    "read_classes", "read_labels", "read_picture", "read_table", "resize", "score_classes",
-    "split_folders", "suggest", "validate",
+    "Plot", "Quality", "QualityLimits", "Report", "Result", "Sample", "Scene", "Shot", "Sink",
+    "Source", "Undecodable", "Verdict", "decode_file", "decode_grid", "encode_picture",
+    "find_examples", "find_inspector", "find_scene", "halve", "hookimpl", "named_class",
+    "onnx_session", "read_classes", "read_labels", "read_picture", "read_table", "resize",
+    "score_classes", "split_folders", "suggest", "validate",
 ]  # fmt: skip

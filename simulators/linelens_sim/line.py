@@ -79,7 +79,9 @@ class SimulatedLine:
     def play(self, scenario: str | os.PathLike[str] | None = None, **keys: Any) -> Scorecard:
         """Play a scenario file, or a camera's `keys`, `seed` and `seconds` at every station."""
         if scenario is None:
-            shared = {key: keys.pop(key) for key in ("seed", "seconds") if key in keys}
+            shared: dict[str, Any] = {
+                key: keys.pop(key) for key in ("seed", "seconds") if key in keys
+            }
             stations = dict.fromkeys(self._status["stations"], keys)
             chosen = validate(Scenario, {**shared, "stations": stations})
         elif keys:

@@ -80,7 +80,7 @@ def _find_weights(name: str, repository: str | None) -> str | None:
         return huggingface_hub.hf_hub_download(repository, _WEIGHTS)
     except Exception as error:  # The hub's client raises many unrelated kinds.
         say(f"Cannot download {name} ({describe(error)}).")
-        say("Training from scratch instead, which needs more pictures to do as well.")
+        say("Training without it, which needs more pictures to do as well.")
         return None
 
 

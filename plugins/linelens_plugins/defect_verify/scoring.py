@@ -1,7 +1,6 @@
 """What `eval` says of a verifier: how many false calls it clears, and at what escape rate."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -67,11 +66,11 @@ def _cleared_by_escapes(risks: Scores, true: np.ndarray) -> Scores:
     return np.asarray(below / (~true).sum(), np.float64)
 
 
-def _plot(curve: Scores, escape_rate: float, cleared: float) -> dict[str, Any]:
+def _plot(curve: Scores, escape_rate: float, cleared: float) -> sdk.Plot:
     shown = curve[: int(max(_PLOTTED_ESCAPES, escape_rate) * len(curve)) + 2]
-    return {
-        "x": "True defects that escape (%)",
-        "y": "False calls cleared (%)",
-        "line": [(100 * escapes / len(curve), 100 * share) for escapes, share in enumerate(shown)],
-        "marks": {"The model's threshold": (100 * escape_rate, 100 * cleared)},
-    }
+    return sdk.Plot(
+        x="True defects that escape (%)",
+        y="False calls cleared (%)",
+        line=[(100 * escapes / len(curve), 100 * share) for escapes, share in enumerate(shown)],
+        marks={"The model's threshold": (100 * escape_rate, 100 * cleared)},
+    )

@@ -63,7 +63,7 @@ def expose(
     light = cv2.multiply(picture, cv2.merge([gain] * 3), dtype=cv2.CV_32F)
     light = cv2.add(light, cv2.merge([grain * min(contrast, 90)] * 3))
     if body < 110 and rng.random() < 0.3:  # Bare metal is far brighter than white, and blooms.
-        light += np.maximum(light - 245, 0) * rng.uniform(0.5, 3)
+        light = light + np.maximum(light - 245, 0) * np.float32(rng.uniform(0.5, 3))
     light = cv2.GaussianBlur(light, (0, 0), max(0.4, rng.uniform(0.005, 0.055) * cap))
     noise = mottle(shape, 1, rng) * min(rng.uniform(0.3, 6), contrast / 9)
     taken = cv2.add(light, cv2.merge([noise] * 3), dtype=cv2.CV_8U)

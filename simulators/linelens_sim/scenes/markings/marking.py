@@ -59,7 +59,7 @@ class Marking:
         patchiness = rng.uniform(0.05, 0.3) if rng.random() < 0.6 else 0
         grain = rng.uniform(1.5, 6)
         for mark in self.marks:
-            ink = mark.mask.astype(np.float32) / 255
+            ink = np.asarray(mark.mask / np.float32(255), np.float32)
             if "r" in mark.flags and rng.random() < 0.65:
                 ink = _screen_printed(ink, rng)
             elif raggedness:
