@@ -46,7 +46,7 @@ def test_real_photos_get_right_verdicts_through_a_swap(make_line, shared_data, t
                 thread.submit(line.engine.command, *promote)
                 while b'"version":2' not in line.mqtt.raw("verdicts")[-1] and sent < 20_000:
                     sent += sum(len(list(each.inspect_all(frames()))) for each in clients)
-            eventually(lambda: heard.read_bytes().count(b'"frame":') == sent)
+            eventually(lambda: heard.read_bytes().count(b'"decided_at":') == sent)
         finally:
             listening.terminate()
 
