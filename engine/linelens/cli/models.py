@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -32,8 +31,6 @@ def train(
     ] = None,
 ) -> None:
     """Train a new version of a model on a folder of pictures."""
-    # Torch's threads spin while they wait for each other, and so crawl when a core is taken.
-    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     kind = Plugins().inspector(inspector)
     _registry().check_accepts(name, kind.name)
     with tempfile.TemporaryDirectory(prefix="linelens-") as out:
