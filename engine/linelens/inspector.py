@@ -102,6 +102,12 @@ class Inspector(ABC, Generic[SettingsT, ExpectT]):
         self.bundle = bundle
         self.settings = settings
 
+    def require_bundle(self) -> Bundle:
+        """The bundle, for an inspector that cannot work without one."""
+        if self.bundle is None:
+            raise LinelensError(f"{self.name} needs a model")
+        return self.bundle
+
     @abstractmethod
     def inspect(self, samples: Sequence[Sample[ExpectT]]) -> Sequence[Report]:
         """One report for each sample, in order."""

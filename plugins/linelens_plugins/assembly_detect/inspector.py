@@ -28,8 +28,7 @@ class AssemblyDetect(sdk.Inspector[AssemblySettings, ExpectedBoard]):
 
     def __init__(self, bundle: Bundle | None, settings: AssemblySettings) -> None:
         super().__init__(bundle, settings)
-        if bundle is None:
-            raise LinelensError(f"{self.name} needs a model")
+        bundle = self.require_bundle()
         taught = "taught" in bundle.manifest.preprocessing
         self._boards = (TaughtBoards if taught else DetectedBoards)(bundle, settings)
         self.enough_pixels = self._boards.enough_pixels

@@ -46,8 +46,7 @@ class CharOcr(sdk.Inspector[OcrSettings, ExpectedMarking]):
 
     def __init__(self, bundle: Bundle | None, settings: OcrSettings) -> None:
         super().__init__(bundle, settings)
-        if bundle is None:
-            raise LinelensError(f"{self.name} needs a model")
+        bundle = self.require_bundle()
         if bundle.manifest.labels != list(CHARACTERS):
             raise LinelensError(f"the model's characters are not those that {self.name} reads")
         thresholds = sdk.validate(Thresholds, bundle.manifest.thresholds, "thresholds")

@@ -51,8 +51,7 @@ class ComponentClassify(sdk.Inspector[ClassifySettings, ExpectedPart]):
 
     def __init__(self, bundle: Bundle | None, settings: ClassifySettings) -> None:
         super().__init__(bundle, settings)
-        if bundle is None:
-            raise LinelensError(f"{self.name} needs a model")
+        bundle = self.require_bundle()
         manifest = bundle.manifest
         self._labels = manifest.labels
         self._preprocessing = sdk.validate(Preprocessing, manifest.preprocessing, "preprocessing")

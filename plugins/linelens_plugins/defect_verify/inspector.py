@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from linelens import sdk
-from linelens.sdk import Bundle, Finding, LinelensError, NoOptions, Outcome, Picture, Report, Sample
+from linelens.sdk import Bundle, Finding, NoOptions, Outcome, Picture, Report, Sample
 from linelens_plugins.defect_verify.budget import HELD_BACK, Budget, EscapeRate
 from linelens_plugins.defect_verify.evidence import Evidence, onnx_runner
 from linelens_plugins.defect_verify.findings import list_findings
@@ -41,8 +41,7 @@ class DefectVerify(sdk.Inspector[VerifySettings, NoOptions]):
 
     def __init__(self, bundle: Bundle | None, settings: VerifySettings) -> None:
         super().__init__(bundle, settings)
-        if bundle is None:
-            raise LinelensError(f"{self.name} needs a model")
+        bundle = self.require_bundle()
         manifest = bundle.manifest
         self.views = manifest.views
         self._geometry = sdk.validate(Geometry, manifest.preprocessing, "preprocessing")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from linelens import sdk
-from linelens.sdk import Bundle, LinelensError, NoOptions, Report, Sample
+from linelens.sdk import Bundle, NoOptions, Report, Sample
 from linelens_plugins.exposure_health.options import ExposureSettings, TrainOptions
 
 
@@ -24,8 +24,7 @@ class ExposureHealth(sdk.Inspector[ExposureSettings, NoOptions]):
         from linelens_plugins.exposure_health.diagnosis import Diagnosis
 
         super().__init__(bundle, settings)
-        if bundle is None:
-            raise LinelensError(f"{self.name} needs a model")
+        bundle = self.require_bundle()
         self._diagnosis = Diagnosis(read_beams(bundle), Calibration.read(bundle), settings)
 
     def inspect(self, samples: Sequence[Sample[NoOptions]]) -> list[Report]:
