@@ -81,7 +81,7 @@ def test_a_hub_that_never_answers_means_training_from_scratch(monkeypatch, tmp_p
         monkeypatch.setattr(backbone, "_SECONDS_TO_REACH_HUB", 0.2)
         network = backbone.Backbone(SMALL, stride=16)
     assert network.origin == {"backbone": SMALL, "pretrained": False}
-    assert "from scratch" in capsys.readouterr().err
+    assert "no answer in 0.2 s).\nTraining without it" in capsys.readouterr().err
     assert network(torch.zeros(2, 3, 64, 64))[-1].shape == (2, network.channels[-1], 4, 4)
 
 
