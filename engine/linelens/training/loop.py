@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.optim.lr_scheduler import LambdaLR
 
 from linelens.errors import LinelensError
+from linelens.training.cores import share_cores
 from linelens.training.muon import Muon
 from linelens.training.progress import track
 
@@ -24,6 +25,7 @@ def best_device() -> torch.device:
 @contextmanager
 def seeded(seed: int) -> Iterator[np.random.Generator]:
     """Seed torch for the length of the block, and give a numpy generator with the same seed."""
+    share_cores()  # Every trainer starts here, so its first step knows how busy the machine is.
     with torch.random.fork_rng(range(torch.cuda.device_count())):
         torch.manual_seed(seed)
         yield np.random.default_rng(seed)
@@ -63,6 +65,7 @@ def fit(
     ]
     schedules = [LambdaLR(each, lambda step: _rate_share(step, steps)) for each in optimisers]
     for step in track(range(steps), title, steps):
+        share_cores()
         loss = next_loss()
         if not loss.isfinite():
             raise LinelensError(f"training diverged at step {step + 1}: the loss is {loss.item()}")
@@ -78,9 +81,11 @@ def fit(
 @torch.no_grad()
 def predict(run: Callable[[Tensor], Tensor], inputs: Tensor, batch_size: int = 64) -> Tensor:
     """`run` on `inputs`, a batch at a time on `best_device()`. The answers are on the CPU."""
-    return torch.cat(
-        [run(batch.to(best_device())).cpu() for batch in torch.split(inputs, batch_size)]
-    )
+    answers = []
+    for batch in torch.split(inputs, batch_size):
+        share_cores()
+        answers.append(run(batch.to(best_device())).cpu())
+    return torch.cat(answers)
 
 
 def _rate_share(step: int, steps: int) -> float:
