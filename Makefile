@@ -37,5 +37,5 @@ $(BIN)/uv:
 	touch $@
 
 .venv/.train: pyproject.toml uv.lock | $(BIN)/uv
-	$(SYNC) --extra train
+	$(SYNC) --extra train --extra ray
 	touch $@

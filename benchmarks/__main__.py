@@ -6,6 +6,7 @@ import platform
 from importlib import import_module
 
 MODULES = ("engine", "classify", "ocr", "verify", "assembly", "exposure", "equipment")
+MODULES += ("endurance", "console", "learning", "scale")
 
 
 def main() -> None:

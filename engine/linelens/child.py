@@ -11,10 +11,10 @@ from collections.abc import Sequence
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
 
 
-def start_child(module: str, argument: int, keep: Sequence[int] = ()) -> subprocess.Popen[bytes]:
-    """Run `python -m module argument`, with the file descriptors in `keep`."""
+def start_child(module: str, *arguments: int, keep: Sequence[int] = ()) -> subprocess.Popen[bytes]:
+    """Run `python -m module arguments`, with the file descriptors in `keep`."""
     return subprocess.Popen(
-        [sys.executable, "-P", "-m", module, str(argument)],
+        [sys.executable, "-P", "-m", module, *map(str, arguments)],
         stdin=subprocess.PIPE,
         pass_fds=keep,
         env=_ONE_THREAD | os.environ,

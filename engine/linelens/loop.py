@@ -12,7 +12,10 @@ Watchable = zmq.Socket[bytes] | int
 Handler = Callable[[], None]
 
 # The most that a handler takes from one socket, so that a flood cannot hold up the deadlines.
-MESSAGES_PER_TURN = 32
+MESSAGES_PER_TURN = 64
+# Plain numbers: arithmetic on pyzmq's flags takes microseconds.
+_READ, _WRITE, _ERROR = int(zmq.POLLIN), int(zmq.POLLOUT), int(zmq.POLLERR)
+_UNWATCHED = None, None
 
 
 class Loop:
@@ -28,7 +31,9 @@ class Loop:
         self, source: Watchable, on_read: Handler | None, on_write: Handler | None = None
     ) -> None:
         """Replace the handlers of `source`. With none, it is no longer watched."""
-        events = (zmq.POLLIN if on_read else 0) | (zmq.POLLOUT if on_write else 0)
+        if self._handlers.get(source, _UNWATCHED) == (on_read, on_write):
+            return
+        events = (_READ if on_read else 0) | (_WRITE if on_write else 0)
         self._poller.register(source, events)
         if events:
             self._handlers[source] = (on_read, on_write)
@@ -43,10 +48,9 @@ class Loop:
 
     def turn(self, timeout_s: float) -> None:
         for source, events in self._poller.poll(max(0, math.ceil(timeout_s * 1000))):
-            for slot, wanted in enumerate((zmq.POLLIN, zmq.POLLOUT)):
+            for slot, wanted in (0, _READ | _ERROR), (1, _WRITE | _ERROR):
                 # Looked up afresh: the handler before may have closed this source.
-                handler = self._handlers.get(source, (None, None))[slot]
-                if handler and events & (wanted | zmq.POLLERR):
+                if events & wanted and (handler := self._handlers.get(source, _UNWATCHED)[slot]):
                     handler()
 
     def close(self) -> None:

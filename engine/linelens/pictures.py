@@ -3,6 +3,7 @@
 import io
 import re
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,7 +28,8 @@ _FILE_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
 _HARMLESS_JPEG_WARNING = re.compile(
     r"\b\d{1,2} extraneous bytes|unknown JFIF revision|Invalid SOS parameters"
 )
-_JPEG_END = b"\xff\xd9"
+_JPEG_START, _JPEG_SCAN, _JPEG_END = b"\xff\xd8\xff", b"\xff\xda", b"\xff\xd9"
+_JPEG_EXTRAS, _JPEG_HEAD_BYTES = re.compile(rb"\xff[\xe1-\xef]"), 700
 _FILL_GREY = 128
 _EXIF_TURNS = {2: (0, True), 3: (2, False), 4: (2, True), 5: (3, True)}
 _EXIF_TURNS |= {6: (3, False), 7: (1, True), 8: (1, False)}
@@ -113,6 +115,12 @@ def _file_pixels(data: bytes | memoryview, enough_pixels: int | None) -> tuple[P
     if not data:
         raise Undecodable("there are no image bytes")
     try:
+        if _is_plain_jpeg(bytes(data[:_JPEG_HEAD_BYTES])):
+            with suppress(ValueError):  # Anything amiss gets the closer look below.
+                height, width, *_ = simplejpeg.decode_jpeg_header(data)
+                _check_size(width, height)
+                plain = _decode_strictly(data, width, height, enough_pixels)
+                return plain, width / plain.shape[1]
         opened = Image.open(io.BytesIO(data), formats=_FILE_FORMATS)
         _check_size(*opened.size)
         if isinstance(opened, JpegImagePlugin.JpegImageFile):
@@ -164,16 +172,32 @@ def _check_size(width: int, height: int) -> None:
         raise TooLarge(f"{width}×{height} is more than {MAX_PIXELS:,} pixels")
 
 
+def _is_plain_jpeg(head: bytes) -> bool:
+    """With no EXIF it needs no Pillow, which takes longer than decoding a small picture does."""
+    return head.startswith(_JPEG_START) and _JPEG_SCAN in head and not _JPEG_EXTRAS.search(head)
+
+
+def _reduction(width: int, height: int, enough: int | None) -> int:
+    return next((n for n in (8, 4, 2) if min(width, height) // n >= enough), 1) if enough else 1
+
+
+def _decode_strictly(
+    data: bytes | memoryview, width: int, height: int, enough: int | None
+) -> Pixels:
+    """libjpeg would otherwise fill what is missing with grey."""
+    scale = _reduction(width, height, enough)
+    pixels: Pixels = simplejpeg.decode_jpeg(
+        data, strict=True, min_width=-(-width // scale), min_height=-(-height // scale)
+    )
+    return pixels
+
+
 def _decode_jpeg(
     data: bytes | memoryview, opened: Image.Image, enough: int | None
 ) -> tuple[Pixels, float]:
-    """Strictly, since libjpeg otherwise fills what is missing with grey."""
     width, height = opened.size
-    fits = [n for n in (2, 4, 8) if enough and min(width, height) // n >= enough]
-    scale = max(fits, default=1)
-    least = {"min_width": -(-width // scale), "min_height": -(-height // scale)}
     try:
-        pixels = simplejpeg.decode_jpeg(data, strict=True, **least)
+        pixels = _decode_strictly(data, width, height, enough)
     except ValueError as warning:
         # Hardware encoders pad with zeros. Without them, a file that is whole still decodes.
         body = bytes(data).rstrip(b"\0").removesuffix(_JPEG_END)
@@ -181,6 +205,7 @@ def _decode_jpeg(
             return _file_pixels(body.rstrip(b"\0") + bytes(4) + _JPEG_END, enough)
         if not _HARMLESS_JPEG_WARNING.search(str(warning)):
             raise
+        scale = _reduction(width, height, enough)
         opened.draft("RGB", (width // scale, height // scale))
         pixels = np.asarray(opened.convert("RGB"))
         if (pixels[-1, -8:] == _FILL_GREY).all():  # The first warning hides any later one.

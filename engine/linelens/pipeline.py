@@ -1,10 +1,13 @@
 """From bytes to reports: the one path of `inspect`, `eval` and a running station's workers."""
 
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
+
+from pydantic import BaseModel
 
 from linelens.drawing import draw_verdict
 from linelens.errors import BadExpectation, describe
@@ -17,9 +20,11 @@ from linelens.locating import Cut, Locator, NotLocated, Pose, box_in_frame
 from linelens.pictures import Decoded, Picture, Undecodable, decode_file, decode_raw
 from linelens.regions import Box, Layout, Region
 from linelens.steps import Step
-from linelens_contracts import Finding, Outcome, Verdict, worst
+from linelens_contracts import Outcome, Verdict, worst
 
 FindInspector = Callable[[str], type[Inspector[Any, Any]]]
+# A batch is decoded only so far ahead, so that its pictures are still in the processor's cache.
+_CACHED_BYTES = 1024 * 1024
 
 
 class Pipeline:
@@ -54,12 +59,16 @@ class Pipeline:
         """For each job, one answer per step. Whatever goes wrong is an answer too."""
         inspectors = {step.name: self._loaded[step.instance_key] for step in steps}
         locators = {s.region.layout: self._locators[s.region.layout] for s in steps if s.region}
-        frames = [_Frame(job, locators) for job in jobs]
-        for frame in frames:
-            frame.share_expectation(inspectors)
-        for step in steps:
-            _run_step(step, inspectors[step.name], frames)
-        return [[frame.answers[step.name] for step in steps] for frame in frames]
+        kinds = {name: inspector.Expect for name, inspector in inspectors.items()}
+        frames = (_Frame(job, locators).sharing_expectation(kinds) for job in jobs)
+        answers: list[list[Answer]] = []
+        while len(answers) < len(jobs):
+            taken = _run_step(steps[0], inspectors[steps[0].name], frames, _CACHED_BYTES)
+            for step in steps[1:]:
+                _run_step(step, inspectors[step.name], taken)
+            answers += [[frame.answers[step.name] for step in steps] for frame in taken]
+            del taken
+        return answers
 
     def draw(self, step: Step, job: Job, verdict: Verdict) -> dict[str, Picture]:
         """Each view of `job` that can be decoded, with its verdict drawn on it."""
@@ -83,13 +92,13 @@ class _Frame:
     decoded: dict[tuple[str, int | None], Decoded] = field(default_factory=dict)
     poses: dict[tuple[str, Layout], Pose | NotLocated] = field(default_factory=dict)
 
-    def share_expectation(self, inspectors: Mapping[str, Inspector[Any, Any]]) -> None:
-        kinds = {name: inspector.Expect for name, inspector in inspectors.items()}
+    def sharing_expectation(self, kinds: Mapping[str, type[BaseModel]]) -> Self:
         try:
-            self.shares = share_out(self.job.expect, kinds)
+            self.shares = share_out(self.job.expect, kinds) if self.job.expect else {}
         except BadExpectation as error:
             refusal = Answer(without_nulls(self.job.expect), error_report("bad-expect", str(error)))
-            self.answers = dict.fromkeys(inspectors, refusal)
+            self.answers = dict.fromkeys(kinds, refusal)
+        return self
 
     def decode(self, view: str, enough_pixels: int | None) -> Decoded:
         if self.locators:  # Regions need every pixel, and the other steps share that decoding.
@@ -126,20 +135,30 @@ class _Prepared(NamedTuple):
     """From the sample's pixels to those of the frame as sent."""
 
 
-def _run_step(step: Step, inspector: Inspector[Any, Any], frames: Sequence[_Frame]) -> None:
+def _run_step(
+    step: Step, inspector: Inspector[Any, Any], frames: Iterable[_Frame], room: float = math.inf
+) -> list[_Frame]:
+    """Takes frames until their pictures fill `room` bytes, and returns those."""
+    taken = []
     batch: list[tuple[_Frame, Mapping[str, Any], _Prepared]] = []
     for frame in frames:
+        taken.append(frame)
         if step.name in frame.answers:
             continue
-        expect = {**step.expect, **frame.shares[step.name]}
+        expect = {**step.expect, **frame.shares.get(step.name, {})}
         prepared = _prepare(step, inspector, frame, expect)
         if isinstance(prepared, Report):
             frame.answers[step.name] = Answer(expect, prepared)
         else:
             batch.append((frame, expect, prepared))
+        for decoded in frame.decoded.values():
+            room -= decoded.picture.nbytes
+        if room < 0:
+            break
     reports = _inspect(inspector, [prepared for _, _, prepared in batch]) if batch else []
     for (frame, expected, _), report in zip(batch, reports, strict=True):
         frame.answers[step.name] = Answer(expected, report)
+    return taken
 
 
 def _prepare(
@@ -205,14 +224,13 @@ def _checked(report: object, in_frame: Callable[[Box], Box]) -> Report:
     """Built anew, since an inspector may have changed its report after it was validated."""
     if not isinstance(report, Report):
         raise TypeError(f"expected a Report, got {type(report).__name__}")
-    findings = [
-        Finding(**vars(each) | {"box": each.box and in_frame(each.box)}) for each in report.findings
-    ]
-    checked = Report(
-        **{key: getattr(report, key) for key in Report.model_fields} | {"findings": findings}
-    )
-    checked.model_dump_json()  # Text that cannot be published must fail here, not in the engine.
-    outcome = worst([checked.outcome, *(each.outcome for each in findings if each.outcome)])
+    write, read = Report.__pydantic_serializer__, Report.__pydantic_validator__
+    fields = write.to_python(report, warnings=False)
+    for finding in fields["findings"]:
+        finding["box"] = finding["box"] and in_frame(finding["box"])
+    checked: Report = read.validate_python(fields)
+    write.to_json(checked)  # Text that cannot be published must fail here, not in the engine.
+    outcome = worst([checked.outcome, *(each.outcome for each in checked.findings if each.outcome)])
     if outcome is checked.outcome:
         return checked
     return checked.model_copy(update={"outcome": outcome, "reason": outcome.value})

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from linelens.config import RouteConfig
+from linelens.config.stations import RouteConfig
 from linelens.jobs import Answer
 from linelens.runtime.board import Board, Site
 from linelens.runtime.decisions import make_verdicts

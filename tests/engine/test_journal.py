@@ -6,8 +6,8 @@ import sqlite3
 import pytest
 
 from linelens.jobs import Answer
+from linelens.journal.formats import JOURNAL_FORMAT
 from linelens.journal.reads import Entry
-from linelens.journal.schema import JOURNAL_FORMAT
 from linelens.journal.store import Changes, Decision, Journal
 from linelens.sdk import LinelensError, Report
 from linelens.verdicts import Inspection, make_verdict

@@ -11,6 +11,7 @@ from linelens_sim.line import SimulatedLine
 from linelens_sim.listener import Listener
 from support import png, probe_bundle
 
+ALLOW = 'commands.allow = ["recipe", "promote", "rollback"]\n'
 ONE_STATION = """
 [stations.a]
 deadline_ms = 10000
@@ -57,7 +58,9 @@ class ProbeLine(SimulatedLine):
     listener_class = Publisher
 
     def __init__(self, folder, stations=ONE_STATION, **options):
-        super().__init__(folder, f'engine = "smt1"\nworkers.count = 2\n{stations}', **options)
+        super().__init__(
+            folder, f'engine = "smt1"\nworkers.count = 2\n{ALLOW}{stations}', **options
+        )
         self.registry = Registry(self.engine.home)
         self.dealer = self.closing(Dealer(self.address, self.prefix))
 

@@ -3,6 +3,7 @@
 import select
 import socket
 import struct
+import sys
 import threading
 import time
 from collections import deque
@@ -61,15 +62,18 @@ class Link:
             threading.Thread(target=self._dial, daemon=True).start()
 
     def sync(self) -> None:
-        """Call after using the client, or when `may_read` may have changed."""
+        """Writes what the client has been given. Also call when `may_read` may have changed."""
+        if self._attached and self._attached.want_write():
+            self._write(self._attached)
         if self._attached:
-            on_write = self._write if self._attached.want_write() else None
+            on_write = self.sync if self._attached.want_write() else None
             self._loop.watch(self._descriptor, self._read if self._may_read() else None, on_write)
 
     def close(self) -> None:
         self._closed = True
         if self._attached:
             self._attached.disconnect()
+            self.sync()
 
     def _dial(self) -> None:
         """On a thread, since looking a host up and reaching it can take seconds."""
@@ -95,6 +99,7 @@ class Link:
         self._readable.register(self._descriptor, select.POLLIN)
         client.on_connect = self._on_connack
         client.on_socket_close = self._on_close
+        client.on_socket_register_write = lambda *_: None  # So paho writes only in `sync`.
         self.sync()
 
     def _on_connack(
@@ -136,7 +141,13 @@ class Link:
                 break
         self.sync()
 
-    def _write(self) -> None:
-        if self._attached:
-            self._attached.loop_write()
-            self.sync()
+    def _write(self, client: Client) -> None:
+        """paho writes each packet by itself. Corked, a turn's packets wake the broker once."""
+        _cork(client, True)
+        client.loop_write()
+        _cork(client, False)
+
+
+def _cork(client: Client, on: bool) -> None:
+    if sys.platform == "linux" and isinstance(opened := client.socket(), socket.socket):
+        opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, on)

@@ -18,7 +18,7 @@ from linelens.bus.link import Link
 from linelens.log import log, warn_sparingly
 from linelens.loop import Loop
 
-WINDOW = 128
+WINDOW = 1024
 # What is written to a silent connection cannot be called back, so little is.
 _SILENCE_S = 0.25
 
@@ -61,16 +61,19 @@ class Publisher:
         return len(self._unacknowledged) < WINDOW and self.responsive(now)
 
     def publish(self, topic: str, payload: bytes, qos: int = 1, retain: bool = False) -> bool:
+        """It goes out with the next `flush`."""
         if (client := self._link.client) is None:
             return False
         sending = client.publish(topic, payload, qos, retain)
-        self._link.sync()
         if sending.rc is not MQTTErrorCode.MQTT_ERR_SUCCESS:
             return False
         if qos:
             self.sent += 1
             self._unacknowledged[sending.mid] = (self.sent, time.monotonic())
         return True
+
+    def flush(self) -> None:
+        self._link.sync()
 
     def tick(self, now: float) -> None:
         self._link.tick(now)

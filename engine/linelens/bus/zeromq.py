@@ -14,6 +14,8 @@ from linelens_contracts import Topics
 from linelens_contracts.wire import MAX_PAYLOAD_BYTES
 
 MAX_UNREAD_REPLIES = 10_000
+# pyzmq's multipart calls take several times as long as their parts, most of it in flags.
+_NOW, _NOW_AND_MORE = int(zmq.NOBLOCK), int(zmq.NOBLOCK | zmq.SNDMORE)
 
 
 def open_socket(context: zmq.Context[zmq.Socket[bytes]], kind: int) -> zmq.Socket[bytes]:
@@ -35,6 +37,24 @@ def attach(bind_or_connect: Callable[[str], object], address: str) -> None:
         raise LinelensError(f"cannot use {address}: {zmq.strerror(error.errno or 0)}") from None
 
 
+def receive_now(socket: zmq.Socket[bytes]) -> list[memoryview]:
+    """The parts of the next message; none if there is none."""
+    try:
+        part = socket.recv(_NOW, copy=False)
+    except zmq.Again:
+        return []
+    parts = [part.buffer]
+    while part.more:
+        parts.append((part := socket.recv(copy=False)).buffer)
+    return parts
+
+
+def send_now(socket: zmq.Socket[bytes], envelope: Sequence[bytes], body: bytes) -> None:
+    for part in envelope:
+        socket.send(part, _NOW_AND_MORE)
+    socket.send(body, _NOW, copy=len(body) < zmq.COPY_THRESHOLD)
+
+
 class Inlet:
     def __init__(self, socket: zmq.Socket[bytes], loop: Loop, topics: Topics, accept: Accept):
         self._socket = socket
@@ -54,11 +74,9 @@ class Inlet:
 
     def _read(self) -> None:
         for _ in range(MESSAGES_PER_TURN):
-            try:
-                parts = self._socket.recv_multipart(zmq.NOBLOCK, copy=False)
-            except zmq.Again:
+            if not (parts := receive_now(self._socket)):
                 return
-            self._route([part.buffer for part in parts])
+            self._route(parts)
 
     def _route(self, parts: Sequence[memoryview]) -> None:
         raise NotImplementedError
@@ -81,7 +99,7 @@ class Listener(Inlet):
         accept: Accept,
         tap: Tap,
     ) -> None:
-        self._tap = tap
+        self._tap, self._asking = tap, topics.capture("")
         socket = open_socket(context, zmq.ROUTER)
         socket.sndhwm = MAX_UNREAD_REPLIES
         socket.router_handover = 1
@@ -93,18 +111,14 @@ class Listener(Inlet):
         from_req_socket = len(parts) > 2 and not parts[1]
         start = 2 if from_req_socket else 1
         topic = _topic(parts[start])
-        if topic.startswith(asking := self._topics.capture("")):
+        if topic.startswith(asking := self._asking):
             send = partial(self._send_copy, peer := bytes(parts[0]))
             self._tap.request(topic.removeprefix(asking), peer, bytes(parts[-1][:20]), send)
             return
         station = self._topics.station_of_frame(topic) or topic
         envelope = [*map(bytes, parts[:start]), self._topics.results(station).encode()]
-        self._deliver(
-            station, parts[start + 1 :], Asker(envelope[0], partial(self._reply, envelope))
-        )
-
-    def _reply(self, envelope: list[bytes], result: bytes) -> None:
-        self._socket.send_multipart([*envelope, result], zmq.NOBLOCK)
+        asker = Asker(envelope[0], partial(send_now, self._socket, envelope))
+        self._deliver(station, parts[start + 1 :], asker)
 
     def _send_copy(self, peer: bytes, parts: Sequence[bytes | memoryview]) -> None:
         self._socket.send_multipart([peer, *parts], zmq.NOBLOCK, copy=False)

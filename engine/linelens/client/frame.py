@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -29,7 +30,8 @@ class Frame:
     """
 
     def __init__(self, station: str, image: Image | Mapping[str, Image], **header: Any) -> None:
-        header.setdefault("id", os.urandom(12).hex())
+        # In order of time, which keeps the journal's indexes quick.
+        header.setdefault("id", f"{time.time_ns() // 1_000_000:011x}{os.urandom(7).hex()[1:]}")
         self.station = station
         self.header = validate(FrameHeader, header)
         views = image if isinstance(image, Mapping) else {self.header.view or "": image}

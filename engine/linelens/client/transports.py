@@ -5,7 +5,7 @@ from typing import Protocol
 
 import zmq
 
-from linelens.bus.zeromq import attach, open_socket
+from linelens.bus.zeromq import attach, open_socket, receive_now, send_now
 from linelens.client.subscription import Subscription
 from linelens_contracts import Topics
 from linelens_contracts.wire import join_payload
@@ -32,23 +32,25 @@ class ZeroMQTransport:
         self._socket = open_socket(zmq.Context.instance(), zmq.DEALER)
         self._socket.immediate = 1  # Nothing piles up for an engine that is not there.
         attach(self._socket.connect, address)
+        self._poller = zmq.Poller()
+        self._poller.register(self._socket, zmq.POLLIN)
 
     def wait_until_connected(self, timeout_s: float) -> bool:
         return bool(self._socket.poll(math.ceil(timeout_s * 1000), zmq.POLLOUT))
 
     def send(self, station: str, header: bytes, data: bytes) -> bool:
-        parts = [self._topics.frames(station).encode(), header, data]
         try:
-            self._socket.send_multipart(parts, zmq.NOBLOCK, copy=False)
+            send_now(self._socket, (self._topics.frames(station).encode(), header), data)
         except zmq.Again:
             return False
         return True
 
     def receive(self, timeout_s: float) -> tuple[str, bytes] | None:
-        if not self._socket.poll(math.ceil(timeout_s * 1000)):
+        if not (
+            self._poller.poll(math.ceil(timeout_s * 1000)) and (got := receive_now(self._socket))
+        ):
             return None
-        topic, *_, result = self._socket.recv_multipart()
-        return topic.decode(errors="replace"), result
+        return bytes(got[0]).decode(errors="replace"), bytes(got[-1])
 
     def close(self) -> None:
         self._socket.close()

@@ -7,8 +7,8 @@ from typing import Any
 
 from linelens.errors import describe
 from linelens.hosts.protocol import RETRY_S, Down, Start, Write, Written
+from linelens.journal.opening import connect
 from linelens.journal.reads import Reader
-from linelens.journal.schema import connect
 from linelens.plugins import Plugins
 from linelens.sink import Sink
 from linelens.validation import validate

@@ -16,8 +16,8 @@ from linelens.client.frame import Frame, as_payload
 from linelens.errors import describe
 from linelens.hosts.protocol import RETRY_S, Answered, Down, Needs, Sent, Start, Take, Taken, Up
 from linelens.inspector import Report, error_report
+from linelens.journal.opening import connect
 from linelens.journal.reads import Reader
-from linelens.journal.schema import connect
 from linelens.log import configure_logging, warn_sparingly
 from linelens.plugins import Plugins
 from linelens.validation import validate

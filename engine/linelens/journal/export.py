@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from linelens.errors import LinelensError
-from linelens.journal.schema import connect
+from linelens.journal.opening import connect
 
 _PAGE = 1000
 _COLUMNS = (

@@ -1,13 +1,14 @@
 """The running engine's journal. Any read or write may raise `sqlite3.Error`."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from linelens.journal.checkpoints import Checkpointer
+from linelens.journal.opening import FILE_NAME, connect
 from linelens.journal.reads import Entry, Reader
-from linelens.journal.schema import FILE_NAME, connect
 from linelens_contracts import Verdict
 
 # Counters: the last result and notice that the broker has, and the last result that boards and
@@ -37,6 +38,12 @@ class Changes:
     forget_before: float | None = None
 
 
+def verdict_row(result: int, role: str, verdict: Verdict, at: float, body: bytes) -> Row:
+    """A row of `verdicts`, less its own number."""
+    where = verdict.station, verdict.inspection, verdict.frame, verdict.serial
+    return result, role, *where, str(verdict.outcome), verdict.reason, at, body
+
+
 class Journal(Reader):
     def __init__(self, home: Path) -> None:
         database = connect(home, writing=True)
@@ -52,16 +59,13 @@ class Journal(Reader):
 
     def commit(self, changes: Changes) -> None:
         """All or nothing, and on the disk when it returns."""
-        write = self._database.executemany
-        decisions = list(enumerate(changes.decisions, self.newest + 1))
         tables = {"accepted": changes.accepted.items(), **changes.rows}
         with self._database:
             self._database.execute("BEGIN IMMEDIATE")
-            for table, rows in tables.items():
+            for table, rows in (*self._rows_of(changes.decisions), *tables.items()):
                 self._replace(table, rows)
-            write("DELETE FROM accepted WHERE id = ?", zip(changes.no_longer_open, strict=True))
-            for row, decision in decisions:
-                self._insert(row, decision)
+            if closed := [(key,) for key in changes.no_longer_open]:
+                self._database.executemany("DELETE FROM accepted WHERE id = ?", closed)
             if changes.forget_before is not None:
                 self._database.execute(
                     "DELETE FROM fingerprints WHERE decided_at < ?"
@@ -70,7 +74,7 @@ class Journal(Reader):
                 )
             if "notices" in tables:
                 newest_notice = self._last_row("notices", NOTIFIED)
-        self.newest += len(decisions)
+        self.newest += len(changes.decisions)
         if "notices" in tables:
             self.newest_notice = newest_notice
 
@@ -78,21 +82,16 @@ class Journal(Reader):
         self._checkpointer.close()
         self._database.close()
 
-    def _insert(self, row: int, decision: Decision) -> None:
-        station, at, tick, deadline_s, result, observed, bodies = decision.entry
-        self._database.execute(
-            "INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (row, station, at, tick, deadline_s, result, observed),
-        )
-        self._database.executemany(
-            "INSERT INTO verdicts VALUES (NULL, ?, 'decision', ?, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                (row, station, name, it.frame, it.serial, it.outcome.value, it.reason, at, body)
-                for it, (name, body) in zip(decision.verdicts, bodies, strict=True)
-            ),
-        )
-        self._replace("fingerprints", ((None, each, row, at) for each in decision.fingerprints))
-        self._replace("marks", zip(decision.marks, strict=True))
+    def _rows_of(self, decisions: Sequence[Decision]) -> Iterable[tuple[str, list[Row]]]:
+        tables: dict[str, list[Row]] = defaultdict(list)
+        for row, (entry, verdicts, fingerprints, marks) in enumerate(decisions, self.newest + 1):
+            at = entry.decided_at
+            tables["results"].append((row, *entry[:4], entry.result, int(entry.observed)))
+            for verdict, (_, body) in zip(verdicts, entry.verdicts, strict=True):
+                tables["verdicts"].append((None, *verdict_row(row, "decision", verdict, at, body)))
+            tables["fingerprints"] += [(None, each, row, at) for each in fingerprints]
+            tables["marks"] += zip(marks, strict=True)
+        return tables.items()
 
     def _replace(self, table: str, rows: Iterable[Row]) -> None:
         if rows := list(rows):

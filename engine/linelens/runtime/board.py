@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from pydantic import BaseModel
 
-from linelens.config import RouteConfig
+from linelens.config.stations import RouteConfig
 from linelens.runtime.decisions import CHALLENGE_MISSED
 from linelens_contracts import BoardSummary, Outcome, SiteSummary, Verdict, worst
 

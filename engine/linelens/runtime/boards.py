@@ -6,7 +6,8 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from linelens.config import Config, RouteConfig
+from linelens.config import Config
+from linelens.config.stations import RouteConfig
 from linelens.journal.store import Journal
 from linelens.log import log, warn_sparingly
 from linelens.runtime.board import Board, Site

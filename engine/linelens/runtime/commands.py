@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import partial
 from typing import Any, get_args
 
@@ -34,6 +34,8 @@ class Commands:
         publish: Callable[[bytes], object],
     ) -> None:
         self.taking = False
+        self.allowed: Container[str] = ()
+        """Of the commands that change a model or a recipe."""
         self._actions = actions
         self._journal = journal
         self._notes = notes
@@ -50,7 +52,7 @@ class Commands:
             except BadHeader as error:
                 fields = error.salvaged
                 raise Refused("bad-command", str(error)) from None
-            self._handle(_parse(fields))
+            self._handle(self._if_allowed(_parse(fields)))
         except Refused as refusal:
             name = fields.get("id")
             name = str(name)[:256] if isinstance(name, str | int) else ""
@@ -60,6 +62,12 @@ class Commands:
     def tick(self) -> None:
         for name in list(self._running):
             self._advance(name)
+
+    def _if_allowed(self, command: AnyCommand) -> AnyCommand:
+        if not isinstance(command, Trigger | FetchResult) and command.command not in self.allowed:
+            how = f'add "{command.command}" to `allow` under [commands] in the configuration'
+            raise Refused("not-allowed", f"this command is off; {how}")
+        return command
 
     def _handle(self, command: AnyCommand) -> None:
         """What it refuses is not remembered, so the same id may be tried again."""

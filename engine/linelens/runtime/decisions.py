@@ -6,7 +6,7 @@ from typing import Protocol
 
 from pydantic import BaseModel
 
-from linelens.config import Challenge
+from linelens.config.stations import Challenge
 from linelens.jobs import Answer
 from linelens.journal.reads import Entry
 from linelens.runtime.frames import Frame

@@ -1,6 +1,5 @@
 """Puts the engine together, and turns its loop from start to clean stop."""
 
-import gc
 import sqlite3
 import time
 from collections.abc import Callable
@@ -22,6 +21,8 @@ from linelens.runtime.actions import Actions
 from linelens.runtime.alarms import Alarms
 from linelens.runtime.boards import Boards
 from linelens.runtime.commands import Commands
+from linelens.runtime.companion import Parts
+from linelens.runtime.console import Console
 from linelens.runtime.decisions import is_challenge
 from linelens.runtime.draft import Draft
 from linelens.runtime.edits import Edits
@@ -31,12 +32,15 @@ from linelens.runtime.frames import Frame
 from linelens.runtime.health import Condition, Health
 from linelens.runtime.inlets import Inlets
 from linelens.runtime.intake import Intake
+from linelens.runtime.learning import Learning
 from linelens.runtime.notes import Notes
 from linelens.runtime.outbox import Outbox
 from linelens.runtime.recorder import UNAVAILABLE, Recorder
 from linelens.runtime.sinks import Sinks
 from linelens.runtime.station import Station
-from linelens.workers.process import start_worker
+from linelens.runtime.watchdog import Watchdog
+from linelens.tuning import tune_for_frames
+from linelens.workers.starting import worker_starter
 from linelens_contracts import State, Status, Topics, Verdict
 
 _TICK_S = 0.05
@@ -62,7 +66,8 @@ class Engine:
         self._sinks = own(closing(Sinks(home, loop, journal, notes)))
 
         make_station = partial(Station, decide=recorder.decide, on_whole=self._copy)
-        self._floor = floor = own(closing(Floor(partial(start_worker, loop), make_station, notes)))
+        start_worker = worker_starter(config.workers, loop)
+        self._floor = floor = own(closing(Floor(start_worker, make_station, notes)))
         accept, self._tap = Intake(floor.recipes, recorder).accept, Tap(floor.recipes)
         self._inlets = own(closing(Inlets(config, loop, accept, self._tap)))
         self._equipment = own(closing(Equipment(home, loop, floor.recipes, accept)))
@@ -75,6 +80,12 @@ class Engine:
         self._commands = Commands(actions, journal, notes, recorder, reply)
         self._publisher.listen(topics.commands(name), self._commands.receive)
         self._edits = own(closing(Edits(draft, floor, loop, self._apply)))
+
+        parts = Parts(
+            home, config, loop, journal, notes, recorder, self._outbox, floor, accept,
+            self._commands, self._boards, self._health,
+        )  # fmt: skip
+        self._companions = [own(closing(kind(parts))) for kind in (Learning, Console, Watchdog)]
 
         self._taking_frames = self._stop_asked = self._has_been_ready = self._offline = False
         self._tick_at = 0.0
@@ -104,6 +115,9 @@ class Engine:
         self._boards.configure(draft.config)
         self._mqtt.follow(self._boards.elsewhere)
         self._recorder.repeat_window_s = draft.config.journal.repeat_window_s
+        self._commands.allowed = draft.config.commands.allow
+        for companion in self._companions:
+            companion.configure(draft.config)
 
     def _start(self) -> None:
         try:
@@ -117,7 +131,7 @@ class Engine:
             self._recorder.settle_interrupted()
         except sqlite3.Error as error:
             raise LinelensError(f"the journal cannot be written: {error}") from None
-        gc.freeze()  # A full collection would otherwise walk every module, in the midst of a frame.
+        tune_for_frames()
         self._take_frames(True)
         for part in (self._mqtt, self._inlets, self._edits):
             part.start()
@@ -149,6 +163,7 @@ class Engine:
         )
         self._offline = True
         self._report_health(time.monotonic())
+        publisher.flush()
         self._turn_until(or_no_use(lambda: publisher.acknowledged == publisher.sent))
         self._turn_until(lambda: self._sinks.drained or time.monotonic() > give_up_at)
         self._recorder.save_progress()
@@ -159,17 +174,20 @@ class Engine:
             self._turn()
 
     def _turn(self) -> None:
-        stations = self._floor.stations
-        wake_at = min([self._tick_at, *filter(None, (station.next_due for station in stations))])
+        pools = self._floor.pools.values()
+        wake_at = min([self._tick_at, *(pool.next_due for pool in pools)])
         self._loop.turn(0 if self._recorder.has_urgent_notes else wake_at - time.monotonic())
         now = time.monotonic()
-        for station in stations:
-            station.expire(now)
-        for pool in self._floor.pools.values():
+        for pool in pools:
             pool.dispatch(now)  # Before the commit, so that workers are busy while the disk is.
         self._recorder.commit(now, self._abandon)
         self._outbox.pump(now)
+        self._publisher.flush()
         self._mqtt.acknowledge()
+        if released := self._recorder.released:
+            self._recorder.released = []
+            for companion in self._companions:
+                companion.follow(released)
         if now >= self._tick_at:
             self._tick_at = now + _TICK_S
             self._tick(now)
@@ -183,7 +201,10 @@ class Engine:
         self._commands.tick()
         if self._taking_frames:
             self._boards.tick(now, self._mqtt.caught_up)
+        for companion in self._companions:
+            companion.tick(now)
         self._report_health(now)
+        self._publisher.flush()
 
     def _follow(self, verdict: Verdict) -> None:
         self._alarms.follow(verdict)
@@ -204,7 +225,7 @@ class Engine:
 
     def _report_health(self, now: float) -> None:
         listening = self._taking_frames and self._mqtt.subscribed and self._publisher.listening
-        self._has_been_ready |= listening and not self._equipment.connecting
+        self._has_been_ready |= listening and not self._waits_for_a_part
         can_decide = listening and not self._mqtt.behind and not self._recorder.problem
         stations = []
         for name, recipes in self._floor.recipes.items():
@@ -215,6 +236,10 @@ class Engine:
         state: State = "degraded" if problems else "ready" if self._has_been_ready else "starting"
         self._health.report("offline" if self._offline else state, stations, problems, now)
 
+    @property
+    def _waits_for_a_part(self) -> bool:
+        return self._equipment.connecting or any(each.starting for each in self._companions)
+
     def _problems(self) -> list[str]:
         problems = [self._recorder.problem, self._edits.problem]
         if not self._mqtt.subscribed:
@@ -222,4 +247,6 @@ class Engine:
         for recipes in self._floor.recipes.values():
             problems += recipes.problems
         problems += self._alarms.problems(self._floor.recipes)
+        for companion in self._companions:
+            problems += companion.problems
         return [*filter(None, problems), *self._equipment.problems, *self._sinks.problems]

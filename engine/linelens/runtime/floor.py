@@ -76,7 +76,7 @@ class Floor:
             if name not in self.recipes:
                 station = self._make_station(next(iter(plans.values())))
                 self.stations.append(station)
-                pool.stations.append(station)
+                pool.add(station)
                 self.recipes[name] = Recipes(station, pool, self._notes)
             self.recipes[name].adopt(self.draft.planner, plans, loaded)
         self.draft, self._loading = None, {}

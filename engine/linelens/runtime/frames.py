@@ -1,9 +1,10 @@
 """A frame between its acceptance and its verdicts."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
+from typing import NamedTuple
 
 from linelens.bus.delivery import Asker
 from linelens.expectations import split_keyed, without_nulls
@@ -11,7 +12,7 @@ from linelens.inspector import Report
 from linelens.jobs import Answer, Payload
 from linelens.runtime.plans import Plan
 from linelens.verdicts import Inspection
-from linelens_contracts import FrameHeader
+from linelens_contracts import FrameHeader, Verdict
 
 # Starts above every key that an earlier run can have left in the journal.
 _keys = count(time.time_ns())
@@ -32,15 +33,27 @@ class Frame:
     started_tick: float | None = None
     alone: bool = False
     """It was in a batch that ended a worker, and may be the cause."""
+    due_tick: float = field(init=False)
+    """A little before the deadline, which leaves time to journal and publish an error."""
 
-    @property
-    def due_tick(self) -> float:
-        """A little before the deadline, which leaves time to journal and publish an error."""
+    def __post_init__(self) -> None:
         deadline_s = self.plan.deadline_s
-        return self.accepted_tick + deadline_s - min(deadline_s / 10, 0.05)
+        self.due_tick = self.accepted_tick + deadline_s - min(deadline_s / 10, 0.05)
 
     def will_answer(self, asker: Asker) -> bool:
         return any(each.peer == asker.peer for each in self.askers)
+
+
+class Decided(NamedTuple):
+    """A frame whose verdicts are in the journal, and on their way out."""
+
+    row: int | None
+    """In the journal's `results`. None while the journal cannot be written."""
+    header: FrameHeader
+    plan: Plan
+    views: Mapping[str, Payload]
+    """As far as they came. Holding on to them holds their memory."""
+    verdicts: Sequence[Verdict]
 
 
 def answer_all(

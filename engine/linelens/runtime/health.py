@@ -36,6 +36,8 @@ class Health:
         self._topics = topics
         self._publisher = publisher
         self._reported: tuple[State, Sequence[Condition], Sequence[str]] | None = None
+        self.status = Status(engine=engine, state="starting")
+        """The latest, whether or not the broker has it."""
         self._status_is_out = False
         self._beat = 0
         self._beat_at = 0.0
@@ -56,7 +58,7 @@ class Health:
             self._reported = (state, stations, problems)
             self._status_is_out = False
         if not self._status_is_out:
-            status = Status(
+            self.status = status = Status(
                 engine=self._engine,
                 state=state,
                 stations={each.plan.station: _describe(each) for each in stations},

@@ -19,6 +19,8 @@ from linelens.verdicts import make_result
 from linelens_contracts import FrameHeader, Outcome
 from linelens_contracts.wire import MAX_PAYLOAD_BYTES, BadHeader, decode_header
 
+_ID_BYTES = 40
+
 
 class Intake:
     def __init__(self, stations: Mapping[str, Recipes], recorder: Recorder) -> None:
@@ -32,7 +34,7 @@ class Intake:
             self._unknown_station(delivery, header)
             return
         station = recipes.station
-        fingerprint = _fingerprint(delivery)
+        fingerprint = _fingerprint(delivery, header if refusal is None else None)
         # Each bare file gets an id of its own, so it is a repeat only if the broker repeats it.
         can_repeat = delivery.header is not None or delivery.redelivered
         if can_repeat and self._recorder.answer_repeat(fingerprint, delivery, station.plan):
@@ -51,7 +53,7 @@ class Intake:
 
     def _is_surplus_view(self, station: Station, header: FrameHeader, delivery: Delivery) -> bool:
         """A view that no inspection uses must not open a second frame under the same id."""
-        if (frame := station.completed_without(header)) is None:
+        if (frame := station.completed_without(header, time.monotonic())) is None:
             return False
         if frame.plan.views == {ONLY_VIEW}:  # Dropping it would leave a picture unseen.
             event = "each view is inspected as a frame of its own; set `view` in the inspections"
@@ -103,9 +105,10 @@ def _made_up_id() -> str:
     return f"auto-{os.urandom(8).hex()}"
 
 
-def _fingerprint(delivery: Delivery) -> bytes:
+def _fingerprint(delivery: Delivery, read: FrameHeader | None) -> bytes:
+    """It starts with the id, so that frames which count up share a page of the journal's index."""
     header = b"%d" % delivery.packet_id if delivery.header is None else delivery.header
     digest = xxh3_128(b"%b/%d/%b" % (delivery.station.encode(), len(header), header))
     for part in (delivery.data, *delivery.marks):
         digest.update(part)
-    return digest.digest()
+    return (read.id.encode()[:_ID_BYTES] if read and delivery.header else b"") + digest.digest()

@@ -25,6 +25,11 @@ class Notes:
     def put(self, table: str, key: Row, *values: object) -> None:
         self._rows[table][key] = (*key, *values)
 
+    def append(self, table: str, *values: object) -> None:
+        """A new row of a table that numbers its rows itself."""
+        rows = self._rows[table]
+        rows[len(rows)] = (None, *values)
+
     def pending(self, table: str, key: Row) -> Row | None:
         return self._rows[table].get(key) if table in self._rows else None
 

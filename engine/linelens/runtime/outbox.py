@@ -3,6 +3,7 @@
 import sqlite3
 import time
 from collections import deque
+from collections.abc import Sequence
 
 from linelens.bus.publisher import Publisher
 from linelens.journal.reads import Entry
@@ -29,7 +30,8 @@ class Cursor:
         self._on_the_way.append((row, self._publisher.sent))
 
     def note_acknowledgements(self) -> None:
-        while self._on_the_way and self._on_the_way[0][1] <= self._publisher.acknowledged:
+        acknowledged = self._publisher.acknowledged if self._on_the_way else 0
+        while self._on_the_way and self._on_the_way[0][1] <= acknowledged:
             self.delivered, _ = self._on_the_way.popleft()
 
     def _start_over(self) -> None:
@@ -46,6 +48,7 @@ class Outbox:
         self._publisher = publisher
         self._topics = topics
         self._newest_of_last_run = journal.newest
+        self._fresh: list[tuple[int, Entry]] = []
         self._unjournalled: deque[Entry] = deque(maxlen=_MAX_UNJOURNALLED)
 
     @property
@@ -55,6 +58,10 @@ class Outbox:
 
     def add_unjournalled(self, entry: Entry) -> None:
         self._unjournalled.append(entry)
+
+    def add_committed(self, first_row: int, entries: Sequence[Entry]) -> None:
+        """While the broker keeps up, these need not be read back from the journal."""
+        self._fresh = list(enumerate(entries, first_row))
 
     def pump(self, now: float) -> None:
         journal, has_room = self._journal, self._publisher.has_room
@@ -75,7 +82,9 @@ class Outbox:
             self._unjournalled.popleft()
 
     def _publish_results(self) -> bool:
-        entries = self._journal.entries_after(self.results.published, _ROWS_PER_READ)
+        entries, self._fresh = self._fresh, []
+        if not entries or entries[0][0] != self.results.published + 1:
+            entries = self._journal.entries_after(self.results.published, _ROWS_PER_READ)
         for row, entry in entries:
             if not self._publish(entry, this_run=row > self._newest_of_last_run):
                 return False
@@ -93,8 +102,9 @@ class Outbox:
     def _publish(self, entry: Entry, this_run: bool) -> bool:
         topics, publish = self._topics, self._publisher.publish
         verdicts = topics.observed if entry.observed else topics.verdicts
-        if not all(publish(verdicts(entry.station, name), body) for name, body in entry.verdicts):
-            return False
+        for name, body in entry.verdicts:
+            if not publish(verdicts(entry.station, name), body):
+                return False
         if entry.observed:
             return True
         held_s = (

@@ -5,7 +5,8 @@ from functools import cached_property
 from itertools import count
 from pathlib import Path
 
-from linelens.config import Challenge, Config, InspectionConfig, RecipeConfig
+from linelens.config import Config
+from linelens.config.stations import Challenge, InspectionConfig, RecipeConfig
 from linelens.errors import LinelensError, suggest
 from linelens.named_files import Shelf
 from linelens.plugins import Plugins

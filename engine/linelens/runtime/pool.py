@@ -1,7 +1,8 @@
 """A set of workers, the plans that they keep loaded, and the stations that they serve in turn."""
 
+import math
 import time
-from collections import Counter, deque
+from collections import Counter, OrderedDict
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -48,8 +49,9 @@ class _Seat:
 class Pool:
     def __init__(self, start_worker: StartWorker, size: int) -> None:
         self.size = size
-        self.stations: deque[Station] = deque()
-        """In the order of their next turns."""
+        self.stations: list[Station] = []
+        self._busy: OrderedDict[Station, None] = OrderedDict()
+        """In the order of their next turns. Idle stations cost a turn of the loop nothing."""
         self._start_worker = start_worker
         self._seats = [_Seat() for _ in range(size)]
         self._turn_s = _LONGEST_TURN_S
@@ -58,6 +60,14 @@ class Pool:
         self._proven: set[int] = set()
         self._refusals: dict[int, str] = {}
         self._fatal_loads: Counter[int] = Counter()
+
+    @property
+    def next_due(self) -> float:
+        return min((station.next_due or math.inf for station in self._busy), default=math.inf)
+
+    def add(self, station: Station) -> None:
+        self.stations.append(station)
+        station.on_busy = self._busy.setdefault
 
     def want(self, plan: Plan) -> None:
         self._wanted[plan.id] = plan
@@ -95,6 +105,8 @@ class Pool:
     def tick(self, now: float) -> None:
         # Long enough to spread the cost of a hand-over, short enough for the others to wait.
         self._turn_s = min([_LONGEST_TURN_S, *(s.plan.deadline_s / 20 for s in self.stations)])
+        for station in self.stations:
+            station.expire(now)  # An idle one, too, has old ids to forget.
         for plan in [plan for plan, until in self._retired.items() if until < now]:
             del self._retired[plan]
             self.drop(plan)
@@ -108,6 +120,11 @@ class Pool:
         self._load_next()
 
     def dispatch(self, now: float) -> None:
+        """Close the frames that are due, and give each free worker a batch."""
+        for station in list(self._busy):
+            station.expire(now)
+            if station.idle:
+                del self._busy[station]
         for seat in self._seats:
             if seat.worker and seat.loaded and not seat.batch:
                 self._give_work(seat, seat.worker, now)
@@ -119,9 +136,8 @@ class Pool:
                 seat.worker = None
 
     def _give_work(self, seat: _Seat, worker: Worker, now: float) -> None:
-        for _ in range(len(self.stations)):
-            station = self.stations[0]
-            self.stations.rotate(-1)
+        for station in list(self._busy):
+            self._busy.move_to_end(station)
             if frames := station.take_batch(seat.loaded, len(self._seats), self._turn_s, now):
                 plan = frames[0].plan
                 seat.batch = (station, frames)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 
-from linelens.config import StationConfig
+from linelens.config.stations import StationConfig
 from linelens.errors import LinelensError, suggest
 from linelens.inspector import Report, error_report
 from linelens.log import warn_sparingly

@@ -2,13 +2,13 @@
 
 import sqlite3
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from linelens.bus.delivery import Delivery
 from linelens.inspector import error_report
-from linelens.jobs import Answer
+from linelens.jobs import Answer, Payload
 from linelens.journal.reads import Entry
 from linelens.journal.store import DELIVERED, FOLLOWED, NOTIFIED, Changes, Decision, Journal
 from linelens.log import log, warn_sparingly
@@ -20,7 +20,7 @@ from linelens.runtime.decisions import (
     make_entry,
     make_verdicts,
 )
-from linelens.runtime.frames import Frame, answer_all
+from linelens.runtime.frames import Decided, Frame, answer_all
 from linelens.runtime.notes import Notes
 from linelens.runtime.outbox import Outbox
 from linelens.runtime.plans import Plan
@@ -37,6 +37,7 @@ class _Decided(NamedTuple):
     frame: Frame
     verdicts: list[Verdict]
     n: int
+    views: Mapping[str, Payload]
 
 
 class Recorder:
@@ -47,6 +48,8 @@ class Recorder:
     ) -> None:
         self.problem: str | None = None
         self.repeat_window_s = 0.0
+        self.released: list[Decided] = []
+        """What the commits have let out, for whoever takes it from here."""
         self._journal = journal
         self._notes = notes
         self._outbox = outbox
@@ -158,7 +161,11 @@ class Recorder:
             decisions = [_decision(_unavailable(each)) for each in self._decided.values()]
             for decision in decisions:
                 self._outbox.add_unjournalled(decision.entry)
-        self._release(decisions)
+            self._release(decisions, None)
+        else:
+            first_row = self._journal.newest - len(decisions) + 1
+            self._outbox.add_committed(first_row, [decision.entry for decision in decisions])
+            self._release(decisions, first_row)
 
     @property
     def has_urgent_notes(self) -> bool:
@@ -186,14 +193,16 @@ class Recorder:
             self.problem = None
             log.info("the journal can be written again")
 
-    def _release(self, decisions: Sequence[Decision]) -> None:
-        for (frame, _, _), decision in zip(self._decided.values(), decisions, strict=True):
+    def _release(self, decisions: Sequence[Decision], first_row: int | None) -> None:
+        for index, (frame, verdicts, _, views) in enumerate(self._decided.values()):
+            entry, row = decisions[index].entry, first_row and first_row + index
+            self.released.append(Decided(row, frame.header, frame.plan, views, verdicts))
             for fingerprint in frame.fingerprints:
                 self._in_hand.pop(fingerprint, None)
             for asker in frame.askers:
-                asker.reply(for_sender(decision.entry.result, decision.entry.observed))
-            self._follow(decision.verdicts[0])
-            for verdict in decision.verdicts:
+                asker.reply(for_sender(entry.result, entry.observed))
+            self._follow(verdicts[0])
+            for verdict in verdicts:
                 if verdict.outcome is Outcome.ERROR:
                     fields = verdict.model_dump(include={"station", "frame", "reason", "summary"})
                     warn_sparingly("could not inspect", verdict.station + verdict.reason, **fields)
@@ -207,15 +216,16 @@ class Recorder:
 
 def _decided(frame: Frame, answers: Sequence[Answer], n: int) -> _Decided:
     waited_s = time.monotonic() - frame.accepted_tick
-    return _Decided(frame, make_verdicts(frame.plan, frame.header, answers, waited_s, n), n)
+    verdicts = make_verdicts(frame.plan, frame.header, answers, waited_s, n)
+    return _Decided(frame, verdicts, n, frame.views)
 
 
 def _decision(decided: _Decided) -> Decision:
-    frame, verdicts, _ = decided
+    frame, verdicts, *_ = decided
     entry = make_entry(verdicts, frame.plan.deadline_s)
     return Decision(entry, verdicts, frame.fingerprints, frame.marks)
 
 
 def _unavailable(decided: _Decided) -> _Decided:
-    frame, _, n = decided
+    frame, _, n, _ = decided
     return _decided(frame, answer_all(frame.plan.inspections, frame.header, UNAVAILABLE), n)

@@ -14,7 +14,7 @@ from linelens_contracts import FrameHeader
 
 MAX_OPEN_FRAMES = 4096
 MAX_OPEN_BYTES = 512 * 1024 * 1024
-_MAX_BATCH = 64
+_MAX_BATCH, _MAX_BATCH_BYTES = 64, 8 * 1024 * 1024
 
 Decide = Callable[[Frame, Sequence[Answer]], None]
 
@@ -25,6 +25,8 @@ class Station:
     ) -> None:
         self.name = plan.station
         self.plan = plan
+        self.on_busy: Callable[[Station], None] = lambda _: None
+        """Hears when it stops being idle."""
         self._decide = decide
         self._on_whole = on_whole
         self._open: OrderedDict[int, Frame] = OrderedDict()
@@ -89,10 +91,12 @@ class Station:
             if view in frame.plan.views - frame.views.keys() or frame.plan.views == {ONLY_VIEW}:
                 self.fail(frame, report)
 
-    def completed_without(self, header: FrameHeader) -> Frame | None:
+    def completed_without(self, header: FrameHeader, now: float) -> Frame | None:
         """The frame that this view belongs to, if that was complete before the view came."""
         frame = self._joined.get(header.id)
-        if frame is None or header.view in (frame.header.view, *frame.plan.views):
+        if frame is None or now >= frame.due_tick:
+            return None
+        if header.view in (frame.header.view, *frame.plan.views):
             return None
         return frame if _agree(frame, header) else None
 
@@ -117,6 +121,7 @@ class Station:
         size = 1
         if cost and not first.alone:
             fitting = int(min((first.due_tick - now) / 2, turn_s) / cost)
+            fitting = min(fitting, _MAX_BATCH_BYTES * len(self._open) // (self._open_bytes + 1))
             size = max(1, min(fitting, _MAX_BATCH, -(-len(self._waiting) // workers)))
         followers = islice(self._waiting.values(), 1, size)
         batch = [first, *takewhile(lambda f: f.plan is first.plan and not f.alone, followers)]
@@ -161,7 +166,8 @@ class Station:
 
     def _open_frame(self, header: FrameHeader, now: float) -> Frame:
         frame = Frame(header, self.plan, now)
-        newest = next(reversed(self._open.values()), frame)
+        if (newest := next(reversed(self._open.values()), frame)) is frame:
+            self.on_busy(self)
         self._open[frame.key] = frame
         if frame.due_tick < newest.due_tick:  # The deadline has just been shortened.
             self._open = OrderedDict(sorted(self._open.items(), key=lambda it: it[1].due_tick))
@@ -212,8 +218,8 @@ class Station:
         if self._joining.get(frame.header.id) is frame:
             del self._joining[frame.header.id]
         self._open_bytes -= sum(len(payload.data) for payload in frame.views.values())
-        frame.views = {}
         self._decide(frame, answers)
+        frame.views = {}
 
 
 def _agree(frame: Frame, header: FrameHeader) -> bool:

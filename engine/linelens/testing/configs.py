@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from linelens.bus.addresses import reachable
-from linelens.config import MqttConfig, ZeroMQConfig, read_config
+from linelens.config import read_config
+from linelens.config.bus import MqttConfig, ZeroMQConfig
 from linelens.validation import read_table, validate
 
 CONFIG_NAME = "linelens.toml"

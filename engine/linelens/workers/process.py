@@ -1,13 +1,16 @@
 """The engine's side of a child process: a worker, a source or a sink."""
 
+import os
 import socket
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
 from linelens.child import end_child, start_child
 from linelens.log import log
 from linelens.loop import Loop
+from linelens.workers.arena import open_shared_file
 from linelens.workers.channel import Channel
 from linelens.workers.protocol import Ended, Event, Worker
 
@@ -28,11 +31,13 @@ class ChildProcess:
         self._loop = loop
         self._on_event = on_event
         self._socket, theirs = socket.socketpair()
-        with theirs:
-            self._process = start_child(module, theirs.fileno(), [theirs.fileno()])
+        with theirs, ExitStack() as afterwards:
+            afterwards.callback(os.close, shared_file := open_shared_file())
+            self._channel = Channel(self._socket, shared_file, 0)
+            descriptors = theirs.fileno(), shared_file
+            self._process = start_child(module, *descriptors, keep=descriptors)
         self.pid = self._process.pid
         self._socket.setblocking(False)
-        self._channel = Channel(self._socket)
         loop.watch(self._socket.fileno(), self._read)
 
     def send(self, request: object) -> None:

@@ -1,6 +1,5 @@
 """A worker process: inspects on its main thread, and loads models on another meanwhile."""
 
-import gc
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,8 +8,9 @@ from linelens.errors import describe
 from linelens.pipeline import Pipeline
 from linelens.plugins import Plugins
 from linelens.steps import Step
+from linelens.tuning import tune_for_frames
 from linelens.workers.channel import Channel, serve_parent
-from linelens.workers.protocol import Event, Inspect, Inspected, Load, Loaded, Unload
+from linelens.workers.protocol import Event, Inspect, Inspected, Load, Loaded, Request, Unload
 
 
 class Server:
@@ -18,19 +18,24 @@ class Server:
         self._channel = channel
         self._sending = threading.Lock()
         self._pipeline = Pipeline(Plugins().inspector)
+        self._loader = ThreadPoolExecutor(1)
         self._plans: dict[int, Sequence[Step]] = {}
 
     def serve(self) -> None:
-        gc.freeze()  # Keeps the imported modules out of every later collection.
-        loader = ThreadPoolExecutor(1)
+        tune_for_frames()
         while True:
-            match self._channel.receive():
-                case Inspect(plan, jobs):
-                    self._send(Inspected(self._pipeline.run(self._plans[plan], jobs)))
-                case Load(plan, steps):
-                    loader.submit(self._load, plan, steps)
-                case Unload(plan):
-                    loader.submit(self._unload, plan)
+            if answer := self._handle(self._channel.receive()):
+                self._send(answer)  # Its frames' memory is free again by now.
+
+    def _handle(self, request: Request) -> Event | None:
+        match request:
+            case Inspect(plan, jobs):
+                return Inspected(self._pipeline.run(self._plans[plan], jobs))
+            case Load(plan, steps):
+                self._loader.submit(self._load, plan, steps)
+            case Unload(plan):
+                self._loader.submit(self._unload, plan)
+        return None
 
     def _load(self, plan: int, steps: Sequence[Step]) -> None:
         for step in steps:

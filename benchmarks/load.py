@@ -1,0 +1,82 @@
+"""A sender that costs as little as it can, so that the engine is what is measured."""
+
+import json
+import os
+import subprocess
+import time
+from collections.abc import Sequence
+from contextlib import closing
+from itertools import cycle, islice
+
+import zmq
+
+Shot = tuple[dict, bytes]
+"""Fields of the header, and the image."""
+
+
+def flat_out(address: str, station: str, shots: Sequence[Shot], count: int, window: int) -> float:
+    """Frames a second, with `window` of them unanswered. Raises if any ends in an error."""
+    messages = iter(_messages(station, shots, count))
+    with closing(_dealer(address)) as socket:
+        began = time.perf_counter()
+        for message in islice(messages, window):
+            _send(socket, message)
+        for _ in range(count):
+            _receive(socket)
+            if message := next(messages, None):
+                _send(socket, message)
+        return count / (time.perf_counter() - began)
+
+
+def one_at_a_time(address: str, station: str, shots: Sequence[Shot], count: int) -> list[float]:
+    """Milliseconds from sending each frame to its result."""
+    took = []
+    with closing(_dealer(address)) as socket:
+        for message in _messages(station, shots, count):
+            began = time.perf_counter()
+            _send(socket, message)
+            _receive(socket)
+            took.append(1000 * (time.perf_counter() - began))
+    return took
+
+
+def through_the_broker(port: int, *load, count: int, window: int) -> float:
+    """As `flat_out`, but until a subscriber at the broker has had every result."""
+    listen = ["mosquitto_sub", "-h", "127.0.0.1", "-p", port, "-q", 1, "-t", "linelens/results/#"]
+    command = map(str, [*listen, "-C", count, "-W", 120])
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as subscriber:
+        time.sleep(0.2)
+        sending_s = count / flat_out(*load, count, window)
+        answered = time.perf_counter()
+        if subscriber.wait():
+            raise RuntimeError("not every result came through the broker")
+        return count / (sending_s + time.perf_counter() - answered)
+
+
+def _messages(station: str, shots: Sequence[Shot], count: int) -> list[tuple[bytes, ...]]:
+    topic, run = f"linelens/frames/{station}".encode(), os.urandom(4).hex()
+    return [
+        (topic, json.dumps({"id": f"{run}-{number}", **fields}).encode(), data)
+        for number, (fields, data) in enumerate(islice(cycle(shots), count))
+    ]
+
+
+def _dealer(address: str) -> zmq.Socket:
+    socket = zmq.Context.instance().socket(zmq.DEALER)
+    socket.linger, socket.immediate, socket.rcvtimeo = 0, 1, 60_000
+    socket.connect(address)
+    socket.poll(10_000, zmq.POLLOUT)
+    return socket
+
+
+def _send(socket: zmq.Socket, message: tuple[bytes, ...], more: int = int(zmq.SNDMORE)) -> None:
+    topic, header, data = message
+    socket.send(topic, more)
+    socket.send(header, more)
+    socket.send(data, copy=False)
+
+
+def _receive(socket: zmq.Socket) -> None:
+    socket.recv()
+    if b'"code":4' in (result := socket.recv()):
+        raise RuntimeError(f"a frame ended in an error: {result.decode()}")

@@ -1,0 +1,11 @@
+"""`[journal]`."""
+
+from pydantic import (
+    BaseModel,
+)
+
+from linelens.config.values import Positive
+
+
+class JournalConfig(BaseModel):
+    repeat_window_s: Positive = 3600

@@ -1,0 +1,9 @@
+"""`[kept]`."""
+
+from pydantic import (
+    BaseModel,
+)
+
+
+class KeptConfig(BaseModel):
+    pass

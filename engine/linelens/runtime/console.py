@@ -1,0 +1,5 @@
+from linelens.runtime.companion import Companion
+
+
+class Console(Companion):
+    pass
