@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from ipaddress import ip_address
 from urllib.parse import unquote, urlsplit
 
 
@@ -39,3 +40,11 @@ def check_zeromq_address(address: str) -> str:
 def reachable(listen: str) -> str:
     """The address at which this machine reaches a socket that is bound to `listen`."""
     return re.sub(r"^tcp://(\*|0\.0\.0\.0):", "tcp://127.0.0.1:", listen)
+
+
+def is_loopback(host: str) -> bool:
+    """Whether only this machine can reach what listens on `host`. No name is looked up."""
+    try:
+        return ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
