@@ -7,6 +7,7 @@ from pydantic.json_schema import models_json_schema
 
 from linelens_contracts.boards import Alarm, BoardSummary
 from linelens_contracts.commands import Command, Reply
+from linelens_contracts.disposition import Disposition
 from linelens_contracts.frame import FrameHeader
 from linelens_contracts.status import Ready, Status
 from linelens_contracts.topics import DEFAULT_PREFIX, Topics
@@ -31,6 +32,7 @@ CHANNELS = {
     "replies": Channel(_ENGINE, Reply, "The answer to a command"),
     "results": Channel(_STATION, Result, "One flat result per frame"),
     "late": Channel(_STATION, Result, "A result that an outage held back"),
+    "dispositions": Channel(_STATION, Disposition, "A result after an operator's decision"),
     "verdicts": Channel(_INSPECTION, Verdict, "One verdict per frame and inspection"),
     "observed": Channel(_INSPECTION, Verdict, "A verdict of a station that only observes"),
     "boards": Channel((), BoardSummary, "One summary per board"),

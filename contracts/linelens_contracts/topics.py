@@ -48,6 +48,9 @@ class Topics:
     def late(self, station: str) -> str:
         return f"{self.prefix}/late/{station}"
 
+    def dispositions(self, station: str) -> str:
+        return f"{self.prefix}/dispositions/{station}"
+
     def ready(self, station: str) -> str:
         return f"{self.prefix}/ready/{station}"
 

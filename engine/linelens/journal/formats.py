@@ -74,6 +74,10 @@ CREATE TABLE sites (
     PRIMARY KEY (route, serial, station, site)
 ) WITHOUT ROWID;
 """
+_FORMAT_3 = """
+-- An operator's row has a `Review` as its body.
+CREATE INDEX reviews ON verdicts (result) WHERE role = 'operator';
+"""
 # Each takes a journal from the format before it. A new journal goes through them all.
-MIGRATIONS = (_FORMAT_1, _FORMAT_2)
+MIGRATIONS = (_FORMAT_1, _FORMAT_2, _FORMAT_3)
 JOURNAL_FORMAT = len(MIGRATIONS)
