@@ -6,7 +6,7 @@ import platform
 from importlib import import_module
 
 MODULES = ("engine", "classify", "ocr", "verify", "assembly", "exposure", "equipment")
-MODULES += ("endurance", "console", "learning", "scale")
+MODULES += ("serving", "endurance", "console", "learning", "scale")
 
 
 def main() -> None:
@@ -32,4 +32,5 @@ def main() -> None:
             print(row, flush=True)
 
 
-main()
+if __name__ == "__main__":
+    main()

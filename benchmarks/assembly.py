@@ -14,7 +14,8 @@ import numpy as np
 
 from benchmarks import assembly_simulated as simulated
 from benchmarks import assembly_tools as tools
-from benchmarks.ocr_tools import environment, share
+from benchmarks.ocr_tools import share
+from benchmarks.peers import environment
 from benchmarks.report import SHARED_DATA, Row
 from linelens.sdk import Outcome
 from linelens_plugins.assembly_detect.evaluation import auroc

@@ -10,8 +10,9 @@ from itertools import cycle, islice
 
 import zmq
 
-Shot = tuple[dict, bytes]
-"""Fields of the header, and the image."""
+Shot = Sequence[tuple[dict, bytes]]
+"""For each view of a frame, the fields of its header and its bytes."""
+Messages = list[tuple[bytes, bytes, bytes]]
 
 
 def flat_out(address: str, station: str, shots: Sequence[Shot], count: int, window: int) -> float:
@@ -53,11 +54,11 @@ def through_the_broker(port: int, *load, count: int, window: int) -> float:
         return count / (sending_s + time.perf_counter() - answered)
 
 
-def _messages(station: str, shots: Sequence[Shot], count: int) -> list[tuple[bytes, ...]]:
+def _messages(station: str, shots: Sequence[Shot], count: int) -> list[Messages]:
     topic, run = f"linelens/frames/{station}".encode(), os.urandom(4).hex()
     return [
-        (topic, json.dumps({"id": f"{run}-{number}", **fields}).encode(), data)
-        for number, (fields, data) in enumerate(islice(cycle(shots), count))
+        [(topic, json.dumps({"id": f"{run}-{n}", **head}).encode(), data) for head, data in shot]
+        for n, shot in enumerate(islice(cycle(shots), count))
     ]
 
 
@@ -69,11 +70,11 @@ def _dealer(address: str) -> zmq.Socket:
     return socket
 
 
-def _send(socket: zmq.Socket, message: tuple[bytes, ...], more: int = int(zmq.SNDMORE)) -> None:
-    topic, header, data = message
-    socket.send(topic, more)
-    socket.send(header, more)
-    socket.send(data, copy=False)
+def _send(socket: zmq.Socket, frame: Messages, more: int = int(zmq.SNDMORE)) -> None:
+    for topic, header, data in frame:
+        socket.send(topic, more)
+        socket.send(header, more)
+        socket.send(data, copy=False)
 
 
 def _receive(socket: zmq.Socket) -> None:

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.ocr_simulated import coresets, unseen_fonts
-from benchmarks.ocr_tools import environment, files_inspector, share
+from benchmarks.ocr_tools import files_inspector, share
+from benchmarks.peers import environment
 from benchmarks.report import SHARED_DATA, Row
 from linelens.sdk import LabelledFile, Outcome, find_examples, read_labels, read_picture
 from linelens_plugins.char_ocr.alphabet import SHAPES, fold, split_lines

@@ -4,7 +4,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.ocr_tools import environment, files_inspector
+from benchmarks.ocr_tools import files_inspector
+from benchmarks.peers import environment
 from benchmarks.report import Row
 from linelens.sdk import Bundle, read_labels, read_picture
 from linelens_plugins.char_ocr.alphabet import differences, fold, split_lines

@@ -1,9 +1,5 @@
 """What the benchmarks of char-ocr share."""
 
-import subprocess
-import sys
-from pathlib import Path
-
 import cv2
 
 from linelens.home import home_folder
@@ -11,18 +7,6 @@ from linelens.offline import FileInspector
 from linelens.plugins import Plugins
 from linelens.registry import Registry
 from linelens.steps import find_model, make_step
-
-_ENVIRONMENTS = Path(__file__).parents[1] / "build" / "peers"
-
-
-def environment(name: str, *packages: str) -> Path:
-    """A virtual environment of its own, made on first use."""
-    folder = _ENVIRONMENTS / name
-    if not (folder / "ready").exists():
-        subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
-        subprocess.run([folder / "bin" / "pip", "install", "--quiet", *packages], check=True)
-        (folder / "ready").touch()
-    return folder
 
 
 def files_inspector() -> FileInspector:

@@ -27,8 +27,22 @@ _MODEL_4_EPOCHS = 105
 
 def export_resnet(path: Path) -> None:
     """For timing alone, so its weights do not matter."""
-    network = nn.Sequential(timm.create_model(RESNET, num_classes=0), _head(2048, 64, 11))
-    export_onnx(network, torch.rand(1, 3, HEIGHT, WIDTH), path, ["logits"])
+    export_onnx(_resnet(), torch.rand(1, 3, HEIGHT, WIDTH), path, ["logits"])
+
+
+def resnet_for_serving(path: Path) -> None:
+    """The same, taking pictures as they are decoded."""
+
+    class FromPixels(nn.Module):
+        def forward(self, pixels: Tensor) -> Tensor:
+            return _floats(pixels.float())
+
+    example = torch.zeros(1, HEIGHT, WIDTH, 3, dtype=torch.uint8)
+    export_onnx(nn.Sequential(FromPixels(), _resnet()), example, path, ["logits"])
+
+
+def _resnet() -> nn.Module:
+    return nn.Sequential(timm.create_model(RESNET, num_classes=0), _head(2048, 64, 11))
 
 
 def frozen_resnet(dataset: Path) -> tuple[float, float] | None:

@@ -1,7 +1,7 @@
 """Inspects files with no bus, through the same pipeline as a running station."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,9 +10,11 @@ from linelens.datasets import Example
 from linelens.errors import BadExpectation
 from linelens.inspector import Inspector, error_report
 from linelens.jobs import Answer, Job, Payload
-from linelens.named_files import read_named_files
+from linelens.named_files import Shelf, read_named_files
 from linelens.pictures import Picture, TooLarge, Undecodable
 from linelens.pipeline import Pipeline
+from linelens.plugins import find_inspector
+from linelens.spreading import spread
 from linelens.steps import Step
 from linelens.verdicts import Inspection, make_verdict
 from linelens_contracts import FrameHeader, Verdict
@@ -24,6 +26,7 @@ OFFLINE = "offline"
 class FileInspector:
     def __init__(self, step: Step, kind: type[Inspector[Any, Any]]) -> None:
         self._step = step
+        self._shelf = Shelf()
         self.views = [view for view in step.views if view]
         self.input = step.input
         self._pipeline = Pipeline(lambda _: kind)
@@ -42,10 +45,16 @@ class FileInspector:
         header = FrameHeader(id=example.id)
         return make_verdict(self._inspection, header, answer, time.monotonic() - started)
 
+    def inspect_all(
+        self, examples: Sequence[Example], expects: Sequence[Mapping[str, Any]]
+    ) -> Iterator[Verdict]:
+        """In order, and on every core if there is enough to do."""
+        return spread(self._inspect_pair, list(zip(examples, expects, strict=True)))
+
     def judge(
         self, examples: Sequence[Example], expects: Sequence[Mapping[str, Any]]
     ) -> list[Verdict]:
-        return [self.inspect(*pair) for pair in zip(examples, expects, strict=True)]
+        return list(self.inspect_all(examples, expects))
 
     def draw(self, example: Example, verdict: Verdict) -> dict[str, Picture]:
         """By view. A file that cannot be read is left out; its verdict says so."""
@@ -54,6 +63,13 @@ class FileInspector:
             return self._pipeline.draw(self._step_for(verdict.expect), job, verdict)
         except (Undecodable, BadExpectation):
             return {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process loads the inspector anew."""
+        return _reopen, (self._step,)
+
+    def _inspect_pair(self, pair: tuple[Example, Mapping[str, Any]]) -> Verdict:
+        return self.inspect(*pair)
 
     def _answer(self, example: Example, expect: Mapping[str, Any]) -> Answer:
         try:
@@ -65,8 +81,12 @@ class FileInspector:
 
     def _step_for(self, expect: Mapping[str, Any]) -> Step:
         """Here an expectation comes from the user, so the files that it names are read."""
-        files = read_named_files(self.inspector.file_keys, expect, Path())
+        files = read_named_files(self.inspector.file_keys, expect, Path(), self._shelf.read)
         return replace(self._step, files={**self._step.files, **files}) if files else self._step
+
+
+def _reopen(step: Step) -> FileInspector:
+    return FileInspector(step, find_inspector(step.inspector))
 
 
 def _job(example: Example, expect: Mapping[str, Any]) -> Job:

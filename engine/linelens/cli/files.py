@@ -43,8 +43,9 @@ def inspect(
     expected = pairs(expect)
     files = _open(inspector, model, pairs(settings), identify=not expected)
     outcomes = set()
-    for example in find_examples(paths, files.views, files.input):
-        verdict = files.inspect(example, expected)
+    examples = find_examples(paths, files.views, files.input)
+    verdicts = files.inspect_all(examples, [expected] * len(examples))
+    for example, verdict in zip(examples, verdicts, strict=True):
         outcomes.add(verdict.outcome)
         if as_json:
             typer.echo(verdict.to_json().decode())
