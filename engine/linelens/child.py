@@ -8,7 +8,7 @@ import threading
 from collections.abc import Sequence
 
 # Workers are the parallelism; the libraries' own thread pools would only compete with them.
-_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
 
 
 def start_child(module: str, *arguments: int, keep: Sequence[int] = ()) -> subprocess.Popen[bytes]:
@@ -17,7 +17,7 @@ def start_child(module: str, *arguments: int, keep: Sequence[int] = ()) -> subpr
         [sys.executable, "-P", "-m", module, *map(str, arguments)],
         stdin=subprocess.PIPE,
         pass_fds=keep,
-        env=_ONE_THREAD | os.environ,
+        env=ONE_THREAD | os.environ,
         process_group=0,
     )
 

@@ -48,7 +48,7 @@ class Reader:
         found = self._one(
             "SELECT result FROM verdicts INDEXED BY verdicts_by_frame"
             " WHERE frame = ?1 AND station = ?2 AND (?3 IS NULL OR serial = ?3)"
-            " ORDER BY id DESC LIMIT 1",
+            " AND role = 'decision' ORDER BY id DESC LIMIT 1",
             frame,
             station,
             serial,
@@ -56,7 +56,8 @@ class Reader:
         return self.entries_after(found[0] - 1, 1)[0][1] if found else None
 
     def notices_after(self, row: int, most: int) -> list[tuple[int, str, bytes]]:
-        return self._all("SELECT * FROM notices WHERE id > ? ORDER BY id LIMIT ?", row, most)
+        query = "SELECT id, topic, body FROM notices WHERE id > ? ORDER BY id LIMIT ?"
+        return self._all(query, row, most)
 
     def last_seq(self, station: str, sender: str) -> int | None:
         query = "SELECT seq FROM sequences WHERE station = ? AND sender = ?"

@@ -95,6 +95,9 @@ class Journal(Reader):
 
     def _replace(self, table: str, rows: Iterable[Row]) -> None:
         if rows := list(rows):
+            if table in ("notices", "sequences"):
+                width = len(self._all(f"PRAGMA table_info({table})"))
+                rows = [(*row, None)[:width] for row in rows]
             places = ", ".join("?" * len(rows[0]))
             self._database.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({places})", rows)
 

@@ -87,7 +87,7 @@ class Floor:
         for recipes in self.recipes.values():
             for name, swapper in recipes.swappers.items():
                 if (refusal := recipes.pool.refusal(swapper.plan)) is None:
-                    started &= not recipes.pool.missing_workers(swapper.plan)
+                    started &= recipes.pool.has_started(swapper.plan)
                 elif recipes.config.all_recipes[name].preload:
                     raise LinelensError(refusal)
         return started

@@ -3,13 +3,12 @@
 import math
 import time
 from collections import Counter, OrderedDict
-from dataclasses import dataclass, field
 from functools import partial
 
 from linelens.jobs import Job
 from linelens.log import log
-from linelens.runtime.frames import Frame
 from linelens.runtime.plans import Plan
+from linelens.runtime.seats import Seat
 from linelens.runtime.station import Station
 from linelens.workers.protocol import (
     Ended,
@@ -32,20 +31,6 @@ _FATAL_LOADS = 2
 _LONGEST_TURN_S = 0.05
 
 
-@dataclass(eq=False)
-class _Seat:
-    """A place for one worker, which is filled again when its worker ends."""
-
-    worker: Worker | None = None
-    started_tick: float = -_LEAST_LIFE_S
-    loaded: set[int] = field(default_factory=set)
-    failed_until: dict[int, float] = field(default_factory=dict)
-    loading: Plan | None = None
-    batch: tuple[Station, list[Frame]] | None = None
-    load_by: float = 0
-    answer_by: float = 0
-
-
 class Pool:
     def __init__(self, start_worker: StartWorker, size: int) -> None:
         self.size = size
@@ -53,7 +38,7 @@ class Pool:
         self._busy: OrderedDict[Station, None] = OrderedDict()
         """In the order of their next turns. Idle stations cost a turn of the loop nothing."""
         self._start_worker = start_worker
-        self._seats = [_Seat() for _ in range(size)]
+        self._seats = [Seat() for _ in range(size)]
         self._turn_s = _LONGEST_TURN_S
         self._retired: dict[Plan, float] = {}
         self._wanted: dict[int, Plan] = {}
@@ -98,6 +83,10 @@ class Pool:
     def missing_workers(self, plan: Plan) -> int:
         return sum(plan.id not in seat.loaded for seat in self._seats)
 
+    def has_started(self, plan: Plan) -> bool:
+        now = time.monotonic()
+        return self.serves(plan) and all(plan.id in s.loaded or s.absent(now) for s in self._seats)
+
     def is_warm(self, plan: Plan) -> bool:
         """Whether every worker that serves anything can serve `plan`."""
         return self.serves(plan) and all(plan.id in s.loaded for s in self._seats if s.loaded)
@@ -135,7 +124,7 @@ class Pool:
                 seat.worker.kill()
                 seat.worker = None
 
-    def _give_work(self, seat: _Seat, worker: Worker, now: float) -> None:
+    def _give_work(self, seat: Seat, worker: Worker, now: float) -> None:
         for station in list(self._busy):
             self._busy.move_to_end(station)
             if frames := station.take_batch(seat.loaded, len(self._seats), self._turn_s, now):
@@ -145,7 +134,7 @@ class Pool:
                 worker.send(Inspect(plan.id, [Job(f.views, f.header.expect) for f in frames]))
                 return
 
-    def _fill(self, seat: _Seat, now: float) -> None:
+    def _fill(self, seat: Seat, now: float) -> None:
         seat.started_tick = now
         try:
             seat.worker = self._start_worker(partial(self._on_event, seat))
@@ -155,7 +144,7 @@ class Pool:
     def _load_next(self) -> None:
         now = time.monotonic()
         for seat in self._seats:
-            if seat.worker is None or seat.loading:
+            if seat.worker is None or not seat.worker.placed or seat.loading:
                 continue
             for plan in self._wanted.values():
                 if self._may_load(seat, plan, now):
@@ -163,7 +152,7 @@ class Pool:
                     seat.worker.send(Load(plan.id, plan.steps))
                     break
 
-    def _may_load(self, seat: _Seat, plan: Plan, now: float) -> bool:
+    def _may_load(self, seat: Seat, plan: Plan, now: float) -> bool:
         if plan.id in seat.loaded or plan.id in self._refusals:
             return False
         if now < seat.failed_until.get(plan.id, 0):
@@ -174,9 +163,10 @@ class Pool:
         return all(
             other.loaded and (other.loading is None or other.loading.id in self._proven)
             for other in self._seats
+            if not other.absent(now)
         )
 
-    def _on_event(self, seat: _Seat, event: Event) -> None:
+    def _on_event(self, seat: Seat, event: Event) -> None:
         match event:
             case Inspected(answers) if seat.batch:
                 (station, frames), seat.batch = seat.batch, None
@@ -190,7 +180,7 @@ class Pool:
                 self._vacate(seat, cause)
                 self.tick(time.monotonic())
 
-    def _note_load(self, seat: _Seat, plan: int, problem: str | None) -> None:
+    def _note_load(self, seat: Seat, plan: int, problem: str | None) -> None:
         if problem is None:
             seat.loaded.add(plan)
             self._proven.add(plan)
@@ -200,7 +190,7 @@ class Pool:
         else:
             self._refusals[plan] = problem
 
-    def _vacate(self, seat: _Seat, cause: str) -> None:
+    def _vacate(self, seat: Seat, cause: str) -> None:
         log.error("a worker ended", cause=cause)
         if seat.batch:
             seat.batch[0].lose(seat.batch[1], cause)

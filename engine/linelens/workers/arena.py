@@ -9,8 +9,6 @@ import os
 import tempfile
 import weakref
 
-import numpy as np
-
 # For each direction. Only what is used takes memory, and what does not fit goes by the socket.
 _SIZE = 128 * 1024 * 1024
 _ALIGNMENT = 64
@@ -49,6 +47,8 @@ class Arena:
         return place
 
     def take(self, place: int, size: int) -> memoryview:
+        import numpy as np  # Not every child is sent frames, and it is slow to import.
+
         # Every view and array that is made from this one keeps it alive.
         owner = np.frombuffer(self._memory, np.uint8, size, place)
         weakref.finalize(owner, self._memory.__setitem__, place - _ALIGNMENT, 0)

@@ -2,7 +2,7 @@
 
 import os
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
 from typing import Any
@@ -27,14 +27,19 @@ def start_worker(loop: Loop, on_event: Callable[[Event], None]) -> Worker:
 class ChildProcess:
     """Runs `module`. Its events reach `on_event`, and last of all `Ended`, unless it is killed."""
 
-    def __init__(self, loop: Loop, module: str, on_event: Callable[[Any], None]) -> None:
+    placed = True
+
+    def __init__(
+        self, loop: Loop, module: str, on_event: Callable[[Any], None], shared: Sequence[int] = ()
+    ) -> None:
+        """The child also gets the descriptors in `shared`, as its last arguments."""
         self._loop = loop
         self._on_event = on_event
         self._socket, theirs = socket.socketpair()
         with theirs, ExitStack() as afterwards:
             afterwards.callback(os.close, shared_file := open_shared_file())
             self._channel = Channel(self._socket, shared_file, 0)
-            descriptors = theirs.fileno(), shared_file
+            descriptors = theirs.fileno(), shared_file, *shared
             self._process = start_child(module, *descriptors, keep=descriptors)
         self.pid = self._process.pid
         self._socket.setblocking(False)

@@ -3,18 +3,25 @@
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Protocol
 
 from linelens.errors import describe
 from linelens.pipeline import Pipeline
 from linelens.plugins import Plugins
 from linelens.steps import Step
 from linelens.tuning import tune_for_frames
-from linelens.workers.channel import Channel, serve_parent
+from linelens.workers.channel import serve_parent
 from linelens.workers.protocol import Event, Inspect, Inspected, Load, Loaded, Request, Unload
 
 
+class Connection(Protocol):
+    def send(self, event: Event, /) -> object: ...
+
+    def receive(self) -> Request: ...
+
+
 class Server:
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, channel: Connection) -> None:
         self._channel = channel
         self._sending = threading.Lock()
         self._pipeline = Pipeline(Plugins().inspector)
