@@ -11,6 +11,7 @@ from xxhash import xxh32_hexdigest
 
 from linelens.bus.embedded import EmbeddedBroker
 from linelens.bus.mqtt_frames import MqttFrames
+from linelens.bus.peers import Peers
 from linelens.bus.publisher import Publisher
 from linelens.bus.tap import Tap
 from linelens.errors import LinelensError
@@ -50,7 +51,8 @@ _FAREWELL_S = 3
 class Engine:
     def __init__(self, draft: Draft, home: Path, resources: ExitStack) -> None:
         config, own = draft.config, resources.enter_context
-        name, topics, broker = config.engine, Topics(config.mqtt.prefix), config.mqtt.broker
+        name, topics = config.engine, Topics(config.mqtt.prefix)
+        broker = config.mqtt.connection(config.folder)
         client_id = f"linelens-{name}-{xxh32_hexdigest(topics.prefix.encode())}"
         will = topics.status(name), Status(engine=name, state="offline").to_json()
 
@@ -72,8 +74,9 @@ class Engine:
         self._inlets = own(closing(Inlets(config, loop, accept, self._tap)))
         self._equipment = own(closing(Equipment(home, loop, floor.recipes, accept)))
         mark, hear = self._health.repeat_status, self._boards.hear
+        self._peers = Peers(name, topics, self._publisher)
         self._mqtt = MqttFrames(
-            loop, broker, client_id, topics, name, accept, self._keeping_up, mark, hear
+            loop, broker, client_id, topics, name, accept, self._keeping_up, mark, hear, self._peers
         )
         actions = Actions(floor, self._equipment, recorder, draft.planner.registry)
         reply = partial(self._publisher.publish, topics.replies(name))
@@ -113,6 +116,7 @@ class Engine:
         self._equipment.configure(draft)
         self._sinks.configure(draft.config)
         self._boards.configure(draft.config)
+        self._peers.configure(draft.config.stations, draft.config.mqtt.shared)
         self._mqtt.follow(self._boards.elsewhere)
         self._recorder.repeat_window_s = draft.config.journal.repeat_window_s
         self._commands.allowed = draft.config.commands.allow
@@ -242,6 +246,7 @@ class Engine:
 
     def _problems(self) -> list[str]:
         problems = [self._recorder.problem, self._edits.problem]
+        problems += self._peers.problems
         if not self._mqtt.subscribed:
             problems.append("not subscribed to frames at the broker")
         for recipes in self._floor.recipes.values():

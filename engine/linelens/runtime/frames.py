@@ -54,6 +54,7 @@ class Decided(NamedTuple):
     views: Mapping[str, Payload]
     """As far as they came. Holding on to them holds their memory."""
     verdicts: Sequence[Verdict]
+    answers: Sequence[Answer]
 
 
 def answer_all(

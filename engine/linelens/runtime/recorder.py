@@ -38,6 +38,7 @@ class _Decided(NamedTuple):
     verdicts: list[Verdict]
     n: int
     views: Mapping[str, Payload]
+    answers: Sequence[Answer]
 
 
 class Recorder:
@@ -194,9 +195,9 @@ class Recorder:
             log.info("the journal can be written again")
 
     def _release(self, decisions: Sequence[Decision], first_row: int | None) -> None:
-        for index, (frame, verdicts, _, views) in enumerate(self._decided.values()):
+        for index, (frame, verdicts, _, views, answers) in enumerate(self._decided.values()):
             entry, row = decisions[index].entry, first_row and first_row + index
-            self.released.append(Decided(row, frame.header, frame.plan, views, verdicts))
+            self.released.append(Decided(row, frame.header, frame.plan, views, verdicts, answers))
             for fingerprint in frame.fingerprints:
                 self._in_hand.pop(fingerprint, None)
             for asker in frame.askers:
@@ -217,7 +218,7 @@ class Recorder:
 def _decided(frame: Frame, answers: Sequence[Answer], n: int) -> _Decided:
     waited_s = time.monotonic() - frame.accepted_tick
     verdicts = make_verdicts(frame.plan, frame.header, answers, waited_s, n)
-    return _Decided(frame, verdicts, n, frame.views)
+    return _Decided(frame, verdicts, n, frame.views, answers)
 
 
 def _decision(decided: _Decided) -> Decision:
@@ -227,5 +228,5 @@ def _decision(decided: _Decided) -> Decision:
 
 
 def _unavailable(decided: _Decided) -> _Decided:
-    frame, _, n, _ = decided
+    frame, _, n, *_ = decided
     return _decided(frame, answer_all(frame.plan.inspections, frame.header, UNAVAILABLE), n)

@@ -14,6 +14,7 @@ from linelens_contracts import FrameHeader
 
 MAX_OPEN_FRAMES = 4096
 MAX_OPEN_BYTES = 512 * 1024 * 1024
+MAX_VIEWS = 64
 _MAX_BATCH, _MAX_BATCH_BYTES = 64, 8 * 1024 * 1024
 
 Decide = Callable[[Frame, Sequence[Answer]], None]
@@ -184,9 +185,11 @@ class Station:
         return True
 
     def _has_room_for(self, frame: Frame) -> bool:
-        if full := len(self._open) > MAX_OPEN_FRAMES or self._open_bytes > MAX_OPEN_BYTES:
+        if len(self._open) > MAX_OPEN_FRAMES or self._open_bytes > MAX_OPEN_BYTES:
             self.fail(frame, error_report("overrun", "the station's queue is full"))
-        return not full
+        elif len(frame.views) > (most := max(MAX_VIEWS, len(frame.plan.views))):
+            self.fail(frame, error_report("overrun", f"the frame has more than {most} views"))
+        return frame.key in self._open
 
     def _shed(self, earliest_finish: float) -> None:
         """Skip frames that would be late, for later ones that need not be. The last is tried."""
