@@ -1,11 +1,9 @@
 """`[workers]`."""
 
 import os
+import re
 
-from pydantic import (
-    BaseModel,
-    Field,
-)
+from pydantic import BaseModel, Field, StrictBool, field_validator
 
 
 def _default_workers() -> int:
@@ -16,3 +14,15 @@ def _default_workers() -> int:
 
 class WorkersConfig(BaseModel):
     count: int = Field(default_factory=_default_workers, ge=1, le=256)
+    ray: str | None = None
+    trusted_network: StrictBool = False
+
+    @field_validator("ray")
+    @classmethod
+    def _names_a_running_cluster(cls, address: str | None) -> str | None:
+        if address is not None and not re.fullmatch(r"auto|[^/\s]+:\d{1,5}", address):
+            raise ValueError(
+                'give HOST:PORT of the cluster\'s head, or "auto"; '
+                "this machine joins it first, with `ray start --address`"
+            )
+        return address

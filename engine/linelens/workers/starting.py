@@ -6,7 +6,10 @@ from linelens.config.workers import WorkersConfig
 from linelens.loop import Loop
 from linelens.workers.process import start_worker
 from linelens.workers.protocol import StartWorker
+from linelens.workers.ray.cluster import Cluster
 
 
 def worker_starter(config: WorkersConfig, loop: Loop) -> StartWorker:
+    if config.ray:
+        return Cluster(config.ray, config.trusted_network, loop).start_worker
     return partial(start_worker, loop)
