@@ -29,6 +29,15 @@ class SourceStatus(Message):
     problem: str | None
 
 
+class Drift(Message):
+    """Something that has moved away from how it was when the recipe first ran."""
+
+    inspection: str
+    view: str = Field(description="Empty for a frame of one picture, and for confidence.")
+    signal: Literal["light", "focus", "confidence"]
+    summary: str = Field(description="For people.")
+
+
 class StationStatus(Message):
     ready: bool
     recipe: str
@@ -37,6 +46,7 @@ class StationStatus(Message):
     recipes: list[str] = Field(default_factory=list, description="All that it can switch to.")
     mode: Mode = "live"
     sources: dict[str, SourceStatus] = Field(default_factory=dict)
+    drift: list[Drift] = Field(default_factory=list, description="Empty while it is steady.")
 
 
 class Status(Message):

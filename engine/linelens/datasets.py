@@ -82,12 +82,12 @@ def split_folders(root: Path, split: Literal["train", "test"]) -> list[Path]:
     return train + validation if train else [root]
 
 
-def _is_clutter(name: str) -> bool:
+def is_clutter(name: str) -> bool:
     return name.startswith((".", "~$")) or name in _SYSTEM_FOLDERS or name.casefold() == LABELS
 
 
 def _subfolders(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.iterdir() if path.is_dir() and not _is_clutter(path.name))
+    return sorted(path for path in folder.iterdir() if path.is_dir() and not is_clutter(path.name))
 
 
 def _files_under(top: Path, suffixes: frozenset[str]) -> list[Path]:
@@ -98,8 +98,8 @@ def _files_under(top: Path, suffixes: frozenset[str]) -> list[Path]:
             subfolders.clear()
             continue
         visited.add(real)
-        subfolders[:] = sorted(name for name in subfolders if not _is_clutter(name))
-        files = (Path(folder, name) for name in sorted(names) if not _is_clutter(name))
+        subfolders[:] = sorted(name for name in subfolders if not is_clutter(name))
+        files = (Path(folder, name) for name in sorted(names) if not is_clutter(name))
         found += (file for file in files if file.suffix.lower() in suffixes)
     return found
 

@@ -25,6 +25,8 @@ SettingsT = TypeVar("SettingsT", bound=BaseModel)
 ExpectT = TypeVar("ExpectT", bound=BaseModel)
 
 InputKind = Literal["picture", "grid"]
+DatasetKind = Literal["classes", "text"]
+"""Pictures in `<class>/` folders, or with their text in a `labels.csv`."""
 Judge = Callable[[Sequence["Example"], Sequence[Mapping[str, Any]]], list[Verdict]]
 """Inspects examples, each with its own expectation, just as a running station would."""
 
@@ -90,6 +92,12 @@ class Inspector(ABC, Generic[SettingsT, ExpectT]):
     """The bundle to use where the configuration names no model."""
     file_keys: ClassVar[Sequence[str]] = ()
     """Keys of `Expect` under which a file may be named. The inspector gets a `NamedFile`."""
+    learns_from: ClassVar[DatasetKind | None] = None
+    """What `train` reads. If set, the inspector can be retrained from reviewed frames."""
+    coreset_size: ClassVar[int] = 600
+    """How many frames of a dataset travel with its model, so that a retrain forgets nothing."""
+    needs_coreset: ClassVar[bool] = True
+    """False if `retrain` keeps by itself what a model with no coreset knows."""
 
     input: InputKind = "picture"
     """What a frame holds, unless the bundle says."""
@@ -123,6 +131,14 @@ class Inspector(ABC, Generic[SettingsT, ExpectT]):
     def train(cls, dataset: Path, out: Path, options: Mapping[str, Any]) -> Bundle:
         """Learn from `dataset`, and write a bundle into the empty folder `out`."""
         raise LinelensError(f"{cls.name} cannot be trained")
+
+    def retrain(self, dataset: Path, out: Path) -> Bundle:
+        """The next version of this model, from its coreset and reviewed frames in one dataset."""
+        return self.train(dataset, out, {})
+
+    def implied_label(self, verdict: Verdict, accepted: bool) -> str | None:
+        """The class or text of a frame that an operator only accepted or rejected, if known."""
+        return None
 
     @classmethod
     def adopt(cls, description: Mapping[str, Any], folder: Path, out: Path) -> Bundle:

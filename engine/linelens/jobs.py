@@ -20,10 +20,22 @@ class Job(NamedTuple):
     expect: Mapping[str, Any]
 
 
+class Look(NamedTuple):
+    """How one view looked."""
+
+    view: str
+    light: float
+    focus: float
+    scale: float
+    """At which it was decoded. `focus` means something else at another."""
+
+
 class Answer(NamedTuple):
     expect: Mapping[str, Any]
     """The expectation that the inspection applied."""
     report: Report
+    looks: tuple[Look, ...] | None = None
+    """Of a sample of a station's frames."""
 
 
 def missing_views_report(missing: Iterable[str]) -> Report:

@@ -14,10 +14,11 @@ from linelens.errors import BadExpectation, describe
 from linelens.expectations import NoExpectation, parse_expectation, share_out, without_nulls
 from linelens.grids import decode_grid
 from linelens.inspector import Inspector, Report, Sample, error_report
-from linelens.jobs import Answer, Job, missing_views_report
+from linelens.jobs import Answer, Job, Look, missing_views_report
 from linelens.loading import load_inspector
 from linelens.locating import Cut, Locator, NotLocated, Pose, box_in_frame
 from linelens.pictures import Decoded, Picture, Undecodable, decode_file, decode_raw
+from linelens.quality import light_and_focus
 from linelens.regions import Box, Layout, Region
 from linelens.steps import Step
 from linelens_contracts import Outcome, Verdict, worst
@@ -91,6 +92,7 @@ class _Frame:
     answers: dict[str, Answer] = field(default_factory=dict)
     decoded: dict[tuple[str, int | None], Decoded] = field(default_factory=dict)
     poses: dict[tuple[str, Layout], Pose | NotLocated] = field(default_factory=dict)
+    measured: set[str] = field(default_factory=set)
 
     def sharing_expectation(self, kinds: Mapping[str, type[BaseModel]]) -> Self:
         try:
@@ -112,6 +114,13 @@ class _Frame:
             decoded.picture.flags.writeable = False  # The next step sees the same array.
             self.decoded[view, enough_pixels] = decoded
         return self.decoded[view, enough_pixels]
+
+    def looks(self, step: Step, enough_pixels: int | None) -> tuple[Look, ...]:
+        """Of whole views, even for a region. Steps that share a view measure it once."""
+        views = [v for v in step.views if v not in self.measured and step.input == "picture"]
+        self.measured.update(views)
+        decoded = ((view, self.decode(view, enough_pixels)) for view in views)
+        return tuple(Look(view, *light_and_focus(it.picture), it.scale) for view, it in decoded)
 
     def cut(self, views: Sequence[str], region: Region) -> dict[str, Cut]:
         """The board is located in the first view, and taken to lie the same way in the others."""
@@ -157,7 +166,9 @@ def _run_step(
             break
     reports = _inspect(inspector, [prepared for _, _, prepared in batch]) if batch else []
     for (frame, expected, _), report in zip(batch, reports, strict=True):
-        frame.answers[step.name] = Answer(expected, report)
+        picked = step.sampler and step.sampler.picks()
+        looks = frame.looks(step, inspector.enough_pixels) if picked else None
+        frame.answers[step.name] = Answer(expected, report, looks)
     return taken
 
 

@@ -19,6 +19,7 @@ _FLAT_DETAIL = 0.2
 # White noise has a grain of 4.5; photos seldom have more than 2.
 _NOISE_GRAIN = 3.0
 _ODD_PERCENT = 10
+_ROWS_MEASURED, _FAR = 32, 4
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,22 @@ class QualityLimits(BaseModel):
         if quality.detail < self.min_detail or quality.sharpness < self.min_sharpness:
             return "blurred"
         return None
+
+
+def light_and_focus(picture: Picture) -> tuple[float, float]:
+    """The mean level, and the change over one pixel against that over four, from a few rows."""
+    height, width, _ = picture.shape
+    step = max(1, height // _ROWS_MEASURED)
+    light = sum(cv2.mean(picture[::step])) / 3
+    if min(height, width) <= _FAR:
+        return light, 1
+    here = picture[:-_FAR:step, :-_FAR]
+    near, far = (
+        cv2.norm(here, picture[:-_FAR:step, gap : width - _FAR + gap])
+        + cv2.norm(here, picture[gap : height - _FAR + gap : step, :-_FAR])
+        for gap in (1, _FAR)
+    )
+    return light, (near + 1) / (far + 1)
 
 
 def halve(picture: Picture, enough_pixels: int) -> Picture:

@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError, field_validator
 
@@ -25,6 +26,8 @@ from linelens_contracts.topics import check_name
 from linelens_contracts.verdict import Timestamp
 
 REGISTRY_FORMAT = 1
+
+Action = Literal["promote", "rollback", "shadow", "end-shadow"]
 
 
 @dataclass(frozen=True)
@@ -48,12 +51,22 @@ class Version(BaseModel):
     added_at: Timestamp
 
 
+class Change(BaseModel):
+    action: Action
+    version: int
+    by: str | None
+    at: Timestamp = Field(default_factory=lambda: datetime.now(UTC))
+    despite: str | None = Field(default=None, description="The warning that was confirmed.")
+
+
 class Record(BaseModel):
     format: int = REGISTRY_FORMAT
     name: str
     inspector: str
     versions: list[Version]
     promotions: list[int] = Field(min_length=1, description="Oldest first; the last is active.")
+    shadow: int | None = Field(default=None, description="Sees live frames, and never decides.")
+    changes: list[Change] = Field(default_factory=list, description="Oldest first.")
 
     @field_validator("format")
     @classmethod
@@ -66,9 +79,13 @@ class Record(BaseModel):
     def active(self) -> int:
         return self.promotions[-1]
 
+    def changes_of(self, version: int) -> list[Change]:
+        return [each for each in self.changes if each.version == version]
+
 
 class Registry:
     def __init__(self, home: Path) -> None:
+        self.home = home
         self._root = home / "registry"
 
     def names(self) -> list[str]:
@@ -129,21 +146,43 @@ class Registry:
             self._save(record)
         return self.find(f"{name}@{number}")
 
-    def promote(self, model: ModelRef) -> None:
-        with self._writing():
-            record = self.record(model.name)
+    def promote(self, model: ModelRef, by: str | None = None, despite: str | None = None) -> None:
+        # Saved even if it was active: an engine that refused it tries again.
+        with self._editing(model.name) as record:
             if record.active != model.version:
                 record.promotions.append(model.version)
-            self._save(record)  # Even if it was active: an engine that refused it tries again.
+                change = Change(action="promote", version=model.version, by=by, despite=despite)
+                record.changes.append(change)
 
-    def rollback(self, name: str) -> int:
+    def rollback(self, name: str, by: str | None = None) -> int:
         """Undo the last promotion, and return the version that is then active."""
-        with self._writing():
-            record = self.record(name)
-            version = _before_active(record)
+        with self._editing(name) as record:
+            record.changes.append(Change(action="rollback", version=_before_active(record), by=by))
             record.promotions.pop()
+        return record.active
+
+    def shadow(self, model: ModelRef, by: str | None = None) -> None:
+        """Have a version see the active one's frames, in place of any that did so before."""
+        with self._editing(model.name) as record:
+            if record.active == model.version:
+                raise LinelensError(f"{model} is the active version; name another to shadow it")
+            record.shadow = model.version
+            record.changes.append(Change(action="shadow", version=model.version, by=by))
+
+    def end_shadow(self, name: str, by: str | None = None) -> None:
+        with self._editing(name) as record:
+            if record.shadow is None:
+                raise LinelensError(f"{name} has no shadow")
+            record.changes.append(Change(action="end-shadow", version=record.shadow, by=by))
+            record.shadow = None
+
+    @contextmanager
+    def _editing(self, name: str) -> Iterator[Record]:
+        with self._writing():
+            yield (record := self.record(name))
+            if record.shadow == record.active:
+                record.shadow = None
             self._save(record)
-        return version
 
     def _record_path(self, name: str) -> Path:
         try:

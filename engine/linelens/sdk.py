@@ -15,11 +15,14 @@ SDK_VERSION = 1
 
 if TYPE_CHECKING:
     from linelens.bundle import Bundle, Golden, Manifest, onnx_session
+    from linelens.bus.addresses import is_exposed
     from linelens.camera import Camera, CameraSettings, Capture
+    from linelens.config.values import Secret
     from linelens.datasets import Example, find_examples, read_classes, split_folders
     from linelens.evaluation import ClassScore, Evaluation, Plot, named_class, score_classes
     from linelens.grids import Grid, decode_grid
     from linelens.inspector import Inspector, Judge, NoOptions, Report, Sample
+    from linelens.labels import find_label
     from linelens.named_files import NamedFile
     from linelens.pictures import Picture, Undecodable, decode_file, encode_picture, read_picture
     from linelens.plugins import find_inspector, find_scene
@@ -33,11 +36,14 @@ if TYPE_CHECKING:
 else:
     _HOMES = {
         "linelens.bundle": ("Bundle", "Golden", "Manifest", "onnx_session"),
+        "linelens.bus.addresses": ("is_exposed",),
         "linelens.camera": ("Camera", "CameraSettings", "Capture"),
+        "linelens.config.values": ("Secret",),
         "linelens.datasets": ("Example", "find_examples", "read_classes", "split_folders"),
         "linelens.evaluation": ("ClassScore", "Evaluation", "Plot", "named_class", "score_classes"),
         "linelens.grids": ("Grid", "decode_grid"),
         "linelens.inspector": ("Inspector", "Judge", "NoOptions", "Report", "Sample"),
+        "linelens.labels": ("find_label",),
         "linelens.named_files": ("NamedFile",),
         "linelens.pictures": (
             "Picture",
@@ -67,9 +73,9 @@ __all__ = [
     "SDK_VERSION", "BadExpectation", "Bundle", "Camera", "CameraSettings", "Capture", "ClassScore",
     "Evaluation", "Example", "Feed", "Finding", "Golden", "Grid", "Inspector", "Judge",
     "LabelledFile", "LinelensError", "Manifest", "NamedFile", "NoOptions", "Outcome", "Picture",
-    "Plot", "Quality", "QualityLimits", "Report", "Result", "Sample", "Scene", "Shot", "Sink",
-    "Source", "Undecodable", "Verdict", "decode_file", "decode_grid", "encode_picture",
-    "find_examples", "find_inspector", "find_scene", "halve", "hookimpl", "named_class",
-    "onnx_session", "read_classes", "read_labels", "read_picture", "read_table", "resize",
-    "score_classes", "split_folders", "suggest", "validate",
+    "Plot", "Quality", "QualityLimits", "Report", "Result", "Sample", "Scene", "Secret", "Shot",
+    "Sink", "Source", "Undecodable", "Verdict", "decode_file", "decode_grid", "encode_picture",
+    "find_examples", "find_inspector", "find_label", "find_scene", "halve", "hookimpl",
+    "is_exposed", "named_class", "onnx_session", "read_classes", "read_labels", "read_picture",
+    "read_table", "resize", "score_classes", "split_folders", "suggest", "validate",
 ]  # fmt: skip

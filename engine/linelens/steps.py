@@ -1,6 +1,7 @@
 """A step is one inspection, fully resolved: all that a worker needs in order to run it."""
 
 import json
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -18,6 +19,21 @@ from linelens_contracts import ModelRef
 
 SHIPPED_VERSION = 0
 ONLY_VIEW = ""
+_SAMPLES_A_SECOND, _SAMPLES_AT_ONCE = 100, 16
+
+
+class Sampler:
+    """Picks every frame of a slow line, and no more of a fast one than a worker can spare."""
+
+    def __init__(self) -> None:
+        self._next_at = 0.0
+
+    def picks(self) -> bool:
+        if (now := time.monotonic()) < self._next_at:
+            return False
+        earliest = now - _SAMPLES_AT_ONCE / _SAMPLES_A_SECOND
+        self._next_at = max(self._next_at, earliest) + 1 / _SAMPLES_A_SECOND
+        return True
 
 
 @dataclass(frozen=True)
@@ -32,6 +48,8 @@ class Step:
     input: InputKind = "picture"
     files: Mapping[str, NamedFile] = field(default_factory=dict)
     region: Region | None = None
+    sampler: Sampler | None = field(default=None, compare=False)
+    """Of the frames whose looks are measured, so that drift shows."""
 
     @property
     def model_ref(self) -> ModelRef | None:

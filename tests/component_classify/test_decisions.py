@@ -2,7 +2,7 @@ import pytest
 
 from linelens.sdk import BadExpectation, LinelensError
 from linelens_plugins.component_classify.inspector import ExpectedPart
-from linelens_plugins.component_classify.labels import find_label
+from linelens.sdk import find_label
 
 LABELS = ["Red LED", "diode", "Not mounted"]
 

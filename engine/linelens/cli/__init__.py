@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import typer
 
-from linelens.cli import control, files, line, models, plugins, verdicts
+from linelens.cli import bench, control, files, learning, line, models, plugins, verdicts
 from linelens.errors import LinelensError
 from linelens.plugins import Plugins
 
@@ -27,8 +27,13 @@ def build_app() -> typer.Typer:
         "watch": line.watch,
         "capture": control.capture,
         "command": control.command,
+        "key": control.key,
         "train": models.train,
+        "retrain": learning.retrain,
+        "replay": learning.replay,
+        "reset-drift": learning.reset_drift,
         "eval": files.evaluate,
+        "bench": bench.bench,
     }
     groups = {"models": models.app, "plugins": plugins.app, "verdicts": verdicts.app}
     for name, command in (own | Plugins().commands | own).items():

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from linelens.cli import learning
 from linelens.cli.options import AsJson, InspectorName, pairs
 from linelens.cli.output import echo_table
 from linelens.errors import LinelensError
@@ -16,9 +17,12 @@ from linelens.plugins import Plugins
 
 if TYPE_CHECKING:
     from linelens.bundle import Bundle
+    from linelens.inspector import Inspector
     from linelens.registry import Registry, StoredModel
 
-app = typer.Typer(help="List, add, promote and roll back models.")
+app = typer.Typer(help="List, add, shadow, promote and roll back models.")
+app.command()(learning.shadow)
+app.command()(learning.dataset)
 NewName = Annotated[str, typer.Option("--name", help="The model to add a version to.")]
 
 
@@ -29,16 +33,23 @@ def train(
     options: Annotated[
         list[str] | None, typer.Option("--set", metavar="K=V", help="An option of the trainer.")
     ] = None,
+    coreset: Annotated[
+        bool, typer.Option(help="Put a sample of the pictures in the bundle, for `retrain`.")
+    ] = True,
 ) -> None:
     """Train a new version of a model on a folder of pictures."""
+    from linelens.learning.coreset import with_coreset
+    from linelens.learning.retraining import needs_the_extra
+
     kind = Plugins().inspector(inspector)
     _registry().check_accepts(name, kind.name)
     with tempfile.TemporaryDirectory(prefix="linelens-") as out:
         try:
             bundle = kind.train(dataset, Path(out), pairs(options))
         except ModuleNotFoundError as error:
-            problem = f"training needs {error.name}: install linelens with its `train` extra"
-            raise LinelensError(problem) from None
+            raise LinelensError(needs_the_extra(error)) from None
+        if coreset and kind.learns_from:
+            bundle = with_coreset(_prove(bundle), dataset)
         _store(name, bundle)
 
 
@@ -52,7 +63,8 @@ def list_models(
     rows: list[dict[str, Any]] = [
         {"name": record.name, "inspector": record.inspector}
         | version.model_dump(mode="json")
-        | {"active": version.version == record.active}
+        | {"active": version.version == record.active, "shadow": version.version == record.shadow}
+        | {"changes": [c.model_dump(mode="json") for c in record.changes_of(version.version)]}
         for record in map(registry.record, [name] if name else registry.names())
         for version in record.versions
     ]
@@ -62,14 +74,15 @@ def list_models(
         typer.echo("There are no models yet. `linelens train` and `linelens models add` make one.")
     else:
         echo_table(
-            ("model", "state", "inspector", "added", "sha256"),
+            ("model", "state", "inspector", "added", "sha256", "promoted by"),
             (
                 (
                     f"{row['name']}@{row['version']}",
-                    "active" if row["active"] else "",
+                    "active" if row["active"] else "shadow" if row["shadow"] else "",
                     row["inspector"],
                     row["added_at"],
                     row["sha256"][:12],
+                    ", ".join(c["by"] or "?" for c in row["changes"] if c["action"] == "promote"),
                 )
                 for row in rows
             ),
@@ -101,15 +114,27 @@ def add(
 
 
 @app.command()
-def promote(model: Annotated[str, typer.Argument(metavar="NAME@VERSION")]) -> None:
+def promote(
+    model: Annotated[str, typer.Argument(metavar="NAME@VERSION")],
+    confirm: Annotated[
+        bool, typer.Option("--confirm", help="Even if it lets through defects that were caught.")
+    ] = False,
+) -> None:
     """Make a version active. A running engine swaps to it by itself."""
+    from linelens.home import home_folder
+    from linelens.learning.evidence import promotion_warning
+
     registry = _registry()
     if "@" not in model:
         newest = registry.record(model).versions[-1].version
         raise LinelensError(f"say which version, as in {model}@{newest}")
     stored = registry.find(model)
     _prove_stored(stored)
-    registry.promote(stored.ref)
+    if warning := promotion_warning(home_folder(), stored.ref):
+        if not confirm:
+            raise LinelensError(f"{warning}. To promote it all the same, add --confirm")
+        typer.echo(warning, err=True)
+    registry.promote(stored.ref, learning.user(), warning)
     typer.echo(f"{stored.ref} is active")
 
 
@@ -118,7 +143,7 @@ def rollback(name: str) -> None:
     """Go back to the version that was active before."""
     registry = _registry()
     _prove_stored(registry.previous(name))
-    typer.echo(f"{name}@{registry.rollback(name)} is active")
+    typer.echo(f"{name}@{registry.rollback(name, learning.user())} is active")
 
 
 def _registry() -> Registry:
@@ -141,11 +166,11 @@ def _find_manifest(path: Path) -> Path:
     raise LinelensError(f"{path} needs a manifest: write {folder / names[0]} (see docs/models.md)")
 
 
-def _prove(bundle: Bundle) -> None:
+def _prove(bundle: Bundle) -> Inspector[Any, Any]:
     from linelens.loading import load_inspector
 
     kind = Plugins().inspector(bundle.manifest.inspector)
-    load_inspector(kind, bundle)
+    return load_inspector(kind, bundle)
 
 
 def _prove_stored(model: StoredModel) -> None:

@@ -16,6 +16,7 @@ from linelens_contracts import (
     Status,
     Topics,
 )
+from linelens_contracts.status import Drift
 
 BEAT_S = 1
 
@@ -39,12 +40,19 @@ class Health:
         self.status = Status(engine=engine, state="starting")
         """The latest, whether or not the broker has it."""
         self._status_is_out = False
+        self._drift: Mapping[tuple[str, str], list[Drift]] = {}
         self._beat = 0
         self._beat_at = 0.0
         publisher.on_up.append(self.repeat_status)
 
     def repeat_status(self) -> None:
         self._status_is_out = False
+
+    def tell_drift(self, drift: Mapping[tuple[str, str], list[Drift]]) -> None:
+        """By station and recipe."""
+        if drift != self._drift:
+            self._drift = drift
+            self.repeat_status()
 
     def report(
         self, state: State, stations: Sequence[Condition], problems: Sequence[str], now: float
@@ -61,7 +69,7 @@ class Health:
             self.status = status = Status(
                 engine=self._engine,
                 state=state,
-                stations={each.plan.station: _describe(each) for each in stations},
+                stations={each.plan.station: _describe(each, self._drift) for each in stations},
                 problems=list(problems),
                 at=datetime.now(UTC),
             )
@@ -81,7 +89,7 @@ def _beats(stations: Sequence[Condition]) -> list[tuple[str, bool, str]]:
     return [(each.plan.station, each.ready, each.plan.recipe) for each in stations]
 
 
-def _describe(station: Condition) -> StationStatus:
+def _describe(station: Condition, drift: Mapping[tuple[str, str], list[Drift]]) -> StationStatus:
     plan = station.plan
     return StationStatus(
         ready=station.ready,
@@ -94,4 +102,5 @@ def _describe(station: Condition) -> StationStatus:
         recipes=list(station.recipes),
         mode="observe" if plan.observed else "live",
         sources=dict(station.sources),
+        drift=drift.get((plan.station, plan.recipe), []),
     )

@@ -1,5 +1,45 @@
-from linelens.runtime.companion import Companion
+"""The engine's part in learning: it keeps frames, runs shadows and watches for drift."""
+
+from collections.abc import Sequence
+
+from linelens.config import Config
+from linelens.learning.line import save_line
+from linelens.log import log
+from linelens.runtime.companion import Companion, Parts
+from linelens.runtime.drift import Drifts
+from linelens.runtime.frames import Decided
+from linelens.runtime.keeper import Keeper
+from linelens.runtime.shadows import Shadows
 
 
 class Learning(Companion):
-    pass
+    def __init__(self, parts: Parts) -> None:
+        super().__init__(parts)
+        self._keeper = Keeper(parts.home, parts.config.kept, parts.journal.newest)
+        self._shadows = Shadows(parts, self._keeper.keep_anyway)
+        self._drifts = Drifts(parts)
+
+    @property
+    def problems(self) -> Sequence[str]:
+        return self._shadows.problems
+
+    def configure(self, config: Config) -> None:
+        self._keeper.config = config.kept
+        try:
+            save_line(self.parts.home, config)
+        except OSError as error:
+            log.error("cannot note the stations for retraining", cause=str(error))
+
+    def follow(self, frames: Sequence[Decided]) -> None:
+        self._keeper.follow(frames)
+        self._shadows.follow(frames)
+        self._drifts.follow(frames)
+
+    def tick(self, now: float) -> None:
+        self._keeper.tick(now, self.parts.recorder.problem)
+        self._shadows.tick(now)
+        self._drifts.tick(now)
+
+    def close(self) -> None:
+        self._shadows.close()
+        self._keeper.close()

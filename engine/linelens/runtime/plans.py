@@ -5,6 +5,8 @@ from functools import cached_property
 from itertools import count
 from pathlib import Path
 
+from xxhash import xxh32_hexdigest
+
 from linelens.config import Config
 from linelens.config.stations import Challenge, InspectionConfig, RecipeConfig
 from linelens.errors import LinelensError, suggest
@@ -12,9 +14,10 @@ from linelens.named_files import Shelf
 from linelens.plugins import Plugins
 from linelens.regions import Layout, Region
 from linelens.registry import Registry, StoredModel
-from linelens.steps import Step, find_model, make_step
+from linelens.steps import Sampler, Step, find_model, make_step
 from linelens.verdicts import Inspection
 from linelens_contracts import DEFAULT_RECIPE
+from linelens_contracts.topics import MAX_NAME_LENGTH
 
 _plan_ids = count(1)
 
@@ -79,7 +82,7 @@ class Planner:
         own = settings.all_recipes[recipe]
         key = f"stations.{station}.{'' if own is settings else f'recipes.{recipe}.'}inspections"
         try:
-            steps = [self._step(*each, trying) for each in own.inspections.items()]
+            steps = [self._step(station, *each, trying) for each in own.inspections.items()]
             placed = tuple(self._in_region(step, own, steps) for step in steps)
         except LinelensError as error:
             raise error.under(f"{key}.") from None
@@ -97,21 +100,36 @@ class Planner:
     def models(self, station: str, recipe: str) -> list[str]:
         """As the recipe refers to them, so with a version where it pins one."""
         inspections = self.config.stations[station].all_recipes[recipe].inspections.values()
-        return [each.model for each in inspections if each.model]
+        return [model for each in inspections if (model := self.model_of(station, each))]
+
+    def model_of(self, station: str, inspection: InspectionConfig) -> str | None:
+        """Where none is named, a retrain of the shipped model makes one for the station."""
+        if inspection.model or not self.plugins.inspector(inspection.inspector).learns_from:
+            return inspection.model
+        name = f"{station}.{inspection.inspector}"
+        if len(name) > MAX_NAME_LENGTH:
+            return f"{name[: MAX_NAME_LENGTH - 9]}.{xxh32_hexdigest(name.encode())}"
+        return name
 
     def stamp(self, station: str, recipe: str) -> object:
         """Cheap, and changes whenever the registry may give the recipe another plan."""
         return [self.registry.stamp(model) for model in self.models(station, recipe)]
 
-    def _step(self, name: str, config: InspectionConfig, trying: StoredModel | None) -> Step:
-        reference = str(trying.ref) if trying and config.model == trying.ref.name else config.model
+    def _step(
+        self, station: str, name: str, config: InspectionConfig, trying: StoredModel | None
+    ) -> Step:
         key = "inspector: "
         try:
             inspector = self.plugins.inspector(config.inspector)
             key = "model: "
+            reference = self.model_of(station, config)
+            if trying and reference == trying.ref.name:
+                reference = str(trying.ref)
+            elif reference and not (config.model or self.registry.stamp(reference)):
+                reference = None
             model = find_model(inspector, reference, self.registry)
             key = ""
-            return make_step(
+            step = make_step(
                 name,
                 inspector,
                 model,
@@ -124,6 +142,7 @@ class Planner:
             )
         except LinelensError as error:
             raise error.under(f"{name}.{key}") from None
+        return replace(step, sampler=Sampler())
 
     def _in_region(self, step: Step, recipe: RecipeConfig, steps: list[Step]) -> Step:
         if (name := recipe.inspections[step.name].region) is None:

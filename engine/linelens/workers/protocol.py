@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 
 from linelens.jobs import Answer, Job
 from linelens.steps import Step
+from linelens.workers.memory import Swollen
 
 
 class Load(NamedTuple):
@@ -37,11 +38,14 @@ class Ended(NamedTuple):
 
 
 Request = Load | Unload | Inspect
-Event = Loaded | Inspected | Ended
+Event = Loaded | Inspected | Swollen | Ended
 
 
 class Worker(Protocol):
     """Takes one `Inspect` at a time, and loads in the background meanwhile."""
+
+    placed: bool
+    """False while a cluster is still finding a place for it. It is sent nothing until then."""
 
     def send(self, request: Request) -> None:
         """Never blocks."""

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, field_valida
 
 from linelens import sdk
 from linelens.sdk import Bundle, LinelensError, Outcome, Report, Sample
-from linelens_plugins.char_ocr.alphabet import CHARACTERS
+from linelens_plugins.char_ocr.alphabet import CHARACTERS, split_lines, unreadable
 from linelens_plugins.char_ocr.expectation import ExpectedMarking
 from linelens_plugins.char_ocr.geometry import to_grey
 from linelens_plugins.char_ocr.options import Options, Thresholds
@@ -43,6 +43,8 @@ class CharOcr(sdk.Inspector[OcrSettings, ExpectedMarking]):
     Expect = ExpectedMarking
     needs_expectation = True
     shipped_model = Path(__file__).with_name("model")
+    learns_from = "text"
+    needs_coreset = False
 
     def __init__(self, bundle: Bundle | None, settings: OcrSettings) -> None:
         super().__init__(bundle, settings)
@@ -63,6 +65,24 @@ class CharOcr(sdk.Inspector[OcrSettings, ExpectedMarking]):
         from linelens_plugins.char_ocr.training import train
 
         return train(rows, out, chosen)
+
+    def retrain(self, dataset: Path, out: Path) -> Bundle:
+        """One mistyped review must not hold up all others."""
+        from linelens.training.progress import say
+        from linelens_plugins.char_ocr.training import train
+
+        rows = []
+        for row in sdk.read_labels(dataset, "train"):
+            if strange := unreadable("".join(split_lines(row.cells["text"]))):
+                say(f"Left out {row.cells['text']!r}: {strange!r} cannot be read")
+            else:
+                rows.append(row)
+        return train(rows, out, Options(start=str(self.require_bundle().folder)))
+
+    def implied_label(self, verdict: sdk.Verdict, accepted: bool) -> str | None:
+        """An accepted marking has the lines that were expected."""
+        lines = ExpectedMarking.model_validate(verdict.expect).text if accepted else []
+        return "|".join(lines) or None
 
     def evaluate(self, dataset: Path, judge: sdk.Judge) -> sdk.Evaluation:
         return score_text(sdk.read_labels(dataset, "test"), judge)

@@ -18,7 +18,7 @@ model-char-ocr: $(OCR_BUILD)/fonts
 	rm -rf $(OCR_BUILD)/frames $(OCR_BUILD)/home
 	printf '%s\n' $(OCR_SEEDS) | LINELENS_FONTS=$< xargs -P $$(nproc) -I SEED \
 		$(BIN)/linelens simulate char-ocr --out $(OCR_BUILD)/frames --count $(OCR_FRAMES_A_SEED) --seed SEED
-	LINELENS_HOME=$(OCR_BUILD)/home $(BIN)/linelens train char-ocr $(OCR_BUILD)/frames --name shipped $(OCR_OPTIONS)
+	LINELENS_HOME=$(OCR_BUILD)/home $(BIN)/linelens train char-ocr $(OCR_BUILD)/frames --name shipped --no-coreset $(OCR_OPTIONS)
 	rm -rf $(OCR_MODEL)
 	cp -r "$$(dirname "$$(find $(OCR_BUILD)/home -name manifest.json)")" $(OCR_MODEL)
 

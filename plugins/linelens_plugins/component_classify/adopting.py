@@ -10,12 +10,11 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from linelens import sdk
-from linelens.sdk import Bundle, LinelensError, Picture, Quality
+from linelens.sdk import Bundle, LinelensError, Picture, Quality, find_label
 from linelens.training.calibration import fit_temperature, upper_limit
 from linelens.training.golden import GOLDEN_SAMPLES, write_golden
 from linelens.training.progress import say, track
 from linelens_plugins.component_classify.classifier import Classifier, only_input
-from linelens_plugins.component_classify.labels import find_label
 from linelens_plugins.component_classify.preprocessing import Preprocessing, Side
 from linelens_plugins.component_classify.thresholds import Thresholds, quality_by_label
 

@@ -10,9 +10,17 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from linelens import sdk
-from linelens.sdk import Bundle, LinelensError, Outcome, Quality, QualityLimits, Report, Sample
+from linelens.sdk import (
+    Bundle,
+    LinelensError,
+    Outcome,
+    Quality,
+    QualityLimits,
+    Report,
+    Sample,
+    find_label,
+)
 from linelens_plugins.component_classify.classifier import Answer, Classifier
-from linelens_plugins.component_classify.labels import find_label
 from linelens_plugins.component_classify.preprocessing import Preprocessing
 from linelens_plugins.component_classify.thresholds import Thresholds
 
@@ -48,6 +56,7 @@ class ComponentClassify(sdk.Inspector[ClassifySettings, ExpectedPart]):
     Expect = ExpectedPart
     needs_expectation = True
     shipped_model = Path(__file__).with_name("model")
+    learns_from = "classes"
 
     def __init__(self, bundle: Bundle | None, settings: ClassifySettings) -> None:
         super().__init__(bundle, settings)
@@ -91,6 +100,21 @@ class ComponentClassify(sdk.Inspector[ClassifySettings, ExpectedPart]):
         from linelens_plugins.component_classify.training import train
 
         return train(cls.name, examples, out, chosen)
+
+    def retrain(self, dataset: Path, out: Path) -> Bundle:
+        if "backbone" not in (bundle := self.require_bundle()).manifest.origin:
+            return self.train(dataset, out, {})  # It was trained elsewhere.
+        from linelens_plugins.component_classify.training import retrain
+
+        return retrain(bundle, sdk.read_classes(dataset, "train"), out)
+
+    def implied_label(self, verdict: sdk.Verdict, accepted: bool) -> str | None:
+        """An accepted part is the expected one. What an unfamiliar one is nearest says nothing."""
+        if not accepted:
+            return None
+        if (expected := verdict.expect.get("label")) is not None:
+            return str(expected)
+        return sdk.named_class(verdict) if verdict.reason in ("ok", "unsure") else None
 
     @classmethod
     def adopt(cls, description: Mapping[str, Any], folder: Path, out: Path) -> Bundle:

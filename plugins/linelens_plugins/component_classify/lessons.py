@@ -13,8 +13,7 @@ from linelens.training.loop import best_device, fit, predict
 from linelens_plugins.component_classify.network import Network
 from linelens_plugins.component_classify.preprocessing import Preprocessing
 
-_PRETRAINED_RATE = 1e-3
-_FRESH_RATE = 3e-3
+FRESH_RATE = 3e-3
 _LABEL_SMOOTHING = 0.1
 
 
@@ -26,6 +25,7 @@ class Lessons:
     batch_size: int
     augmentation: Augmentation
     rng: np.random.Generator
+    backbone_rate: float
 
     def teach(self, among: Indexes, steps: int, title: str, pace: float = 1) -> None:
         """Fit on the pictures `among`, at `pace` times the usual learning rate."""
@@ -39,8 +39,7 @@ class Lessons:
             targets = torch.from_numpy(self.pictures.targets[batch]).to(device)
             return functional.cross_entropy(logits, targets, label_smoothing=_LABEL_SMOOTHING)
 
-        rate = _PRETRAINED_RATE if network.backbone.pretrained else _FRESH_RATE
-        rates = {network.backbone: rate * pace, network.head: _FRESH_RATE * pace}
+        rates = {network.backbone: self.backbone_rate * pace, network.head: FRESH_RATE * pace}
         fit(network, next_loss, steps, rates, title=title)
 
     def features(self) -> Tensor:
@@ -48,6 +47,11 @@ class Lessons:
         return predict(
             lambda pixels: self.network(self._normalised(_floats(pixels))), self.pictures.pixels
         )
+
+    def some_inputs(self, count: int) -> Tensor:
+        """Pictures of all classes, as the network takes them."""
+        chosen = self.rng.permutation(len(self.pictures.pixels))[:count]
+        return self._normalised(_floats(self.pictures.pixels[chosen]))
 
     def _normalised(self, pictures: Tensor) -> Tensor:
         mean, std = (

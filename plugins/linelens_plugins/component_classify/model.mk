@@ -8,7 +8,7 @@ model-component-classify:
 	rm -rf $(CLASSIFY_BUILD)
 	$(BIN)/linelens simulate component-classify --out $(CLASSIFY_BUILD)/frames --count 6600 --seed 1
 	LINELENS_HOME=$(CLASSIFY_BUILD)/home $(BIN)/linelens train component-classify \
-		$(CLASSIFY_BUILD)/frames --name shipped $(CLASSIFY_OPTIONS)
+		$(CLASSIFY_BUILD)/frames --name shipped --no-coreset $(CLASSIFY_OPTIONS)
 	rm -rf $(CLASSIFY_MODEL)
 	cp -r "$$(dirname "$$(find $(CLASSIFY_BUILD)/home -name manifest.json)")" $(CLASSIFY_MODEL)
 	chmod -R u+w $(CLASSIFY_MODEL)

@@ -13,6 +13,7 @@ _SHAPES_TO_READ = 40
 _LEAST_STEPS = 80
 _MOST_PICTURES_SEEN = 60_000
 _FROM_SCRATCH_FACTOR = 2
+_RETRAINING_EPOCHS, _MOST_RETRAINING_STEPS = 10, 1000
 
 
 class Options(BaseModel):
@@ -50,3 +51,8 @@ def training_steps(count: int, epochs: int | None, pretrained: bool) -> int:
     seen = min(count * min(max(count / 10, 16), 50), _MOST_PICTURES_SEEN)
     steps = max(_LEAST_STEPS, math.ceil(seen / batch_size(count)))
     return steps if pretrained else steps * _FROM_SCRATCH_FACTOR
+
+
+def retraining_steps(count: int) -> int:
+    steps = math.ceil(_RETRAINING_EPOCHS * count / batch_size(count))
+    return min(max(steps, _LEAST_STEPS), _MOST_RETRAINING_STEPS)

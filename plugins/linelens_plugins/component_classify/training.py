@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +22,15 @@ from linelens.training.loop import seeded
 from linelens.training.progress import say
 from linelens_plugins.component_classify import plan
 from linelens_plugins.component_classify.classifier import DISTANCE_OUTPUT
-from linelens_plugins.component_classify.lessons import Lessons
+from linelens_plugins.component_classify.lessons import FRESH_RATE, Lessons
 from linelens_plugins.component_classify.network import Exported, Network
 from linelens_plugins.component_classify.preprocessing import Preprocessing
+from linelens_plugins.component_classify.restoring import restore
 from linelens_plugins.component_classify.thresholds import Thresholds, quality_by_label
 
+_STRIDE = 16
+_PRETRAINED_RATE, _GOING_ON_RATE = 1e-3, 4e-4
+_PICTURES_TO_RESTORE = 64
 _HELD_SHARE = 0.2
 _MOST_HELD = 800
 # Below this many pictures, those held back are too precious to leave unlearnt.
@@ -39,22 +44,48 @@ _FEW_PICTURES = 10
 
 def train(inspector: str, examples: Sequence[Example], out: Path, options: plan.Options) -> Bundle:
     with seeded(options.seed) as rng:
-        lessons = _prepare(examples, options, rng)
-        pictures, backbone = lessons.pictures, lessons.network.backbone
-        count = len(pictures.examples)
-        fitted, held = hold_out(pictures, min(_HELD_SHARE, _MOST_HELD / count), rng)
-        if not len(held):
-            raise LinelensError("every class has just one picture: take two or more of each")
+        backbone = Backbone(options.backbone, pretrained=options.pretrained, stride=_STRIDE)
+        width, height = plan.input_size(examples, options.size)
+        mean, std = list(backbone.mean), list(backbone.std)
+        preprocessing = Preprocessing(width=width, height=height, mean=mean, std=std)
+        lessons = _prepare(examples, backbone, preprocessing, options.flips, rng)
+        count = len(lessons.pictures.examples)
         steps = plan.training_steps(count, options.epochs, backbone.pretrained)
-        finishing = math.floor(steps * _FINISHING_SHARE) if count < _SMALL_SET else 0
+        origin = backbone.origin | {"seed": options.seed, "flips": options.flips}
+        return _teach(inspector, lessons, steps, origin, out)
 
-        lessons.teach(fitted, steps - finishing, "Training")
-        model, features = _remembering(lessons, fitted)
-        limits, metrics = _calibrate(model, features[held], pictures.targets[held])
-        if finishing:
-            everything = np.arange(count)
-            lessons.teach(everything, finishing, "Finishing on all pictures", _FINISHING_PACE)
-            model, features = _remembering(lessons, everything)
+
+def retrain(start: Bundle, examples: Sequence[Example], out: Path) -> Bundle:
+    """On from the backbone of `start`, with a new head, since the classes may be others."""
+    manifest, origin = start.manifest, start.manifest.origin
+    with seeded(origin.get("seed", 0)) as rng:
+        backbone = Backbone(origin["backbone"], pretrained=False, stride=_STRIDE)
+        preprocessing = Preprocessing(**manifest.preprocessing)
+        lessons = _prepare(examples, backbone, preprocessing, origin.get("flips", True), rng)
+        count = len(lessons.pictures.examples)
+        restore(backbone, start.read("model.onnx"), lessons.some_inputs(_PICTURES_TO_RESTORE))
+        lessons = replace(lessons, backbone_rate=_GOING_ON_RATE)
+        origin = origin | {"retrained_from": start.sha256}
+        return _teach(manifest.inspector, lessons, plan.retraining_steps(count), origin, out)
+
+
+def _teach(
+    inspector: str, lessons: Lessons, steps: int, origin: dict[str, Any], out: Path
+) -> Bundle:
+    pictures = lessons.pictures
+    count = len(pictures.examples)
+    fitted, held = hold_out(pictures, min(_HELD_SHARE, _MOST_HELD / count), lessons.rng)
+    if not len(held):
+        raise LinelensError("every class has just one picture: take two or more of each")
+    finishing = math.floor(steps * _FINISHING_SHARE) if count < _SMALL_SET else 0
+
+    lessons.teach(fitted, steps - finishing, "Training")
+    model, features = _remembering(lessons, fitted)
+    limits, metrics = _calibrate(model, features[held], pictures.targets[held])
+    if finishing:
+        everything = np.arange(count)
+        lessons.teach(everything, finishing, "Finishing on all pictures", _FINISHING_PACE)
+        model, features = _remembering(lessons, everything)
 
     preprocessing = lessons.preprocessing
     thresholds = Thresholds(**limits, quality=_quality_limits(pictures, preprocessing))
@@ -67,27 +98,27 @@ def train(inspector: str, examples: Sequence[Example], out: Path, options: plan.
         preprocessing=preprocessing.model_dump(),
         thresholds=thresholds.model_dump(),
         metrics=metrics,
-        origin=backbone.origin | {"pictures": count, "steps": steps, "seed": options.seed},
+        origin=origin | {"pictures": count, "steps": steps},
         golden=_golden(lessons, thresholds, logits, out),
     )
     return Bundle.seal(out, manifest)
 
 
 def _prepare(
-    examples: Sequence[Example], options: plan.Options, rng: np.random.Generator
+    examples: Sequence[Example],
+    backbone: Backbone,
+    preprocessing: Preprocessing,
+    flips: bool,
+    rng: np.random.Generator,
 ) -> Lessons:
-    backbone = Backbone(options.backbone, pretrained=options.pretrained, stride=16)
-    width, height = plan.input_size(examples, options.size)
-    mean, std = list(backbone.mean), list(backbone.std)
-    preprocessing = Preprocessing(width=width, height=height, mean=mean, std=std)
     enough = preprocessing.enough_pixels
     pictures = load_classes(examples, preprocessing.fit, rng, enough_pixels=enough)
     counts = dict(zip(pictures.labels, np.bincount(pictures.targets), strict=True))
     if few := [f"{label} ({count})" for label, count in counts.items() if count < _FEW_PICTURES]:
         say(f"Few pictures, so expect more reviews, for: {', '.join(few)}")
     network, batch_size = Network(backbone, len(counts)), plan.batch_size(len(pictures.examples))
-    augmentation = Augmentation(flips=options.flips)
-    return Lessons(network, pictures, preprocessing, batch_size, augmentation, rng)
+    rate = _PRETRAINED_RATE if backbone.pretrained else FRESH_RATE
+    return Lessons(network, pictures, preprocessing, batch_size, Augmentation(flips), rng, rate)
 
 
 def _remembering(lessons: Lessons, among: Indexes) -> tuple[Exported, torch.Tensor]:

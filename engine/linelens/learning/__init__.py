@@ -1,0 +1,1 @@
+"""The loop that makes models better: kept frames, retraining, shadows and drift."""

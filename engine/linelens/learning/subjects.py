@@ -1,0 +1,78 @@
+"""The models of a line, and whether each can be retrained."""
+
+from collections import Counter
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from linelens.errors import LinelensError, suggest
+from linelens.inspector import DatasetKind
+from linelens.journal.reviews import reviews_in_force
+from linelens.learning.line import Line, Place, read_line
+from linelens.registry import Record, StoredModel
+from linelens.steps import find_model
+
+
+class Subject(BaseModel):
+    model: str
+    inspector: str
+    inspections: list[Place]
+    labels: list[str]
+    learns_from: DatasetKind | None
+    why_not: str | None
+    reviews: int
+    record: Record | None
+    """None while its station runs the shipped model."""
+
+
+def subjects(home: Path) -> list[Subject]:
+    line = read_line(home)
+    reviews = Counter((each.station, each.inspection) for each in reviews_in_force(home))
+    found = []
+    for name, users in line.users().items():
+        kind = line.planner.plugins.inspector(next(iter(users.values())).inspector)
+        registry, model = line.planner.registry, active_model(line, name)
+        named = model and kind.learns_from == "classes"
+        found.append(
+            Subject(
+                model=name,
+                inspector=kind.name,
+                inspections=list(users),
+                labels=model.open().manifest.labels if model and named else [],
+                learns_from=kind.learns_from,
+                why_not=None if kind.learns_from else cannot_learn(kind.name),
+                reviews=sum(reviews[each] for each in {(p.station, p.inspection) for p in users}),
+                record=registry.record(name) if registry.stamp(name) else None,
+            )
+        )
+    return found
+
+
+def active_model(line: Line, name: str) -> StoredModel | None:
+    """Of a name that the line uses. Until the first retrain, that may be a shipped model."""
+    planner = line.planner
+    kind = planner.plugins.inspector(next(iter(line.users()[name].values())).inspector)
+    return find_model(kind, name if planner.registry.stamp(name) else None, planner.registry)
+
+
+def model_to_retrain(line: Line, name: str) -> str:
+    """A station's name will do, if it has only one model."""
+    users = line.users()
+    own = [model for model, places in users.items() if any(p.station == name for p in places)]
+    if name not in users and len(own) == 1:
+        name = own[0]
+    if name in users:
+        inspectors = [each.inspector for each in users[name].values()]
+    else:
+        inspectors = [each.inspector for place, each in line.inspections() if place.station == name]
+    if own and name not in users:
+        raise LinelensError(f"{name} has several models; name one of {', '.join(own)}")
+    if not inspectors:
+        raise LinelensError(f"no station uses a model {name!r}; {suggest(name, users)}")
+    if not line.planner.plugins.inspector(inspectors[0]).learns_from:
+        raise LinelensError(cannot_learn(inspectors[0]))
+    return name
+
+
+def cannot_learn(inspector: str) -> str:
+    return f"{inspector} cannot be retrained from reviews; use `linelens train` on a dataset"
