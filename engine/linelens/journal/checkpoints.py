@@ -1,30 +1,47 @@
-"""Moves the write-ahead log into the database, on a thread of its own.
+"""Moves the write-ahead log into the database, and watches the file, on a thread of its own.
 
-SQLite would do it inside about one commit in a hundred, and so delay that frame's verdict.
+SQLite would do the first inside about one commit in a hundred, and so delay that frame's verdict.
 """
 
 import sqlite3
 import threading
-from contextlib import closing, suppress
-from pathlib import Path
+from contextlib import closing
+
+from linelens.journal.damage import Connection, Damage, is_damage, reported
 
 _EVERY_S = 0.5
 
 
 class Checkpointer:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, journal: Connection) -> None:
+        self.damage: str | None = None
+        self._journal = journal
         self._stop = threading.Event()
-        self._thread = threading.Thread(target=self._run, args=(path,), daemon=True)
+        self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
 
     def close(self) -> None:
         self._stop.set()
         self._thread.join()
 
-    def _run(self, path: Path) -> None:
-        with closing(sqlite3.connect(path, isolation_level=None)) as database:
-            while not self._stop.wait(_EVERY_S):
-                # The log starts over only once all of it is moved, and commits come meanwhile.
-                for _ in range(2):
-                    with suppress(sqlite3.Error):  # A commit will meet the same fault, and tell.
-                        database.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+    def _run(self) -> None:
+        while not (self._stop.wait(_EVERY_S) or self.damage):
+            try:
+                self._checkpoint()
+            except (sqlite3.Error, UnicodeDecodeError) as error:
+                if is_damage(error):  # A commit will meet any other fault, and tell.
+                    self.damage = str(error)
+
+    def _checkpoint(self) -> None:
+        """On a new connection, which sees the file as the next start would. The engine's own
+        would go on writing to one that nobody can open."""
+        if self._journal.replaced:
+            raise Damage("the file was removed or replaced")
+        if cause := reported(self._journal):
+            raise Damage(cause)
+        with closing(Connection(self._journal.path, create=False)) as database:
+            if database.execute("PRAGMA user_version").fetchone() == (0,):
+                raise Damage("the file was emptied")
+            # The log starts over only once all of it is moved, and commits come meanwhile.
+            for _ in range(2):
+                database.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()

@@ -4,34 +4,50 @@ import sqlite3
 from pathlib import Path
 
 from linelens.errors import LinelensError
+from linelens.journal.damage import Connection
 from linelens.journal.formats import JOURNAL_FORMAT, MIGRATIONS
 
 FILE_NAME = "journal.sqlite"
 
 
-def connect(home: Path, writing: bool) -> sqlite3.Connection | None:
+def connect(home: Path, writing: bool) -> Connection | None:
     """The journal in `home`. A reader gets None if nothing has made one yet."""
     path = home / FILE_NAME
     if not (writing or path.exists()):
         return None
     try:
-        database = sqlite3.connect(path, isolation_level=None, check_same_thread=writing)
-        (found,) = database.execute("PRAGMA user_version").fetchone()
-        if found > JOURNAL_FORMAT:
-            raise LinelensError(f"{path} is from a newer linelens (format {found}); upgrade")
-        if not writing:
-            database.execute("PRAGMA query_only = ON")
-            return database if found else None
-        database.execute("PRAGMA journal_mode = WAL")
-        # FULL, since NORMAL can lose the last commits to a power cut.
-        database.execute("PRAGMA synchronous = FULL")
-        database.execute("PRAGMA fullfsync = ON")
-        database.execute("PRAGMA wal_autocheckpoint = 8000")  # Only if `Checkpointer` falls behind.
-        if steps := "".join(MIGRATIONS[found:]):
-            version = f"PRAGMA user_version = {JOURNAL_FORMAT}"
-            database.executescript(f"BEGIN IMMEDIATE; {steps} {version}; COMMIT;")
-        # The loop has deadlines to keep: it cannot wait long for another writer.
-        database.execute("PRAGMA busy_timeout = 20")
-    except sqlite3.Error as error:
+        database = Connection(path, create=writing)
+        if writing:
+            prepare_for_writing(database)
+            return database
+        database.execute("PRAGMA query_only = ON")
+        return database if format_of(database) else None
+    except (sqlite3.Error, UnicodeDecodeError) as error:
         raise LinelensError(f"cannot open the journal {path}: {error}") from None
-    return database
+
+
+def format_of(database: Connection) -> int:
+    """0 for an empty file."""
+    (found,) = database.execute("PRAGMA user_version").fetchone()
+    if found > JOURNAL_FORMAT:
+        raise LinelensError(f"{database.path} is from a newer linelens (format {found}); upgrade")
+    return int(found)
+
+
+def prepare_for_writing(database: Connection) -> None:
+    found = format_of(database)
+    database.execute("PRAGMA journal_mode = WAL")
+    # FULL, since NORMAL can lose the last commits to a power cut.
+    database.execute("PRAGMA synchronous = FULL")
+    database.execute("PRAGMA fullfsync = ON")
+    database.execute("PRAGMA secure_delete = OFF")  # Some builds write zeros over all that goes.
+    database.execute("PRAGMA wal_autocheckpoint = 8000")  # Only if `Checkpointer` falls behind.
+    database.execute("PRAGMA journal_size_limit = 64000000")  # A slow reader makes the log grow.
+    migrate(database, found, JOURNAL_FORMAT)
+    # The loop has deadlines to keep: it cannot wait long for another writer.
+    database.execute("PRAGMA busy_timeout = 20")
+
+
+def migrate(database: sqlite3.Connection, found: int, wanted: int) -> None:
+    if steps := "".join(MIGRATIONS[found:wanted]):
+        database.executescript(f"BEGIN IMMEDIATE; {steps} PRAGMA user_version = {wanted}; COMMIT;")

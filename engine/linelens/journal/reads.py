@@ -1,9 +1,11 @@
 """Questions to a journal of the present format. Any of them may raise `sqlite3.Error`."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
+
+from linelens.journal.damage import Connection, Damage, check_message, report
 
 
 class Entry(NamedTuple):
@@ -20,25 +22,31 @@ class Entry(NamedTuple):
 
 
 class Reader:
-    def __init__(self, database: sqlite3.Connection) -> None:
+    """It follows the journal to a new file, and reports the damage that it meets."""
+
+    def __init__(self, database: Connection) -> None:
         self._database = database
 
     def result_of(self, fingerprint: bytes, since: float) -> tuple[bytes, bool] | None:
         """The result, and whether it was only observed."""
-        return self._one(
+        found = self._one(
             "SELECT body, observed FROM fingerprints JOIN results ON results.id = result"
             " WHERE fingerprint = ? AND fingerprints.decided_at >= ?",
             fingerprint,
             since,
         )
+        self._check([found[0]] if found else ())
+        return found
 
     def entries_after(self, row: int, most: int) -> list[tuple[int, Entry]]:
-        found = self._database.execute(
+        found = self._all(
             "SELECT r.*, v.inspection, v.body"
             " FROM (SELECT * FROM results WHERE id > ? ORDER BY id LIMIT ?) r"
             " JOIN verdicts v ON v.result = r.id AND v.role = 'decision' ORDER BY r.id, v.id",
-            (row, most),
+            row,
+            most,
         )
+        self._check(body for columns in found for body in (columns[5], columns[-1]))
         return [
             (result[0], Entry._make((*result[1:], [each[-2:] for each in verdicts])))
             for result, verdicts in groupby(found, key=lambda columns: columns[:-2])
@@ -53,18 +61,22 @@ class Reader:
             station,
             serial,
         )
-        return self.entries_after(found[0] - 1, 1)[0][1] if found else None
+        return dict(self.entries_after(found[0] - 1, 1)).get(found[0]) if found else None
 
     def notices_after(self, row: int, most: int) -> list[tuple[int, str, bytes]]:
         query = "SELECT id, topic, body FROM notices WHERE id > ? ORDER BY id LIMIT ?"
-        return self._all(query, row, most)
+        found = self._all(query, row, most)
+        self._check(body for *_, body in found)
+        return found
 
     def last_seq(self, station: str, sender: str) -> int | None:
         query = "SELECT seq FROM sequences WHERE station = ? AND sender = ?"
         return found[0] if (found := self._one(query, station, sender)) else None
 
     def left_open(self) -> list[tuple[int, bytes]]:
-        return self._all("SELECT * FROM accepted ORDER BY id")
+        found = self._all("SELECT * FROM accepted ORDER BY id")
+        self._check(body for _, body in found)
+        return found
 
     def is_marked(self, mark: bytes) -> bool:
         return self._one("SELECT 1 FROM marks WHERE mark = ?", mark) is not None
@@ -81,11 +93,33 @@ class Reader:
         where = "WHERE route = ? AND serial = ?"
         if (found := self._one(f"SELECT revision FROM boards {where}", route, serial)) is None:
             return 0, []
-        sites = self._all(f"SELECT body FROM sites {where}", route, serial)
-        return found[0], [body for (body,) in sites]
+        sites = [body for (body,) in self._all(f"SELECT body FROM sites {where}", route, serial)]
+        self._check(sites)
+        return found[0], sites
 
     def _all(self, query: str, *values: object) -> list[Any]:
-        return self._database.execute(query, values).fetchall()
+        self._check_usable()
+        try:
+            return self._database.execute(query, values).fetchall()
+        except sqlite3.Error as error:
+            self._on_error(error)
+            raise
+
+    def _check(self, bodies: Iterable[bytes | str]) -> None:
+        try:
+            for body in bodies:
+                check_message(body)
+        except Damage as error:
+            self._on_error(error)
+            raise
+
+    def _check_usable(self) -> None:
+        if (old := self._database).replaced:
+            self._database = Connection(old.path, create=False)
+            old.close()
+
+    def _on_error(self, error: sqlite3.Error) -> None:
+        report(self._database, error)
 
     def _one(self, query: str, *values: object) -> tuple[Any, ...] | None:
         return next(iter(self._all(query, *values)), None)

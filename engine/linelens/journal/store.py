@@ -1,20 +1,31 @@
 """The running engine's journal. Any read or write may raise `sqlite3.Error`."""
 
+import shutil
+import sqlite3
+import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from linelens.errors import LinelensError
 from linelens.journal.checkpoints import Checkpointer
-from linelens.journal.opening import FILE_NAME, connect
+from linelens.journal.clock import Clock
+from linelens.journal.counters import DELIVERED, DROPPED, FOLLOWED, NOTIFIED
+from linelens.journal.damage import Connection, Damage, is_damage, report, reported
+from linelens.journal.memo import Memo, Standing
+from linelens.journal.mending import Mender
+from linelens.journal.opening import FILE_NAME, prepare_for_writing
 from linelens.journal.reads import Entry, Reader
+from linelens.journal.salvage import finish_replacing, replace_damaged
+from linelens.journal.sweeping import Bounds, Swept, sweep
+from linelens.log import log
 from linelens_contracts import Verdict
 
-# Counters: the last result and notice that the broker has, and the last result that boards and
-# alarms have taken account of.
-DELIVERED, NOTIFIED, FOLLOWED = "delivered", "notified", "followed"
-_FINGERPRINTS_PER_SWEEP = 2000
+# A full disk still has room for the odd small commit, which must not pass for a recovery.
+_ROOM_BYTES = 1_000_000
+_TELL_S = 30
 
 Row = tuple[Any, ...]
 
@@ -35,7 +46,6 @@ class Changes:
     no_longer_open: Sequence[int] = ()
     rows: Mapping[str, Iterable[Row]] = field(default_factory=dict)
     """By table. Each replaces the row that has its key."""
-    forget_before: float | None = None
 
 
 def verdict_row(result: int, role: str, verdict: Verdict, at: float, body: bytes) -> Row:
@@ -45,62 +55,156 @@ def verdict_row(result: int, role: str, verdict: Verdict, at: float, body: bytes
 
 
 class Journal(Reader):
+    """Once it is found damaged, all of it raises until `mend` has put a new file in its place."""
+
     def __init__(self, home: Path) -> None:
-        database = connect(home, writing=True)
-        assert database is not None
-        super().__init__(database)
-        self.counters: dict[str, int] = dict(self._all("SELECT * FROM counters"))
+        self.damage: str | None = None
+        self.memo = Memo(home)
+        self._mender: Mender | None = None
+        self._full = False
+        self._news, self._tell_until = "", 0.0
+        try:
+            found = self._open(home)
+        except (sqlite3.Error, OSError) as error:
+            raise LinelensError(f"cannot open the journal {home / FILE_NAME}: {error}") from None
+        standing = self.memo.resume(found, damaged=bool(self._news))
+        if not self._news and standing.newest > found.newest:
+            log.warning("the journal lacks results that it once had", last=found.newest)
+        self.counters, self.state = standing.counters, standing.state
         """As they stood at the start."""
-        self.state: dict[str, str] = dict(self._all("SELECT * FROM state"))
-        """As it stood at the start."""
-        self.newest = self._last_row("results", DELIVERED)
-        self.newest_notice = self._last_row("notices", NOTIFIED)
-        self._checkpointer = Checkpointer(home / FILE_NAME)
+        self.counters.pop(DROPPED, None)  # `sweep` alone writes it.
+        self.newest = standing.newest
+        self.newest_notice = max(self._last_notice, self.counters.get(NOTIFIED, 0))
+        self.clock = Clock(self.counters, self._latest_steady)
+        self._checkpointer = Checkpointer(self._database)
+
+    @property
+    def news(self) -> str | None:
+        """For a while after it was replaced."""
+        return self._news if time.monotonic() < self._tell_until else None
 
     def commit(self, changes: Changes) -> None:
         """All or nothing, and on the disk when it returns."""
         tables = {"accepted": changes.accepted.items(), **changes.rows}
-        with self._database:
-            self._database.execute("BEGIN IMMEDIATE")
-            for table, rows in (*self._rows_of(changes.decisions), *tables.items()):
-                self._replace(table, rows)
-            if closed := [(key,) for key in changes.no_longer_open]:
-                self._database.executemany("DELETE FROM accepted WHERE id = ?", closed)
-            if changes.forget_before is not None:
-                self._database.execute(
-                    "DELETE FROM fingerprints WHERE decided_at < ?"
-                    " AND id < (SELECT min(id) FROM fingerprints) + ?",
-                    (changes.forget_before, _FINGERPRINTS_PER_SWEEP),
-                )
-            if "notices" in tables:
-                newest_notice = self._last_row("notices", NOTIFIED)
+        self._check_usable()
+        if self._full and shutil.disk_usage(self._database.path.parent).free < _ROOM_BYTES:
+            raise sqlite3.OperationalError("the disk is full")
+        try:
+            with self._database:
+                self._database.execute("BEGIN IMMEDIATE")
+                for table, rows in (*self._rows_of(changes.decisions), *tables.items()):
+                    self._replace(table, rows)
+                if closed := [(key,) for key in changes.no_longer_open]:
+                    self._database.executemany("DELETE FROM accepted WHERE id = ?", closed)
+        except sqlite3.Error as error:
+            self._on_error(error)
+            raise
+        self._full = False
         self.newest += len(changes.decisions)
         if "notices" in tables:
-            self.newest_notice = newest_notice
+            self.newest_notice = max([self.newest_notice, *(row[0] for row in tables["notices"])])
+
+    def sweep(self, bounds: Bounds, most: int) -> Swept:
+        """It does not wait for the disk: what a power cut brings back is only dropped again."""
+        self._check_usable()
+        self._database.execute("PRAGMA synchronous = NORMAL")
+        try:
+            with self._database:
+                self._database.execute("BEGIN IMMEDIATE")
+                return sweep(self._database, bounds, most)
+        except sqlite3.Error as error:
+            self._on_error(error)
+            raise
+        finally:
+            self._database.execute("PRAGMA synchronous = FULL")
+
+    def mend(self) -> bool:
+        """Call often. True when a new file has just taken the place of a damaged one."""
+        self.damage = self.damage or self._checkpointer.damage
+        if self.damage is None:
+            return False
+        if self._mender is None:
+            log.error("the journal is damaged", cause=self.damage)
+            self._mender = Mender(self._database, self._checkpointer)
+        if self._mender.done is None:
+            return False
+        (self._database, kept), self._mender = self._mender.done, None
+        self._checkpointer = Checkpointer(self._database)
+        self._tell_of_replacement(kept)
+        return True
 
     def close(self) -> None:
-        self._checkpointer.close()
-        self._database.close()
+        if self._mender:
+            self._mender.close()
+        else:
+            self._checkpointer.close()
+            self._database.close()
+
+    def _open(self, home: Path) -> Standing:
+        finish_replacing(home)
+        self._database = old = Connection(home / FILE_NAME, create=True)
+        try:
+            if cause := reported(old):
+                raise Damage(cause)
+            return self._read_standing()
+        except (sqlite3.Error, UnicodeDecodeError) as error:
+            if not is_damage(error):
+                raise
+            self.damage = str(error)
+        self._tell_of_replacement(replace_damaged(old))
+        old.close()
+        self._database = Connection(home / FILE_NAME, create=False)
+        return self._read_standing()
+
+    def _read_standing(self) -> Standing:
+        """It reads all that a start needs, so that damage there shows now."""
+        prepare_for_writing(self._database)
+        counters = dict(self._all("SELECT * FROM counters"))
+        ((newest, self._last_notice, self._latest_steady),) = self._all(
+            "SELECT (SELECT coalesce(max(id), 0) FROM results),"
+            " (SELECT coalesce(max(id), 0) FROM notices),"
+            " coalesce((SELECT decided_at FROM fingerprints ORDER BY id DESC LIMIT 1), 0)"
+        )
+        self.entries_after(counters.get(FOLLOWED, newest), newest)
+        self.left_open()
+        self.open_boards()
+        newest = max(newest, counters.get(DELIVERED, 0), counters.get(FOLLOWED, 0))
+        state = dict(self._all("SELECT * FROM state"))
+        return Standing(newest=newest, counters=counters, state=state)
+
+    def _tell_of_replacement(self, kept: str) -> None:
+        log.error("replaced the damaged journal", cause=self.damage, kept_as=kept)
+        self._news = (
+            f"the journal was damaged ({self.damage}) and has been replaced; "
+            f"verdicts that the new one lacks may still be in {kept}"
+        )
+        self.damage, self._tell_until = None, time.monotonic() + _TELL_S
+
+    def _check_usable(self) -> None:
+        if self.damage:
+            failure = self._mender and self._mender.failure
+            then = f"cannot be replaced yet ({failure})" if failure else "is being replaced"
+            raise Damage(f"it is damaged ({self.damage}), and {then}")
+
+    def _on_error(self, error: sqlite3.Error) -> None:
+        self._full |= getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_FULL
+        if is_damage(error) and not self.damage:
+            self.damage = str(error)
+            report(self._database, error)  # For the next start, should this run end first.
 
     def _rows_of(self, decisions: Sequence[Decision]) -> Iterable[tuple[str, list[Row]]]:
         tables: dict[str, list[Row]] = defaultdict(list)
+        steady = self.clock.steady()
         for row, (entry, verdicts, fingerprints, marks) in enumerate(decisions, self.newest + 1):
             at = entry.decided_at
             tables["results"].append((row, *entry[:4], entry.result, int(entry.observed)))
             for verdict, (_, body) in zip(verdicts, entry.verdicts, strict=True):
                 tables["verdicts"].append((None, *verdict_row(row, "decision", verdict, at, body)))
-            tables["fingerprints"] += [(None, each, row, at) for each in fingerprints]
+            tables["fingerprints"] += [(None, each, row, steady) for each in fingerprints]
             tables["marks"] += zip(marks, strict=True)
         return tables.items()
 
     def _replace(self, table: str, rows: Iterable[Row]) -> None:
         if rows := list(rows):
-            if table in ("notices", "sequences"):
-                width = len(self._all(f"PRAGMA table_info({table})"))
-                rows = [(*row, None)[:width] for row in rows]
             places = ", ".join("?" * len(rows[0]))
             self._database.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({places})", rows)
-
-    def _last_row(self, table: str, cursor: str) -> int:
-        ((newest,),) = self._all(f"SELECT max(id) FROM {table}")
-        return max(newest or 0, self.counters.get(cursor, 0))

@@ -66,5 +66,8 @@ class Companion:
     def tick(self, now: float) -> None:
         """About twenty times a second."""
 
+    def reopen(self) -> None:
+        """A new file has taken the place of a damaged journal."""
+
     def close(self) -> None:
         """The journal is still open."""

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from linelens.config.stations import Challenge
 from linelens.jobs import Answer
+from linelens.journal.counters import LIVE_N, OBSERVED_N
 from linelens.journal.reads import Entry
 from linelens.runtime.frames import Frame
 from linelens.verdicts import Inspection, make_result, make_verdict
@@ -76,7 +77,7 @@ def _same(configured: str, sent: str | None) -> bool:
 
 def counter_of(terms: Terms) -> str:
     """Observed results are counted apart, or a controller would see gaps in `n`."""
-    return f"{'observed' if terms.observed else 'results'}/{terms.inspections[0].station}"
+    return (OBSERVED_N if terms.observed else LIVE_N) + terms.inspections[0].station
 
 
 def make_verdicts(

@@ -1,6 +1,5 @@
 """Puts the engine together, and turns its loop from start to clean stop."""
 
-import sqlite3
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -37,6 +36,8 @@ from linelens.runtime.learning import Learning
 from linelens.runtime.notes import Notes
 from linelens.runtime.outbox import Outbox
 from linelens.runtime.recorder import UNAVAILABLE, Recorder
+from linelens.runtime.resuming import unfollowed
+from linelens.runtime.retention import Retention
 from linelens.runtime.sinks import Sinks
 from linelens.runtime.station import Station
 from linelens.runtime.watchdog import Watchdog
@@ -58,7 +59,7 @@ class Engine:
 
         self._loop = loop = own(closing(Loop()))
         self._embedded = None if config.mqtt.url else own(closing(EmbeddedBroker(broker.port)))
-        journal = own(closing(Journal(home)))
+        self._journal = journal = own(closing(Journal(home)))
         notes = Notes(journal)
         self._publisher = Publisher(loop, broker, f"{client_id}-out", will)
         self._outbox = Outbox(journal, self._publisher, topics)
@@ -88,7 +89,8 @@ class Engine:
             home, config, loop, journal, notes, recorder, self._outbox, floor, accept,
             self._commands, self._boards, self._health,
         )  # fmt: skip
-        self._companions = [own(closing(kind(parts))) for kind in (Learning, Console, Watchdog)]
+        kinds = Learning, Console, Retention, Watchdog
+        self._companions = [own(closing(kind(parts))) for kind in kinds]
 
         self._taking_frames = self._stop_asked = self._has_been_ready = self._offline = False
         self._tick_at = 0.0
@@ -124,17 +126,16 @@ class Engine:
             companion.configure(draft.config)
 
     def _start(self) -> None:
-        try:
-            self._recorder.catch_up()
-            self._floor.tick(time.monotonic())
-            if self._embedded:
-                self._embedded.wait_until_listening()
-            self._turn_until(lambda: self._stop_asked or self._floor.has_started())
-            if self._stop_asked:
-                return
-            self._recorder.settle_interrupted()
-        except sqlite3.Error as error:
-            raise LinelensError(f"the journal cannot be written: {error}") from None
+        for verdict in unfollowed(self._journal):
+            self._follow(verdict)
+        self._floor.tick(time.monotonic())
+        if self._embedded:
+            self._embedded.wait_until_listening()
+        for done in (self._floor.has_started, self._recorder.settle_interrupted):
+            while not (self._stop_asked or done()):
+                self._turn()
+        if self._stop_asked:
+            return
         tune_for_frames()
         self._take_frames(True)
         for part in (self._mqtt, self._inlets, self._edits):
@@ -199,6 +200,10 @@ class Engine:
     def _tick(self, now: float) -> None:
         if self._embedded:
             self._embedded.tick(now)
+        if self._journal.mend():
+            self._recorder.try_again()
+            for companion in self._companions:
+                companion.reopen()
         for part in (self._publisher, self._mqtt, self._floor, self._equipment, self._sinks):
             part.tick(now)
         self._edits.tick()
@@ -237,6 +242,8 @@ class Engine:
             ready = can_decide and recipes.pool.serves(plan) and all(s.up for s in sources.values())
             stations.append(Condition(plan, ready, list(recipes.plans), sources))
         problems = self._problems() if self._has_been_ready and self._taking_frames else []
+        if self._recorder.problem and not problems:  # It holds up the start, or the stop.
+            problems = [self._recorder.problem]
         state: State = "degraded" if problems else "ready" if self._has_been_ready else "starting"
         self._health.report("offline" if self._offline else state, stations, problems, now)
 
@@ -245,7 +252,7 @@ class Engine:
         return self._equipment.connecting or any(each.starting for each in self._companions)
 
     def _problems(self) -> list[str]:
-        problems = [self._recorder.problem, self._edits.problem]
+        problems = [self._recorder.problem, self._journal.news, self._edits.problem]
         problems += self._peers.problems
         if not self._mqtt.subscribed:
             problems.append("not subscribed to frames at the broker")

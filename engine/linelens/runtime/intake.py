@@ -1,8 +1,10 @@
 """Sorts the repeats, gaps and bad headers out of what the sources deliver, and admits the rest."""
 
 import os
+import sqlite3
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 
 from xxhash import xxh3_128
 
@@ -12,7 +14,7 @@ from linelens.inspector import Report, error_report
 from linelens.jobs import Payload
 from linelens.log import warn_sparingly
 from linelens.runtime.recipes import Recipes
-from linelens.runtime.recorder import Recorder
+from linelens.runtime.recorder import UNAVAILABLE, Recorder
 from linelens.runtime.station import Station
 from linelens.steps import ONLY_VIEW
 from linelens.verdicts import make_result
@@ -37,8 +39,11 @@ class Intake:
         fingerprint = _fingerprint(delivery, header if refusal is None else None)
         # Each bare file gets an id of its own, so it is a repeat only if the broker repeats it.
         can_repeat = delivery.header is not None or delivery.redelivered
-        if can_repeat and self._recorder.answer_repeat(fingerprint, delivery, station.plan):
-            return
+        try:
+            if can_repeat and self._recorder.answer_repeat(fingerprint, delivery, station.plan):
+                return
+        except sqlite3.Error:  # It may have a verdict already, and must not get a second.
+            refusal = UNAVAILABLE
         if not delivery.comes_again:  # One that sends again has no gaps, only delays.
             self._follow_sequence(station, header, now)
         unmet = recipes.choose(header.recipe)  # Even a frame that is refused changes over.
@@ -60,7 +65,8 @@ class Intake:
             warn_sparingly(event, station.name, station=station.name, frame=header.id)
             return False
         if delivery.asker and not frame.will_answer(delivery.asker):
-            return self._recorder.answer_repeat(frame.fingerprints[0], delivery, frame.plan)
+            with suppress(sqlite3.Error):  # Then its sender sends again.
+                return self._recorder.answer_repeat(frame.fingerprints[0], delivery, frame.plan)
         return True
 
     def _follow_sequence(self, station: Station, header: FrameHeader, now: float) -> None:

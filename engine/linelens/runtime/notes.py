@@ -1,5 +1,6 @@
 """What the journal keeps beside verdicts, until the next commit has written it."""
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
 
@@ -12,11 +13,13 @@ class Notes:
     def __init__(self, journal: Journal) -> None:
         self.urgent = False
         """Something waits for them, so they do not wait for a verdict to go with."""
+        self._journal = journal
         self._counters = dict(journal.counters)
         self._state = dict(journal.state)
         self._newest_notice = journal.newest_notice
         self._rows: dict[str, dict[Hashable, Row]] = defaultdict(dict)
         self._waiting: list[Callable[[], None]] = []
+        self.repeat_all()  # The memo may have known more than the journal.
 
     @property
     def rows(self) -> Mapping[str, Iterable[Row]]:
@@ -57,13 +60,30 @@ class Notes:
     def notify(self, topic: str, body: bytes) -> None:
         """Have a message published, at least once and in order."""
         self._newest_notice += 1
-        self.put("notices", (self._newest_notice,), topic, body)
+        self.put("notices", (self._newest_notice,), topic, body, time.time())
         self.urgent = True
 
     def once_written(self, then: Callable[[], None]) -> None:
         self._waiting.append(then)
 
+    def repeat_all(self) -> None:
+        """For a journal that may have lost some of them."""
+        for table, values in ("counters", self._counters), ("state", self._state):
+            for name, value in values.items():
+                self.put(table, (name,), value)
+
+    def save_memo(self, exact: bool = False) -> bool:
+        return self._journal.memo.save(self._journal.newest, self._counters, self._state, exact)
+
     def written(self) -> None:
+        memo = self._journal.memo.saved
+        if (
+            not memo
+            or memo.exact
+            or "state" in self._rows
+            or len(memo.counters) < len(self._counters)
+        ):
+            self.save_memo()
         waiting, self._waiting = self._waiting, []
         self._rows, self.urgent = defaultdict(dict), False
         for then in waiting:

@@ -6,11 +6,13 @@ from collections import deque
 from collections.abc import Sequence
 
 from linelens.bus.publisher import Publisher
+from linelens.journal.counters import DELIVERED, NOTIFIED
 from linelens.journal.reads import Entry
-from linelens.journal.store import DELIVERED, NOTIFIED, Journal
+from linelens.journal.store import Journal
 from linelens.log import warn_sparingly
 from linelens_contracts import Topics
 
+# A backlog goes out a little each turn, since the loop has deadlines to keep.
 _ROWS_PER_READ = 32
 _MAX_UNJOURNALLED = 10_000
 
@@ -68,12 +70,12 @@ class Outbox:
         self.results.note_acknowledgements()
         self.notices.note_acknowledgements()
         try:
-            while self.results.published < journal.newest and has_room(now):
-                if not self._publish_results():
-                    break
-            while self.notices.published < journal.newest_notice and has_room(now):
-                if not self._publish_notices():
-                    break
+            if self.results.published < journal.newest and has_room(now):
+                self._publish_results(now)
+            if self.notices.published < journal.newest_notice and has_room(now):
+                self._publish_notices()
+            if self.results.published < journal.newest:
+                return
         except sqlite3.Error as error:
             warn_sparingly("the journal cannot be read", "", cause=str(error))
         while self._unjournalled and has_room(now):
@@ -81,23 +83,27 @@ class Outbox:
                 break
             self._unjournalled.popleft()
 
-    def _publish_results(self) -> bool:
+    def _publish_results(self, now: float) -> None:
         entries, self._fresh = self._fresh, []
         if not entries or entries[0][0] != self.results.published + 1:
-            entries = self._journal.entries_after(self.results.published, _ROWS_PER_READ)
+            most = len(entries) + _ROWS_PER_READ  # More than come, or it would never catch up.
+            entries = self._journal.entries_after(self.results.published, most)
         for row, entry in entries:
-            if not self._publish(entry, this_run=row > self._newest_of_last_run):
-                return False
+            this_run = row > self._newest_of_last_run
+            if not (self._publisher.has_room(now) and self._publish(entry, this_run)):
+                return
             self.results.advance(row)
-        return bool(entries)
+        if not entries:  # They went with a damaged journal.
+            self.results.advance(self._journal.newest)
 
-    def _publish_notices(self) -> bool:
+    def _publish_notices(self) -> None:
         notices = self._journal.notices_after(self.notices.published, _ROWS_PER_READ)
         for row, topic, body in notices:
             if not self._publisher.publish(topic, body):
-                return False
+                return
             self.notices.advance(row)
-        return bool(notices)
+        if not notices:
+            self.notices.advance(self._journal.newest_notice)
 
     def _publish(self, entry: Entry, this_run: bool) -> bool:
         topics, publish = self._topics, self._publisher.publish
@@ -107,9 +113,7 @@ class Outbox:
                 return False
         if entry.observed:
             return True
-        held_s = (
-            time.monotonic() - entry.decided_tick if this_run else time.time() - entry.decided_at
-        )
-        # A negative time means that the clock was set back, and then there is no telling.
-        topic = topics.results if 0 <= held_s <= entry.deadline_s else topics.late
-        return publish(topic(entry.station), entry.result)
+        in_time = 0 <= time.monotonic() - entry.decided_tick <= entry.deadline_s
+        if not this_run:  # Either clock may have been set since, so both must agree.
+            in_time &= 0 <= time.time() - entry.decided_at <= entry.deadline_s
+        return publish((topics.results if in_time else topics.late)(entry.station), entry.result)

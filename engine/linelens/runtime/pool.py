@@ -10,6 +10,7 @@ from linelens.log import log
 from linelens.runtime.plans import Plan
 from linelens.runtime.seats import Seat
 from linelens.runtime.station import Station
+from linelens.workers.memory import Swollen
 from linelens.workers.protocol import (
     Ended,
     Event,
@@ -81,7 +82,7 @@ class Pool:
         return any(plan.id in seat.loaded for seat in self._seats)
 
     def missing_workers(self, plan: Plan) -> int:
-        return sum(plan.id not in seat.loaded for seat in self._seats)
+        return max(0, self.size - sum(plan.id in seat.loaded for seat in self._seats))
 
     def has_started(self, plan: Plan) -> bool:
         now = time.monotonic()
@@ -99,7 +100,7 @@ class Pool:
         for plan in [plan for plan, until in self._retired.items() if until < now]:
             del self._retired[plan]
             self.drop(plan)
-        for seat in self._seats:
+        for seat in list(self._seats):
             if seat.worker is None:
                 if now - seat.started_tick >= _LEAST_LIFE_S:  # Not a tight loop, if all die.
                     self._fill(seat, now)
@@ -114,8 +115,11 @@ class Pool:
             station.expire(now)
             if station.idle:
                 del self._busy[station]
-        for seat in self._seats:
-            if seat.worker and seat.loaded and not seat.batch:
+        for seat in list(self._seats):
+            if seat.worker and seat.is_relieved:
+                seat.worker.kill()
+                self._seats.remove(seat)
+            elif seat.worker and seat.loaded and not seat.batch:
                 self._give_work(seat, seat.worker, now)
 
     def close(self) -> None:
@@ -127,10 +131,12 @@ class Pool:
     def _give_work(self, seat: Seat, worker: Worker, now: float) -> None:
         for station in list(self._busy):
             self._busy.move_to_end(station)
-            if frames := station.take_batch(seat.loaded, len(self._seats), self._turn_s, now):
+            if frames := station.take_batch(seat.loaded, self.size, self._turn_s, now):
                 plan = frames[0].plan
                 seat.batch = (station, frames)
-                seat.answer_by = now + max(_HANG_DEADLINES * plan.deadline_s, _LEAST_HANG_S)
+                # Several go together only if they are quick, and the others may yet be saved.
+                hang_s = plan.deadline_s * (_HANG_DEADLINES if len(frames) == 1 else 0.5)
+                seat.answer_by = now + max(hang_s, _LEAST_HANG_S)
                 worker.send(Inspect(plan.id, [Job(f.views, f.header.expect) for f in frames]))
                 return
 
@@ -176,6 +182,12 @@ class Pool:
                 if plan in self._wanted:
                     self._note_load(seat, plan, problem)
                 self._load_next()
+            case Swollen(excess_mb, spent):
+                seat.spent = spent
+                if seat.successor is None:
+                    log.warning("replacing a worker that leaks memory", excess_mb=excess_mb)
+                    self._seats.append(successor := Seat())
+                    seat.successor = successor
             case Ended(cause):
                 self._vacate(seat, cause)
                 self.tick(time.monotonic())
@@ -201,3 +213,5 @@ class Pool:
                 self._refusals[plan.id] = f"{names}: loading it ends the worker ({cause})"
         seat.worker = seat.loading = seat.batch = None
         seat.loaded, seat.failed_until = set(), {}
+        if seat.successor:
+            self._seats.remove(seat)

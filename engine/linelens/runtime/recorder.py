@@ -1,5 +1,6 @@
 """Gathers a turn's decisions into one commit. Nothing leaves the engine before that commit."""
 
+import math
 import sqlite3
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -9,8 +10,9 @@ from typing import NamedTuple
 from linelens.bus.delivery import Delivery
 from linelens.inspector import error_report
 from linelens.jobs import Answer, Payload
+from linelens.journal.counters import DELIVERED, FOLLOWED, NOTIFIED
 from linelens.journal.reads import Entry
-from linelens.journal.store import DELIVERED, FOLLOWED, NOTIFIED, Changes, Decision, Journal
+from linelens.journal.store import Changes, Decision, Journal
 from linelens.log import log, warn_sparingly
 from linelens.runtime.decisions import (
     JOURNAL_UNAVAILABLE,
@@ -24,13 +26,14 @@ from linelens.runtime.frames import Decided, Frame, answer_all
 from linelens.runtime.notes import Notes
 from linelens.runtime.outbox import Outbox
 from linelens.runtime.plans import Plan
+from linelens.runtime.resuming import interrupted
 from linelens_contracts import Outcome, Verdict
 
 _MAX_ASKERS = 16
 _UPKEEP_S = 1
-_ENTRIES_PER_READ = 256
+# Attempts can be slow, since notes pile up in an outage, and must not take the loop's time.
+_REST_PER_ATTEMPT = 4
 UNAVAILABLE = error_report(JOURNAL_UNAVAILABLE, "the journal cannot be written")
-_INTERRUPTED = error_report("crashed", "the engine ended before it had decided")
 
 
 class _Decided(NamedTuple):
@@ -56,37 +59,27 @@ class Recorder:
         self._outbox = outbox
         self._follow = follow
         self._in_hand: dict[bytes, Frame] = {}
-        self._upkeep_at = 0.0
+        self._upkeep_at = self._retry_at = 0.0
         # What the next commit writes.
         self._accepted: dict[int, Frame] = {}
         self._decided: dict[int, _Decided] = {}
         self._no_longer_open: list[int] = []
 
-    def catch_up(self) -> None:
-        """Follow the verdicts whose notes the last run did not get to commit."""
-        row = self._notes.counter(FOLLOWED) or 0
-        while entries := self._journal.entries_after(row, _ENTRIES_PER_READ):
-            for _, entry in entries:
-                self._follow(Verdict.model_validate_json(entry.verdicts[0][1]))
-            row = entries[-1][0]
-
-    def settle_interrupted(self) -> None:
-        """Give `crashed` to each frame that the last run acknowledged and did not decide."""
-        decisions = []
-        for key, body in self._journal.left_open():
-            was = Acceptance.model_validate_json(body)
-            answers = answer_all(was.inspections, was.header, _INTERRUPTED)
-            waited_s = max(0, time.time() - was.accepted_at)
-            n = self._notes.count(counter_of(was))
-            verdicts = make_verdicts(was, was.header, answers, waited_s, n)
-            fingerprints = list(map(bytes.fromhex, was.fingerprints))
-            decisions.append(Decision(make_entry(verdicts, was.deadline_s), verdicts, fingerprints))
-            self._no_longer_open.append(key)
+    def settle_interrupted(self) -> bool:
+        """Decide the frames that the last run left open. False while that cannot be written."""
+        if self.problem:
+            return False
+        try:
+            decisions = interrupted(self._journal, self._notes)
+            self._write(list(decisions.values()), list(decisions))
+        except sqlite3.Error as error:
+            self._report_unavailable(error)
+            return False
         if decisions:
             log.warning("the last run ended with frames undecided", count=len(decisions))
-            self._write(decisions)
-            for decision in decisions:
-                self._follow(decision.verdicts[0])
+        for decision in decisions.values():
+            self._follow(decision.verdicts[0])
+        return True
 
     def track(self, frame: Frame, fingerprint: bytes, delivery: Delivery) -> None:
         """Note a message that became part of `frame`."""
@@ -106,7 +99,10 @@ class Recorder:
             self._accepted[frame.key] = frame
 
     def answer_repeat(self, fingerprint: bytes, delivery: Delivery, plan: Plan) -> bool:
-        """If this message came before, see that its sender gets the one result, and say so."""
+        """If this message came before, see that its sender gets the one result, and say so.
+
+        Raises `sqlite3.Error` if there is no telling. The caller must then refuse it at once.
+        """
         if frame := self._in_hand.get(fingerprint):
             if delivery.asker:
                 frame.askers = [*frame.askers[-_MAX_ASKERS:], delivery.asker]
@@ -114,9 +110,12 @@ class Recorder:
                 self.journal_acceptance(frame)
             return True
         try:
-            found = self._journal.result_of(fingerprint, time.time() - self.repeat_window_s)
-        except sqlite3.Error:
-            return False
+            since = self._journal.clock.steady() - self.repeat_window_s
+            found = self._journal.result_of(fingerprint, since)
+        except sqlite3.Error as error:
+            self._report_unavailable(error)
+            self._retry_at = math.inf  # Until this turn's commit, which so has nothing journalled.
+            raise
         if found is None:
             return False
         result, observed = found
@@ -131,9 +130,9 @@ class Recorder:
     def advance_sequence(self, station: str, sender: str, seq: int) -> int | None:
         """Note a sender's `seq`, and return the one before it."""
         last = self._notes.pending("sequences", (station, sender))
-        self._notes.put("sequences", (station, sender), seq)
+        self._notes.put("sequences", (station, sender), seq, time.time())
         try:
-            return self._journal.last_seq(station, sender) if last is None else last[-1]
+            return self._journal.last_seq(station, sender) if last is None else last[-2]
         except sqlite3.Error:
             return None
 
@@ -150,23 +149,24 @@ class Recorder:
         upkeep = now >= self._upkeep_at
         if not (self._accepted or self._decided or upkeep or self.has_urgent_notes):
             return
-        if upkeep:
-            self._upkeep_at = now + _UPKEEP_S
         decisions = [_decision(each) for each in self._decided.values()]
-        try:
-            self._write(decisions, time.time() - self.repeat_window_s if upkeep else None)
-        except sqlite3.Error as error:
-            self._report_unavailable(error)
-            for frame in list(self._accepted.values()):
-                abandon(frame)
-            decisions = [_decision(_unavailable(each)) for each in self._decided.values()]
-            for decision in decisions:
-                self._outbox.add_unjournalled(decision.entry)
-            self._release(decisions, None)
-        else:
+        if now >= self._retry_at and self._try_to_write(decisions, now):
             first_row = self._journal.newest - len(decisions) + 1
             self._outbox.add_committed(first_row, [decision.entry for decision in decisions])
             self._release(decisions, first_row)
+        else:
+            for frame in list(self._accepted.values()):
+                abandon(frame)
+            self._release_unjournalled()
+            self._retry_at = min(self._retry_at, now + _UPKEEP_S)
+        if upkeep:
+            self._upkeep_at = now + _UPKEEP_S
+            self._notes.save_memo(exact=bool(self.problem))
+
+    def try_again(self) -> None:
+        """A new journal has taken the place of a damaged one."""
+        self._notes.repeat_all()
+        self._upkeep_at = self._retry_at = 0
 
     @property
     def has_urgent_notes(self) -> bool:
@@ -175,24 +175,46 @@ class Recorder:
     def save_progress(self) -> None:
         """Note how far the broker and the sinks have got, so that the next run repeats nothing."""
         with suppress(sqlite3.Error):
-            self._write(())
+            self._write((), self._no_longer_open)
+        self._notes.save_memo(exact=True)
 
-    def _write(self, decisions: Sequence[Decision], forget_before: float | None = None) -> None:
-        notes = self._notes
+    def _try_to_write(self, decisions: Sequence[Decision], now: float) -> bool:
+        try:
+            self._write(decisions, self._no_longer_open)
+        except sqlite3.Error as error:
+            self._report_unavailable(error)
+            self._retry_at = now + _REST_PER_ATTEMPT * (time.monotonic() - now)
+            return False
+        self._no_longer_open = []
+        return True
+
+    def _write(self, decisions: Sequence[Decision], no_longer_open: Sequence[int]) -> None:
+        notes, journal = self._notes, self._journal
         notes.set_counter(DELIVERED, self._outbox.results.delivered)
         notes.set_counter(NOTIFIED, self._outbox.notices.delivered)
-        notes.set_counter(FOLLOWED, self._journal.newest)
+        notes.set_counter(FOLLOWED, journal.newest)
+        for name, value in journal.clock.counters.items():
+            notes.set_counter(name, value)
         if self.problem:  # Only a real write shows whether it is over.
-            notes.put("counters", (FOLLOWED,), self._journal.newest)
+            notes.put("counters", (FOLLOWED,), journal.newest)
         accepted = {key: Acceptance.of(frame) for key, frame in self._accepted.items()}
-        self._journal.commit(
-            Changes(accepted, decisions, self._no_longer_open, notes.rows, forget_before)
-        )
-        self._accepted, self._no_longer_open = {}, []
+        journal.commit(Changes(accepted, decisions, no_longer_open, notes.rows))
+        self._accepted = {}
         notes.written()
         if self.problem:
             self.problem = None
             log.info("the journal can be written again")
+
+    def _release_unjournalled(self) -> None:
+        """An `n` that not even the memo has could come again after a restart, so it is left out."""
+        counted = self._notes.save_memo(exact=True)
+        for key, (frame, _, n, *_) in self._decided.items():
+            answers = answer_all(frame.plan.inspections, frame.header, UNAVAILABLE)
+            self._decided[key] = _decided(frame, answers, n if counted else 0)
+        decisions = [_decision(each) for each in self._decided.values()]
+        for decision in decisions:
+            self._outbox.add_unjournalled(decision.entry)
+        self._release(decisions, None)
 
     def _release(self, decisions: Sequence[Decision], first_row: int | None) -> None:
         for index, (frame, verdicts, _, views, answers) in enumerate(self._decided.values()):
@@ -225,8 +247,3 @@ def _decision(decided: _Decided) -> Decision:
     frame, verdicts, *_ = decided
     entry = make_entry(verdicts, frame.plan.deadline_s)
     return Decision(entry, verdicts, frame.fingerprints, frame.marks)
-
-
-def _unavailable(decided: _Decided) -> _Decided:
-    frame, _, n, *_ = decided
-    return _decided(frame, answer_all(frame.plan.inspections, frame.header, UNAVAILABLE), n)

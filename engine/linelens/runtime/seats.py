@@ -23,6 +23,13 @@ class Seat:
     answer_by: float = 0
     successor: "Seat | None" = None
     """Its worker leaks, and serves only until this one can."""
+    spent: bool = False
+    """It leaks too fast to serve even that long."""
+
+    @property
+    def is_relieved(self) -> bool:
+        heir = self.successor
+        return heir is not None and not self.batch and (self.spent or self.loaded <= heir.loaded)
 
     def absent(self, now: float) -> bool:
         """A cluster has had no place for its worker for a while, so the others go on without it."""

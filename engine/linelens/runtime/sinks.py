@@ -4,6 +4,7 @@ from pathlib import Path
 
 from linelens.config import Config
 from linelens.hosts.protocol import Start, Write, Written
+from linelens.journal.counters import SINK
 from linelens.journal.store import Journal
 from linelens.loop import Loop
 from linelens.runtime.hosts import PATIENCE_S, Host
@@ -64,7 +65,7 @@ class Sinks:
     def configure(self, config: Config) -> None:
         before, self._hosts = self._hosts, {}
         for name, sink in config.sinks.items():
-            key, start = f"sinks.{name}", Start(sink.sink, sink.settings, config.folder, self._home)
+            key, start = SINK + name, Start(sink.sink, sink.settings, config.folder, self._home)
             if key in before and before[key].start == start:
                 self._hosts[key] = before.pop(key)
             else:

@@ -11,6 +11,7 @@ from linelens.plugins import Plugins
 from linelens.steps import Step
 from linelens.tuning import tune_for_frames
 from linelens.workers.channel import serve_parent
+from linelens.workers.memory import Gauge, yield_to_the_engine
 from linelens.workers.protocol import Event, Inspect, Inspected, Load, Loaded, Request, Unload
 
 
@@ -27,15 +28,25 @@ class Server:
         self._pipeline = Pipeline(Plugins().inspector)
         self._loader = ThreadPoolExecutor(1)
         self._plans: dict[int, Sequence[Step]] = {}
+        self._unused: set[int] = set()
+        self._gauge = Gauge()
 
     def serve(self) -> None:
         tune_for_frames()
+        yield_to_the_engine()
         while True:
-            if answer := self._handle(self._channel.receive()):
+            answer = self._handle(self._channel.receive())
+            if swollen := self._gauge.look():
+                self._send(swollen)  # First, or the answer would earn it another batch.
+            if answer:
                 self._send(answer)  # Its frames' memory is free again by now.
 
     def _handle(self, request: Request) -> Event | None:
         match request:
+            case Inspect(plan, _) if plan in self._unused:
+                self._unused.discard(plan)
+                with self._gauge.charging(plan):
+                    return self._handle(request)
             case Inspect(plan, jobs):
                 return Inspected(self._pipeline.run(self._plans[plan], jobs))
             case Load(plan, steps):
@@ -47,17 +58,21 @@ class Server:
     def _load(self, plan: int, steps: Sequence[Step]) -> None:
         for step in steps:
             try:
-                self._pipeline.load(step)
+                with self._gauge.charging(plan):
+                    self._pipeline.load(step)
             except BaseException as error:  # Even `sys.exit`: the executor would swallow it.
                 self._unload(plan)
                 model = f" ({step.model_ref})" if step.model else ""
                 self._send(Loaded(plan, f"{step.name}{model}: {describe(error)}"))
                 return
         self._plans[plan] = steps
+        self._unused.add(plan)
         self._send(Loaded(plan, None))
 
     def _unload(self, plan: int) -> None:
         self._plans.pop(plan, None)
+        self._unused.discard(plan)
+        self._gauge.forget(plan)
         self._pipeline.keep_only([step for steps in self._plans.values() for step in steps])
 
     def _send(self, event: Event) -> None:
