@@ -11,6 +11,8 @@ from linelens_contracts.frame import FrameHeader
 
 MAX_HEADER_BYTES = 64 * 1024
 MAX_HEADER_DEPTH = 32
+MAX_HEADER_KEYS = 256
+"""At its top level, where each unknown one is compared with those that matter."""
 MAX_PAYLOAD_BYTES = 250 * 1024 * 1024
 
 _BOM = b"\xef\xbb\xbf"
@@ -43,6 +45,8 @@ def decode_object(raw: bytes, what: str) -> dict[str, Any]:
         raise BadHeader(f"the {what} is not one line of JSON: {error}", _salvage_id(raw)) from None
     if not isinstance(fields, dict):
         raise BadHeader(f"the {what} is not a JSON object")
+    if len(fields) > MAX_HEADER_KEYS:
+        raise BadHeader(f"the {what} has more than {MAX_HEADER_KEYS} keys", _salvage_id(raw))
     if raw.count(b"{") + raw.count(b"[") > MAX_HEADER_DEPTH and _depth(fields) > MAX_HEADER_DEPTH:
         raise BadHeader(f"the {what} nests deeper than {MAX_HEADER_DEPTH}", _salvage_id(raw))
     return fields

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import hashlib
+import os
+import stat
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
@@ -11,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from linelens.errors import LinelensError
 from linelens.inspector import InputKind
+from linelens.onnx import onnx_session as onnx_session
 from linelens_contracts import Finding
 
 if TYPE_CHECKING:
@@ -54,8 +57,10 @@ class Manifest(BaseModel):
     @classmethod
     def _inside_the_bundle(cls, files: dict[str, str]) -> dict[str, str]:
         for name in files:
-            if name.startswith("/") or ".." in PurePosixPath(name).parts:
+            if name.startswith("/") or ".." in (path := PurePosixPath(name)).parts:
                 raise ValueError(f"{name!r} lies outside the bundle")
+            if not path.parts or path.parts[0] == MANIFEST or "\0" in name:
+                raise ValueError(f"{name!r} cannot be a file in a bundle")
         return files
 
 
@@ -68,7 +73,7 @@ class Bundle:
     @classmethod
     def open(cls, folder: Path) -> Bundle:
         try:
-            raw = (folder / MANIFEST).read_bytes()
+            raw = _read_inside(folder, MANIFEST)
             return cls(folder, Manifest.model_validate_json(raw), _sha256(raw))
         except OSError as error:
             raise LinelensError(f"cannot read {folder / MANIFEST}: {error.strerror}") from None
@@ -80,11 +85,9 @@ class Bundle:
     @classmethod
     def seal(cls, folder: Path, manifest: Manifest) -> Bundle:
         """Write `manifest` into `folder`, with the hash of every file that lies there."""
-        files = {
-            path.relative_to(folder).as_posix(): _sha256(path.read_bytes())
-            for path in sorted(folder.rglob("*"))
-            if path.is_file() and path != folder / MANIFEST
-        }
+        paths = (path for path in sorted(folder.rglob("*")) if path.is_file())
+        names = (path.relative_to(folder).as_posix() for path in paths)
+        files = {name: _sha256(_read_inside(folder, name)) for name in names if name != MANIFEST}
         sealed = manifest.model_copy(update={"files": files})
         (folder / MANIFEST).write_text(sealed.model_dump_json(indent=2) + "\n", encoding="utf-8")
         return cls.open(folder)
@@ -94,7 +97,7 @@ class Bundle:
         if name not in self.manifest.files:
             raise LinelensError(f"the model has no file {name!r}")
         try:
-            data = (self.folder / name).read_bytes()
+            data = _read_inside(self.folder, name)
         except OSError as error:
             raise LinelensError(f"cannot read the model's {name}: {error.strerror}") from None
         if _sha256(data) != self.manifest.files[name]:
@@ -105,17 +108,14 @@ class Bundle:
         return onnx_session(self.read(name))
 
 
-def onnx_session(model: bytes) -> onnxruntime.InferenceSession:
-    """A session on one thread: workers are the parallelism, and idle thread pools spin."""
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = 4  # Failures are raised as well as logged.
-    try:
-        return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-    except Exception as error:  # onnxruntime's errors share no base class.
-        raise LinelensError(f"not a usable ONNX model: {error}") from None
+def _read_inside(folder: Path, name: str) -> bytes:
+    """Some installers make every file a link, so the manifest's real folder counts as inside."""
+    path, manifest = (Path(os.path.realpath(folder / each)) for each in (name, MANIFEST))
+    if not (path.is_relative_to(os.path.realpath(folder)) or path.is_relative_to(manifest.parent)):
+        raise LinelensError(f"{folder / name} links outside the bundle; put a copy in its place")
+    if not stat.S_ISREG(path.stat().st_mode):  # A pipe or a device would never end.
+        raise LinelensError(f"{folder / name} is not a plain file")
+    return path.read_bytes()
 
 
 def _sha256(data: bytes) -> str:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import re
 import time
 from collections.abc import Iterator, Mapping
@@ -12,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 import zmq
 
-from linelens.bus.zeromq import attach, open_socket
+from linelens.bus.curve import Keys
+from linelens.bus.zeromq import open_dealer
 from linelens.errors import LinelensError
 from linelens.grids import decode_grid
 from linelens.jobs import Payload
@@ -43,17 +45,19 @@ class Copy(NamedTuple):
     views: dict[str, Payload]
 
 
-def copies(address: str, topic: str, seconds: float | None) -> Iterator[Copy | None]:
+def copies(
+    address: str, keys: Keys | None, topic: str, seconds: float | None
+) -> Iterator[Copy | None]:
     """None whenever an engine has begun to send them."""
     started = time.monotonic()
     got, answered = 0, False
-    with closing(open_socket(zmq.Context.instance(), zmq.DEALER)) as socket:
-        socket.immediate = 1
-        attach(socket.connect, address)
+    socket, monitor = open_dealer(address, keys)
+    with closing(socket), closing(monitor):
         while (now := time.monotonic()) < started + (seconds or np.inf):
             if not answered and now > started + _NO_ENGINE_S:
                 break
             if not socket.poll(100, zmq.POLLOUT):
+                monitor.redial()
                 continue
             socket.send_multipart([topic.encode(), b"%d" % got])
             if not socket.poll(int(1000 * _ASK_S)):
@@ -71,7 +75,8 @@ def copies(address: str, topic: str, seconds: float | None) -> Iterator[Copy | N
             formats = zip(about.pop("views").items(), parts, strict=True)
             yield Copy(**about, views={view: Payload(data, *it) for (view, it), data in formats})
     if not answered:
-        raise LinelensError(f"no engine answers at {address}")
+        cause = f": {monitor.refusal}" if monitor.refusal else ""
+        raise LinelensError(f"no engine answers at {address}{cause}")
 
 
 def as_files(copy: Copy) -> dict[str, tuple[bytes, str]]:
@@ -96,15 +101,17 @@ def save(folder: Path, frame: str, files: Mapping[str, tuple[bytes, str]]) -> No
     plain = _plain(frame)
     ends = [(f".{_plain(view)}" if len(files) > 1 else "") + it[1] for view, it in files.items()]
     stem, number = plain, 1
-    while any((folder / (stem + end)).exists() for end in ends):
+    while any(os.path.lexists(folder / (stem + end)) for end in ends):
         stem = f"{plain}-{(number := number + 1)}"
     for end, (data, _) in zip(ends, files.values(), strict=True):
-        (hidden := folder / f".{stem}{end}").write_bytes(data)
+        with (hidden := folder / f".{os.urandom(8).hex()}").open("xb") as file:
+            file.write(data)
         hidden.replace(folder / (stem + end))
 
 
 def _plain(text: str) -> str:
-    return re.sub(r"[^\w-]", "_", text)[:40]
+    """Two of these fit the 255 bytes of a name."""
+    return re.sub(r"^-|[^\w-]", "_", text)[:40].encode()[:100].decode(errors="ignore")
 
 
 def _as_file(payload: Payload, grid: bool) -> tuple[bytes, str]:

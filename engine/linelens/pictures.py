@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 import simplejpeg
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, JpegImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, JpegImagePlugin, TiffImagePlugin, UnidentifiedImageError
 
 from linelens.errors import LinelensError, suggest
 
@@ -31,6 +31,7 @@ _HARMLESS_JPEG_WARNING = re.compile(
 _JPEG_START, _JPEG_SCAN, _JPEG_END = b"\xff\xd8\xff", b"\xff\xda", b"\xff\xd9"
 _JPEG_EXTRAS, _JPEG_HEAD_BYTES = re.compile(rb"\xff[\xe1-\xef]"), 700
 _FILL_GREY = 128
+_TILE_SIDES = TiffImagePlugin.TILEWIDTH, TiffImagePlugin.TILELENGTH
 _EXIF_TURNS = {2: (0, True), 3: (2, False), 4: (2, True), 5: (3, True)}
 _EXIF_TURNS |= {6: (3, False), 7: (1, True), 8: (1, False)}
 
@@ -123,6 +124,8 @@ def _file_pixels(data: bytes | memoryview, enough_pixels: int | None) -> tuple[P
                 return plain, width / plain.shape[1]
         opened = Image.open(io.BytesIO(data), formats=_FILE_FORMATS)
         _check_size(*opened.size)
+        if isinstance(opened, TiffImagePlugin.TiffImageFile):  # A tile is unpacked whole.
+            _check_size(*(int(opened.tag_v2.get(side, 1)) for side in _TILE_SIDES))
         if isinstance(opened, JpegImagePlugin.JpegImageFile):
             return _decode_jpeg(data, opened, enough_pixels)
         # Pillow has read only the header. OpenCV keeps 16 bits of colour, and applies EXIF.
@@ -131,7 +134,7 @@ def _file_pixels(data: bytes | memoryview, enough_pixels: int | None) -> tuple[P
         raise TooLarge(f"the picture has more than {MAX_PIXELS:,} pixels") from None
     except UnidentifiedImageError:
         raise Undecodable("the bytes are not a JPEG, PNG, BMP, TIFF or WebP file") from None
-    except (OSError, ValueError, SyntaxError, cv2.error) as error:
+    except (OSError, ValueError, TypeError, SyntaxError, cv2.error) as error:
         raise Undecodable(f"the image file is cut short or damaged: {error}") from None
     if pixels is None:
         raise Undecodable(f"the {opened.format} file is cut short or damaged")
@@ -225,7 +228,9 @@ def _bits_in_use(pixels: NDArray[np.generic]) -> int:
     Cameras store 12 bits or 16. Other depths are taken only where levels lie apart, as when 8
     bits were widened: guessing them from the brightest value would brighten a dark picture.
     """
-    levels = np.flatnonzero(np.bincount(np.asarray(pixels, np.uint16).ravel()))
+    # In parts, since counting widens each value to eight bytes.
+    parts = np.array_split(np.asarray(pixels, np.uint16).ravel(), 1 + pixels.size // 2**22)
+    levels = np.flatnonzero(sum(np.bincount(part, minlength=2**16) for part in parts))
     step = int(np.diff(levels).min()) if len(levels) > 1 else 1
     full_scale = max(int(levels[-1]), 255 * step)
     return next((bits for bits in (DEPTHS if step > 1 else (12,)) if full_scale < 1 << bits), 16)

@@ -28,7 +28,8 @@ def simulate(
 def play(
     scenario: Annotated[Path, typer.Argument(help="A scenario file.")],
     config: Annotated[
-        Path | None, typer.Option(help="Take addresses from this file; else from ./linelens.toml.")
+        Path | None,
+        typer.Option(help="Take addresses and keys from this file; else ./linelens.toml."),
     ] = None,
     url: Annotated[str | None, typer.Option(help="The broker, as mqtt://HOST:PORT.")] = None,
     to: Annotated[

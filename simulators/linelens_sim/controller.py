@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import ValidationError
 
-from linelens.client import Received, Subscription
+from linelens.client import Broker, Received, Subscription
 from linelens.sdk import LinelensError, named_class
 from linelens_contracts import DEFAULT_PREFIX, Outcome, Result, Topics, Verdict
 from linelens_sim.score import Score
@@ -30,7 +30,7 @@ class Truth(NamedTuple):
 class Controller:
     """Cameras may `announce` from their own threads; the rest belongs to one thread."""
 
-    def __init__(self, url: str, prefix: str = DEFAULT_PREFIX) -> None:
+    def __init__(self, url: str | Broker, prefix: str = DEFAULT_PREFIX) -> None:
         self.scores: dict[str, Score] = defaultdict(Score)
         self._topics = topics = Topics(prefix)
         self._truths: dict[tuple[str, str], Truth] = {}

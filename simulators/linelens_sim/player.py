@@ -104,14 +104,22 @@ class Player:
         camera.run(self._scenario.frames_at(name), rate, *self._faults(name))
 
     def _sender(self, name: str, patience_s: float) -> Sender:
-        broker, zeromq, prefix = self._addresses
+        broker, zeromq, prefix, keys, trusted_network, keyless = self._addresses
         match self._scenario.stations[name].via:
             case "mqtt":
                 return MqttPublisher(broker, prefix)
             case "zeromq":
-                return Client(zeromq, prefix=prefix, timeout_s=patience_s, window=_NEVER_WAITS)
+                return Client(
+                    zeromq, prefix=prefix, timeout_s=patience_s, window=_NEVER_WAITS, keys=keys
+                )
             case address:
-                return FramePublisher(address, prefix=prefix, timeout_s=patience_s)
+                return FramePublisher(
+                    address,
+                    prefix=prefix,
+                    timeout_s=patience_s,
+                    keys=None if address in keyless else keys,
+                    trusted_network=trusted_network,
+                )
 
     def _faults(self, name: str) -> tuple[set[int], set[int]]:
         """The indexes of lost and of repeated frames. Only a gap between two frames can show."""

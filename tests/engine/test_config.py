@@ -130,7 +130,7 @@ def test_the_documented_configuration_is_valid(tmp_path, page):
     assert read_config(tmp_path / "c.toml").stations["feeder"].inspections
 
 
-@pytest.mark.parametrize("page", ["sources", "recipes", "controllers", "commissioning"])
+@pytest.mark.parametrize("page", ["sources", "recipes", "controllers", "commissioning", "security"])
 def test_each_example_in_the_guides_is_valid(tmp_path, page):
     examples = [text for _, language, text in code_blocks(f"{page}.md") if language == "toml"]
     assert examples

@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 from linelens.inspector import Report
 
+READING_S = 0.02
+"""The longest that a turn reads one socket. What it reads is held until the turn's commit."""
+
 
 class Asker(NamedTuple):
     """A sender that waits for the result."""

@@ -2,6 +2,7 @@
 
 import select
 import socket
+import ssl
 import struct
 import sys
 import threading
@@ -15,7 +16,9 @@ from paho.mqtt.client import Client, ConnectFlags
 from paho.mqtt.reasoncodes import ReasonCode
 
 from linelens.bus.addresses import Broker
-from linelens.bus.mqtt import KEEPALIVE_S, new_client
+from linelens.bus.delivery import READING_S
+from linelens.bus.mqtt import KEEPALIVE_S, hang_up_hint, hear_errors, new_client
+from linelens.errors import LinelensError
 from linelens.log import log, warn_sparingly
 from linelens.loop import MESSAGES_PER_TURN, Loop
 
@@ -47,6 +50,10 @@ class Link:
         self._persistent = persistent
         self._attached: Client | None = None
         self._descriptor = -1
+        self._decrypted: Callable[[], int] = _nothing
+        """Bytes that wait inside the TLS layer, where no poll sees them."""
+        self._trouble = ""
+        """Why the broker has not accepted this connection, should it end now."""
         self._may_read = may_read
         self._readable = select.poll()
         self._dial_at: float | None = 0
@@ -66,8 +73,11 @@ class Link:
         if self._attached and self._attached.want_write():
             self._write(self._attached)
         if self._attached:
+            on_read = self._read if self._may_read() else None
             on_write = self.sync if self._attached.want_write() else None
-            self._loop.watch(self._descriptor, self._read if self._may_read() else None, on_write)
+            if on_read and self._decrypted():
+                on_write = on_read  # Being writable wakes the loop, as being readable would.
+            self._loop.watch(self._descriptor, on_read, on_write)
 
     def close(self) -> None:
         self._closed = True
@@ -77,11 +87,11 @@ class Link:
 
     def _dial(self) -> None:
         """On a thread, since looking a host up and reaching it can take seconds."""
-        client = new_client(self._broker, self._client_id, self._persistent)
-        self._prepare(client)
         try:
+            client = new_client(self._broker, self._client_id, self._persistent)
+            self._prepare(client)
             client.connect(self._broker.host, self._broker.port, KEEPALIVE_S)
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, LinelensError) as error:
             self._loop.hand_over(partial(self._failed, str(error)))
         else:
             self._loop.hand_over(partial(self._attach, client))
@@ -95,6 +105,9 @@ class Link:
             self._failed("it hung up")
             return
         self._attached, self._descriptor = client, opened.fileno()
+        self._decrypted = opened.pending if isinstance(opened, ssl.SSLSocket) else _nothing
+        self._trouble = hang_up_hint(self._broker)
+        hear_errors(client, self._note_trouble)
         self._readable = select.poll()
         self._readable.register(self._descriptor, select.POLLIN)
         client.on_connect = self._on_connack
@@ -102,9 +115,13 @@ class Link:
         client.on_socket_register_write = lambda *_: None  # So paho writes only in `sync`.
         self.sync()
 
+    def _note_trouble(self, error: str) -> None:
+        self._trouble = f"{hang_up_hint(self._broker)} ({error})"
+
     def _on_connack(
         self, client: Client, _: Any, flags: ConnectFlags, reason: ReasonCode, __: Any
     ) -> None:
+        client.on_log, self._trouble = None, ""
         if reason.is_failure:
             event = "the broker refused the connection"
             warn_sparingly(event, "", broker=str(self._broker), cause=str(reason))
@@ -117,6 +134,8 @@ class Link:
         was_up = self.client is not None
         self.client = self._attached = None
         self._dial_at = (now := time.monotonic()) + _RETRY_S
+        if self._trouble and not self._closed:
+            self._failed(self._trouble)
         if self._closed or not was_up:
             return
         if isinstance(closing, socket.socket):
@@ -134,10 +153,13 @@ class Link:
 
     def _read(self) -> None:
         """paho takes one packet a call. Several a turn share the turn's one commit."""
+        until = time.monotonic() + READING_S
         for _ in range(MESSAGES_PER_TURN):
             if self._attached:
                 self._attached.loop_read()
-            if not (self._attached and self._may_read() and self._readable.poll(0)):
+            if not (self._attached and self._may_read() and time.monotonic() < until):
+                break
+            if not (self._readable.poll(0) or self._decrypted()):
                 break
         self.sync()
 
@@ -146,6 +168,10 @@ class Link:
         _cork(client, True)
         client.loop_write()
         _cork(client, False)
+
+
+def _nothing() -> int:
+    return 0
 
 
 def _cork(client: Client, on: bool) -> None:

@@ -13,15 +13,16 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage
-from paho.mqtt.reasoncodes import ReasonCode
 from pydantic import ValidationError
 
 from linelens.bus.addresses import Broker
 from linelens.bus.delivery import Accept, Delivery
+from linelens.bus.interests import Interests
 from linelens.bus.link import Link
-from linelens.log import log, warn_sparingly
+from linelens.bus.peers import Peers
+from linelens.log import warn_sparingly
 from linelens.loop import Loop
-from linelens_contracts import Status, Topics, Verdict
+from linelens_contracts import Disposition, Status, Topics, Verdict
 from linelens_contracts.wire import split_payload
 
 # A full queue at the broker drops the status too.
@@ -40,7 +41,8 @@ class MqttFrames:
         accept: Accept,
         keeping_up: Callable[[str], bool],
         publish_status: Callable[[], None],
-        on_verdict: Callable[[Verdict], None],
+        on_news: Callable[[Verdict | Disposition, str], None],
+        peers: Peers,
     ) -> None:
         self._link = Link(loop, broker, client_id, self._prepare, self._on_up, True, self._may_read)
         self._keeping_up = keeping_up
@@ -49,9 +51,10 @@ class MqttFrames:
         self._status_topic = topics.status(engine)
         self._accept = accept
         self._publish_status = publish_status
-        self._on_verdict = on_verdict
+        self._on_news = on_news
+        self._peers, peers.on_change = peers, self._resubscribe
         self._followed: set[str] = set()
-        self._subscribed_on: Client | None = None
+        self._interests = Interests(topics, peers, self._set_mark)
         self._marked_at = datetime.now(UTC)
         self._lag_s = math.inf
         self._latest_station = ""
@@ -61,7 +64,7 @@ class MqttFrames:
 
     @property
     def subscribed(self) -> bool:
-        return self._link.client is not None and self._link.client is self._subscribed_on
+        return self._link.client is not None and self._link.client is self._interests.subscribed_on
 
     @property
     def behind(self) -> bool:
@@ -74,14 +77,10 @@ class MqttFrames:
         return self.subscribed and time.monotonic() >= self._catch_up_until
 
     def follow(self, stations: Collection[str]) -> None:
-        """Hear the verdicts of these stations, in place of those before."""
-        before, self._followed = self._followed, {self._topics.verdicts(s, "+") for s in stations}
-        if client := self._link.client:
-            for topic in before - self._followed:
-                client.unsubscribe(topic)
-            for topic in self._followed - before:
-                client.subscribe(topic, 1)
-            self._link.sync()
+        """Hear the verdicts and dispositions of these stations, in place of those before."""
+        verdicts = {self._topics.verdicts(station, "+") for station in stations}
+        self._followed = verdicts | set(map(self._topics.dispositions, stations))
+        self._resubscribe()
 
     def start(self) -> None:
         self._started = True
@@ -93,6 +92,7 @@ class MqttFrames:
         self._link.close()
 
     def tick(self, now: float) -> None:
+        self._peers.tick(now)
         if self._started:
             self._link.tick(now)
 
@@ -122,47 +122,51 @@ class MqttFrames:
         else:
             self._catch_up_until = 0
 
+    def _resubscribe(self) -> None:
+        if client := self._link.client:
+            self._interests.update(client, {self._status_topic, *self._followed})
+            self._link.sync()
+
     def _prepare(self, client: Client) -> None:
         client.on_message = self._on_message
-        client.on_subscribe = self._on_suback
 
     def _on_up(self, client: Client, session_present: bool) -> None:
         self._marked_at, self._lag_s, self._held_back = datetime.now(UTC), math.inf, False
         self._catch_up_until = time.monotonic() + _LONGEST_CATCH_UP_S if session_present else 0
-        topics = (self._topics.frames("#"), self._status_topic, *self._followed)
-        client.subscribe([(topic, 1) for topic in topics])
-
-    def _on_suback(
-        self, client: Client, _: Any, __: int, granted: list[ReasonCode], ___: Any
-    ) -> None:
-        if any(each.is_failure for each in granted):
-            topics = [self._topics.frames("#"), self._status_topic, *self._followed]
-            log.error("the broker refused a subscription", among=topics)
-        if not (granted[0].is_failure or self.subscribed):
-            self._subscribed_on = client
-            self._set_mark()
+        self._interests.begin(client, {self._status_topic, *self._followed}, session_present)
 
     def _on_message(self, client: Client, _: Any, message: MQTTMessage) -> None:
         self._unacknowledged.append((client, message.mid, message.qos))
-        if (station := self._topics.station_of_frame(message.topic)) is None:
-            if message.topic == self._status_topic and self._is_fresh_status(message):
-                self._reach_mark()
-            elif f"{message.topic.rpartition('/')[0]}/+" in self._followed and not message.retain:
-                self._hear_verdict(message)
-        elif message.retain:
-            warn_sparingly("ignored a retained frame", station, topic=message.topic)
+        if (station := self._topics.station_of_frame(topic := message.topic)) is None:
+            self._hear_other(client, message)
+            return
+        if station not in self._peers.own:
+            self._interests.drop_stray(client, topic)
+            if station in self._peers.others:
+                return
+        if message.retain:
+            warn_sparingly("ignored a retained frame", station, topic=topic)
         else:
             self._latest_station = station
             header, data = split_payload(message.payload)
             self._accept(Delivery(station, header, data, None, message.mid, message.dup))
 
-    def _hear_verdict(self, message: MQTTMessage) -> None:
-        try:
-            verdict = Verdict.model_validate_json(message.payload)
-        except ValidationError:
-            warn_sparingly("ignored a message that is not a verdict", "", topic=message.topic)
-        else:
-            self._on_verdict(verdict)
+    def _hear_other(self, client: Client, message: MQTTMessage) -> None:
+        if (topic := message.topic) == self._status_topic:
+            if self._is_fresh_status(message):
+                self._reach_mark()
+            return
+        start, _, last = topic.rpartition("/")
+        is_verdict = topic != self._topics.dispositions(last)
+        if (subscription := f"{start}/+" if is_verdict else topic) not in self._followed:
+            self._interests.drop_stray(client, subscription)
+        elif not message.retain:
+            try:
+                news = (Verdict if is_verdict else Disposition).model_validate_json(message.payload)
+            except ValidationError:
+                warn_sparingly("ignored a message that does not fit its topic", "", topic=topic)
+            else:
+                self._on_news(news, "" if is_verdict else last)
 
     def _is_fresh_status(self, message: MQTTMessage) -> bool:
         try:

@@ -9,7 +9,7 @@ from collections import OrderedDict
 from collections.abc import Callable
 from typing import Any
 
-from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.client import Client, MQTTMessage, topic_matches_sub
 from paho.mqtt.enums import MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 
@@ -31,6 +31,7 @@ class Publisher:
         self.sent = 0
         self._broker = broker
         self._listeners: dict[str, Callable[[bytes], None]] = {}
+        self._followers: dict[str, Callable[[str, bytes], None]] = {}
         self._listening_on: Client | None = None
         self._will = will
         self._link = Link(loop, broker, client_id, self._prepare, self._on_up)
@@ -52,6 +53,10 @@ class Publisher:
     def listen(self, topic: str, on_payload: Callable[[bytes], None]) -> None:
         """Call before the first `tick`."""
         self._listeners[topic] = on_payload
+
+    def follow(self, topics: str, on_message: Callable[[str, bytes], None]) -> None:
+        """As `listen`, but for a filter, and with its retained messages."""
+        self._followers[topics] = on_message
 
     def responsive(self, now: float) -> bool:
         oldest = next((at for _, at in self._unacknowledged.values()), now)
@@ -90,7 +95,7 @@ class Publisher:
     def _on_up(self, client: Client, session_present: bool) -> None:
         log.info("connected to the broker", broker=str(self._broker))
         self._unacknowledged.clear()
-        client.subscribe([(topic, 1) for topic in self._listeners])
+        client.subscribe([(topic, 1) for topic in self._listeners | self._followers])
         for callback in self.on_up:
             callback()
 
@@ -101,14 +106,16 @@ class Publisher:
         self, client: Client, _: Any, __: int, granted: list[ReasonCode], ___: Any
     ) -> None:
         self._listening_on = client
-        for topic, answer in zip(self._listeners, granted, strict=False):
+        for topic, answer in zip(self._listeners | self._followers, granted, strict=False):
             if answer.is_failure:
                 log.error("the broker refused the subscription", topic=topic)
 
     def _on_message(self, client: Client, _: Any, message: MQTTMessage) -> None:
         if message.topic not in self._listeners:
-            return
-        if message.retain:
+            for topics, on_message in self._followers.items():
+                if topic_matches_sub(topics, message.topic):
+                    on_message(message.topic, bytes(message.payload))
+        elif message.retain:
             warn_sparingly("ignored a retained command", "", topic=message.topic)
         else:
             self._listeners[message.topic](bytes(message.payload))

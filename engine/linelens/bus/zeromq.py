@@ -1,11 +1,15 @@
 """Frames over ZeroMQ: a ROUTER that answers its senders, and a SUB for each publisher."""
 
-from collections.abc import Callable, Sequence
+import threading
+import time
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 import zmq
 
-from linelens.bus.delivery import Accept, Asker, Delivery
+from linelens.bus.curve import Keys, public_key, secure_client, secure_server
+from linelens.bus.delivery import READING_S, Accept, Asker, Delivery
+from linelens.bus.monitor import Monitor
 from linelens.bus.tap import Tap
 from linelens.errors import LinelensError
 from linelens.log import warn_sparingly
@@ -14,6 +18,9 @@ from linelens_contracts import Topics
 from linelens_contracts.wire import MAX_PAYLOAD_BYTES
 
 MAX_UNREAD_REPLIES = 10_000
+MAX_UNREAD_MESSAGES = 8
+"""Of one connection. ZeroMQ counts messages, whatever their size; the rest wait at the sender."""
+_REDIAL_S = 1
 # pyzmq's multipart calls take several times as long as their parts, most of it in flags.
 _NOW, _NOW_AND_MORE = int(zmq.NOBLOCK), int(zmq.NOBLOCK | zmq.SNDMORE)
 
@@ -37,6 +44,22 @@ def attach(bind_or_connect: Callable[[str], object], address: str) -> None:
         raise LinelensError(f"cannot use {address}: {zmq.strerror(error.errno or 0)}") from None
 
 
+def open_dealer(address: str, keys: Keys | None) -> tuple[zmq.Socket[bytes], Monitor]:
+    """A client's connection to an engine."""
+    socket = open_socket(zmq.Context.instance(), zmq.DEALER)
+    socket.immediate = 1  # Nothing piles up for an engine that is not there.
+    if keys:
+        secure_client(socket, keys)
+    monitor = Monitor(socket, address)
+    try:
+        attach(socket.connect, address)
+    except LinelensError:
+        monitor.close()
+        socket.close()
+        raise
+    return socket, monitor
+
+
 def receive_now(socket: zmq.Socket[bytes]) -> list[memoryview]:
     """The parts of the next message; none if there is none."""
     try:
@@ -57,6 +80,7 @@ def send_now(socket: zmq.Socket[bytes], envelope: Sequence[bytes], body: bytes) 
 
 class Inlet:
     def __init__(self, socket: zmq.Socket[bytes], loop: Loop, topics: Topics, accept: Accept):
+        socket.rcvhwm = MAX_UNREAD_MESSAGES
         self._socket = socket
         self._loop = loop
         self._topics = topics
@@ -72,9 +96,17 @@ class Inlet:
         self.stop()
         self._socket.close()
 
+    def _attach(self, bind_or_connect: Callable[[str], object], address: str) -> None:
+        try:
+            attach(bind_or_connect, address)
+        except LinelensError:
+            self.close()
+            raise
+
     def _read(self) -> None:
+        until = time.monotonic() + READING_S
         for _ in range(MESSAGES_PER_TURN):
-            if not (parts := receive_now(self._socket)):
+            if time.monotonic() > until or not (parts := receive_now(self._socket)):
                 return
             self._route(parts)
 
@@ -98,14 +130,18 @@ class Listener(Inlet):
         topics: Topics,
         accept: Accept,
         tap: Tap,
+        secret_key: str | None,
+        clients: Collection[str],
     ) -> None:
         self._tap, self._asking = tap, topics.capture("")
         socket = open_socket(context, zmq.ROUTER)
         socket.sndhwm = MAX_UNREAD_REPLIES
         socket.router_handover = 1
         socket.linger = 1000
-        attach(socket.bind, address)
+        if secret_key:  # Its own key is for the commands that read the engine's configuration.
+            secure_server(socket, secret_key, {*clients, public_key(secret_key)})
         super().__init__(socket, loop, topics, accept)
+        self._attach(socket.bind, address)
 
     def _route(self, parts: Sequence[memoryview]) -> None:
         from_req_socket = len(parts) > 2 and not parts[1]
@@ -131,16 +167,52 @@ class Subscriber(Inlet):
         self,
         context: zmq.Context[zmq.Socket[bytes]],
         address: str,
+        keys: Keys | None,
         loop: Loop,
         topics: Topics,
         accept: Accept,
     ) -> None:
         socket = open_socket(context, zmq.SUB)
-        socket.subscribe(b"")
-        attach(socket.connect, address)
+        if keys:
+            secure_client(socket, keys)
         super().__init__(socket, loop, topics, accept)
         self._address = address
         self.stations: Sequence[str] = ()
+        self._subscribed = self._looking_again = False
+        self._monitor = Monitor(socket, address)
+        loop.watch(self._monitor.events, self._hear_monitor)
+        self._attach(socket.connect, address)
+
+    def start(self) -> None:
+        """Frames flow only from now, since a connection that is not read misses its heartbeats."""
+        if not self._subscribed:
+            self._subscribed = True
+            self._socket.subscribe(b"")
+        super().start()
+
+    def close(self) -> None:
+        self._loop.watch(self._monitor.events, None)
+        self._monitor.close()
+        super().close()
+
+    def _hear_monitor(self) -> None:
+        self._monitor.update()
+        if cause := self._monitor.refusal:
+            warn_sparingly("cannot subscribe", self._address, publisher=self._address, cause=cause)
+        self._look_again_if_dropped()
+
+    def _look_again_if_dropped(self) -> None:
+        if self._monitor.dropped and not self._looking_again:
+            self._looking_again = True
+            timer = threading.Timer(_REDIAL_S, self._loop.hand_over, [self._redial])
+            timer.daemon = True
+            timer.start()
+
+    def _redial(self) -> None:
+        self._looking_again = False
+        if not self._socket.closed:
+            self._monitor.redial()
+            self._look_again_if_dropped()
 
     def _route(self, parts: Sequence[memoryview]) -> None:
         topic = _topic(parts[0])

@@ -1,4 +1,4 @@
-"""`capture` and `command`: setting a running line up from the keyboard."""
+"""`capture`, `command` and `key`: setting a running line up from the keyboard."""
 
 from __future__ import annotations
 
@@ -33,7 +33,6 @@ def capture(
     config: ConfigOption = None,
 ) -> None:
     """Save a running station's frames as a dataset, until Ctrl-C."""
-    from linelens.bus.addresses import reachable
     from linelens.capturing import as_files, copies, save
     from linelens.pictures import Undecodable
     from linelens_contracts import Topics
@@ -43,9 +42,9 @@ def capture(
     settings, folder = local_settings(config), out / (label or "")
     to_files = _cutter(station, region, settings) if region else as_files
     topic = Topics(settings.mqtt.prefix).capture(station)
-    saved = skipped = 0
+    keys, saved, skipped = settings.zeromq.client_keys(settings.folder), 0, 0
     with suppress(KeyboardInterrupt):
-        for copy in copies(reachable(settings.zeromq.listen), topic, seconds):
+        for copy in copies(settings.zeromq.address, keys, topic, seconds):
             if copy is None:
                 typer.echo(f"capturing {station} into {folder}", err=True)
                 continue
@@ -87,10 +86,10 @@ def command(
     except ValueError as error:
         raise LinelensError(str(error)) from None
     body = {"id": os.urandom(8).hex(), "command": name} | pairs(fields)
-    give_up_at, broker = time.monotonic() + timeout, settings.mqtt.url or str(settings.mqtt.broker)
-    with Subscription(url or broker, [topics.replies(engine)]) as replies:
+    give_up_at, broker = time.monotonic() + timeout, settings.mqtt.connection(settings.folder, url)
+    with Subscription(broker, [topics.replies(engine)]) as replies:
         if not replies.wait_until_connected(min(timeout, 5)):
-            raise LinelensError(f"cannot reach {replies.broker}")
+            raise LinelensError(f"cannot reach {broker}: {replies.trouble or 'no answer'}")
         replies.publish(topics.commands(engine), json.dumps(body).encode())
         while received := replies.get(max(0, give_up_at - time.monotonic())):
             with suppress(ValueError):
@@ -98,6 +97,20 @@ def command(
                     typer.echo(received.payload.decode())
                     raise typer.Exit(0 if reply.ok else 2)
     raise LinelensError(f"no reply from an engine named {engine} in {timeout:g} s")
+
+
+def key(file: Annotated[Path, typer.Argument(help="The secret key's file.")]) -> None:
+    """Print the public half of a ZeroMQ key. If the file is not there, make a new key in it."""
+    from linelens.bus.curve import check_key, public_key, write_secret_key
+    from linelens.config.values import Secret
+
+    with suppress(FileExistsError):
+        write_secret_key(file)
+        typer.echo(f"wrote a new secret key to {file}; its public key is", err=True)
+    try:
+        typer.echo(public_key(check_key(Secret(file=str(file)).reveal(Path()).strip())))
+    except ValueError as error:
+        raise LinelensError(f"{file}: {error}") from None
 
 
 def _cutter(

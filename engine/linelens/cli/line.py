@@ -23,10 +23,12 @@ DEFAULT_CONFIG = Path("linelens.toml")
 _SEND_WINDOW = 2
 ConfigOption = Annotated[
     Path | None,
-    typer.Option("--config", help="Take addresses from this file; else from ./linelens.toml."),
+    typer.Option("--config", help="Take addresses and keys from this file; else ./linelens.toml."),
 ]
 PrefixOption = Annotated[str | None, typer.Option(help="The engine's topic prefix.")]
-UrlOption = Annotated[str | None, typer.Option(help="The broker, as mqtt://HOST:PORT.")]
+UrlOption = Annotated[
+    str | None, typer.Option(help="The broker, as mqtt://HOST:PORT or mqtts://HOST:PORT.")
+]
 
 
 def run(config: Annotated[Path, typer.Argument(help="The stations.")] = DEFAULT_CONFIG) -> None:
@@ -63,21 +65,27 @@ def send(
 
     Exits with 2 if any is an error, else 1 if any is a fail or a review, else 0.
     """
-    from linelens.bus.addresses import reachable
-    from linelens.client import Client, Frame
+    from linelens.client import Broker, Client, Frame
 
     settings, expected = local_settings(config), pairs(expect)
     examples = _find_frames(paths, views, station, recipe, settings)
-    address = to or reachable(settings.zeromq.listen)
+    address: str | Broker
+    over_mqtt = bool(to and to.startswith("mqtt"))
+    if over_mqtt:
+        address, keys = settings.mqtt.connection(settings.folder, to), None
+    else:
+        address, keys = to or settings.zeromq.address, settings.zeromq.client_keys(settings.folder)
     # The sender is new each time, so that a file sent again is inspected again. Over MQTT so are
     # the ids, since every sender hears every result.
     run_id = os.urandom(4).hex()
-    suffix = f"~{run_id}" if address.startswith("mqtt") else ""
+    suffix = f"~{run_id}" if over_mqtt else ""
     header = {"serial": serial, "expect": expected, "recipe": recipe, "sender": f"send-{run_id}"}
     frames = (Frame(station, each.files, id=each.id + suffix, **header) for each in examples)
     outcomes = set()
     prefix = prefix or settings.mqtt.prefix
-    with Client(address, prefix=prefix, timeout_s=timeout, window=_SEND_WINDOW) as client:
+    with Client(
+        address, prefix=prefix, timeout_s=timeout, window=_SEND_WINDOW, keys=keys
+    ) as client:
         if not client.wait_until_connected(min(timeout, 2)):
             typer.echo(f"waiting for {client.address}", err=True)
         for _, result in client.inspect_all(frames):
@@ -104,18 +112,20 @@ def watch(
     from linelens_contracts import Topics, Verdict
     from linelens_contracts.topics import check_name
 
-    mqtt = local_settings(config).mqtt
+    settings = local_settings(config)
+    mqtt, broker = settings.mqtt, settings.mqtt.connection(settings.folder, url)
     try:
         topics, name = Topics(prefix or mqtt.prefix), check_name(station) if station else "+"
     except ValueError as error:
         raise LinelensError(str(error)) from None
     topic, observed = topics.verdicts(name, "+"), topics.observed(name, "+")
-    with Subscription(url or mqtt.url or str(mqtt.broker), [topic, observed]) as subscription:
+    with Subscription(broker, [topic, observed]) as subscription:
         connected, seen = None, 0
         while seen != count:
             if connected != (connected := subscription.wait_until_connected(0 if connected else 1)):
                 doing = f"watching {topic} at" if connected else "waiting for"
-                typer.echo(f"{doing} {subscription.broker}", err=True)
+                cause = f": {subscription.trouble}" if subscription.trouble else ""
+                typer.echo(f"{doing} {broker}{cause}", err=True)
             if (received := subscription.get(1 if connected else 0)) is None:
                 continue
             try:
@@ -133,11 +143,9 @@ def watch(
 
 
 def local_settings(path: Path | None) -> Config:
-    from linelens.config import Config, read_config
+    from linelens.config.clients import read_client_config
 
-    if path is None and not DEFAULT_CONFIG.exists():
-        return Config.model_construct(stations={})
-    return read_config(path or DEFAULT_CONFIG)
+    return read_client_config(path)
 
 
 def local_plan(station: str, config: Config, recipe: str | None = None) -> Plan:

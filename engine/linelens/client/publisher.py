@@ -4,6 +4,8 @@ from typing import Self
 
 import zmq
 
+from linelens.bus.addresses import is_exposed
+from linelens.bus.curve import Keys, secure_server
 from linelens.bus.zeromq import attach, open_socket
 from linelens.client.frame import Frame
 from linelens.errors import LinelensError
@@ -11,18 +13,40 @@ from linelens_contracts import DEFAULT_PREFIX, Topics
 
 
 class FramePublisher:
-    """Binds an address in a station's `subscribe`. Give frames a `seq`, so that a loss shows."""
+    """Binds an address in a station's `subscribe`. Give frames a `seq`, so that a loss shows.
 
-    def __init__(self, address: str, *, prefix: str = DEFAULT_PREFIX, timeout_s: float = 30):
+    With `keys`, only the engine that has the peer's key may subscribe.
+    """
+
+    def __init__(
+        self,
+        address: str,
+        *,
+        prefix: str = DEFAULT_PREFIX,
+        timeout_s: float = 30,
+        keys: Keys | None = None,
+        trusted_network: bool = False,
+    ) -> None:
+        if is_exposed(address) and not (keys or trusted_network):
+            raise LinelensError(
+                f"other machines can reach {address}, and anyone there could read the frames. Give "
+                "`keys`, or else `trusted_network` if every machine on that network is trusted"
+            )
         self._address = address
         self._topics = Topics(prefix)
         self._timeout_s = timeout_s
         self._subscribed = False
         # XPUB hears subscriptions. A plain PUB would drop frames until the engine has joined.
-        self._socket = open_socket(zmq.Context.instance(), zmq.XPUB)
+        self._socket = open_socket(zmq.Context() if keys else zmq.Context.instance(), zmq.XPUB)
+        if keys:
+            secure_server(self._socket, keys.secret_key, [keys.peer_key])
         self._socket.xpub_nodrop = 1
         self._socket.sndtimeo = self._socket.linger = int(timeout_s * 1000)
-        attach(self._socket.bind, address)
+        try:
+            attach(self._socket.bind, address)
+        except LinelensError:
+            self.close()
+            raise
 
     def wait_until_connected(self, timeout_s: float) -> bool:
         while self._socket.poll(0 if self._subscribed else int(timeout_s * 1000)):
@@ -42,6 +66,8 @@ class FramePublisher:
 
     def close(self) -> None:
         self._socket.close()
+        if self._socket.context is not zmq.Context.instance():
+            self._socket.context.term()
 
     def __enter__(self) -> Self:
         return self

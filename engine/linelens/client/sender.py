@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, Self
 from pydantic import ValidationError
 from xxhash import xxh3_64_intdigest
 
-from linelens.bus.addresses import check_zeromq_address
+from linelens.bus.addresses import Broker, check_zeromq_address
+from linelens.bus.curve import Keys
 from linelens.client.frame import Frame
 from linelens.client.transports import MqttTransport, Transport, ZeroMQTransport
 from linelens.errors import LinelensError
@@ -44,22 +45,24 @@ class _Unanswered:
 class Client:
     """A sender to an engine's `tcp://` ZeroMQ address, or to its `mqtt://` broker.
 
-    Use it from one thread. At most `window` frames are unanswered at a time.
+    Use it from one thread. At most `window` frames are unanswered at a time. Give a `Broker`
+    to log in with more than a URL holds, and `keys` where ZeroMQ has them.
     """
 
     def __init__(
         self,
-        address: str = "tcp://127.0.0.1:5555",
+        address: str | Broker = "tcp://127.0.0.1:5555",
         *,
         prefix: str = DEFAULT_PREFIX,
         timeout_s: float = 30,
         window: int = 8,
+        keys: Keys | None = None,
     ) -> None:
         if not 1 <= window <= MAX_WINDOW:
             raise LinelensError(f"the window must be from 1 to {MAX_WINDOW}")
         self._timeout_s = timeout_s
         self._window = window
-        self._transport = _open(address, prefix)
+        self._transport = _open(address, prefix, keys)
         self._unanswered: dict[Key, _Unanswered] = {}
         self._answered: deque[tuple[Frame, Result]] = deque()
         self._content_by_result: OrderedDict[tuple[Key, int], int] = OrderedDict()
@@ -143,13 +146,17 @@ class Client:
                     del self._unanswered[key]
                     if waiting.sendings:
                         _remember(self._abandoned, key, _digest(waiting.frame))
-                    raise NoResult(
-                        f"no result for {key[1]!r} from {self.address} in {self._timeout_s:g} s; "
-                        f"is an engine with the station {key[0]!r} running?"
-                    )
+                    raise self._no_result(*key)
                 if now >= waiting.send_at:
                     self._transmit(waiting, now)
         return message is not None
+
+    def _no_result(self, station: str, frame: str) -> NoResult:
+        cause = self._transport.explain_silence(station)
+        return NoResult(
+            f"no result for {frame!r} from {self.address} in {self._timeout_s:g} s; "
+            + (cause or f"is an engine with the station {station!r} running?")
+        )
 
     def _transmit(self, waiting: _Unanswered, now: float) -> None:
         frame = waiting.frame
@@ -175,11 +182,13 @@ class Client:
         self._answered.append((waiting.frame, result))
 
 
-def _open(address: str, prefix: str) -> Transport:
+def _open(address: str | Broker, prefix: str, keys: Keys | None) -> Transport:
     try:
-        if address.startswith("mqtt"):
+        if isinstance(address, Broker) or address.startswith("mqtt"):
+            if keys:
+                raise LinelensError("`keys` are for ZeroMQ; towards a broker, use mqtts://")
             return MqttTransport(address, Topics(prefix))
-        return ZeroMQTransport(check_zeromq_address(address), Topics(prefix))
+        return ZeroMQTransport(check_zeromq_address(address), Topics(prefix), keys)
     except ValueError as error:
         raise LinelensError(str(error)) from None
 

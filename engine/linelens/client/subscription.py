@@ -1,5 +1,7 @@
 """Messages from a broker, through any number of reconnections."""
 
+import ssl
+import sys
 import threading
 import time
 from collections.abc import Sequence
@@ -11,7 +13,7 @@ from paho.mqtt.client import Client, MQTTMessage, topic_matches_sub
 from paho.mqtt.reasoncodes import ReasonCode
 
 from linelens.bus.addresses import Broker
-from linelens.bus.mqtt import KEEPALIVE_S, new_client
+from linelens.bus.mqtt import KEEPALIVE_S, hang_up_hint, hear_errors, new_client
 from linelens.errors import LinelensError
 
 
@@ -23,21 +25,25 @@ class Received(NamedTuple):
 
 
 class Subscription:
-    """Follows topic filters at the broker `url`, on a thread of its own."""
+    """Follows topic filters at a broker, on a thread of its own."""
 
-    def __init__(self, url: str, filters: Sequence[str]) -> None:
+    def __init__(self, url: str | Broker, filters: Sequence[str]) -> None:
         try:
-            self.broker = Broker.parse(url)
+            self.broker = url if isinstance(url, Broker) else Broker.parse(url)
         except ValueError as error:
             raise LinelensError(str(error)) from None
         self._filters = filters
         self._received: SimpleQueue[Received] = SimpleQueue()
         self._subscribed = threading.Event()
         self._refusal: str | None = None
+        self.trouble: str | None = None
+        """Why it is not connected, where that is known."""
         self._client = client = new_client(self.broker)
         client.on_connect = self._on_connect
         client.on_subscribe = lambda *_: self._subscribed.set()
-        client.on_disconnect = lambda *_: self._subscribed.clear()
+        client.on_pre_connect = lambda *_: hear_errors(client, self._on_error)
+        client.on_connect_fail = self._on_connect_fail
+        client.on_disconnect = self._on_disconnect
         client.on_message = self._on_message
         client.reconnect_delay_set(1, 1)
         client.connect_async(self.broker.host, self.broker.port, KEEPALIVE_S)
@@ -46,7 +52,7 @@ class Subscription:
     def wait_until_connected(self, timeout_s: float) -> bool:
         """Whether the subscription stands. Raises if the broker has refused us."""
         if not self._subscribed.wait(timeout_s) and self._refusal:
-            raise LinelensError(f"{self.broker} refused the connection: {self._refusal}")
+            raise LinelensError(f"the connection to {self.broker} was refused: {self._refusal}")
         return self._subscribed.is_set()
 
     def get(self, timeout_s: float | None = None) -> Received | None:
@@ -69,9 +75,25 @@ class Subscription:
         self.close()
 
     def _on_connect(self, client: Client, _: Any, __: Any, reason: ReasonCode, ___: Any) -> None:
-        self._refusal = str(reason) if reason.is_failure else None
+        client.on_log = None
+        self.trouble = self._refusal = str(reason) if reason.is_failure else None
         if not reason.is_failure:
             client.subscribe([(each, 1) for each in self._filters])
+
+    def _on_connect_fail(self, *_: Any) -> None:
+        error = sys.exception()  # paho calls this while it handles the error, and passes none.
+        self.trouble = str(error)
+        if isinstance(error, ssl.SSLError) and not isinstance(error, ssl.SSLEOFError):
+            self._refusal = self.trouble
+
+    def _on_error(self, error: str) -> None:
+        if "ALERT" in error:  # TLS 1.3 refuses a client's certificate only after the handshake.
+            self.trouble = self._refusal = f"{hang_up_hint(self.broker)} ({error})"
+
+    def _on_disconnect(self, client: Client, *_: Any) -> None:
+        if client.on_log and not self._refusal:
+            self.trouble = hang_up_hint(self.broker)
+        self._subscribed.clear()
 
     def _on_message(self, client: Client, _: Any, message: MQTTMessage) -> None:
         # The embedded broker also sends retained messages that match other clients' filters.

@@ -5,8 +5,12 @@ from typing import Protocol
 
 import zmq
 
-from linelens.bus.zeromq import attach, open_socket, receive_now, send_now
+from linelens.bus.addresses import Broker
+from linelens.bus.curve import Keys
+from linelens.bus.peers import stations_in
+from linelens.bus.zeromq import open_dealer, receive_now, send_now
 from linelens.client.subscription import Subscription
+from linelens.errors import suggest
 from linelens_contracts import Topics
 from linelens_contracts.wire import join_payload
 
@@ -22,16 +26,17 @@ class Transport(Protocol):
     def receive(self, timeout_s: float) -> tuple[str, bytes] | None:
         """A topic and a result."""
 
+    def explain_silence(self, station: str) -> str | None:
+        """Why no result has come, where that is known."""
+
     def close(self) -> None: ...
 
 
 class ZeroMQTransport:
-    def __init__(self, address: str, topics: Topics) -> None:
+    def __init__(self, address: str, topics: Topics, keys: Keys | None) -> None:
         self.address = address
         self._topics = topics
-        self._socket = open_socket(zmq.Context.instance(), zmq.DEALER)
-        self._socket.immediate = 1  # Nothing piles up for an engine that is not there.
-        attach(self._socket.connect, address)
+        self._socket, self._monitor = open_dealer(address, keys)
         self._poller = zmq.Poller()
         self._poller.register(self._socket, zmq.POLLIN)
 
@@ -42,6 +47,7 @@ class ZeroMQTransport:
         try:
             send_now(self._socket, (self._topics.frames(station).encode(), header), data)
         except zmq.Again:
+            self._monitor.redial()
             return False
         return True
 
@@ -52,14 +58,20 @@ class ZeroMQTransport:
             return None
         return bytes(got[0]).decode(errors="replace"), bytes(got[-1])
 
+    def explain_silence(self, station: str) -> str | None:
+        self._monitor.update()
+        return self._monitor.refusal
+
     def close(self) -> None:
+        self._monitor.close()
         self._socket.close()
 
 
 class MqttTransport:
-    def __init__(self, url: str, topics: Topics) -> None:
+    def __init__(self, url: str | Broker, topics: Topics) -> None:
         self._topics = topics
-        self._subscription = Subscription(url, [topics.results("+")])
+        self._subscription = Subscription(url, [topics.results("+"), topics.status("+")])
+        self._statuses: dict[str, bytes] = {}
         self.address = str(self._subscription.broker)
 
     def wait_until_connected(self, timeout_s: float) -> bool:
@@ -70,7 +82,15 @@ class MqttTransport:
 
     def receive(self, timeout_s: float) -> tuple[str, bytes] | None:
         received = self._subscription.get(timeout_s)
+        if received and received.topic.startswith(self._topics.status("")):
+            self._statuses[received.topic] = received.payload
         return (received.topic, received.payload) if received else None
+
+    def explain_silence(self, station: str) -> str | None:
+        known = {name for status in self._statuses.values() for name in stations_in(status)}
+        if self._subscription.trouble or not known or station in known:
+            return self._subscription.trouble
+        return f"no running engine has the station {station!r}; {suggest(station, known)}"
 
     def close(self) -> None:
         self._subscription.close()

@@ -1,32 +1,119 @@
 """`[mqtt]` and `[zeromq]`."""
 
-from pydantic import (
-    BaseModel,
-    Field,
-    field_validator,
-)
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
 
-from linelens.bus.addresses import Broker
-from linelens.config.values import ZeroMQAddress
+from pydantic import BaseModel, Field, SecretStr, StrictBool, field_validator, model_validator
+
+from linelens.bus.addresses import Broker, is_exposed, reachable
+from linelens.bus.curve import Keys, check_key, public_key
+from linelens.config.values import FileName, PublicKey, Secret, ZeroMQAddress
+from linelens.errors import LinelensError
 from linelens_contracts import DEFAULT_PREFIX
 from linelens_contracts.topics import Prefix
 
+_LOGIN = ("username", "password", "ca_file", "cert_file", "key_file", "key_password")
 
-class MqttConfig(BaseModel):
-    url: str | None = None
+
+class MqttConfig(BaseModel, hide_input_in_errors=True):
+    url: SecretStr | None = None
+    username: str | None = None
+    password: Secret | None = None
+    ca_file: FileName | None = None
+    cert_file: FileName | None = None
+    key_file: FileName | None = None
+    key_password: Secret | None = None
     prefix: Prefix = DEFAULT_PREFIX
+    shared: StrictBool | None = None
     embedded_port: int = Field(default=1883, ge=1, le=65535)
 
     @field_validator("url")
     @classmethod
-    def _parses(cls, url: str) -> str:
-        Broker.parse(url)
+    def _parses(cls, url: SecretStr | None) -> SecretStr | None:
+        if url is not None:
+            Broker.parse(url.get_secret_value())
         return url
 
-    @property
-    def broker(self) -> Broker:
-        return Broker.parse(self.url) if self.url else Broker("127.0.0.1", self.embedded_port)
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if not self.url and (given := [key for key in _LOGIN if getattr(self, key)]):
+            raise ValueError(f"`{given[0]}` needs a `url`: the embedded broker has no login or TLS")
+        self._broker(Path(), lambda *_: "unread")
+        return self
+
+    def connection(self, folder: Path, url: str | None = None) -> Broker:
+        """With its secrets read. Another broker's `url` gets none of them."""
+        try:
+            asked = Broker.parse(url) if url else None
+        except ValueError as error:
+            raise LinelensError(str(error)) from None
+        if asked and str(asked) != str(self._broker(folder, lambda *_: "unread")):
+            return asked
+        broker = self._broker(folder, lambda key, secret: _reveal(f"mqtt.{key}", secret, folder))
+        if broker.tls:
+            broker.tls.context()  # So that a faulty file is refused now.
+        return replace(asked, tls=broker.tls) if asked and asked.username else broker
+
+    def _broker(self, folder: Path, reveal: Callable[[str, Secret], str]) -> Broker:
+        if not self.url:
+            return Broker("127.0.0.1", self.embedded_port)
+        return Broker.parse(
+            self.url.get_secret_value(),
+            username=self.username,
+            password=reveal("password", self.password) if self.password else None,
+            ca_file=self.ca_file and folder / self.ca_file,
+            cert_file=self.cert_file and folder / self.cert_file,
+            key_file=self.key_file and folder / self.key_file,
+            key_password=reveal("key_password", self.key_password) if self.key_password else None,
+        )
 
 
-class ZeroMQConfig(BaseModel):
+class ZeroMQConfig(BaseModel, hide_input_in_errors=True):
     listen: ZeroMQAddress = "tcp://127.0.0.1:5555"
+    secret_key: Secret | None = None
+    clients: dict[str, PublicKey] = Field(default_factory=dict)
+    trusted_network: StrictBool = False
+    connect: ZeroMQAddress | None = None
+    engine_key: PublicKey | None = None
+    """This and `connect` are for commands that reach an engine on another machine."""
+
+    @model_validator(mode="after")
+    def _is_not_open_by_mistake(self) -> Self:
+        if (self.clients or self.engine_key) and not self.secret_key:
+            raise ValueError(
+                "public keys need a `secret_key` at this end; `linelens key` makes one"
+            )
+        if is_exposed(self.listen) and not (self.secret_key or self.trusted_network):
+            raise ValueError(
+                f"other machines can reach {self.listen}, and anyone there could send frames or "
+                "capture them. Set `secret_key` and `clients`, or else `trusted_network = true` "
+                "if every machine on that network is trusted"
+            )
+        return self
+
+    @property
+    def address(self) -> str:
+        """Where commands reach the engine."""
+        return self.connect or reachable(self.listen)
+
+    def read_secret_key(self, folder: Path) -> str | None:
+        if self.secret_key is None:
+            return None
+        try:
+            return check_key(_reveal("zeromq.secret_key", self.secret_key, folder).strip())
+        except ValueError as error:
+            raise LinelensError(f"zeromq.secret_key: {error}") from None
+
+    def client_keys(self, folder: Path) -> Keys | None:
+        """With no `engine_key`, this is the engine's own file, and it admits its own key."""
+        secret_key = self.read_secret_key(folder)
+        return Keys(secret_key, self.engine_key or public_key(secret_key)) if secret_key else None
+
+
+def _reveal(key: str, secret: Secret, folder: Path) -> str:
+    try:
+        return secret.reveal(folder)
+    except LinelensError as error:
+        raise error.under(f"{key}: ") from None

@@ -9,7 +9,8 @@ from pydantic import (
     model_validator,
 )
 
-from linelens.config.values import Length, Offset, Positive, ZeroMQAddress
+from linelens.bus.addresses import check_zeromq_address
+from linelens.config.values import Length, Offset, Positive, PublicKey, ZeroMQAddress
 from linelens.errors import suggest
 from linelens_contracts import DEFAULT_RECIPE
 from linelens_contracts.frame import Sites
@@ -46,10 +47,20 @@ class Challenge(BaseModel, frozen=True, coerce_numbers_to_str=True):
         return given if isinstance(given, dict | cls) else {"serial": given}
 
 
+class PublisherConfig(BaseModel, frozen=True):
+    address: ZeroMQAddress
+    key: PublicKey | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _an_address_will_do(cls, given: object) -> object:
+        return {"address": check_zeromq_address(given)} if isinstance(given, str) else given
+
+
 class SourceConfig(BaseModel):
     source: str
     view: str | None = None
-    settings: dict[str, Any] = Field(default_factory=dict)
+    settings: dict[str, Any] = Field(default_factory=dict, repr=False)  # They may hold a password.
 
 
 class StationConfig(RecipeConfig):
@@ -61,14 +72,14 @@ class StationConfig(RecipeConfig):
     mode: Mode = "live"
     challenges: list[Challenge] = Field(default_factory=list)
     deadline_ms: Positive = 1000
-    subscribe: list[ZeroMQAddress] = Field(default_factory=list)
+    subscribe: list[PublisherConfig] = Field(default_factory=list)
     sources: dict[Name, SourceConfig] = Field(default_factory=dict)
     reserved_workers: int = Field(default=0, ge=0, le=256)
 
     @field_validator("subscribe", "challenges", mode="before")
     @classmethod
     def _one_is_a_list(cls, given: object) -> object:
-        return [given] if isinstance(given, str) else given
+        return [given] if isinstance(given, str | dict) else given
 
     @model_validator(mode="after")
     def _has_a_recipe_to_start_with(self) -> Self:
@@ -110,4 +121,4 @@ class RouteConfig(BaseModel):
 
 class SinkConfig(BaseModel):
     sink: str
-    settings: dict[str, Any] = Field(default_factory=dict)
+    settings: dict[str, Any] = Field(default_factory=dict, repr=False)

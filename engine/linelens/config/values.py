@@ -7,11 +7,17 @@ from typing import Annotated
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
 from linelens.bus.addresses import check_zeromq_address, is_loopback
+from linelens.bus.curve import check_key
 from linelens.errors import LinelensError
 
-__all__ = ["Length", "Offset", "Positive", "Secret", "ZeroMQAddress", "is_loopback"]
+__all__ = [
+    "FileName", "Length", "Offset", "Positive", "PublicKey", "Secret", "ZeroMQAddress",
+    "is_loopback",
+]  # fmt: skip
 
 ZeroMQAddress = Annotated[str, AfterValidator(check_zeromq_address)]
+PublicKey = Annotated[str, AfterValidator(check_key)]
+FileName = Annotated[str, Field(pattern=r"^[^\x00]+$")]
 # Read as text, so that `deadline_ms = true` is a fault and not one millisecond.
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False), BeforeValidator(str)]
 Offset = Annotated[int, Field(ge=0)]
@@ -22,7 +28,7 @@ class Secret(BaseModel, frozen=True, hide_input_in_errors=True):
     """Where a secret is. It does not hold the secret, so no dump or repr can show it."""
 
     env: str | None = None
-    file: str | None = None
+    file: FileName | None = None
 
     @model_validator(mode="before")
     @classmethod

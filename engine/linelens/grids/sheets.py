@@ -7,9 +7,10 @@ import re
 import warnings
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TypeVar
 from unicodedata import normalize
 
 import numpy as np
@@ -25,8 +26,15 @@ MAX_TABLE_BYTES = 32 << 20
 """Of a CSV file, and of a workbook once it is unpacked."""
 
 _MAX_ROWS = 100_000
+# Instruments write 9.9e37 and the like for an overload, and sums of the largest numbers overflow.
+_LARGEST_NUMBER = 1e30
+_MAX_CELLS_WITH_BLANKS = 4 * MAX_CELLS
+# XML's entities would unpack once more. No spreadsheet declares any.
+_ENTITIES = ["<!ENTITY".encode(encoding) for encoding in ("utf-8", "utf-16-le")]
 _BETWEEN_NUMBERS = re.compile(r'[;\t,|](?= *["+\-.\d])| (?<=\d )(?= *[+\-\d])')
 _WITH_UNIT = re.compile(r"(?:[xy] ?= ?)?([-+\d.,e]+) ?(?:mm|mw/cm\^?2)?")
+
+Record = TypeVar("Record", bound=Sized)
 
 # Of styles and extensions that openpyxl would drop if it saved the workbook.
 warnings.filterwarnings("ignore", module=r"openpyxl\.")
@@ -56,6 +64,22 @@ class Sheet:
         return f"cell {letters}{self.lines[row]} (row {self.lines[row]}, column {column + 1})"
 
 
+class _Allowance:
+    """For all sheets of a file, and for blank cells too: a few bytes can name millions."""
+
+    def __init__(self) -> None:
+        self._rows = self._cells = 0
+
+    def spend(self, records: Iterable[Record]) -> Iterator[Record]:
+        for record in records:
+            self._rows, self._cells = self._rows + 1, self._cells + len(record)
+            if self._rows > _MAX_ROWS:
+                raise TooLarge(f"the table has more than {_MAX_ROWS:,} rows")
+            if self._cells > _MAX_CELLS_WITH_BLANKS:
+                raise TooLarge(f"the table spans more than {_MAX_CELLS_WITH_BLANKS:,} cells")
+            yield record
+
+
 def read_csv(data: bytes | memoryview) -> Sheet:
     _check_bytes(len(data))
     if (match := from_bytes(bytes(data)).best()) is None:
@@ -68,7 +92,8 @@ def read_csv(data: bytes | memoryview) -> Sheet:
     if delimiter == " ":
         lines = map(str.strip, lines)
     try:
-        return _sheet(csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
+        records = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        return _sheet(_Allowance().spend(records))
     except csv.Error as error:
         raise Undecodable(f"not a table: {error}") from None
 
@@ -79,14 +104,18 @@ def read_xlsx(data: bytes | memoryview) -> Sheet:
 
     _check_bytes(len(data))
     sheets: dict[str, Sheet] = {}
+    allowance = _Allowance()
     try:
         with zipfile.ZipFile(file := io.BytesIO(data)) as archive:
             # zipfile unpacks no more of a member than it declares.
             _check_bytes(sum(member.file_size for member in archive.infolist()))
+            for member in map(archive.read, archive.infolist()):
+                if any(mark in member for mark in _ENTITIES):
+                    raise TooLarge("the workbook has XML entities, which may unpack to any size")
         for page in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
             if page.sheet_state == "visible":
                 page.reset_dimensions()  # Some programs declare them wrongly.
-                sheets[page.title] = _sheet(map(_texts, page.values))
+                sheets[page.title] = _sheet(map(_texts, allowance.spend(page.values)))
                 _check_cells(sum(each.numbers.size for each in sheets.values()))
     except Undecodable:
         raise
@@ -115,8 +144,8 @@ def read_npy(data: bytes | memoryview) -> Sheet:
         raise Undecodable(f"the NPY file is cut short or damaged: {describe(error)}") from None
     if numbers.ndim != 2:
         raise Undecodable(f"the array's shape is {shape}, not rows × columns")
-    finite = np.where(np.isfinite(numbers), numbers, np.nan)
-    return Sheet(numbers, finite, np.ones(numbers.shape, bool), range(1, len(numbers) + 1))
+    filled = np.ones(numbers.shape, bool)
+    return Sheet(numbers, _within_reason(numbers), filled, range(1, len(numbers) + 1))
 
 
 def _sheet(records: Iterable[Sequence[str]]) -> Sheet:
@@ -127,8 +156,6 @@ def _sheet(records: Iterable[Sequence[str]]) -> Sheet:
     for line, record in enumerate(records, 1):
         width = max(width, len(record))
         _check_cells(width * (len(rows) + 1))
-        if line > _MAX_ROWS:
-            raise TooLarge(f"the table has more than {_MAX_ROWS:,} rows")
         if any(map(str.strip, record)):
             rows.append(record)
             lines.append(line)
@@ -138,8 +165,11 @@ def _sheet(records: Iterable[Sequence[str]]) -> Sheet:
     filled = np.zeros(numbers.shape, bool)
     for index, row in enumerate(rows):
         numbers[index, : len(row)], filled[index, : len(row)] = _read_row(row)
-    numbers[np.isinf(numbers)] = np.nan
-    return Sheet(rows, numbers, filled, lines, blank_rows)
+    return Sheet(rows, _within_reason(numbers), filled, lines, blank_rows)
+
+
+def _within_reason(numbers: Floats) -> Floats:
+    return np.where(abs(numbers) < _LARGEST_NUMBER, numbers, np.nan)
 
 
 def _read_row(row: Sequence[str]) -> tuple[list[float], list[bool] | bool]:

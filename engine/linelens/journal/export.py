@@ -2,8 +2,9 @@
 
 import csv
 import json
+import re
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any, TextIO
@@ -12,6 +13,8 @@ from linelens.errors import LinelensError
 from linelens.journal.opening import connect
 
 _PAGE = 1000
+# Also within a cell: a spreadsheet that is set to another separator starts a new cell there.
+_FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20])""")
 _COLUMNS = (
     "decided_at", "engine", "station", "recipe", "inspection", "inspector", "frame", "serial",
     "outcome", "reason", "summary", "label", "confidence", "model", "version", "latency_ms",
@@ -49,21 +52,19 @@ def stored_rows(
         raise LinelensError(f"cannot read the journal in {home}: {error}") from None
 
 
-def write_csv(verdicts: Iterable[bytes], out: TextIO) -> None:
-    writer = csv.writer(out)
-    writer.writerow(_COLUMNS)
+def write_csv(verdicts: Iterable[bytes], out: TextIO, more_columns: Sequence[str] = ()) -> None:
+    writer, columns = csv.writer(out), (*_COLUMNS, *more_columns)
+    writer.writerow(columns)
     for body in verdicts:
         verdict = json.loads(body)
         first, model = (verdict["findings"] or [{}])[0], verdict["model"] or {}
         verdict |= {"label": first.get("label"), "confidence": first.get("confidence")}
         verdict |= {"model": model.get("name"), "version": model.get("version")}
-        writer.writerow(_cell(verdict.get(column)) for column in _COLUMNS)
+        writer.writerow(spreadsheet_cell(verdict.get(column)) for column in columns)
 
 
-def _cell(value: object) -> object:
+def spreadsheet_cell(value: object) -> object:
+    """With an apostrophe before any text that a spreadsheet would run as a formula."""
     if isinstance(value, dict | list | bool):
-        return json.dumps(value, ensure_ascii=False)
-    # A spreadsheet would run it as a formula.
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{value}"
-    return value
+        value = json.dumps(value, ensure_ascii=False)
+    return _FORMULA.sub("'", value) if isinstance(value, str) else value

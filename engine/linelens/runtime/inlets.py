@@ -5,10 +5,12 @@ from functools import partial
 
 import zmq
 
+from linelens.bus.curve import Keys, new_secret_key
 from linelens.bus.delivery import Accept
 from linelens.bus.tap import Tap
 from linelens.bus.zeromq import Inlet, Listener, Subscriber
 from linelens.config import Config
+from linelens.config.stations import PublisherConfig
 from linelens.errors import LinelensError
 from linelens.log import log
 from linelens.loop import Loop
@@ -17,15 +19,19 @@ from linelens_contracts import Topics
 
 class Inlets:
     def __init__(self, config: Config, loop: Loop, accept: Accept, tap: Tap) -> None:
+        secret_key, clients = config.zeromq.read_secret_key(config.folder), config.zeromq.clients
+        self._secret_key = secret_key or new_secret_key()  # For publishers that admit any key.
         self._context = context = zmq.Context()
         topics, address = Topics(config.mqtt.prefix), config.zeromq.listen
         self._subscribe = partial(Subscriber, context, loop=loop, topics=topics, accept=accept)
-        self._subscribers: dict[str, Subscriber] = {}
+        self._subscribers: dict[PublisherConfig, Subscriber] = {}
         self._listeners: list[Inlet] = []
         self._started = False
         try:
-            self._listeners.append(Listener(context, address, loop, topics, accept, tap))
-            log.info("listening for frames", address=address)
+            self._listeners.append(
+                Listener(context, address, loop, topics, accept, tap, secret_key, clients.values())
+            )
+            log.info("listening for frames", address=address, curve=bool(secret_key))
         except LinelensError as error:
             if "listen" in config.zeromq.model_fields_set:
                 self.close()
@@ -34,23 +40,24 @@ class Inlets:
 
     def configure(self, config: Config) -> None:
         """Changes nothing if it raises."""
-        wanted: dict[str, list[str]] = defaultdict(list)
+        wanted: dict[PublisherConfig, list[str]] = defaultdict(list)
         for name, station in config.stations.items():
-            for address in dict.fromkeys(station.subscribe):
-                wanted[address].append(name)
-        opened: dict[str, Subscriber] = {}
-        for address in wanted.keys() - self._subscribers:
+            for publisher in dict.fromkeys(station.subscribe):
+                wanted[publisher].append(name)
+        opened: dict[PublisherConfig, Subscriber] = {}
+        for publisher in wanted.keys() - self._subscribers:
+            keys = Keys(self._secret_key, publisher.key) if publisher.key else None
             try:
-                opened[address] = self._subscribe(address)
+                opened[publisher] = self._subscribe(publisher.address, keys)
             except LinelensError as error:
                 for subscriber in opened.values():
                     subscriber.close()
-                raise error.under(f"stations.{wanted[address][0]}.subscribe: ") from None
-        for address in self._subscribers.keys() - wanted:
-            self._subscribers.pop(address).close()
+                raise error.under(f"stations.{wanted[publisher][0]}.subscribe: ") from None
+        for publisher in self._subscribers.keys() - wanted:
+            self._subscribers.pop(publisher).close()
         self._subscribers |= opened
-        for address, subscriber in self._subscribers.items():
-            subscriber.stations = wanted[address]
+        for publisher, subscriber in self._subscribers.items():
+            subscriber.stations = wanted[publisher]
         if self._started:
             self.start()
 
@@ -65,4 +72,6 @@ class Inlets:
             inlet.stop()
 
     def close(self) -> None:
-        self._context.destroy()
+        for inlet in (*self._listeners, *self._subscribers.values()):
+            inlet.close()
+        self._context.term()

@@ -3,12 +3,14 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from linelens.bus.addresses import reachable
+from linelens.bus.addresses import Broker
+from linelens.bus.curve import Keys
 from linelens.config import read_config
-from linelens.config.bus import MqttConfig, ZeroMQConfig
+from linelens.config.bus import MqttConfig
+from linelens.config.clients import CONFIG_NAME as CONFIG_NAME
+from linelens.config.clients import read_client_config
 from linelens.validation import read_table, validate
 
-CONFIG_NAME = "linelens.toml"
 _OUTSIDE = ("mqtt", "zeromq", "console", "sinks")
 _EQUIPMENT = ("subscribe", "sources")
 
@@ -16,9 +18,14 @@ _EQUIPMENT = ("subscribe", "sources")
 class Addresses(NamedTuple):
     """Where a running engine is reached."""
 
-    broker: str
+    broker: str | Broker
     zeromq: str
     prefix: str
+    keys: Keys | None = None
+    """For ZeroMQ, both to send and to publish."""
+    trusted_network: bool = False
+    keyless: frozenset[str] = frozenset()
+    """Publishers to which the engine subscribes with no key."""
 
     @classmethod
     def find(
@@ -30,13 +37,21 @@ class Addresses(NamedTuple):
         prefix: str | None = None,
     ) -> "Addresses":
         """Each as it is given; else from `config` or ./linelens.toml; else its default."""
-        mqtt, listen = MqttConfig(), ZeroMQConfig().listen
-        if config or Path(CONFIG_NAME).exists():
-            settings = read_config(config or Path(CONFIG_NAME))
-            mqtt, listen = settings.mqtt, settings.zeromq.listen
-        url = broker or mqtt.url or str(mqtt.broker)
-        mqtt = validate(MqttConfig, {"url": url, "prefix": prefix or mqtt.prefix})
-        return cls(url, zeromq or reachable(listen), mqtt.prefix)
+        settings = read_client_config(config)
+        publishers = [each for it in settings.stations.values() for each in it.subscribe]
+        return cls(
+            settings.mqtt.connection(settings.folder, broker),
+            zeromq or settings.zeromq.address,
+            validate(MqttConfig, {"prefix": prefix or settings.mqtt.prefix}).prefix,
+            settings.zeromq.client_keys(settings.folder),
+            settings.zeromq.trusted_network,
+            frozenset(each.address for each in publishers if each.key is None),
+        )
+
+    @staticmethod
+    def find_prefix(config: Path) -> str:
+        """Unlike `find`, this needs none of the line's secrets."""
+        return read_config(config).mqtt.prefix
 
 
 def without_equipment(config: Path) -> str:

@@ -11,19 +11,21 @@ from queue import SimpleQueue
 from typing import Any, Literal, Self
 
 import zmq
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field, StrictBool, model_validator
 
-from linelens.sdk import Feed, LinelensError, Result, Source
+from linelens.sdk import Feed, LinelensError, Result, Source, is_exposed
 from linelens_contracts import FrameHeader
 from linelens_contracts.wire import MAX_PAYLOAD_BYTES, BadHeader, decode_header, decode_object
 
 _ADDRESS = r"^(tcp://\S+:\d+|ipc://.+)$"
+_MAX_UNREAD_MESSAGES = 8
 _BITS = {"uint8": 8, "uint16": 16}
 
 
 class Settings(BaseModel):
     listen: str | None = Field(default=None, pattern=_ADDRESS)
     subscribe: str | None = Field(default=None, pattern=_ADDRESS)
+    trusted_network: StrictBool = False
     colours: Literal["bgr", "rgb"] = "bgr"
     reply: Literal["ok", "result"] = "ok"
 
@@ -31,6 +33,12 @@ class Settings(BaseModel):
     def _has_one_address(self) -> Self:
         if (self.listen is None) == (self.subscribe is None):
             raise ValueError("give `listen` for senders with REQ_REP=True, or else `subscribe`")
+        if self.listen and is_exposed(self.listen) and not self.trusted_network:
+            raise ValueError(
+                f"other machines can reach {self.listen}, and imagezmq has no keys. Set "
+                "`trusted_network = true` if every machine on that network is trusted, or else "
+                "send with linelens.client to a [zeromq] `listen` that has keys"
+            )
         return self
 
 
@@ -69,6 +77,7 @@ class ImageZmqHub(Source[Settings]):
         listen, subscribe = self.settings.listen, self.settings.subscribe
         hub = context.socket(zmq.ROUTER if listen else zmq.SUB)
         hub.linger, hub.maxmsgsize = 0, 2 * MAX_PAYLOAD_BYTES
+        hub.rcvhwm = _MAX_UNREAD_MESSAGES
         hub.tcp_keepalive, hub.tcp_keepalive_idle, hub.tcp_keepalive_intvl = 1, 10, 2
         try:
             if subscribe:

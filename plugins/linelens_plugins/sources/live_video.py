@@ -5,18 +5,21 @@ thread reads all the time, and notes when each frame was exposed at the earliest
 """
 
 import math
+import re
 import threading
 import time
 from abc import abstractmethod
-from typing import Any, ClassVar, TypeVar
-from urllib.parse import urlsplit
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, ClassVar, Self, TypeVar
+from urllib.parse import quote, urlsplit
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field, field_validator
+from pydantic import Field, SecretStr, field_validator, model_validator
 
-from linelens.sdk import Camera, CameraSettings, Capture, LinelensError
+from linelens.sdk import Camera, CameraSettings, Capture, LinelensError, Secret
 from linelens_plugins.sources.quiet import silence_opencv
 
 # How much slower than ours a camera's clock may run.
@@ -34,16 +37,36 @@ class UsbSettings(LiveSettings):
     height: int | None = Field(default=None, gt=0)
 
 
-class RtspSettings(LiveSettings):
-    url: str
+class RtspSettings(LiveSettings, hide_input_in_errors=True):
+    url: SecretStr
+    password: Secret | None = None
     delay_ms: float = Field(default=300, ge=0, le=60_000)
 
     @field_validator("url")
     @classmethod
-    def _is_rtsp(cls, url: str) -> str:
-        if not url.lower().startswith(("rtsp://", "rtsps://")) or not urlsplit(url).hostname:
-            raise ValueError("give it as rtsp://[USER:PASSWORD@]HOST[:PORT]/PATH")
-        return url
+    def _is_rtsp(cls, url: SecretStr) -> SecretStr:
+        with suppress(ValueError):  # Its message may quote the password.
+            parts = urlsplit(url.get_secret_value())
+            if parts.scheme in ("rtsp", "rtsps") and parts.hostname and parts.port != 0:
+                return url
+        raise ValueError(
+            "give it as rtsp://[USER:PASSWORD@]HOST[:PORT]/PATH, with any / ? # in the password "
+            "as %2F %3F %23"
+        )
+
+    @model_validator(mode="after")
+    def _has_a_user_for_its_password(self) -> Self:
+        parts = urlsplit(self.url.get_secret_value())
+        if self.password and (parts.password or not parts.username):
+            raise ValueError("with `password`, give the `url` as rtsp://USER@HOST/PATH")
+        return self
+
+    def reveal_url(self) -> str:
+        url = self.url.get_secret_value()
+        if self.password is None:
+            return url
+        login = urlsplit(url).netloc.rpartition("@")[0]
+        return url.replace(f"{login}@", f"{login}:{quote(self.password.reveal(Path()), '')}@", 1)
 
 
 LiveSettingsT = TypeVar("LiveSettingsT", bound=LiveSettings)
@@ -164,9 +187,9 @@ class Rtsp(LiveVideo[RtspSettings]):
             *(cv2.CAP_PROP_READ_TIMEOUT_MSEC, timeout_ms),
             *(cv2.CAP_PROP_N_THREADS, 1),  # Each further thread holds a frame back.
         )
-        video = cv2.VideoCapture(self.settings.url, cv2.CAP_FFMPEG, options)
+        video = cv2.VideoCapture(url := self.settings.reveal_url(), cv2.CAP_FFMPEG, options)
         if not video.isOpened():
-            host = urlsplit(self.settings.url).netloc.rpartition("@")[2]
+            host = re.split("[/?#]", url.partition("//")[2].rpartition("@")[2])[0]
             raise LinelensError(f"no stream from {host}; check the address, path and password")
         return video
 
