@@ -1,2 +1,85 @@
+"""The promise under faults, by the harness's own ledger. The frames are simulated."""
+
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from pathlib import Path
+
+from benchmarks.endurance_load import floods, million, swap_memory
+from benchmarks.report import Row, listed
+from linelens_sim.faults import FaultyLine
+from linelens_sim.mosquitto import Mosquitto
+
+_SEED = 8
+_SHIPPED = Path(__file__).parents[1] / "deploy" / "mosquitto.conf"
+
+
 def sections():
-    return {}
+    return {"kills": partial(kills, 10), "flood": floods, "swap-memory": swap_memory}
+
+
+def long_sections():
+    return {"200-kills": partial(kills, 200), "outages": outages, "million": million}
+
+
+def kills(count: int) -> Iterator[Row]:
+    with _line(rate=3) as line:
+        line.suffer([line.kill_engine, line.kill_worker] * (count // 2))
+        yield from _audited(line)
+
+
+def outages(down_s: float = 600) -> Iterator[Row]:
+    """At 3 messages a frame, the long one holds back more than the 65,535 that paho would queue."""
+    with _line(rate=38) as line:
+        with line.broker_down():
+            time.sleep(2)  # What is on its way as the broker goes may be heard on `results`.
+            first = len(line.ledger.replies)
+            time.sleep(down_s)
+            held = {reply.frame for reply in line.ledger.replies[first:]}
+            time.sleep(2)
+        back_at = time.monotonic()
+        line.wait_until_delivered()
+        caught_up_s = time.monotonic() - back_at
+        with line.cable_cut():
+            time.sleep(2)
+            first = len(line.ledger.replies)
+            time.sleep(20)
+            held |= {reply.frame for reply in line.ledger.replies[first:]}
+            time.sleep(2)
+        for _ in range(5):
+            line.wait_until_delivered()
+            with line.broker_down():
+                pass
+        yield from _audited(line)
+        stale = held & {result["frame"] for result in line.mqtt.all("results")}
+        late = held & {result["frame"] for result in line.mqtt.all("late")}
+    measured = (
+        f"{len(held):,} decided meanwhile; {len(late):,} on `late`, {len(stale)} on `results`"
+    )
+    what = f"Broker down for {down_s:g} s, and cut off in silence for 20 s"
+    yield Row(what, measured, "all on `late`", late == held and not stale)
+    yield Row("From the broker's return until it had the backlog", f"{caught_up_s:.0f} s")
+
+
+@contextmanager
+def _line(rate: float) -> Iterator[FaultyLine]:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Mosquitto(Path(folder, "mosquitto"), _SHIPPED) as broker,
+        closing(FaultyLine(Path(folder), broker, _SEED, rate, console=True)) as line,
+    ):
+        yield line.start()
+
+
+def _audited(line: FaultyLine) -> Iterator[Row]:
+    audit = line.audit()
+    bad = sum(not good for good in line.ledger.good.values())
+    yield Row("Faults", listed(line.faults))
+    yield Row(f"Results of {audit.frames:,} frames, {bad:,} of them bad", listed(audit.reasons))
+    yield Row("Identical repeats", f"{audit.repeats:,}")
+    breaches = Counter({f"{k} (as {v[0]})": len(v) for k, v in audit.breaches.items()})
+    what = "Lost, decided twice, out of order, not in the journal, or a bad part passed"
+    yield Row(what, listed(breaches) or "0", "0", not breaches)
