@@ -6,7 +6,7 @@ import platform
 from importlib import import_module
 
 MODULES = ("engine", "classify", "ocr", "verify", "assembly", "exposure", "equipment")
-MODULES += ("serving", "endurance", "console", "learning", "scale")
+MODULES += ("serving", "interfaces", "growth", "endurance", "console", "learning", "scale")
 
 
 def main() -> None:

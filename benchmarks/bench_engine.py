@@ -22,6 +22,7 @@ class Bench(NamedTuple):
     engine: EngineProcess
     broker: Mosquitto
     zeromq: str
+    console_port: int
 
 
 @contextmanager
@@ -37,9 +38,12 @@ def bench_engine(stations: str, models: Mapping[str, Path] = {}) -> Iterator[Ben
         broker = stack.enter_context(Mosquitto(folder / "mosquitto"))
         address = f"tcp://127.0.0.1:{free_port()}"
         top = f'engine = "e"\nmqtt.url = "{broker.url}"\nzeromq.listen = "{address}"\n'
+        console_port = free_port()
+        if "console" not in stations:
+            top += f'console.listen = "127.0.0.1:{console_port}"\n'
         engine = EngineProcess(folder, top + stations)
         for name, bundle in models.items():
             engine.add_model(name, bundle)
         stack.enter_context(engine)
         gc.freeze()  # The measuring process must not add pauses of its own.
-        yield Bench(engine, broker, address)
+        yield Bench(engine, broker, address, console_port)

@@ -1,18 +1,17 @@
 """Triggers on pylon's emulator, a crowded hot folder, and locating real boards."""
 
-import gc
 import json
 import os
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
-from unittest.mock import patch
 
 import cv2
 import numpy as np
 
+from benchmarks.bench_engine import bench_engine
 from benchmarks.report import SHARED_DATA, Row
 from linelens.client import Subscription
 from linelens.locating import Locator, NotLocated, Pose
@@ -20,8 +19,7 @@ from linelens.locating.transforms import moved
 from linelens.named_files import NamedFile
 from linelens.regions import Layout
 from linelens.sdk import Picture, encode_picture, read_picture
-from linelens.testing import EngineProcess, free_port
-from linelens_sim.mosquitto import Mosquitto
+from linelens.testing import EngineProcess
 
 TRIGGERS = 500
 OLD_FILES, NEW_FILES = 100_000, 150
@@ -34,21 +32,10 @@ def sections() -> dict[str, Callable[[], Iterable[Row]]]:
 
 
 @contextmanager
-def _engine(folder: Path, stations: str, *filters: str) -> Iterator[Subscription]:
-    (info := folder / "site" / "timers-1.dist-info").mkdir(parents=True)
-    (info / "METADATA").write_text("Name: timers\nVersion: 1\n")
-    (info / "entry_points.txt").write_text("[linelens]\ntimers = benchmarks.equipment_plugin\n")
-    path = os.pathsep.join([str(info.parent), str(Path(__file__).parents[1])])
-    with ExitStack() as stack:
-        stack.enter_context(patch.dict(os.environ, PYTHONPATH=path))
-        broker = stack.enter_context(Mosquitto(folder / "mosquitto"))
-        top = f'engine = "e"\nmqtt.url = "{broker.url}"\n'
-        top += f'zeromq.listen = "tcp://127.0.0.1:{free_port()}"\n'
-        heard = stack.enter_context(Subscription(broker.url, filters))
+def _engine(stations: str, *filters: str) -> Iterator[tuple[EngineProcess, Subscription]]:
+    with bench_engine(stations) as bench, Subscription(bench.broker.url, filters) as heard:
         heard.wait_until_connected(10)
-        stack.enter_context(EngineProcess(folder, top + stations))
-        gc.freeze()
-        yield heard
+        yield bench.engine, heard
 
 
 def _spread(milliseconds: Iterable[float]) -> tuple[str, float, float]:
@@ -72,7 +59,7 @@ def trigger() -> Iterator[Row]:
         for name, (pixels, width, height) in cameras.items()
     )
     filters = "linelens/verdicts/#", "linelens/results/#"
-    with tempfile.TemporaryDirectory() as folder, _engine(Path(folder), stations, *filters) as bus:
+    with _engine(stations, *filters) as (_, bus):
         for name, (pixels, width, height) in cameras.items():
             added = []
             for number in range(TRIGGERS):
@@ -90,24 +77,17 @@ def trigger() -> Iterator[Row]:
 
 def hot_folder() -> Iterator[Row]:
     """From closing a new JPEG to hearing its result, in each folder by turns."""
-    stations = "".join(
-        f"""
-        stations.{name}.inspections.time.inspector = "stopwatch"
-        stations.{name}.sources.aoi = {{ source = "hot-folder", settings = {{ {settings} }} }}
-        """
-        for name, settings in {
-            "empty": 'folder = "empty"',
-            "crowded": 'folder = "crowded", since = 2020-01-01T00:00:00Z',
-        }.items()
-    )
-    backlog = (
-        'stations.crowded.sources.aoi = { source = "hot-folder", settings.folder = "crowded" }'
-    )
+    since = ", since = 2020-01-01T00:00:00Z"
     small = encode_picture(np.zeros((8, 8, 3), np.uint8))
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        for each in ("empty", "crowded"):
-            (folder / each).mkdir()
+        folder, stations = Path(name), ""
+        for station, more in {"empty": "", "crowded": since}.items():
+            (folder / station).mkdir()
+            settings = f'{{ folder = "{folder / station}"{more} }}'
+            stations += f"""
+                stations.{station}.inspections.time.inspector = "stopwatch"
+                stations.{station}.sources.aoi = {{ source = "hot-folder", settings = {settings} }}
+            """
         for number in range(OLD_FILES):
             old = folder / "crowded" / f"old-{number}.jpg"
             if number % 1000 == 0:
@@ -115,10 +95,9 @@ def hot_folder() -> Iterator[Row]:
                 os.utime(old, (1e9, 1e9))
             else:
                 old.hardlink_to(original)  # Far quicker to make, and to remove.
-        with _engine(folder, stations, "linelens/results/#") as bus:
+        with _engine(stations, "linelens/results/#") as (engine, bus):
             yield _new_files(folder, bus, "passed over")
-            config = folder / "linelens.toml"
-            config.write_text(config.read_text().strip().rpartition("\n")[0] + "\n" + backlog)
+            engine.config.write_text(engine.config.read_text().replace(since, ""))
             while b'"old-' not in bus.get(120).payload:
                 pass
             yield _new_files(folder, bus, "being inspected")

@@ -4,15 +4,27 @@ import json
 import os
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from itertools import cycle, islice
 
 import zmq
 
+from linelens.jobs import Payload
+
 Shot = Sequence[tuple[dict, bytes]]
 """For each view of a frame, the fields of its header and its bytes."""
 Messages = list[tuple[bytes, bytes, bytes]]
+
+
+def as_shots(frames: Sequence[Mapping[str, Payload]]) -> list[Shot]:
+    def fields(view: str, payload: Payload) -> dict:
+        return {"view": view, **payload._asdict(), "data": None}
+
+    return [
+        [({k: v for k, v in fields(*each).items() if v}, each[1].data) for each in views.items()]
+        for views in frames
+    ]
 
 
 def flat_out(address: str, station: str, shots: Sequence[Shot], count: int, window: int) -> float:

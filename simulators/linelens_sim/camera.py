@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
 from itertools import count, cycle, islice
 
-from linelens.client import Client, Frame, FramePublisher, NoResult, Subscription
+from linelens.client import Broker, Client, Frame, FramePublisher, NoResult, Subscription
 from linelens.sdk import LinelensError
 from linelens_contracts import Topics
 from linelens_contracts.wire import join_payload
@@ -20,7 +20,7 @@ __all__ = ["Camera", "Exposure", "MqttPublisher", "Sender", "expose"]
 class MqttPublisher:
     """Publishes each frame once, as a smart camera does, so that nothing hides a loss."""
 
-    def __init__(self, url: str, prefix: str) -> None:
+    def __init__(self, url: str | Broker, prefix: str) -> None:
         self._topics = Topics(prefix)
         self._broker = Subscription(url, [self._topics.status("+")])
 

@@ -106,7 +106,7 @@ def _save(example: Example, drawings: Mapping[str, Picture], folder: Path) -> No
     for view, drawn in drawings.items():
         file = example.files[view]
         target, copy = folder / f"{file.stem}.jpg", 1
-        while target.exists():  # Another folder's file of the same name, or the original.
+        while target.exists() or target.is_symlink():  # Perhaps the original, or a link out.
             copy += 1
             target = folder / f"{file.stem}-{copy}.jpg"
         target.write_bytes(encode_picture(drawn))
