@@ -18,6 +18,11 @@ class SiteSummary(Message):
     outcome: Outcome
     reason: Reason
     first_outcome: Outcome = Field(description="The worst of the lowest attempt.")
+    by: str = Field(
+        default="",
+        exclude_if=lambda name: not name,
+        description="The operator whose decision this is. Left out where it is the engine's.",
+    )
 
 
 class BoardSummary(Message):
@@ -30,7 +35,9 @@ class BoardSummary(Message):
     code: int = Field(ge=1, le=4, description="1 pass, 2 fail, 3 review, 4 error.")
     outcome: Outcome
     reason: Reason
-    first_outcome: Outcome = Field(description="What it would be without any rework.")
+    first_outcome: Outcome = Field(
+        description="What it would be with no rework, and nothing accepted."
+    )
     challenge: bool = Field(description="A known-bad board, which stays out of the yield.")
     missing: list[str] = Field(description="`station` or `station/site`, for each not heard of.")
     sites: list[SiteSummary]

@@ -27,7 +27,11 @@ class Trigger(Part, _Command):
         return FrameHeader(id=self.frame or self.id, **fields)
 
 
-class ChangeRecipe(_Command):
+class Change(_Command):
+    by: Text | None = Field(None, description="Who asks for it, for the record.")
+
+
+class ChangeRecipe(Change):
     """Switch a station to another recipe. The reply comes once its models are warm."""
 
     command: Literal["recipe"]
@@ -35,14 +39,15 @@ class ChangeRecipe(_Command):
     recipe: Text = Field(min_length=1)
 
 
-class Promote(_Command):
+class Promote(Change):
     """Make a version of a model active. The reply comes once it serves."""
 
     command: Literal["promote"]
     model: Text = Field(pattern="@", description="NAME@VERSION")
+    confirm: bool = Field(False, description="Even if it lets through defects that were caught.")
 
 
-class Rollback(_Command):
+class Rollback(Change):
     """Undo the last promotion of a model. The reply comes once the version before serves."""
 
     command: Literal["rollback"]

@@ -43,13 +43,14 @@ def run_demo(seconds: float) -> None:
     console.print("Starting a simulated line. One part in ten is bad.")
     with (
         tempfile.TemporaryDirectory(prefix="linelens-demo-") as folder,
-        closing(SimulatedLine(Path(folder), _config(publish))) as line,
+        closing(SimulatedLine(Path(folder), _config(publish), console=True)) as line,
     ):
         _add_two_versions(line)
         line.engine.launch()
         player = Player(scenario, line.addresses)
         player.render()
         line.engine.wait_until_ready()
+        console.print(f"The console is at [bold]{line.console}[/] for {seconds:g} s (--seconds).")
         console.print(f"Listen in: mosquitto_sub -p {line.port} -t 'linelens/results/#' -v")
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: player.stop())
@@ -66,7 +67,7 @@ def run_demo(seconds: float) -> None:
 
 def _promote(console: Console, url: str) -> None:
     console.print(f"Promoting {_MODEL}@2 (the same weights) while the line runs.")
-    command = {"id": "swap", "command": "promote", "model": f"{_MODEL}@2"}
+    command = {"id": "swap", "command": "promote", "model": f"{_MODEL}@2", "by": "the demo"}
     with Subscription(url, [Topics().replies(_ENGINE)]) as broker:
         broker.wait_until_connected(_REPLY_S)
         broker.publish(Topics().commands(_ENGINE), json.dumps(command).encode())
@@ -80,6 +81,7 @@ def _config(publish: str) -> str:
     )
     return f"""
         engine = "{_ENGINE}"
+        commands.allow = ["promote"]
         stations.{_SWAPPED}.inspections.main.model = "{_MODEL}"
         stations.{_PUBLISHING}.subscribe = ["{publish}"]
     """ + "\n".join(inspections)

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import tomllib
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -31,6 +32,7 @@ class SimulatedLine:
 
     `config` is TOML text with no addresses in it, or the path of a real line's configuration.
     `models` are bundle folders by model name, or a LINELENS_HOME whose registry is copied.
+    The console is off, unless `console` is set or the text has a `[console]` of its own.
     """
 
     listener_class: ClassVar[type[Listener]] = Listener
@@ -45,17 +47,20 @@ class SimulatedLine:
         broker: Mosquitto | None = None,
         prefix: str | None = None,
         models: Mapping[str, Path] | Path | None = None,
+        console: bool = False,
     ) -> None:
         is_text = isinstance(config, str) and not re.fullmatch(r".*\.toml", config)
         file = None if is_text else Path(config)
         self.broker = broker
-        self.prefix = prefix or (Addresses.find(file).prefix if file else DEFAULT_PREFIX)
+        self.prefix = prefix or (Addresses.find_prefix(file) if file else DEFAULT_PREFIX)
         self.port = broker.port if broker else free_port()
         self.url = f"mqtt://127.0.0.1:{self.port}"
         self.address = f"tcp://127.0.0.1:{free_port()}"
         self.addresses = Addresses(self.url, self.address, self.prefix)
         stations = without_equipment(file) if file else str(config)
-        self.engine = EngineProcess(folder, self._addresses_as_toml() + stations)
+        self.console, switch = _console(stations, console)
+        """Its address, such as http://127.0.0.1:8080, or None where it is off."""
+        self.engine = EngineProcess(folder, self._addresses_as_toml() + switch + stations)
         if file:
             self.engine.link_files(file.parent)
         if isinstance(models, Mapping):
@@ -137,3 +142,19 @@ class SimulatedLine:
         broker = f'url = "{self.url}"' if self.broker else f"embedded_port = {self.port}"
         prefix = json.dumps(self.prefix, ensure_ascii=False)
         return f'mqtt.{broker}\nmqtt.prefix = {prefix}\nzeromq.listen = "{self.address}"\n'
+
+
+def _console(config: str, wanted: bool) -> tuple[str | None, str]:
+    """Its address, and the line of TOML that puts it there or turns it off."""
+    try:
+        own = tomllib.loads(config).get("console")
+    except tomllib.TOMLDecodeError:
+        own = None  # The engine will say what is wrong.
+    if own is not None:
+        scheme = "https" if "certificate" in own else "http"
+        listen = own.get("listen", "127.0.0.1:8080")
+        return f"{scheme}://{listen}" if own.get("enabled", True) else None, ""
+    if not wanted:
+        return None, "console.enabled = false\n"
+    listen = f"127.0.0.1:{free_port()}"
+    return f"http://{listen}", f'console.listen = "{listen}"\n'

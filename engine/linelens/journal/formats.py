@@ -76,7 +76,26 @@ CREATE TABLE sites (
 """
 _FORMAT_3 = """
 -- An operator's row has a `Review` as its body.
-CREATE INDEX reviews ON verdicts (result) WHERE role = 'operator';
+CREATE INDEX reviews ON verdicts (role) WHERE role = 'operator';
+CREATE INDEX shadows ON verdicts (id) WHERE role = 'shadow';
+-- Who changed a recipe, retrained a model or reset a drift. The registry records promotions.
+CREATE TABLE changes (
+    id INTEGER PRIMARY KEY,
+    at REAL NOT NULL,
+    by TEXT NOT NULL,
+    command TEXT NOT NULL,
+    message TEXT NOT NULL
+);
+
+-- When each was written, so that it can be dropped in its turn.
+ALTER TABLE notices ADD COLUMN at REAL;
+ALTER TABLE sequences ADD COLUMN at REAL;
+ALTER TABLE boards ADD COLUMN closed_at REAL;
+UPDATE notices SET at = CAST(strftime('%s') AS REAL);
+UPDATE sequences SET at = CAST(strftime('%s') AS REAL);
+UPDATE boards SET closed_at = CAST(strftime('%s') AS REAL) WHERE due_at IS NULL;
+CREATE INDEX sequences_by_time ON sequences (at);
+CREATE INDEX closed_boards ON boards (closed_at) WHERE closed_at IS NOT NULL;
 """
 # Each takes a journal from the format before it. A new journal goes through them all.
 MIGRATIONS = (_FORMAT_1, _FORMAT_2, _FORMAT_3)

@@ -4,8 +4,10 @@ import time
 from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from typing import TypeVar
 
 from linelens.errors import LinelensError, suggest
+from linelens.learning.evidence import promotion_warning
 from linelens.registry import Registry, StoredModel
 from linelens.runtime.equipment import Equipment
 from linelens.runtime.floor import Floor
@@ -13,6 +15,7 @@ from linelens.runtime.recipes import Recipes
 from linelens.runtime.recorder import Recorder
 from linelens_contracts.commands import ChangeRecipe, Promote, Rollback, Trigger
 
+Value = TypeVar("Value")
 Work = Generator[None, None, str]
 """Returns the reply's message, or raises `Refused`."""
 
@@ -33,14 +36,14 @@ class Actions:
         self._registry = registry
         self._changing_a_model = False
 
-    def perform(self, command: Trigger | ChangeRecipe | Promote | Rollback) -> Work:
+    def perform(self, command: Trigger | ChangeRecipe | Promote | Rollback, by: str) -> Work:
         match command:
             case Trigger():
                 return self._trigger(command)
             case ChangeRecipe():
                 return (yield from self._change_recipe(command))
             case _:
-                return (yield from self._change_model(command))
+                return (yield from self._change_model(command, by))
 
     def _trigger(self, command: Trigger) -> str:
         """A trigger that is refused has a result too, since that is what a controller waits for."""
@@ -68,7 +71,7 @@ class Actions:
             raise Refused(fault.reason, fault.summary)
         return f"{command.station} is on {command.recipe}"
 
-    def _change_model(self, command: Promote | Rollback) -> Work:
+    def _change_model(self, command: Promote | Rollback, by: str) -> Work:
         if self._changing_a_model:
             raise Refused("busy", "another model is being changed")
         self._changing_a_model = True
@@ -77,9 +80,18 @@ class Actions:
             yield  # The journal has the command by then, so no crash lets it act twice.
             if isinstance(command, Promote):
                 model = registry.find(command.model)
-                return (yield from self._activate(model, partial(registry.promote, model.ref)))
-            model = registry.previous(command.model)
-            return (yield from self._activate(model, partial(registry.rollback, command.model)))
+                warning = yield from _on_a_thread(
+                    partial(promotion_warning, registry.home, model.ref)
+                )
+                if warning and not command.confirm:
+                    raise Refused("needs-confirming", warning)
+                write: Callable[[], object] = partial(registry.promote, model.ref, by, warning)
+            else:
+                model = registry.previous(command.model)
+                write = partial(registry.rollback, command.model, by)
+            return (yield from self._activate(model, write))
+        except Refused:
+            raise
         except LinelensError as error:
             raise Refused("model-refused", str(error)) from None
         finally:
@@ -105,12 +117,9 @@ class Actions:
                     yield
             if self._recorder.problem:
                 raise LinelensError(self._recorder.problem)
-            writer = ThreadPoolExecutor(1)  # It waits for a lock, and for the disk.
-            writing = writer.submit(write)
-            writer.shutdown(wait=False)
-            while not (writing.done() and self._floor.settled):
+            yield from _on_a_thread(write)
+            while not self._floor.settled:
                 yield
-            writing.result()
         finally:
             for pool, plan in trials:
                 pool.drop(plan)
@@ -121,3 +130,13 @@ class Actions:
             hint = suggest(station, self._floor.recipes)
             raise Refused("unknown-station", f"unknown station {station!r}; {hint}")
         return self._floor.recipes[station]
+
+
+def _on_a_thread(work: Callable[[], Value]) -> Generator[None, None, Value]:
+    """For what waits for a lock, or for the disk."""
+    thread = ThreadPoolExecutor(1)
+    working = thread.submit(work)
+    thread.shutdown(wait=False)
+    while not working.done():
+        yield
+    return working.result()

@@ -8,14 +8,27 @@ from pydantic import BaseModel
 
 from linelens.config.stations import RouteConfig
 from linelens.runtime.decisions import CHALLENGE_MISSED
-from linelens_contracts import BoardSummary, Outcome, SiteSummary, Verdict, worst
+from linelens_contracts import BoardSummary, Disposition, Outcome, SiteSummary, Verdict, worst
 
 # A verdict that comes again after so many others changes no outcome, only the revision.
 _REMEMBERED = 16
 
 
+class Standing(BaseModel):
+    """How one frame of a site stands."""
+
+    frame: str
+    n: int
+    """Its result's; or 0 for frames that cannot be told apart, and so cannot be overruled."""
+    outcome: Outcome
+    reason: str
+    by: str = ""
+    revision: int = 0
+
+
 class Site(BaseModel):
     summary: SiteSummary
+    """As the engine decided."""
     first_attempt: int
     count: int = 0
     """The most sites that a frame said its station has."""
@@ -23,6 +36,37 @@ class Site(BaseModel):
     """The sites that a frame named, where no other site of the station has them already."""
     challenge: bool = False
     heard: list[tuple[str, int]] = []
+    frames: list[Standing] = []
+    """Those of the highest attempt that did not pass, or that an operator decided on."""
+
+    def model_post_init(self, _: object) -> None:
+        if self.heard and not self.frames:  # A journal of format 2 has only the worst.
+            self.note(self.summary, self.heard[0][1] if len(self.heard) == 1 else 0)
+
+    @property
+    def standing(self) -> SiteSummary:
+        """With what operators decided. Accepting one frame leaves the others as they are."""
+        if not any(each.by for each in self.frames):
+            return self.summary
+        counting = max(self.frames, key=lambda each: each.outcome.severity)
+        update = counting.model_dump(exclude={"n", "revision"})
+        if self.summary.attempt == self.first_attempt:
+            update["first_outcome"] = worst([self.summary.first_outcome, counting.outcome])
+        return self.summary.model_copy(update=update)
+
+    def note(self, frame: SiteSummary, n: int) -> None:
+        if frame.outcome is Outcome.PASS:
+            return
+        new = Standing(frame=frame.frame, n=n, outcome=frame.outcome, reason=frame.reason)
+        if len(self.frames) >= _REMEMBERED:
+            new.n = 0
+            new = max(self.take(0) or new, new, key=lambda each: each.outcome.severity)
+        self.frames = [*self.frames, new]
+
+    def take(self, n: int) -> Standing | None:
+        found = next((each for each in self.frames if each.n == n), None)
+        self.frames = [each for each in self.frames if each is not found]
+        return found
 
 
 class Board:
@@ -55,6 +99,10 @@ class Board:
         if (verdict.frame, result.n) in site.heard:
             return None
         old, first = site.summary, site.summary.first_outcome
+        if attempt > old.attempt:
+            first, site.frames = site.standing.first_outcome, []
+        if attempt >= old.attempt:
+            site.note(new, result.n)
         if attempt <= site.first_attempt:
             first = worst([first, new.outcome]) if attempt == site.first_attempt else new.outcome
         counting = max(old, new, key=lambda each: (each.attempt, each.outcome.severity))
@@ -65,6 +113,18 @@ class Board:
         site.challenge |= verdict.challenge
         site.heard = [*site.heard[-_REMEMBERED:], (verdict.frame, result.n)]
         self._keep(site)
+        return site
+
+    def rule(self, station: str, told: Disposition) -> Site | None:
+        """Take account of an operator's decision. Returns its site, or None if it is no news."""
+        sites = self._stations[station]
+        site = sites.get(told.site) if told.site else sites.get(told.frame) or sites.get("")
+        if site is None or told.attempt != site.summary.attempt:
+            return None
+        if any(each.n == told.n and each.revision >= told.revision for each in site.frames):
+            return None
+        site.take(told.n)
+        site.frames.append(Standing.model_validate(told, from_attributes=True))
         return site
 
     def is_complete(self, route: RouteConfig) -> bool:
@@ -81,9 +141,10 @@ class Board:
         missing = [each for station in stations for each in self._missing_at(station)]
         challenge = any(site.challenge for site in sites)
         absent = [(Outcome.ERROR, "missing-report")] if missing or not sites else []
-        seen = [(site.summary.outcome, site.summary.reason) for site in sites]
+        standing = [site.standing for site in sites]
+        seen = [(each.outcome, each.reason) for each in standing]
         outcome, reason = max(absent + seen, key=lambda each: each[0].severity)
-        first = worst([*(it for it, _ in absent), *(site.summary.first_outcome for site in sites)])
+        first = worst([*(it for it, _ in absent), *(each.first_outcome for each in standing)])
         if challenge and outcome is Outcome.PASS:
             outcome, reason = Outcome.ERROR, CHALLENGE_MISSED
         return BoardSummary(
@@ -96,7 +157,7 @@ class Board:
             first_outcome=first,
             challenge=challenge,
             missing=missing,
-            sites=[site.summary for site in sites],
+            sites=standing,
             engine=engine,
             at=datetime.now(UTC),
         )

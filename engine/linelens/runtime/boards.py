@@ -12,7 +12,7 @@ from linelens.journal.store import Journal
 from linelens.log import log, warn_sparingly
 from linelens.runtime.board import Board, Site
 from linelens.runtime.notes import Notes
-from linelens_contracts import Topics, Verdict
+from linelens_contracts import Disposition, Topics, Verdict
 
 Key = tuple[str, str]
 """Route and serial."""
@@ -30,7 +30,7 @@ class Boards:
         self._notes = notes
         self._routes: dict[str, RouteConfig] = {}
         self._route_of: dict[str, str] = {}
-        self._uncounted: deque[Verdict] = deque(maxlen=_MAX_UNCOUNTED)
+        self._uncounted: deque[tuple[str, Verdict | Disposition]] = deque(maxlen=_MAX_UNCOUNTED)
         # Boards that are open, or whose latest notes the journal does not have yet.
         self._boards: dict[Key, Board] = {}
         offset = time.monotonic() - time.time()
@@ -44,14 +44,19 @@ class Boards:
             log.info("expecting verdicts from other engines", stations=elsewhere)
         self.elsewhere = elsewhere
 
-    def follow(self, verdict: Verdict) -> None:
-        if verdict.serial and verdict.station in self._route_of and not verdict.observed:
-            self._uncounted.append(verdict)
+    def follow(self, news: Verdict | Disposition, station: str = "") -> None:
+        """A disposition does not say which station it is of."""
+        if isinstance(news, Verdict):
+            if news.observed or not news.result:
+                return
+            station = news.station
+        if news.serial and station in self._route_of:
+            self._uncounted.append((station, news))
             self._guarded(self._count)
 
-    def hear(self, verdict: Verdict) -> None:
+    def hear(self, news: Verdict | Disposition, station: str = "") -> None:
         """Another engine's. It is acknowledged after this turn, so this turn must commit it."""
-        self.follow(verdict)
+        self.follow(news, station)
         self._notes.urgent = True
 
     def tick(self, now: float, all_heard: bool) -> None:
@@ -68,24 +73,25 @@ class Boards:
 
     def _count(self) -> None:
         while self._uncounted:
-            verdict = self._uncounted[0]
-            if verdict.result and (name := self._route_of.get(verdict.station)):
-                self._add((name, verdict.serial or ""), verdict)
+            station, news = self._uncounted[0]
+            if name := self._route_of.get(station):
+                self._add((name, news.serial or ""), station, news)
             self._uncounted.popleft()
 
-    def _add(self, key: Key, verdict: Verdict) -> None:
+    def _add(self, key: Key, station: str, news: Verdict | Disposition) -> None:
         route, board = self._routes[key[0]], self._board(key)
-        if (site := board.add(verdict, route)) is None:
+        site = board.add(news, route) if isinstance(news, Verdict) else board.rule(station, news)
+        if site is None:
             return
         self._boards[key] = board
-        self._notes.put("sites", (*key, verdict.station, site.summary.site), site.model_dump_json())
+        self._notes.put("sites", (*key, station, site.summary.site), site.model_dump_json())
         # Once a summary is out, a controller may be acting on it, so news goes out at once.
         if board.is_complete(route) or board.revision:
             self._close(key, board)
         elif key not in self._due:
             self._due[key] = time.monotonic() + route.timeout_s
             self._next_due = min(self._next_due, self._due[key])
-            self._notes.put("boards", key, board.revision, time.time() + route.timeout_s)
+            self._notes.put("boards", key, board.revision, time.time() + route.timeout_s, None)
 
     def _close_overdue(self, now: float) -> None:
         for key in [key for key, due in self._due.items() if due <= now][:_SUMMARIES_PER_TICK]:
@@ -99,7 +105,7 @@ class Boards:
             self._notes.notify(self._topic, summary.to_json())
         self._due.pop(key, None)
         self._boards[key] = board
-        self._notes.put("boards", key, board.revision, None)
+        self._notes.put("boards", key, board.revision, None, time.time())
         self._notes.once_written(lambda: self._forget(key))
 
     def _forget(self, key: Key) -> None:

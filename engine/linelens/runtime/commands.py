@@ -3,6 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Callable, Container
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, get_args
 
@@ -16,12 +17,22 @@ from linelens.runtime.recorder import UNAVAILABLE, Recorder
 from linelens.validation import validate
 from linelens.verdicts import MAX_SUMMARY_LENGTH
 from linelens_contracts import Reply, Result, Verdict
-from linelens_contracts.commands import AnyCommand, FetchResult, Trigger
+from linelens_contracts.commands import AnyCommand, ChangeRecipe, FetchResult, Trigger
 from linelens_contracts.wire import BadHeader, decode_object
 
 _KINDS: dict[str, type[AnyCommand]] = {
     get_args(kind.model_fields["command"].annotation)[0]: kind for kind in get_args(AnyCommand)
 }
+
+Answer = Callable[[bytes], object]
+
+
+@dataclass
+class _Running:
+    command: AnyCommand
+    work: Work
+    by: str
+    answer: Answer
 
 
 class Commands:
@@ -31,7 +42,7 @@ class Commands:
         journal: Journal,
         notes: Notes,
         recorder: Recorder,
-        publish: Callable[[bytes], object],
+        publish: Answer,
     ) -> None:
         self.taking = False
         self.allowed: Container[str] = ()
@@ -42,7 +53,7 @@ class Commands:
         self._recorder = recorder
         self._publish = publish
         self._unanswered: dict[str, bytes] = {}
-        self._running: dict[str, Work] = {}
+        self._running: dict[str, _Running] = {}
 
     def receive(self, payload: bytes) -> None:
         fields: dict[str, Any] = {}
@@ -52,12 +63,33 @@ class Commands:
             except BadHeader as error:
                 fields = error.salvaged
                 raise Refused("bad-command", str(error)) from None
-            self._handle(self._if_allowed(_parse(fields)))
+            command = self._if_allowed(_parse(fields))
+            # On the bus, a name is only a claim.
+            by = f"{getattr(command, 'by', None) or 'a controller'}, over the bus"
+            self._handle(command, by, self._publish)
         except Refused as refusal:
             name = fields.get("id")
             name = str(name)[:256] if isinstance(name, str | int) else ""
             warn_sparingly("refused a command", refusal.reason, id=name, cause=str(refusal))
             self._publish(_refusal(name, refusal))
+
+    def order(self, command: AnyCommand, by: str, answer: Answer) -> None:
+        """A person's command, which `allowed` does not limit. Only `answer` gets the reply."""
+        try:
+            self._handle(command, by, answer)
+        except Refused as refusal:
+            answer(_refusal(command.id, refusal))
+
+    def record_change(self, by: str, command: str, message: str) -> None:
+        self._notes.append("changes", time.time(), by, command, message)
+        self._notes.urgent = True
+
+    def check_open(self) -> None:
+        """Raise unless what is done now can be recorded."""
+        if not self.taking:
+            raise Refused("not-ready", "the engine is starting or stopping")
+        if self._recorder.problem:
+            raise Refused(JOURNAL_UNAVAILABLE, UNAVAILABLE.summary)
 
     def tick(self) -> None:
         for name in list(self._running):
@@ -69,32 +101,32 @@ class Commands:
             raise Refused("not-allowed", f"this command is off; {how}")
         return command
 
-    def _handle(self, command: AnyCommand) -> None:
+    def _handle(self, command: AnyCommand, by: str, answer: Answer) -> None:
         """What it refuses is not remembered, so the same id may be tried again."""
         body = command.model_dump_json(exclude_defaults=True).encode()
         try:
             if isinstance(command, FetchResult):
-                self._publish(self._fetch(command))
+                answer(self._fetch(command))
                 return
             if self._answer_repeat(command.id, body):
                 return
         except sqlite3.Error as error:
             raise Refused(JOURNAL_UNAVAILABLE, f"the journal cannot be read: {error}") from None
-        if not self.taking:
-            raise Refused("not-ready", "the engine is starting or stopping")
-        if self._recorder.problem:
-            raise Refused(JOURNAL_UNAVAILABLE, UNAVAILABLE.summary)
+        self.check_open()
         if not isinstance(command, Trigger):
-            log.info("a command", **command.model_dump())
+            log.info("a command", **command.model_dump() | {"by": by})
         self._unanswered[command.id] = body
         self._record(command.id, None)
-        self._running[command.id] = self._actions.perform(command)
+        self._running[command.id] = _Running(
+            command, self._actions.perform(command, by), by, answer
+        )
         self._advance(command.id)
 
     def _answer_repeat(self, name: str, body: bytes) -> bool:
+        since = self._journal.clock.steady() - self._recorder.repeat_window_s
         if name in self._unanswered:
             earlier, reply = self._unanswered[name], None
-        elif found := self._journal.command(name, time.time() - self._recorder.repeat_window_s):
+        elif found := self._journal.command(name, since):
             interrupted = Refused("interrupted", "the engine ended meanwhile; see its status")
             earlier, reply = found[0], found[1] or _refusal(name, interrupted)
         else:
@@ -106,24 +138,28 @@ class Commands:
         return True
 
     def _advance(self, name: str) -> None:
+        running = self._running[name]
         try:
-            next(self._running[name])
+            next(running.work)
             return
         except StopIteration as done:
             reply = Reply(id=name, ok=True, reason="ok", message=done.value).to_json()
+            if isinstance(running.command, ChangeRecipe):
+                self.record_change(running.by, running.command.command, done.value)
         except Refused as refusal:
             reply = _refusal(name, refusal)
         del self._running[name]
         self._record(name, reply)
-        self._notes.once_written(partial(self._answer, name, reply))
+        self._notes.once_written(partial(self._answer, name, reply, running.answer))
 
     def _record(self, name: str, reply: bytes | None) -> None:
-        self._notes.put("commands", (name,), time.time(), self._unanswered[name], reply)
+        at = self._journal.clock.steady()
+        self._notes.put("commands", (name,), at, self._unanswered[name], reply)
         self._notes.urgent = True
 
-    def _answer(self, name: str, reply: bytes) -> None:
+    def _answer(self, name: str, reply: bytes, answer: Answer) -> None:
         del self._unanswered[name]
-        self._publish(reply)
+        answer(reply)
 
     def _fetch(self, command: FetchResult) -> bytes:
         entry = self._journal.newest_of_frame(

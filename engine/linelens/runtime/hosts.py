@@ -1,8 +1,9 @@
-"""The engine's side of a source's or sink's process, which is replaced if it dies or freezes."""
+"""The engine's side of a source's, a sink's or the console's process, replaced if it fails."""
 
 import math
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import ClassVar
 
 from linelens.hosts.protocol import RETRY_S, Down, Start
@@ -14,15 +15,18 @@ from linelens.workers.protocol import Ended
 PATIENCE_S = 60
 
 
-class Host(ABC):
-    module: ClassVar[str]
+class Supervisor(ABC):
+    """`shared` are file descriptors that each of its processes inherits."""
 
-    def __init__(self, key: str, start: Start, loop: Loop) -> None:
+    module: ClassVar[str]
+    what: ClassVar[str]
+
+    def __init__(self, key: str, loop: Loop, shared: Sequence[int] = ()) -> None:
         self.key = key
         """Where it stands in the configuration."""
-        self.start = start
         self.problem: str | None = None
         self._loop = loop
+        self._shared = shared
         self._child: ChildProcess | None = None
         self._spawn_at = 0.0
         self._silent_by = math.inf
@@ -34,11 +38,11 @@ class Host(ABC):
         if self._child is None and now >= self._spawn_at:
             self._spawn_at = now + RETRY_S
             try:
-                self._child = ChildProcess(self._loop, self.module, self._on_event)
+                self._child = ChildProcess(self._loop, self.module, self._on_event, self._shared)
             except OSError as error:
                 self._go_down(f"cannot start its process: {error}")
                 return
-            log.info("started a plugin's process", key=self.key, process=self._child.pid)
+            log.info(f"started {self.what}'s process", key=self.key, process=self._child.pid)
             self._expect_word(PATIENCE_S)
             self._begin()
 
@@ -75,10 +79,18 @@ class Host(ABC):
     def _go_down(self, problem: str) -> None:
         problem = problem.encode(errors="replace").decode()  # It may quote a plugin's broken text.
         if problem != self.problem:
-            log.error("a plugin does not work", key=self.key, cause=problem)
+            log.error(f"{self.what} does not work", key=self.key, cause=problem)
         self.problem = problem
 
     def _recover(self) -> None:
         if self.problem:
-            log.info("a plugin works again", key=self.key)
+            log.info(f"{self.what} works again", key=self.key)
         self.problem = None
+
+
+class Host(Supervisor):
+    what = "a plugin"
+
+    def __init__(self, key: str, start: Start, loop: Loop) -> None:
+        super().__init__(key, loop)
+        self.start = start

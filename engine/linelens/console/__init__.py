@@ -1,0 +1,1 @@
+"""The web console, which runs in a process of its own beside the engine."""

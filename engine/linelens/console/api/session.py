@@ -1,0 +1,39 @@
+"""Logging in and out, for browsers."""
+
+from fastapi import FastAPI, Request, Response
+from pydantic import BaseModel, Field
+
+from linelens.console.login import SESSION_S
+from linelens.console.site import Site
+
+
+class Credentials(BaseModel):
+    user: str
+    password: str
+
+
+class Session(BaseModel):
+    user: str | None = Field(description="Null where the console has no login.")
+
+
+def add(app: FastAPI, site: Site) -> None:
+    @app.get("/api/session", summary="Who is logged in")
+    async def session(request: Request) -> Session:
+        return Session(user=request.scope.get("user"))
+
+    if (login := site.login) is None:
+        return
+
+    @app.post("/api/login", summary="Log in, for a cookie")
+    async def log_in(given: Credentials, request: Request, response: Response) -> Session:
+        login.check(request, given.user, given.password)
+        token, secure = login.session(given.user), bool(site.config.certificate)
+        response.set_cookie(
+            login.cookie, token, SESSION_S, secure=secure, httponly=True, samesite="strict"
+        )
+        return Session(user=given.user)
+
+    @app.post("/api/logout", summary="Log out")
+    async def log_out(response: Response) -> Session:
+        response.delete_cookie(login.cookie)
+        return Session(user=None)

@@ -1,0 +1,88 @@
+"""Stands before every route. It keeps out other sites, and those who have not logged in."""
+
+import socket
+from ipaddress import ip_address
+
+from starlette.requests import HTTPConnection
+from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from linelens.console.link import Denied
+from linelens.console.site import Site
+
+_PROBES = ("/healthz", "/readyz", "/metrics")
+_OPEN = (*_PROBES, "/login", "/api/login")
+_MAX_BODY_BYTES = 64 * 1024
+_POLICY = "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+_HEADERS = [
+    (b"content-security-policy", _POLICY.encode()),
+    (b"cross-origin-resource-policy", b"same-origin"),
+    (b"x-content-type-options", b"nosniff"),
+    (b"cache-control", b"no-cache"),
+]
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, site: Site) -> None:
+        self._app = app
+        self._login = site.login
+        self._on_loopback = site.config.on_loopback
+        names = "localhost", socket.gethostname(), site.config.address[0], *site.config.hosts
+        self._hosts = {name.lower() for name in names}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *_HEADERS]
+            await send(message)
+
+        try:
+            app = self._admit(HTTPConnection(scope))
+        except Denied as denied:
+            app = refusal(denied)
+        await app(scope, receive, send_with_headers)
+
+    def _admit(self, connection: HTTPConnection) -> ASGIApp:
+        path = connection.scope["path"]
+        if path.startswith("/api/") and _from_another_site(connection):
+            raise Denied("other-site", "pages of other sites may not use the console")
+        if not path.endswith("/inspect") and _has_a_large_body(connection):
+            raise Denied("too-large", f"give a Content-Length, of {_MAX_BODY_BYTES:,} at most")
+        if self._login is None:
+            if self._on_loopback or path not in _PROBES:
+                self._check_host(connection.headers.get("host", ""))
+        elif path not in _OPEN and not path.startswith("/static/"):
+            connection.scope["user"] = user = self._login.user(connection)
+            if user is None and path == "/":
+                return RedirectResponse("login", 303)
+            if user is None:
+                raise Denied("no-login", "log in, or send a user and password by basic auth")
+        return self._app
+
+    def _check_host(self, host: str) -> None:
+        """A site can point its own name at this machine. With a login, it would have no cookie."""
+        name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+        if name.lower() not in self._hosts:
+            try:
+                ip_address(name)
+            except ValueError:
+                problem = f"to reach the console as {name[:100]!r}, add that to [console] hosts"
+                raise Denied("other-host", problem) from None
+
+
+def _from_another_site(connection: HTTPConnection) -> bool:
+    """Browsers say so in one of two headers, which no page can set. Programs send neither."""
+    headers = connection.headers
+    if site := headers.get("sec-fetch-site"):
+        return site not in ("same-origin", "none")
+    origin = headers.get("origin")
+    return origin is not None and origin.partition("://")[2] != headers.get("host")
+
+
+def _has_a_large_body(connection: HTTPConnection) -> bool:
+    headers = connection.headers
+    return "transfer-encoding" in headers or int(headers.get("content-length", 0)) > _MAX_BODY_BYTES
+
+
+def refusal(denied: Denied) -> Response:
+    return JSONResponse({"reason": denied.reason, "message": str(denied)}, denied.status)

@@ -1,0 +1,120 @@
+"""What the engine and the console's process say to each other.
+
+The console sends lists of numbered requests, and an empty list to show that it is alive. The
+engine sends `Start`, and then lists of numbered answers, any of which may be a `Refusal`.
+"""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from linelens.config.console import ConsoleConfig
+from linelens.jobs import Payload
+from linelens.journal.reviews import Action
+from linelens_contracts import Outcome, Status, Verdict
+from linelens_contracts.commands import AnyCommand
+
+HEARTBEAT_S = 5
+LATENCY_BOUNDS_MS = (1, 2.5, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000)
+
+
+class Start(NamedTuple):
+    home: Path
+    folder: Path
+    """Where the configuration's relative file names start from."""
+    config: ConsoleConfig
+    passwords: Mapping[str, str]
+
+
+class Refusal(NamedTuple):
+    reason: str
+    message: str
+
+
+class Inspect(NamedTuple):
+    """Answered with the frame's result, as JSON."""
+
+    station: str
+    header: bytes
+    data: memoryview
+
+
+class Decide(NamedTuple):
+    """Answered with None, once the journal has it."""
+
+    result: int
+    inspection: str
+    action: Action
+    label: str | None
+    text: str | None
+    by: str
+    revision: int
+    """How many decisions on the frame the operator has seen."""
+
+
+class Order(NamedTuple):
+    """Answered with the reply's message."""
+
+    command: AnyCommand
+    by: str
+
+
+class Record(NamedTuple):
+    """A change that the console made by itself. Answered with None, once the journal has it."""
+
+    by: str
+    command: str
+    message: str
+
+
+class Look(NamedTuple):
+    """Answered with a `Sight`."""
+
+    seen: Mapping[str, int] = {}
+    """A station that is named here sends its latest frame, unless that has this `total`."""
+
+
+class Glimpse(NamedTuple):
+    row: int | None
+    total: int
+    verdicts: Sequence[Verdict]
+    views: Mapping[str, Payload]
+
+
+class Figures(NamedTuple):
+    """Of one station, since the engine started."""
+
+    outcomes: Mapping[Outcome, int]
+    errors: Mapping[str, int]
+    latencies: Sequence[int]
+    """How many fell under each of `LATENCY_BOUNDS_MS`, and how many under none."""
+    latency_sum_ms: float
+    per_second: float
+    recent: Sequence[Outcome]
+    latency_p95_ms: float | None
+
+
+class Scope(NamedTuple):
+    """What an inspection looks at."""
+
+    recipe: str
+    inspection: str
+    views: Sequence[str]
+    region: tuple[int, int, int, int] | None
+    is_grid: bool
+
+
+class Sight(NamedTuple):
+    status: Status
+    stations: Mapping[str, Figures]
+    scopes: Mapping[str, Sequence[Scope]]
+    """By station."""
+    glimpses: Mapping[str, Glimpse]
+    backlog: int
+    """Results that the broker has yet to acknowledge."""
+
+    def is_grid(self, station: str, view: str) -> bool:
+        return any(each.is_grid and view in each.views for each in self.scopes.get(station, ()))
+
+
+Request = Inspect | Decide | Order | Record | Look
