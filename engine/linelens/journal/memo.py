@@ -17,6 +17,7 @@ FILE_NAME = "journal.memo"
 # More than can have been given out since a memo that is not exact.
 LEAP = 1_000_000
 _BLOCK = 4096
+_VITAL_STATE = ("recipe/", "alarms/")
 
 
 class Standing(BaseModel):
@@ -59,6 +60,7 @@ class Memo:
         self, newest: int, counters: Mapping[str, int], state: Mapping[str, str], exact: bool
     ) -> bool:
         """Whether it is written. What a leap makes up for is not worth waiting for the disk."""
+        state = {name: value for name, value in state.items() if name.startswith(_VITAL_STATE)}
         old, new = self.saved, Standing(newest=newest, counters=counters, state=state, exact=exact)
         if new == old:
             return True

@@ -45,7 +45,8 @@ from linelens.tuning import tune_for_frames
 from linelens.workers.starting import worker_starter
 from linelens_contracts import State, Status, Topics, Verdict
 
-_TICK_S = 0.05
+# A tick visits every station, so with many it comes less often. Deadlines do not wait for it.
+_TICK_S, _TICK_S_PER_STATION, _LONGEST_TICK_S = 0.05, 0.0025, 0.25
 _FAREWELL_S = 3
 
 
@@ -194,7 +195,8 @@ class Engine:
             for companion in self._companions:
                 companion.follow(released)
         if now >= self._tick_at:
-            self._tick_at = now + _TICK_S
+            pause = _TICK_S_PER_STATION * len(self._floor.stations)
+            self._tick_at = now + min(max(_TICK_S, pause), _LONGEST_TICK_S)
             self._tick(now)
 
     def _tick(self, now: float) -> None:
@@ -241,9 +243,10 @@ class Engine:
             plan, sources = recipes.station.plan, self._equipment.statuses(name)
             ready = can_decide and recipes.pool.serves(plan) and all(s.up for s in sources.values())
             stations.append(Condition(plan, ready, list(recipes.plans), sources))
-        problems = self._problems() if self._has_been_ready and self._taking_frames else []
-        if self._recorder.problem and not problems:  # It holds up the start, or the stop.
-            problems = [self._recorder.problem]
+        if not self._has_been_ready:
+            problems = [self._recorder.problem] if self._recorder.problem else []
+        else:  # A stop mends nothing, and the closing of its connections is no new problem.
+            problems = self._problems() if self._taking_frames else self._health.status.problems
         state: State = "degraded" if problems else "ready" if self._has_been_ready else "starting"
         self._health.report("offline" if self._offline else state, stations, problems, now)
 

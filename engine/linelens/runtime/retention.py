@@ -1,6 +1,7 @@
 """Keeps the journal within its age and size, in steps too small to cost a deadline."""
 
 import sqlite3
+import time
 from collections.abc import Sequence
 
 from linelens.config import Config
@@ -36,6 +37,8 @@ class Retention(Companion):
     def follow(self, frames: Sequence[Decided]) -> None:
         for frame in frames:
             self._earned += 2 * len(frame.verdicts)
+        if self._earned >= _LONGEST_STEP:  # Ticks are too far apart for this rate.
+            self.tick(time.monotonic())
 
     def tick(self, now: float) -> None:
         if self.parts.recorder.problem or (now < self._step_at and self._earned < _LEAST_STEP):
