@@ -31,13 +31,13 @@ inspections.kind.inspector = "probe"
 
 def go_offline(folder):
     assert [name for _, name in socket.if_nameindex()] == ["lo"], "Ray must find no network"
-    os.environ["PATH"] += os.pathsep + "/usr/sbin"
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
     os.environ.update(
         HOME=str(folder),
         RAY_TMPDIR=str(folder),
         RAY_USAGE_STATS_ENABLED="0",
         RAY_enable_worker_prestart="0",
+        RAY_worker_niceness="0",
         RAY_AUTH_MODE="token",
         RAY_AUTH_TOKEN=os.urandom(16).hex(),
     )

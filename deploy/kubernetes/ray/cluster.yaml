@@ -21,6 +21,7 @@ spec:
               - { name: gcs-server, containerPort: 6379 }
             env: &environment
               - { name: RAY_USAGE_STATS_ENABLED, value: "0" }
+              - { name: RAY_worker_niceness, value: "0" } # Ray's default yields to all other work.
               - { name: RAY_AUTH_MODE, value: token }
               - name: RAY_AUTH_TOKEN
                 valueFrom: { secretKeyRef: { name: linelens, key: ray-token } }

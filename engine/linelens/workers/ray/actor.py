@@ -35,7 +35,8 @@ class Actor:
         threading.Thread(target=_serve_or_die, args=[Server(self._queues).serve]).start()
 
     def place(self) -> Placed:
-        return Placed(ray.util.get_node_ip_address(), os.getpid(), version("linelens"))
+        node = ray.util.get_node_ip_address()  # type: ignore[no-untyped-call]
+        return Placed(node, os.getpid(), version("linelens"))
 
     def tell(self, request: Request) -> None:
         self._queues.requests.put(request)

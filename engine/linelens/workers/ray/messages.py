@@ -1,4 +1,4 @@
-"""What passes between engine and relay beside the workers' protocol, each with a worker's number."""
+"""What engine and relay add to the workers' protocol. Each message has a worker's number."""
 
 from typing import NamedTuple
 
