@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 DEVICE_VARIABLE = "LINELENS_DEVICE"
 _CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+_EXTERNAL_FOLDER = "session.model_external_initializers_file_folder_path"
 # TF32 would move calibrated confidences, and a full search would stall on each new batch size.
 _CUDA_OPTIONS = {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}
 
@@ -35,6 +36,8 @@ def onnx_session(model: bytes) -> InferenceSession:
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
+    # A model may name files to take its weights from, and would find them in the working folder.
+    options.add_session_config_entry(_EXTERNAL_FOLDER, os.devnull)
     if chosen_device() == "cuda":
         return _cuda_session(model, options)
     options.log_severity_level = 4  # Failures are raised as well as logged.
