@@ -13,7 +13,7 @@ from linelens.runtime.decisions import make_verdicts
 from linelens.runtime.plans import Plan
 from linelens.sdk import Outcome, Report
 from linelens.steps import Step
-from linelens_contracts import FrameHeader, worst
+from linelens_contracts import Disposition, FrameHeader, worst
 
 ROUTE = RouteConfig(stations=["a"])
 PLAN = Plan("e", "a", 1, (Step("kind", "probe", None),))
@@ -79,3 +79,46 @@ def test_a_known_bad_board_is_marked_and_never_a_pass():
     board.add(verdict("fail", challenge=True), ROUTE)
     board.add(verdict("pass", attempt=2), ROUTE)
     assert (summary(board).challenge, summary(board).outcome) == (True, "error")
+
+
+def ruling(told, outcome, revision=1):
+    fields = told.result.model_dump() | {"outcome": outcome, "code": Outcome(outcome).code}
+    where = {"site": told.site or "", "attempt": told.attempt or 0}
+    return Disposition(**fields, **where, revision=revision, by="kim")
+
+
+@given(
+    st.lists(st.sampled_from(Outcome), min_size=1, max_size=24),
+    st.lists(st.tuples(st.integers(0, 23), st.sampled_from(Outcome))),
+)
+def test_a_decision_on_one_frame_never_hides_another_of_its_site(outcomes, decisions):
+    board, frames, first = Board(), [verdict(each) for each in outcomes], worst(outcomes)
+    for told in frames:
+        site = board.add(told, ROUTE)
+    for revision, (index, outcome) in enumerate(decisions, 1):
+        outcomes[index % len(frames)] = outcome
+        board = Board(0, [Site.model_validate_json(site.model_dump_json())])
+        site = board.rule("a", told := ruling(frames[index % len(frames)], outcome, revision))
+        assert board.rule("a", told) is None
+    assert summary(board).outcome.severity >= worst(outcomes).severity
+    assert len(frames) > 16 or summary(board).outcome is worst(outcomes)
+    assert summary(board).first_outcome.severity >= first.severity
+
+
+def test_rework_outlasts_a_decision_on_the_attempt_before_it():
+    board, before = Board(), verdict("pass")
+    board.add(before, ROUTE)
+    board.rule("a", ruling(before, "fail"))
+    board.add(verdict("review", attempt=2), ROUTE)
+    assert board.rule("a", ruling(before, "pass", 2)) is None
+    assert (summary(board).outcome, summary(board).first_outcome) == ("review", "fail")
+
+
+@pytest.mark.parametrize(("others", "outcome"), [([], "pass"), (["error"], "fail")])
+def test_a_site_from_a_journal_of_format_2_is_overruled_only_if_it_had_one_frame(others, outcome):
+    board, failed = Board(), verdict("fail")
+    for told in (failed, *map(verdict, others)):
+        stored = board.add(told, ROUTE).model_dump_json(exclude={"frames"})
+    board = Board(0, [Site.model_validate_json(stored)])
+    board.rule("a", ruling(failed, "pass"))
+    assert summary(board).outcome == outcome

@@ -2,15 +2,15 @@
 
 import json
 import sqlite3
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import jsonschema
 import pytest
 
 from linelens_contracts.schema import SCHEMA_FOLDER
 from support import eventually
+from support.console import ConsoleLine
 from support.equipment import line_on_mosquitto
-from support.line import Line
 
 HERE = """
 routes.smt = { stations = ["spi", "aoi"], timeout_s = 600 }
@@ -30,7 +30,9 @@ inspections.second.inspector = "probe"
 def lines(tmp_path_factory):
     folder = tmp_path_factory.mktemp("boards")
     with line_on_mosquitto(folder, HERE) as here, ExitStack() as stack:
-        there = Line(folder / "there", stack, THERE, here.broker)
+        there = stack.enter_context(
+            closing(ConsoleLine(folder / "there", THERE, broker=here.broker))
+        )
         there.engine.config.write_text(there.engine.config.read_text().replace("smt1", "smt2"))
         yield here.start(), there.start()
 
@@ -60,6 +62,16 @@ def test_one_summary_has_the_worst_of_every_site_and_engine_and_rework_revises_i
     assert [(each["revision"], each["code"]) for each in (first, dusted)] == [(1, 2), (2, 2)]
     assert (mended["outcome"], mended["first_outcome"]) == ("pass", "fail")
     jsonschema.validate(mended, json.loads((SCHEMA_FOLDER / "board.schema.json").read_text()))
+
+
+def test_an_operator_at_another_engine_revises_the_summary(lines):
+    here, there = lines
+    here.dealer.ask("spi", {"id": "sound", "serial": "SN9"})
+    row = there.frame("aoi", expect={"second": {"outcome": "review"}}, serial="SN9")
+    summaries(here, "SN9", 1)
+    there.decide(row, "accept", "second")
+    _, released = summaries(here, "SN9", 2)
+    assert (released["outcome"], released["sites"][1]["by"]) == ("pass", "kim")
 
 
 def test_a_station_that_does_not_report_in_time_makes_it_an_error(lines):

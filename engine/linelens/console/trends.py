@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from itertools import pairwise
 from typing import Any
 
-from linelens.console.index import QUARTER_S
+from linelens.console.indexing import QUARTER_S
 from linelens.console.search import Period
 from linelens_contracts import Outcome
 

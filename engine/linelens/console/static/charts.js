@@ -41,7 +41,7 @@ export function yieldChart({ steps, step_s: step }) {
     const least = Math.min(...shares.filter((share) => share !== null));
     const floor = [0.98, 0.9, 0.8, 0.5].find((each) => least >= each) ?? 0;
     const most = Math.max(...steps.map(format.total));
-    const [y, height] = [scale(floor, 1, 150, 10), scale(0, most, 0, 50)];
+    const [y, height] = [scale(floor, 1, 146, 10), scale(0, most, 0, 50)];
     const label = (each) => timeLabel(each.start, step, steps.length * step);
     const every = Math.ceil(100 / across);
     const columns = steps.map((each, index) => {
@@ -63,7 +63,8 @@ export function yieldChart({ steps, step_s: step }) {
     return [
       [floor, (floor + 1) / 2, 1].map((share) => rule(left, right, y(share), format.percent(share))),
       rule(left, right, 176, most.toLocaleString("en", { notation: "compact" })),
-      text(left - 6, 222, "end", "frames"),
+      text(left - 6, 222, "end", "0"),
+      text(right, 171, "end", "frames; in white, those that did not pass"),
       trace(shares.map((share, index) => share !== null && [left + (index + 0.5) * across, y(share)])),
       columns,
     ];

@@ -12,6 +12,10 @@ export function rate(perSecond) {
   return perSecond >= 0.95 ? `${number(+perSecond.toFixed(1))}/s` : `${Math.round(perSecond * 60)}/min`;
 }
 
+export function milliseconds(value) {
+  return value >= 1000 ? `${number(value / 1000)} s` : `${+value.toFixed(value < 10 ? 1 : 0)} ms`;
+}
+
 export function duration(seconds) {
   const [size, unit] = [[86400, "d"], [3600, "h"], [60, "min"]].find(([s]) => seconds >= s) ?? [1, "s"];
   return `${Math.max(0, Math.floor(seconds / size))} ${unit}`;

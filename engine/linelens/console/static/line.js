@@ -19,8 +19,8 @@ function figures(station, deadlineMs) {
     figure(format.rate(station.per_second), "frames"),
     figure(all ? format.percent(station.outcomes.pass / all) : "–", `yield since ${since}`),
     figure(
-      took === null ? "–" : `${format.number(took < 10 ? +took.toFixed(1) : Math.round(took))} ms`,
-      `p95, of ${format.count(deadlineMs)} ms`,
+      took === null ? "–" : format.milliseconds(took),
+      `p95, limit ${format.milliseconds(deadlineMs)}`,
       h("meter", { ...meter, "aria-label": "latency against the deadline" }),
     ),
   ];
@@ -43,7 +43,7 @@ function makeTile(name) {
   const [head, warnings, picture, band, strip, numbers] = [
     "header", "div.drift", "a.shot", "div.band", "div.strip", "div.figures",
   ].map((tag) => h(tag));
-  const element = h("article.tile", { "aria-label": name }, head, picture, band, strip, numbers, warnings);
+  const element = h("article.tile", { "aria-label": name }, head, h("div.middle", {}, picture, numbers), strip, warnings, band);
   let [shown, headed, loading] = [null, "", false];
 
   /** The picture and its outcome change together. */

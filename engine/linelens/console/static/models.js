@@ -77,7 +77,7 @@ function modelCard(button) {
     const retrain = button("Retrain", () => act(path("models", model.model, "retrain")), running || !model.reviews);
     return [
       h("div.bar", {}, h("h2", {}, model.model), model.learns_from && retrain),
-      note(`${model.inspector} at ${users}. `, model.why_not ?? `${format.count(model.reviews)} reviewed frames to learn from.`),
+      note(`${model.inspector} at ${users}. `, model.why_not ?? `Reviewed frames to learn from: ${format.count(model.reviews)}.`),
       model.record && table(["Version", "", "Added", ""], versionRows(model, button)),
     ];
   });

@@ -18,7 +18,7 @@ export function deed({ action, label, text, by }) {
 function expected(expect) {
   const text = (value) => (typeof value === "string" ? value : JSON.stringify(value)).slice(0, 200);
   const lines = Object.entries(expect).map(([key, value]) =>
-    h("div", {}, !["label", "text"].includes(key) && `${key}: `, h("b", {}, text(value))),
+    h("div", {}, !["label", "text"].includes(key) && `${key}: `, h("b", {}, key === "text" ? text(value).replaceAll("|", "\n") : text(value))),
   );
   return lines.length > 0 && [h("dt", {}, "Expected"), h("dd", {}, lines)];
 }

@@ -1,0 +1,110 @@
+"""One engine and one browser serve nearly all of these tests."""
+
+import shutil
+from contextlib import closing, contextmanager
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from linelens.testing import free_port
+from support import PROBE_SITE, ROOT, missing
+from support.console import ConsoleLine, tinted
+
+SIZES = {"desktop": (1440, 900), "tablet": (820, 1180)}
+PROBE = 'deadline_ms = 60000, inspections.kind.inspector = "probe"'
+CONFIG = f"""
+kept.passes = 1
+routes.smt.stations = ["aoi"]
+stations.aoi = {{ {PROBE}, inspections.solder.inspector = "probe", challenges = ["GOLD"] }}
+stations.watch = {{ {PROBE}, mode = "observe" }}
+stations.pair = {{ deadline_ms = 60000, inspections.kind.inspector = "probe-pair" }}
+stations.uv = {{ deadline_ms = 60000, inspections.units.inspector = "exposure-health" }}
+""" + "".join(
+    f"""
+stations.{size}-lamp = {{ {PROBE}, recipes.fans.inspections.kind.inspector = "probe" }}
+stations.{size} = {{ deadline_ms = 60000, inspections.kind = {{ inspector = "tint", model = "{size}" }} }}
+"""
+    for size in SIZES
+)
+FLAGS = (
+    "--disable-gpu --disable-quic --no-first-run --disable-background-networking"
+    " --disable-component-update --disable-sync"
+)
+
+
+@pytest.fixture(scope="package")
+def line(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("console")
+    with pytest.MonkeyPatch.context() as patch, closing(ConsoleLine(folder, CONFIG)) as line:
+        patch.setenv("PYTHONPATH", f"{PROBE_SITE}:{ROOT / 'tests/learning/site'}")
+        line.engine.config.write_text(
+            line.engine.config.read_text().replace("count = 2", "count = 1")
+        )
+        for label, colour in ("red", (200, 20, 20)), ("green", (20, 200, 20)):
+            (folder / "photos" / label).mkdir(parents=True)
+            (folder / "photos" / label / "1.png").write_bytes(tinted(colour))
+        line.engine.command("train", "tint", "photos", "--name", "desktop")
+        line.engine.add_model("tablet", line.registry.find("desktop").folder)
+        line.start()
+        patch.undo()
+        yield line
+        print(line.engine.log)
+
+
+@pytest.fixture(scope="package")
+def locked(tmp_path_factory):
+    """With a login."""
+    folder = tmp_path_factory.mktemp("locked")
+    (folder / "password").write_text("sésame\n", encoding="utf-8")
+    config = f"""
+        stations.a = {{ {PROBE} }}
+        [console]
+        listen = "127.0.0.1:{free_port()}"
+        users.anna.file = "password"
+    """
+    with ConsoleLine(folder, config) as line:
+        yield line
+
+
+@pytest.fixture(scope="package")
+def browser():
+    if not (program := shutil.which("chromium")):
+        missing("Chromium")
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=FLAGS.split())
+
+
+@pytest.fixture(params=SIZES)
+def size(request):
+    return request.param
+
+
+@pytest.fixture
+def visit(browser, size, tmp_path):
+    """A page that must log no error but the `foreseen`, and fetch nothing from elsewhere."""
+
+    @contextmanager
+    def visit(line, where, operator="kim", foreseen=()):
+        viewport = dict(zip(("width", "height"), SIZES[size], strict=True))
+        touch = {"has_touch": True, "is_mobile": True} if size == "tablet" else {}
+        with browser.new_context(viewport=viewport, **touch) as context:
+            if operator:
+                context.add_init_script(f"localStorage.operator = {operator!r}")
+            page, errors, urls = context.new_page(), [], []
+            page.set_default_timeout(60_000)
+            page.on("console", lambda said: said.type == "error" and errors.append(said.text))
+            page.on("pageerror", lambda error: errors.append(error.stack))
+            page.on("request", lambda request: urls.append(request.url))
+            page.goto(f"{line.console}/#/{where}")
+            try:
+                yield page
+            finally:
+                page.screenshot(path=tmp_path / "last.png")
+                print(*errors, sep="\n")
+            assert not [it for it in errors if not any(each in it for each in foreseen)]
+            assert all(url.startswith(f"{line.console}/") for url in urls)
+            wider = "e => e.scrollWidth > e.clientWidth"
+            assert not any(each.evaluate(wider) for each in page.locator("html, main").all())
+
+    return visit
