@@ -3,9 +3,10 @@ from itertools import islice
 
 import numpy as np
 import pytest
+import torch
 
 from linelens.sdk import LinelensError, encode_picture, read_classes
-from linelens.training.data import balanced_batches, hold_out, load_classes
+from linelens.training.data import PictureSet, balanced_batches, hold_out, load_classes
 
 
 def write(root, name, seed):
@@ -50,6 +51,12 @@ def test_repeated_shots_stay_on_one_side(tmp_path):
     assert sorted([*fitted, *held]) == list(range(61))
     assert np.bincount(pictures.targets[held]).tolist() == [6, 6]
     assert list(Counter(held[held < 30] // 3).values()) == [3, 3]
+
+
+def test_several_views_of_any_size_can_be_held_out():
+    rng = np.random.default_rng(0)
+    pixels = torch.from_numpy(rng.integers(256, size=(10, 50, 72, 6), dtype=np.uint8))
+    assert len(hold_out(PictureSet([], pixels, ["a"], np.zeros(10, int)), 0.2, rng)[1]) == 2
 
 
 def test_rare_classes_are_drawn_more_than_their_share():

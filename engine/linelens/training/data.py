@@ -121,7 +121,7 @@ def _thin(examples: Sequence[Example], most: int, rng: np.random.Generator) -> l
 
 def _same_shots(pixels: Picture, members: Indexes) -> Indexes:
     """For each member, the place of the first one that looks all but the same."""
-    small = [cv2.resize(pixels[each], _THUMBNAIL, interpolation=cv2.INTER_AREA) for each in members]
+    small = [_thumbnail(pixels[each]) for each in members]
     rows = np.array(small, np.float32).mean(axis=3).reshape(len(members), -1)
     rows -= rows.mean(axis=1, keepdims=True)
     rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-6
@@ -131,3 +131,9 @@ def _same_shots(pixels: Picture, members: Indexes) -> Indexes:
         if len(alike):
             shots[place] = shots[alike[0]]
     return shots
+
+
+def _thumbnail(views: Picture) -> Picture:
+    """A view at a time, since OpenCV shrinks more than four channels only by whole factors."""
+    each = np.dsplit(views, range(3, views.shape[2], 3))
+    return np.dstack([cv2.resize(view, _THUMBNAIL, interpolation=cv2.INTER_AREA) for view in each])
