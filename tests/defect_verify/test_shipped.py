@@ -1,12 +1,13 @@
 import json
 from collections import Counter
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
 
-from linelens.sdk import NoOptions, Sample, encode_picture, read_picture, resize
+from linelens.sdk import Finding, NoOptions, Sample, encode_picture, read_picture, resize
 from linelens_sim.dataset import write_dataset
 from linelens_sim.scenes.patches import PSEUDO, TRUE, PatchScene, render_patch
 from support.line import Line
@@ -30,14 +31,14 @@ def test_each_kind_is_named_and_boxed(shipped, look, kind):
         right += (
             report.outcome != "review" and first.label == kind and touches(first.box, mark["box"])
         )
-    assert right >= 17
+    assert right >= 18
 
 
 def test_a_defect_off_to_the_side_of_dust_fails_and_both_are_found(shipped, look):
     reports = [look(shipped, shot.views) for shot in patches(20, "large-dust", "lack")]
     assert "pass" not in {report.outcome for report in reports}
     seen = [[(each.label, each.outcome) for each in report.findings] for report in reports]
-    assert seen.count([("lack", "fail"), ("large-dust", "pass")]) >= 16
+    assert seen.count([("lack", "fail"), ("large-dust", "pass")]) >= 18
 
 
 def test_boxes_are_in_the_pixels_of_the_frame_and_a_far_larger_one_cannot_pass(shipped, look):
@@ -82,6 +83,31 @@ def test_the_drawing_is_red_where_the_defect_is(shipped):
     y, x = np.unravel_index(reddened.argmax(), reddened.shape)
     assert touches((x - 16, y - 16, 32, 32), shot.truth["marks"][0]["box"])
     assert (reddened > 20).mean() < 0.1
+
+
+@pytest.mark.parametrize(
+    ("named", "reason", "accepted", "label"),
+    [
+        ("dust", "unsure", True, "dust"),
+        ("dust", "unsure", False, None),
+        ("lack", "defect", True, "good"),
+        ("lack", "defect", False, "lack"),
+        ("good", "views-disagree", True, None),
+    ],
+)
+def test_what_an_operator_s_decision_teaches(shipped, named, reason, accepted, label):
+    verdict = SimpleNamespace(findings=[Finding(label=named)], reason=reason)
+    assert shipped.implied_label(verdict, accepted) == label
+
+
+def test_a_retrained_model_passes_the_same_classes(load, tmp_path, monkeypatch):
+    for label in ("dust", "oxidation", "lack", "pseudo", "burn"):
+        (tmp_path / label).mkdir()
+        (tmp_path / label / "1.jpg").touch()
+    strict = load(passing="dust", escape_rate=0.01)
+    monkeypatch.setattr(strict, "train", lambda dataset, out, options: options)
+    wanted = {"passing": ["dust", "pseudo"], "escape_rate": 0.01, "size": 256}
+    assert strict.retrain(tmp_path, tmp_path) == wanted
 
 
 def test_inspect_and_eval_read_pairs_of_files(cli, tmp_path, home):

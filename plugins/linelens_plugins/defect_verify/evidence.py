@@ -19,6 +19,8 @@ Maps = NDArray[np.float32]
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom, as shares of the patch."""
 
+_SURE = 3
+_SECOND_LOOK_POSES = 4
 _REACH = 2
 """Cells from a peak that still belong to it."""
 _AROUND = np.ones((2 * _REACH + 1,) * 2, np.uint8)
@@ -60,6 +62,11 @@ class Evidence:
         answers = run(geometry.posed(views))
         scores = np.zeros(len(kinds.labels))
         scores[kinds.visible] = any_of(answers, (2, 3)).mean(0)
+        watched = [label in geometry.second_look for label in kinds.labels]
+        if any(watched) and abs(any_of(scores[watched], 0)) < _SURE:
+            # Near its limit, the network may see a defect in one mirror image alone.
+            every = np.concatenate([answers, run(geometry.posed(views, _SECOND_LOOK_POSES)[1:])])
+            scores[kinds.visible] = any_of(every, (0, 2, 3)) - np.log(len(every))
         maps = np.full((len(kinds.labels), *answers.shape[2:]), -np.inf, np.float32)
         for target, cells in zip(np.flatnonzero(kinds.visible).tolist(), answers[0], strict=True):
             right, down = geometry.leans.get(kinds.labels[target], (0, 0))

@@ -9,6 +9,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 
 import cv2
@@ -37,6 +38,7 @@ _SHARPNESS_ROOM = 0.2
 _MOST_REMEMBERED = 1500
 _USUAL_PERCENT = 99
 _LEAST_LIMIT = 1.9
+_FAR = 1000
 _ROOM = 1.3
 _AGREEMENT_ROOM = 0.1
 
@@ -45,19 +47,22 @@ _AGREEMENT_ROOM = 0.1
 class Look:
     traits: Floats
     """Views × traits."""
-    agreement: Floats
-    """Of each later view with the first: 1 where their edges coincide, 0 where unrelated."""
+    greys: Sequence[MatLike]
     blank: list[str | None]
     """For each view: "black", "saturated" or None."""
 
     @classmethod
     def of(cls, views: Sequence[Picture]) -> "Look":
-        traits, edges, blank = zip(*map(_measure, views), strict=True)
-        core = edges[0][_SLIP:-_SLIP, _SLIP:-_SLIP]
-        agreement = [
-            cv2.matchTemplate(each, core, cv2.TM_CCOEFF_NORMED).max() for each in edges[1:]
-        ]
-        return cls(np.array(traits, np.float32), np.array(agreement, np.float32), list(blank))
+        greys = [cv2.cvtColor(view, cv2.COLOR_RGB2GRAY) for view in views]
+        traits, blank = zip(*map(_measure, views, greys), strict=True)
+        return cls(np.array(traits, np.float32), greys, list(blank))
+
+    def agreement(self) -> Floats:
+        """Of each later view with the first: 1 where their edges coincide, 0 where unrelated."""
+        first, *later = map(_edges, self.greys)
+        core = first[_SLIP:-_SLIP, _SLIP:-_SLIP]
+        best = [cv2.matchTemplate(each, core, cv2.TM_CCOEFF_NORMED).max() for each in later]
+        return np.array(best, np.float32)
 
 
 @dataclass(frozen=True)
@@ -82,9 +87,10 @@ class Guard:
         memory = traits / scales
         # Patches come in near twins, which tomorrow's will not have: look past the nearest.
         rank = min(3, int(passes.sum()) - 1)
-        gaps = [np.sort(_distances(memory[passes], each), 0)[rank] for each in memory[passes]]
+        passing = _patches_last(memory[passes])
+        gaps = [np.sort(_distances(passing, each))[:, rank] for each in memory[passes]]
         limits = np.maximum(_ROOM * np.percentile(gaps, _USUAL_PERCENT, 0), _LEAST_LIMIT)
-        agreements = np.array([look.agreement for look in looks])[~true[targets]]
+        agreements = np.array([look.agreement() for look in compress(looks, ~true[targets])])
         least, most = np.percentile(agreements, (100 - _USUAL_PERCENT, _USUAL_PERCENT), 0)
         agreement = np.array([least - _AGREEMENT_ROOM, (most + 1) / 2 + 1e-3], np.float32)
         return cls(memory, targets[kept], scales, limits.astype(np.float32), agreement)
@@ -98,30 +104,47 @@ class Guard:
 
     def strangeness(self, look: Look, among: NDArray[np.bool_]) -> Floats:
         """For each view, its distance from the classes `among`. Over 1 is unfamiliar."""
-        distances = _distances(self.memory, look.traits / self.scales)[among[self.targets]]
-        return np.asarray(distances.min(0, initial=1000) / self.limits, np.float32)
+        distances = _distances(self._remembered, look.traits / self.scales)
+        nearest = np.where(among[self.targets], distances, _FAR).min(1)
+        return np.asarray(nearest / self.limits, np.float32)
 
     def blurred(self, look: Look) -> NDArray[np.bool_]:
         """For each view: softer than any that was learnt, which would hide a small defect."""
         return np.asarray((look.traits @ _SHARPNESS < self._softest - _SHARPNESS_ROOM).any(1))
 
     @cached_property
+    def _remembered(self) -> Floats:
+        return _patches_last(self.memory)
+
+    @cached_property
     def _softest(self) -> Floats:
         return np.asarray((self.memory * self.scales @ _SHARPNESS).min(0), np.float32)
 
     def views_agree(self, look: Look) -> bool:
-        least, most = self.agreement
-        return bool(((least <= look.agreement) & (look.agreement <= most)).all())
+        (least, most), agreement = self.agreement, look.agreement()
+        return bool(((least <= agreement) & (agreement <= most)).all())
 
 
-def _distances(memory: Floats, traits: Floats) -> Floats:
-    gaps = memory - traits
-    return np.asarray(np.sqrt(np.einsum("pvt,pvt->pv", gaps, gaps)), np.float32)
+def _patches_last(memory: Floats) -> Floats:
+    """numpy is quick only along a long last axis."""
+    return np.ascontiguousarray(memory.transpose(1, 2, 0))
 
 
-def _measure(view: Picture) -> tuple[list[float], Floats, str | None]:
-    """A view's traits, where its edges are, and whether it is blank."""
-    small, full = resize(view, _SIDE, _SIDE), cv2.cvtColor(view, cv2.COLOR_RGB2GRAY)
+def _distances(remembered: Floats, traits: Floats) -> Floats:
+    """Views × patches."""
+    gaps = remembered - traits[..., None]
+    return np.asarray(np.sqrt(np.einsum("vtp,vtp->vp", gaps, gaps)), np.float32)
+
+
+def _edges(grey: MatLike) -> Floats:
+    # At full size, since an edge may be a step under one lighting and a thin rim under another.
+    edges = np.asarray(cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, _NEIGHBOURS), np.uint8)
+    return resize(edges, _SIDE, _SIDE).astype(np.float32)
+
+
+def _measure(view: Picture, full: MatLike) -> tuple[list[float], str | None]:
+    """A view's traits, and whether it is blank. `full` is the view in grey."""
+    small = resize(view, _SIDE, _SIDE)
     opposed = cv2.transform(small.astype(np.float32), _GREY_AND_TWO_HUES)
     grey, (spread, reddish, bluish) = cv2.extractChannel(opposed, 0), _spreads(opposed)
     across, down = (cv2.Sobel(grey, -1, *way, scale=1 / 8) for way in ((1, 0), (0, 1)))
@@ -132,11 +155,9 @@ def _measure(view: Picture) -> tuple[list[float], Floats, str | None]:
     clipped = 1 - cv2.countNonZero(cv2.inRange(full, *_UNCLIPPED)) / full.size
     traits = [(red + green + blue) / 3, red - green, blue - green, contrast, colourfulness]
     traits += [slope - contrast, detail - slope, clipped]
-    # At full size, since an edge may be a step under one lighting and a thin rim under another.
-    edges = np.asarray(cv2.morphologyEx(full, cv2.MORPH_GRADIENT, _NEIGHBOURS), np.uint8)
     darkest, brightest, _, _ = cv2.minMaxLoc(grey)
     blank = "black" if brightest < _BLACK else "saturated" if darkest > _WHITE else None
-    return traits, resize(edges, _SIDE, _SIDE).astype(np.float32), blank
+    return traits, blank
 
 
 def _spreads(channels: MatLike) -> list[float]:

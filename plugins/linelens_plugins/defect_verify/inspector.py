@@ -17,10 +17,11 @@ from linelens_plugins.defect_verify.evidence import Evidence, onnx_runner
 from linelens_plugins.defect_verify.findings import list_findings
 from linelens_plugins.defect_verify.geometry import Geometry
 from linelens_plugins.defect_verify.guard import GUARD, Guard, Look
-from linelens_plugins.defect_verify.kinds import Kinds, Labels
+from linelens_plugins.defect_verify.kinds import GOOD, Kinds, Labels
 from linelens_plugins.defect_verify.patches import read_patches, training_patches
 
 _MOST_SHRINKING = 2
+_SPOILT = ("bad-picture", "wrong-size", "views-disagree")
 
 
 class VerifySettings(BaseModel):
@@ -38,6 +39,8 @@ class DefectVerify(sdk.Inspector[VerifySettings, NoOptions]):
     name = "defect-verify"
     Settings = VerifySettings
     shipped_model = Path(__file__).with_name("model")
+    learns_from = "classes"
+    coreset_size = 4000
 
     def __init__(self, bundle: Bundle | None, settings: VerifySettings) -> None:
         super().__init__(bundle, settings)
@@ -73,6 +76,23 @@ class DefectVerify(sdk.Inspector[VerifySettings, NoOptions]):
         from linelens_plugins.defect_verify.training import train
 
         return train(cls.name, examples, out, chosen)
+
+    def retrain(self, dataset: Path, out: Path) -> Bundle:
+        labels = {str(example.label) for example in sdk.read_classes(dataset, "train")}
+        options = {
+            "passing": [label for label in sorted(labels) if self._kinds.passes(label)],
+            "escape_rate": self._budget.escape_rate,
+            "size": max(self._geometry.width, self._geometry.height),
+        }
+        return self.train(dataset, out, options)
+
+    def implied_label(self, verdict: sdk.Verdict, accepted: bool) -> str | None:
+        named = sdk.named_class(verdict)
+        if named is None or verdict.reason in _SPOILT:  # It would teach the checks to let such by.
+            return None
+        if self._kinds.passes(named) == accepted:
+            return named
+        return sdk.find_label(GOOD, self._kinds.labels) if accepted else None
 
     @classmethod
     def adopt(cls, description: Mapping[str, Any], folder: Path, out: Path) -> Bundle:

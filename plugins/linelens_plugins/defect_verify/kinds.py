@@ -21,6 +21,7 @@ Labels = Annotated[
 
 GOOD = "good"
 USUALLY_PASSING = (GOOD, "dust", "large-dust", "oxidation", "pseudo")
+_FEW, _SAFE_EXPONENT = 500, 70
 
 
 def folded(label: str) -> str:
@@ -30,6 +31,8 @@ def folded(label: str) -> str:
 
 def any_of(log_odds: NDArray[Real], axis: int | tuple[int, ...]) -> NDArray[Real]:
     """The log odds that any of several rare things is so."""
+    if log_odds.size > _FEW and np.abs(log_odds).max() < _SAFE_EXPONENT:  # Four times as quick.
+        return np.asarray(np.log(np.exp(log_odds).sum(axis)))
     return np.asarray(np.logaddexp.reduce(log_odds, axis))
 
 
@@ -64,6 +67,11 @@ class Kinds:
     @property
     def passing(self) -> list[str]:
         return [label for label, true in zip(self.labels, self.true, strict=True) if not true]
+
+    def passes(self, label: str) -> bool:
+        """A class that the model lacks passes if its name is one of the usual."""
+        known = folded(label) in map(folded, self.labels)
+        return folded(label) in map(folded, self.passing if known else USUALLY_PASSING)
 
     def risk(self, scores: Scores) -> Scores:
         """The log odds of any true defect. What else the patch shows has no say in it."""

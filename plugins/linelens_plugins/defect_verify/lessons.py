@@ -3,6 +3,7 @@
 An AOI machine centres what it flags, so the first lessons are small windows on the middle. Then
 the network points at the spot in each patch, and most lessons are windows about that spot: they
 cost a fraction of a whole patch. In a good patch, the spot is the one most like a defect.
+Patches that the network still gets wrong are drawn more often, since the rest teach it little.
 """
 
 from itertools import count
@@ -25,6 +26,10 @@ from linelens_plugins.defect_verify.windows import cut_window
 _FIRST_WINDOW, _WINDOW, _WHOLE_IN_A_FULL_BATCH = 20, 28, 46
 _LOOKS = (0.25, 0.45, 0.7)
 """How far through training the spots are found anew."""
+_SETTLED = 0.8
+"""From here on, batch norm is as it will be on the line, for windows and whole patches alike."""
+_CANDIDATES = 8 * BATCH
+_LEAST_CHANCE = 0.08
 _LEAST_WHOLE_SHARE = 0.2
 _ANYWHERE_SHARE = 0.3
 _WHOLE_SHIFT, _WINDOW_SHIFT = 0.08, 0.12
@@ -32,7 +37,7 @@ _OFF_CENTRE_COST = 8.0
 _MOST_HANDICAP = 2.0
 _SPARSENESS = 0.5
 _RATE = 0.012
-_WEIGHT_DECAY = 0.1
+_WEIGHT_DECAY, _MOST_DECAY_IN_ALL = 0.1, 260
 
 
 class Lessons:
@@ -58,17 +63,26 @@ class Lessons:
 
     def teach(self, steps: int) -> Exported:
         network = self._network
-        batches = balanced_batches(self._pictures.targets, self._among, BATCH, self._rng)
+        targets, rng = self._pictures.targets, self._rng
+        draws = balanced_batches(targets, self._among, _CANDIDATES, rng)
+        wrongness = np.ones(len(targets))
         looks, counter = {int(share * steps) for share in _LOOKS}, count()
 
         def next_loss() -> Tensor:
-            if next(counter) in looks:
+            if (step := next(counter)) in looks:
                 self._find_spots()
-            batch, whole = next(batches), self._rng.random() < self._whole_share
-            maps = network(self._batch(batch, whole).to(best_device()))
-            return _loss(maps, self._pictures.targets[batch[: len(maps)]], self._kinds)
+            network.train(step < _SETTLED * steps)
+            candidates = next(draws)
+            chances = wrongness[candidates] + _LEAST_CHANCE
+            batch = rng.choice(candidates, BATCH, replace=False, p=chances / chances.sum())
+            maps = network(self._batch(batch, rng.random() < self._whole_share).to(best_device()))
+            batch = batch[: len(maps)]
+            loss, wrong = _loss(maps, targets[batch], self._kinds)
+            wrongness[batch] = (wrongness[batch] + wrong.numpy(force=True)) / 2
+            return loss
 
-        fit(network, next_loss, steps, {network: _RATE}, weight_decay=_WEIGHT_DECAY, muon=True)
+        decay = min(_WEIGHT_DECAY, _MOST_DECAY_IN_ALL / steps)
+        fit(network, next_loss, steps, {network: _RATE}, weight_decay=decay, muon=True)
         return Exported(network.cpu(), self._handicap()).eval()
 
     def _sides(self, steps: int) -> Indexes:
@@ -103,7 +117,6 @@ class Lessons:
 
         self._network.eval()
         maps = predict(look, torch.from_numpy(self._among), 8).numpy()
-        self._network.train()
         kinds, targets = self._kinds, self._pictures.targets[self._among]
         visible, places = kinds.visible[targets], self._places.reshape(-1, 2)
         own = maps[np.arange(len(targets)), (kinds.visible.cumsum() - 1)[targets]]
@@ -126,19 +139,21 @@ class Lessons:
         return torch.from_numpy(beyond.clip(0, _MOST_HANDICAP)).float()
 
 
-def _loss(maps: Tensor, targets: Indexes, kinds: Kinds) -> Tensor:
+def _loss(maps: Tensor, targets: Indexes, kinds: Kinds) -> tuple[Tensor, Tensor]:
+    """The batch's loss, and for each patch the chance that it is named wrongly."""
     true, visible, wanted = (
         torch.from_numpy(each).to(maps.device) for each in (kinds.true, kinds.visible, targets)
     )
     scores = maps.new_zeros(len(maps), len(true))
     scores[:, visible] = maps.flatten(2).logsumexp(2)
     is_true, risk = true[wanted], scores[:, true].logsumexp(1)
-    any_defect = functional.binary_cross_entropy_with_logits(risk, is_true.float())
-    rivals = true == is_true[:, None]
-    which_kind = functional.cross_entropy(scores.masked_fill(~rivals, -torch.inf), wanted)
+    any_defect = functional.softplus(torch.where(is_true, -risk, risk))
+    rivals = scores.masked_fill(true != is_true[:, None], -torch.inf)
+    naming = any_defect + functional.cross_entropy(rivals, wanted, reduction="none")
     # A true defect's folder says nothing about the dust that may lie beside it.
     known = (visible & (true | ~is_true[:, None])).float()
     shown = functional.one_hot(wanted, len(true)).float()
     each_kind = functional.binary_cross_entropy_with_logits(scores, shown, known)
     # Most of any patch is sound board.
-    return any_defect + which_kind + each_kind + _SPARSENESS * functional.softplus(maps).mean()
+    sparseness = _SPARSENESS * functional.softplus(maps).mean()
+    return naming.mean() + each_kind + sparseness, 1 - torch.exp(-naming)

@@ -79,7 +79,7 @@ class _Stem(nn.Module):
 
     def forward(self, pictures: Tensor) -> Tensor:
         weight = (self.mix @ self.whitening).view(self.shape)
-        return functional.conv2d(pictures.float() - _MID_GREY, weight, stride=self.step)
+        return functional.conv2d(pictures.float().sub_(_MID_GREY), weight, stride=self.step)
 
 
 class _EvenContrast(nn.Module):

@@ -19,6 +19,7 @@ _MOST_PATCHES = 2000
 _FOLDS = 4
 _LEAST_ACCURACY = 0.9
 _PENALTY = 0.02
+_NOISE_LEVELS = 4
 
 
 class WithOpinion(nn.Module):
@@ -40,13 +41,18 @@ class _Features(nn.Module):
         self.backbone, self.views = backbone, views
 
     def forward(self, pictures: Tensor) -> Tensor:
-        mean, spread = (
-            255 * torch.tensor(each, device=pictures.device).view(3, 1, 1)
-            for each in (self.backbone.mean, self.backbone.std)
-        )
         views = (pictures[:, 3 * view : 3 * view + 3].float() for view in range(self.views))
-        stages = (stage for view in views for stage in self.backbone((view - mean) / spread))
-        return torch.cat([stage.mean((2, 3)) for stage in stages], 1)
+        features = []
+        for stage in (stage for view in views for stage in self.backbone(_evened(view))):
+            mean = stage.mean((2, 3), keepdim=True)
+            features += [mean, (stage - mean).square().mean((2, 3), keepdim=True).sqrt()]
+        return torch.cat(features, 1).flatten(1)
+
+
+def _evened(view: Tensor) -> Tensor:
+    """Without the lamp's tint, and with a faint mark at the contrast of ImageNet's photos."""
+    detail = view - view.mean((2, 3), keepdim=True)
+    return detail / (detail.square().mean((1, 2, 3), keepdim=True) + _NOISE_LEVELS**2).sqrt()
 
 
 def with_opinion(

@@ -8,7 +8,7 @@ from pydantic import Field
 from linelens import sdk
 from linelens.sdk import Outcome, Verdict
 from linelens_plugins.defect_verify.budget import Budget
-from linelens_plugins.defect_verify.kinds import USUALLY_PASSING, Kinds, Scores, folded
+from linelens_plugins.defect_verify.kinds import Kinds, Scores, folded
 
 _QUOTED_RATES = (0.005, 0.01)
 _BY_RISK_ALONE = ("ok", "unsure", "defect")
@@ -30,11 +30,9 @@ def score(
 ) -> VerifyEvaluation:
     labels = {folded(label): label for label in kinds.labels}
     truths = [labels.get(folded(label), label) for label in written]
-    passing = {*kinds.passing, *(each for each in USUALLY_PASSING if each not in labels)}
-    passing = set(map(folded, passing))
-    true = np.array([folded(truth) not in passing for truth in truths])
+    true = np.array([not kinds.passes(truth) for truth in truths])
     named = map(sdk.named_class, verdicts)
-    named_true = np.array([name is None or folded(name) not in passing for name in named])
+    named_true = np.array([name is None or not kinds.passes(name) for name in named])
     passed, failed, erred = (
         np.array([verdict.outcome is outcome for verdict in verdicts])
         for outcome in (Outcome.PASS, Outcome.FAIL, Outcome.ERROR)

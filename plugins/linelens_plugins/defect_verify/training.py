@@ -1,6 +1,7 @@
 """Trains the network, sets its thresholds on patches that it never saw, and writes its bundle."""
 
 from collections.abc import Callable, Sequence
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -50,8 +51,11 @@ def train(inspector: str, examples: Sequence[Example], out: Path, options: Optio
         steps = training_steps(len(fitted), options.epochs)
         model: nn.Module = Lessons(pictures, fitted, kinds, geometry, rng).teach(steps)
         credit: dict[str, object] = {}
-        if geometry.poses > 1:  # As with poses, a large patch has no time for it.
+        if geometry.poses > 1:
             model, credit = with_opinion(model, pictures, fitted, kinds)
+        else:  # A large patch has time for more only when it is in doubt.
+            defects = list(compress(kinds.labels, kinds.true))
+            geometry = geometry.model_copy(update={"second_look": defects})
 
     example = torch.from_numpy(geometry.posed(_views(pictures, 0)))
     export_onnx(model, example, out / "model.onnx", ["maps"])

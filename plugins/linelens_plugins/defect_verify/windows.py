@@ -34,6 +34,7 @@ def cut_window(
         linear = _distortion(rng) @ linear
     corner = np.round(centre - linear @ (np.array(size) - 1) / 2)
     slip = _OUT_OF_REGISTER_PIXELS * (rng.random() < _OUT_OF_REGISTER_SHARE)
+    patch, corner = _within_reach(patch, corner, linear * size)
     views = []
     for first in range(0, patch.shape[2], 3):
         offset = rng.integers(-slip, slip + 1, 2) if first else 0
@@ -46,6 +47,14 @@ def cut_window(
         )
         views.append(cv2.LUT(view, _tones(np.array(cv2.mean(view)[:3]), rng)))
     return np.asarray(cv2.merge(views), np.uint8)
+
+
+def _within_reach(patch: Picture, corner: Point, sides: Point) -> tuple[Picture, Point]:
+    """The part of `patch` that a window can touch, and where the window's corner lies in it."""
+    margin = _OUT_OF_REGISTER_PIXELS + 2
+    first = np.maximum(corner + np.minimum(sides, 0).sum(1) - margin, 0).astype(int)
+    last = (corner + np.maximum(sides, 0).sum(1) + margin).astype(int)
+    return patch[first[1] : last[1], first[0] : last[0]], corner - first
 
 
 def _channels(patch: Picture, first: int) -> Picture:
