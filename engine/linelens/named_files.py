@@ -4,6 +4,7 @@ They are read where the name can be trusted: from the configuration or the comma
 in a frame's header only chooses among those, and never opens anything.
 """
 
+import os
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -26,16 +27,23 @@ class NamedFile:
                 data = file.read(MAX_NAMED_FILE_BYTES + 1)
         except OSError as error:
             raise BadExpectation(f"cannot read {path}: {error.strerror}") from None
+        except ValueError:
+            raise BadExpectation(f"{str(path)!r} cannot be a file's name") from None
         if len(data) > MAX_NAMED_FILE_BYTES:
             raise BadExpectation(f"{path} is larger than {MAX_NAMED_FILE_BYTES:,} bytes")
         return cls(path.name, data)
+
+
+def named_path(folder: Path, name: str) -> Path:
+    """Where a file name in a configuration leads."""
+    return folder / os.path.expanduser(name)  # noqa: PTH111 - pathlib raises on an unknown user.
 
 
 def file_stamp(path: Path) -> object:
     """A value that changes with every write to the file."""
     try:
         status = path.stat()
-    except OSError:
+    except (OSError, ValueError):
         return None
     return status.st_ino, status.st_mtime_ns, status.st_size
 
@@ -63,7 +71,7 @@ def read_named_files(
 ) -> dict[str, NamedFile]:
     """The files that a trusted `expect` names under `keys`, by the name as it was written."""
     names = (expect.get(key) for key in keys)
-    return {name: read(folder / Path(name).expanduser()) for name in names if isinstance(name, str)}
+    return {name: read(named_path(folder, name)) for name in names if isinstance(name, str)}
 
 
 def with_files(

@@ -60,6 +60,7 @@ def test_a_code_page_is_refused_rather_than_guessed(tmp_path):
         ("250", "0", "stations.feeder.deadline_ms: Input should be greater than 0"),
         ("250", "true", "stations.feeder.deadline_ms: Input should be a valid number"),
         ("250", "", "line 9"),
+        ("= 250", "=\N{NO-BREAK SPACE}250", "it has a no-break space"),
         ("mqtt://", "http://me:secret@", "mqtt.url: give a broker as mqtt://HOST:PORT"),
         ("tcp://", "", "stations.feeder.subscribe.0: '127.0.0.1:5556' is not a ZeroMQ address"),
         ("deadline_ms = 250", 'recipe = "defualt"', "unknown recipe 'defualt'; did you mean"),
@@ -89,6 +90,15 @@ def test_a_file_is_named_from_the_configurations_folder(tmp_path):
     )
     (step,) = draft(tmp_path / "c.toml").plans["a"]["default"].steps
     assert step.files["parts.txt"].data == b"R1"
+
+
+@pytest.mark.parametrize("name", ["~nobody-here/parts.txt", r"a\u0000b"])
+def test_an_impossible_file_name_is_a_fault_like_any_other(tmp_path, name):
+    (tmp_path / "c.toml").write_text(
+        f'stations.a.inspections.k = {{ inspector = "probe-file", expect.parts = "{name}" }}'
+    )
+    with pytest.raises(LinelensError, match=r"stations\.a\.inspections\.k"):
+        draft(tmp_path / "c.toml")
 
 
 def test_a_station_with_several_recipes_must_say_which_it_starts_with(tmp_path):

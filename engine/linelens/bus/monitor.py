@@ -2,6 +2,7 @@
 
 import struct
 import time
+import weakref
 from contextlib import suppress
 
 import zmq
@@ -24,9 +25,11 @@ class Monitor:
         socket.monitor(name, _EVENTS)
         self.events = socket.context.socket(zmq.PAIR)
         """Readable when there is something to `update`."""
-        # With a limit, events that nobody reads would block every socket of the context.
+        # With a limit, unread events would block the socket.
         self.events.linger = self.events.rcvhwm = 0
         self.events.connect(name)
+        self.close = weakref.finalize(self, _close, socket, self.events)
+        """Call before closing the socket."""
         self.refusal: str | None = None
         """Why the latest handshake failed."""
         self._dropped_at: float | None = None
@@ -53,8 +56,9 @@ class Monitor:
                 self._socket.disconnect(self._address)
             self._socket.connect(self._address)
 
-    def close(self) -> None:
-        """Call before closing the socket."""
-        if not self.events.closed:
-            self._socket.disable_monitor()
-            self.events.close()
+
+def _close(socket: zmq.Socket[bytes], events: zmq.Socket[bytes]) -> None:
+    """In this order, since an event with no reader would block every socket of the context."""
+    if not socket.closed:
+        socket.disable_monitor()
+    events.close()

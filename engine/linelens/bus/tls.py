@@ -5,12 +5,9 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 from linelens.errors import LinelensError
 from linelens.named_files import file_stamp
-
-_RECORD_BYTES = 16 * 1024
 
 
 @dataclass(frozen=True)
@@ -32,29 +29,12 @@ class Tls:
         return _load(self, tuple(map(file_stamp, files)))
 
 
-class _Socket(ssl.SSLSocket):
-    """OpenSSL moves one record a call, and paho sets aside or copies a whole message for each."""
-
-    def recv(self, buflen: int = 1024, flags: int = 0) -> bytes:
-        return super().recv(min(buflen, _RECORD_BYTES), flags)
-
-    def send(self, data: Any, flags: int = 0) -> int:
-        sent = super().send(data, flags)
-        try:
-            while sent < len(data):
-                sent += super().send(memoryview(data)[sent:], flags)
-        except (ssl.SSLWantWriteError, ssl.SSLWantReadError):
-            pass  # The caller comes again with the rest.
-        return sent
-
-
 @lru_cache(maxsize=4)
 def _load(tls: Tls, stamps: object) -> ssl.SSLContext:
     try:
         context = ssl.create_default_context(cafile=tls.ca_file)
     except ssl.SSLError:
         raise LinelensError(f"{tls.ca_file} holds no certificate in PEM form") from None
-    context.sslsocket_class = _Socket
     try:
         if tls.cert_file:  # With no password at all, OpenSSL would ask on the terminal.
             context.load_cert_chain(tls.cert_file, tls.key_file, tls.key_password or "")

@@ -18,8 +18,10 @@ from linelens_contracts import Topics
 from linelens_contracts.wire import MAX_PAYLOAD_BYTES
 
 MAX_UNREAD_REPLIES = 10_000
-MAX_UNREAD_MESSAGES = 8
-"""Of one connection. ZeroMQ counts messages, whatever their size; the rest wait at the sender."""
+# Of one connection; the rest wait at the sender. ZeroMQ counts messages, whatever their size, and
+# with few unread, few small frames share a commit.
+MAX_UNREAD, MAX_UNREAD_IF_LARGE = MESSAGES_PER_TURN, 8
+LARGE_BYTES = 8 << 20
 _REDIAL_S = 1
 # pyzmq's multipart calls take several times as long as their parts, most of it in flags.
 _NOW, _NOW_AND_MORE = int(zmq.NOBLOCK), int(zmq.NOBLOCK | zmq.SNDMORE)
@@ -80,7 +82,7 @@ def send_now(socket: zmq.Socket[bytes], envelope: Sequence[bytes], body: bytes) 
 
 class Inlet:
     def __init__(self, socket: zmq.Socket[bytes], loop: Loop, topics: Topics, accept: Accept):
-        socket.rcvhwm = MAX_UNREAD_MESSAGES
+        socket.rcvhwm = MAX_UNREAD
         self._socket = socket
         self._loop = loop
         self._topics = topics
@@ -108,6 +110,10 @@ class Inlet:
         for _ in range(MESSAGES_PER_TURN):
             if time.monotonic() > until or not (parts := receive_now(self._socket)):
                 return
+            if len(parts[-1]) > LARGE_BYTES:
+                # Each time, for it reaches only the connections that stand. It is never raised
+                # again, since that can stall one that is full.
+                self._socket.rcvhwm = MAX_UNREAD_IF_LARGE
             self._route(parts)
 
     def _route(self, parts: Sequence[memoryview]) -> None:

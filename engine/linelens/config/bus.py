@@ -11,6 +11,7 @@ from linelens.bus.addresses import Broker, is_exposed, reachable
 from linelens.bus.curve import Keys, check_key, public_key
 from linelens.config.values import FileName, PublicKey, Secret, ZeroMQAddress
 from linelens.errors import LinelensError
+from linelens.named_files import named_path
 from linelens_contracts import DEFAULT_PREFIX
 from linelens_contracts.topics import Prefix
 
@@ -63,9 +64,9 @@ class MqttConfig(BaseModel, hide_input_in_errors=True):
             self.url.get_secret_value(),
             username=self.username,
             password=reveal("password", self.password) if self.password else None,
-            ca_file=self.ca_file and folder / self.ca_file,
-            cert_file=self.cert_file and folder / self.cert_file,
-            key_file=self.key_file and folder / self.key_file,
+            ca_file=self.ca_file and named_path(folder, self.ca_file),
+            cert_file=self.cert_file and named_path(folder, self.cert_file),
+            key_file=self.key_file and named_path(folder, self.key_file),
             key_password=reveal("key_password", self.key_password) if self.key_password else None,
         )
 

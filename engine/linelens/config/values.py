@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_va
 from linelens.bus.addresses import check_zeromq_address, is_loopback
 from linelens.bus.curve import check_key
 from linelens.errors import LinelensError
+from linelens.named_files import named_path
 
 __all__ = [
     "FileName", "Length", "Offset", "Positive", "PublicKey", "Secret", "ZeroMQAddress",
@@ -42,14 +43,15 @@ class Secret(BaseModel, frozen=True, hide_input_in_errors=True):
     def reveal(self, folder: Path) -> str:
         """A relative `file` starts from `folder`. The line end that editors add is left out."""
         if self.file:
+            path = named_path(folder, self.file)
             try:
-                secret = (folder / self.file).read_text("utf-8-sig").rstrip("\r\n")
+                secret = path.read_text("utf-8-sig").rstrip("\r\n")
             except OSError as error:
-                raise LinelensError(f"cannot read {folder / self.file}: {error.strerror}") from None
+                raise LinelensError(f"cannot read {path}: {error.strerror}") from None
             except ValueError:
-                raise LinelensError(f"{folder / self.file} is not UTF-8 text") from None
+                raise LinelensError(f"{path} is not UTF-8 text") from None
             if not secret:
-                raise LinelensError(f"{folder / self.file} is empty")
+                raise LinelensError(f"{path} is empty")
         elif not (secret := os.environ.get(self.env or "", "")):
             raise LinelensError(f"the environment variable {self.env} is empty or not set")
         return secret

@@ -25,5 +25,5 @@ class Grid:
     """The share of a camera's pixels that are clipped."""
 
     def as_picture(self) -> Picture:
-        grey = self.values * (255 / (self.values.max() or 1))
+        grey = self.values / (self.values.max() or 1) * 255
         return np.repeat(grey.astype(np.uint8)[..., None], 3, 2)
