@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -87,6 +88,7 @@ class Registry:
     def __init__(self, home: Path) -> None:
         self.home = home
         self._root = home / "registry"
+        self._record_path = lru_cache(1024)(self._path_of)  # Stamps are taken many times a second.
 
     def names(self) -> list[str]:
         return sorted(path.stem for path in (self._root / "models").glob("*.json"))
@@ -184,7 +186,7 @@ class Registry:
                 record.shadow = None
             self._save(record)
 
-    def _record_path(self, name: str) -> Path:
+    def _path_of(self, name: str) -> Path:
         try:
             return self._root / "models" / f"{check_name(name)}.json"
         except ValueError as error:

@@ -29,16 +29,22 @@ class Drifts:
                         self._watch(verdict.station, verdict.recipe).add(verdict, answer.looks)
 
     def tick(self, now: float) -> None:
-        if now >= self._save_at:
+        if due := now >= self._save_at:
             self._save_at = now + _SAVE_S
             for station in take_resets(self._parts.home):
                 self._reset(station)
+        drifting = self._drifting()
+        if due or drifting != self._told:
             for key, watch in self._watches.items():
                 if saved := watch.take_changes():
                     self._parts.notes.remember(_state_name(*key), saved)
-        self._tell()
+        for key in drifting.keys() - self._told.keys():
+            summaries = [each.summary for each in drifting[key]]
+            log.warning("a station has drifted", station=key[0], recipe=key[1], drift=summaries)
+        self._told = drifting
+        self._parts.health.tell_drift(drifting)
 
-    def _tell(self) -> None:
+    def _drifting(self) -> dict[tuple[str, str], list[Drift]]:
         drifting = {}
         for station, recipes in self._parts.floor.recipes.items():
             plan = recipes.station.plan
@@ -46,11 +52,7 @@ class Drifts:
                 models = {s.name: s.model.ref.sha256 if s.model else "" for s in plan.steps}
                 if drift := watch.drift(models):
                     drifting[station, plan.recipe] = drift
-        for key in drifting.keys() - self._told.keys():
-            summaries = [each.summary for each in drifting[key]]
-            log.warning("a station has drifted", station=key[0], recipe=key[1], drift=summaries)
-        self._told = drifting
-        self._parts.health.tell_drift(drifting)
+        return drifting
 
     def _watch(self, station: str, recipe: str) -> RecipeWatch:
         if (watch := self._watches.get((station, recipe))) is None:

@@ -57,6 +57,7 @@ class ComponentClassify(sdk.Inspector[ClassifySettings, ExpectedPart]):
     needs_expectation = True
     shipped_model = Path(__file__).with_name("model")
     learns_from = "classes"
+    coreset_size = 1300
 
     def __init__(self, bundle: Bundle | None, settings: ClassifySettings) -> None:
         super().__init__(bundle, settings)

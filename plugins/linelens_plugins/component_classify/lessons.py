@@ -13,8 +13,10 @@ from linelens.training.loop import best_device, fit, predict
 from linelens_plugins.component_classify.network import Network
 from linelens_plugins.component_classify.preprocessing import Preprocessing
 
-FRESH_RATE = 3e-3
+_PRETRAINED_RATE = 1e-3
+_FRESH_RATE = 3e-3
 _LABEL_SMOOTHING = 0.1
+_MOST_REPEATS = 5
 
 
 @dataclass(frozen=True)
@@ -25,27 +27,47 @@ class Lessons:
     batch_size: int
     augmentation: Augmentation
     rng: np.random.Generator
-    backbone_rate: float
+    going_on: bool = False
+    """From a trained network, whose normalisation then stays as it is."""
 
     def teach(self, among: Indexes, steps: int, title: str, pace: float = 1) -> None:
         """Fit on the pictures `among`, at `pace` times the usual learning rate."""
         network, device = self.network, best_device()
+        among = np.concatenate([among, self.repeats(among)])
         batches = balanced_batches(self.pictures.targets, among, self.batch_size, self.rng)
 
         def next_loss() -> Tensor:
+            if self.going_on and network.training:
+                network.eval()
             batch = next(batches)
             changed, changes = self.augmentation(_floats(self.pictures.pixels[batch].to(device)))
             logits = network.head(network(self._normalised(changed)), changes)
             targets = torch.from_numpy(self.pictures.targets[batch]).to(device)
             return functional.cross_entropy(logits, targets, label_smoothing=_LABEL_SMOOTHING)
 
-        rates = {network.backbone: self.backbone_rate * pace, network.head: FRESH_RATE * pace}
+        rate = _PRETRAINED_RATE if network.backbone.pretrained or self.going_on else _FRESH_RATE
+        rates = {network.backbone: rate * pace, network.head: _FRESH_RATE * pace}
         fit(network, next_loss, steps, rates, title=title)
+
+    def repeats(self, among: Indexes) -> Indexes:
+        """What brings a new class of a few reviewed frames nearer to the size of the others."""
+        targets = self.pictures.targets[among]
+        classes = [among[targets == target] for target in np.unique(targets)]
+        usual = int(np.median([len(each) for each in classes])) if self.going_on else 0
+        lacks = [np.clip(usual - len(each), 0, _MOST_REPEATS * len(each)) for each in classes]
+        return np.concatenate(list(map(np.resize, classes, lacks)))
 
     def features(self) -> Tensor:
         """Of every picture, as it is."""
         return predict(
             lambda pixels: self.network(self._normalised(_floats(pixels))), self.pictures.pixels
+        )
+
+    def varied_features(self, indexes: Indexes) -> Tensor:
+        """Of these pictures, each in another pose and light."""
+        return predict(
+            lambda pixels: self.network(self._normalised(self.augmentation(_floats(pixels))[0])),
+            self.pictures.pixels[indexes],
         )
 
     def some_inputs(self, count: int) -> Tensor:

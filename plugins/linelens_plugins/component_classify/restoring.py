@@ -1,36 +1,55 @@
-"""Takes a backbone's weights back out of its export, so that training can go on from there.
+"""Takes a network's weights back out of its export, so that training can go on from there.
 
 Any model from `train` will then do as a start, and nothing needs to be downloaded.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 import onnx
 import torch
 from onnx import numpy_helper
 from torch import Tensor, nn
 
-from linelens.sdk import LinelensError
+from linelens.sdk import Bundle, LinelensError
+from linelens_plugins.component_classify.network import Network
 
 _UNLIKE = "the model's graph is not that of the backbone which its manifest names"
 
 
 @torch.no_grad()
-def restore(backbone: nn.Module, exported: bytes, pictures: Tensor) -> None:
+def restore(network: Network, labels: Sequence[str], start: Bundle, pictures: Tensor) -> None:
+    """`network` then scores the `labels` that `start` knows as that did. Others begin at zero."""
+    graph = onnx.load_from_string(start.read("model.onnx")).graph
+    values = _constants(graph)
+    _restore_backbone(network.backbone, _layers(graph, values, "Conv"), pictures)
+    *_, (*_, mean, variance) = _layers(graph, values, "BatchNormalization")
+    network.norm.running_mean, network.norm.running_var = mean, variance
+    *_, (weight, bias) = _layers(graph, values, "Gemm")
+    head = network.head.plain
+    for old, label in enumerate(start.manifest.labels):
+        if label in labels:
+            head.weight[labels.index(label)], head.bias[labels.index(label)] = (
+                weight[old],
+                bias[old],
+            )
+
+
+def _restore_backbone(
+    backbone: nn.Module, convolutions: Iterator[list[Tensor]], pictures: Tensor
+) -> None:
     """The export has each normalisation folded into the convolution before it.
 
     They are parted again so that the two together do as they did, and the normalisation's
     statistics are those of the normalised `pictures`.
     """
-    convolutions = _convolutions(onnx.load_from_string(exported).graph)
     folded: list[tuple[nn.Conv2d, Tensor]] = []
 
     def fill(layer: nn.Conv2d, _: object) -> None:
-        weight, bias = next(convolutions, (torch.empty(0), None))
+        weight, *biases = next(convolutions, [torch.empty(0)])
         if weight.shape != layer.weight.shape:
             raise LinelensError(_UNLIKE)
         layer.weight.copy_(weight)
-        bias = torch.zeros(len(weight)) if bias is None else bias
+        bias = biases[0] if biases else torch.zeros(len(weight))
         if layer.bias is not None:
             layer.bias.copy_(bias)
         folded.append((layer, bias if layer.bias is None else torch.zeros_like(bias)))
@@ -61,12 +80,18 @@ def restore(backbone: nn.Module, exported: bytes, pictures: Tensor) -> None:
         raise LinelensError(_UNLIKE)
 
 
-def _convolutions(graph: onnx.GraphProto) -> Iterator[tuple[Tensor, Tensor | None]]:
-    """The weight and bias of each, in the order in which they run."""
+def _constants(graph: onnx.GraphProto) -> dict[str, Tensor]:
     values = {it.name: torch.tensor(numpy_helper.to_array(it)).float() for it in graph.initializer}
     for node in graph.node:
         if node.op_type in ("Cast", "Identity") and node.input[0] in values:
             values[node.output[0]] = values[node.input[0]]
-        elif node.op_type == "Conv":
-            weight, *bias = (values[name] for name in node.input[1:])
-            yield weight, bias[0] if bias else None
+    return values
+
+
+def _layers(
+    graph: onnx.GraphProto, values: Mapping[str, Tensor], kind: str
+) -> Iterator[list[Tensor]]:
+    """The weights of each layer of a kind, in the order in which they run."""
+    for node in graph.node:
+        if node.op_type == kind:
+            yield [values[name] for name in node.input[1:] if name in values]

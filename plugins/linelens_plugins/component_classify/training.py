@@ -22,14 +22,13 @@ from linelens.training.loop import seeded
 from linelens.training.progress import say
 from linelens_plugins.component_classify import plan
 from linelens_plugins.component_classify.classifier import DISTANCE_OUTPUT
-from linelens_plugins.component_classify.lessons import FRESH_RATE, Lessons
+from linelens_plugins.component_classify.lessons import Lessons
 from linelens_plugins.component_classify.network import Exported, Network
 from linelens_plugins.component_classify.preprocessing import Preprocessing
 from linelens_plugins.component_classify.restoring import restore
 from linelens_plugins.component_classify.thresholds import Thresholds, quality_by_label
 
 _STRIDE = 16
-_PRETRAINED_RATE, _GOING_ON_RATE = 1e-3, 4e-4
 _PICTURES_TO_RESTORE = 64
 _HELD_SHARE = 0.2
 _MOST_HELD = 800
@@ -56,15 +55,16 @@ def train(inspector: str, examples: Sequence[Example], out: Path, options: plan.
 
 
 def retrain(start: Bundle, examples: Sequence[Example], out: Path) -> Bundle:
-    """On from the backbone of `start`, with a new head, since the classes may be others."""
+    """On from the weights of `start`, whose classes may be others."""
     manifest, origin = start.manifest, start.manifest.origin
     with seeded(origin.get("seed", 0)) as rng:
         backbone = Backbone(origin["backbone"], pretrained=False, stride=_STRIDE)
         preprocessing = Preprocessing(**manifest.preprocessing)
         lessons = _prepare(examples, backbone, preprocessing, origin.get("flips", True), rng)
         count = len(lessons.pictures.examples)
-        restore(backbone, start.read("model.onnx"), lessons.some_inputs(_PICTURES_TO_RESTORE))
-        lessons = replace(lessons, backbone_rate=_GOING_ON_RATE)
+        some = lessons.some_inputs(_PICTURES_TO_RESTORE)
+        restore(lessons.network, lessons.pictures.labels, start, some)
+        lessons = replace(lessons, going_on=True)
         origin = origin | {"retrained_from": start.sha256}
         return _teach(manifest.inspector, lessons, plan.retraining_steps(count), origin, out)
 
@@ -117,15 +117,16 @@ def _prepare(
     if few := [f"{label} ({count})" for label, count in counts.items() if count < _FEW_PICTURES]:
         say(f"Few pictures, so expect more reviews, for: {', '.join(few)}")
     network, batch_size = Network(backbone, len(counts)), plan.batch_size(len(pictures.examples))
-    rate = _PRETRAINED_RATE if backbone.pretrained else FRESH_RATE
-    return Lessons(network, pictures, preprocessing, batch_size, Augmentation(flips), rng, rate)
+    return Lessons(network, pictures, preprocessing, batch_size, Augmentation(flips), rng)
 
 
 def _remembering(lessons: Lessons, among: Indexes) -> tuple[Exported, torch.Tensor]:
     """The network as it stands, familiar with the pictures `among`; and the features of all."""
     features = lessons.features()
     targets = torch.from_numpy(lessons.pictures.targets)
-    familiarity = Familiarity(features[among], targets[among])
+    extra = lessons.repeats(among)
+    known = [features[among], *([lessons.varied_features(extra)] if len(extra) else [])]
+    familiarity = Familiarity(torch.cat(known), torch.cat([targets[among], targets[extra]]))
     return Exported(lessons.network.cpu(), familiarity), features
 
 

@@ -1,0 +1,117 @@
+import shutil
+from types import SimpleNamespace
+
+import pytest
+
+from linelens.config.learning import KeptConfig
+from linelens.jobs import Payload
+from linelens.learning import store as store_module
+from linelens.learning.backlog import Backlog
+from linelens.learning.kept import SHELVES, Kept, is_kept, kept_files, kept_path, read_kept
+from linelens.learning.store import Store
+from linelens.runtime.frames import Decided
+from linelens.runtime.keeper import Keeper
+from linelens_contracts import FrameHeader, Outcome
+
+VIEWS = {"top": Payload(b"\n" * 60_000), "../side": Payload(b"\1" * 39_000, "mono8", 200, 195)}
+FRAME = Kept("a", "default", FrameHeader(id="../../x\n", expect={"label": "é"}), VIEWS)
+TEN_FRAMES = KeptConfig(budget_mb=1.03, spare_mb=0)
+
+
+@pytest.fixture
+def reviewed(home, monkeypatch):
+    home.mkdir()
+    rows = set()
+    reviews = lambda _: [SimpleNamespace(result=row) for row in rows]  # noqa: E731
+    monkeypatch.setattr(store_module, "reviews_in_force", reviews)
+    return rows
+
+
+def held(home):
+    return {row for shelf in SHELVES for row, _ in kept_files(home, shelf)}
+
+
+def test_a_frame_comes_back_as_it_was_sent_or_not_at_all(home, reviewed):
+    Store(home, TEN_FRAMES, 0).put(7, "faults", FRAME)
+    assert read_kept(home, 7) == FRAME
+    (path,) = (each for each in home.rglob("*") if each.is_file())
+    assert path == kept_path(home, "faults", 7)
+    whole = path.read_bytes()
+    for spoilt in b"", whole[:50], whole[:-1], whole[:-9] + bytes(9):
+        path.write_bytes(spoilt)
+        assert read_kept(home, 7) is None
+
+
+def test_passes_go_first_and_reviewed_frames_last(home, reviewed):
+    store = Store(home, TEN_FRAMES, 0)
+    for row in range(1, 11):
+        store.put(row, "sample" if row > 5 else "faults", FRAME)
+    reviewed |= {1, 6}
+    store = Store(home, TEN_FRAMES, 10)  # A restart knows how much is there.
+    for row in (11, 12):
+        store.put(row, "faults", FRAME)
+    assert held(home) == {1, 2, 3, 4, 5, 6, 9, 10, 11, 12}
+    for row in range(13, 1100, 50):
+        store.put(row, "faults", FRAME)
+    before = held(home)
+    assert {1, 6, 1063} <= before
+    assert len(before) == 10
+    store.put(2000, "sample", FRAME)
+    assert held(home) == before
+    store.config = KeptConfig(budget_mb=0.21, spare_mb=0)
+    store.trim()
+    assert held(home) == {1, 6}
+
+
+def test_a_filling_disk_is_given_up(home, reviewed, monkeypatch):
+    store = Store(home, KeptConfig(), 0)
+    for row in range(1, 5):
+        store.put(row, "faults", FRAME)
+    reviewed.add(1)
+    store.give_up(1)
+    assert held(home) == {1, 3, 4}
+
+    def fill(free):
+        def usage(_):
+            return SimpleNamespace(total=10_000_000, free=free - 102_400 * len(held(home)))
+
+        monkeypatch.setattr(shutil, "disk_usage", usage)
+        store.trim()
+        return held(home)
+
+    assert fill(1_150_000) == {1}
+    store.put(5, "faults", FRAME)
+    assert held(home) == {1}
+    assert fill(900_000) == set()
+
+
+def test_frames_of_another_journal_are_not_taken_for_later_ones(home, reviewed):
+    Store(home, TEN_FRAMES, 0).put(7, "faults", FRAME)
+    Store(home, TEN_FRAMES, 6)
+    assert not is_kept(home, 7)
+
+
+def test_every_fault_is_kept_and_a_share_of_each_stations_passes(home, reviewed):
+    def decided(row, outcome="pass", reason="ok"):
+        plan = SimpleNamespace(station="a", recipe="default")
+        verdicts = [SimpleNamespace(outcome=Outcome(outcome), reason=reason)]
+        return Decided(row, FRAME.header, plan, {"": Payload(b"x")}, verdicts, [])
+
+    keeper = Keeper(home, KeptConfig(passes=0.05), 0)
+    keeper.follow([decided(row) for row in range(1, 2001)])
+    keeper.follow([decided(3001, "fail"), decided(3002, "review"), decided(None, "fail")])
+    keeper.follow([decided(row, "error", "overrun") for row in range(4000, 4100)])
+    keeper.close()
+    keeper._thread.join()
+    assert [row for row, _ in kept_files(home, "faults")] == [3001, 3002]
+    for turn in range(4):
+        assert 20 <= sum(row <= 2000 and row % 4 == turn for row in held(home)) <= 30
+    assert sum(row >= 4000 for row in held(home)) < 10
+
+
+def test_a_backlog_keeps_room_for_what_matters():
+    backlog = Backlog(most=100, most_bytes=350_000)
+    taken = [backlog.offer(n, VIEWS, matters=n >= 3) for n in range(6)]
+    assert taken == [True, True, False, True, True, False]
+    assert backlog.take() == 0
+    assert backlog.offer(6, VIEWS, matters=True)
