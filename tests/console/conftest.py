@@ -22,7 +22,8 @@ stations.uv = {{ deadline_ms = 60000, inspections.units.inspector = "exposure-he
 """ + "".join(
     f"""
 stations.{size}-lamp = {{ {PROBE}, recipes.fans.inspections.kind.inspector = "probe" }}
-stations.{size} = {{ deadline_ms = 60000, inspections.kind = {{ inspector = "tint", model = "{size}" }} }}
+stations.{size}.deadline_ms = 60000
+stations.{size}.inspections.kind = {{ inspector = "tint", model = "{size}" }}
 """
     for size in SIZES
 )

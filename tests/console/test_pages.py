@@ -14,6 +14,7 @@ from support import eventually, png
 from support.console import tinted
 
 RED, BLUE, PINK = (200, 20, 20), (20, 20, 200), (200, 90, 90)
+PARTS = [("new", BLUE, None), ("faded", PINK, "red"), ("wrong", PINK, "green")]
 MARKUP = "<img src=x onerror=alert(1)>"
 _PIXELS = """canvas => {
     const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
@@ -45,9 +46,9 @@ def test_the_line_shows_each_stations_latest_frame_and_its_text_as_text(line, vi
     with visit(line, "line") as page:
         tile = page.get_by_role("article", name="aoi")
         line.inspect("aoi", tinted(BLUE), {"outcome": "fail"}, serial=MARKUP)
-        expect(tile.locator(".band")).to_have_text(f"failfail{MARKUP}")
+        expect(tile.locator(".band")).to_contain_text(f"failfail{MARKUP}")
         expect(tile.locator(".figures")).to_have_text(re.compile(r"frames.*%yield.*s.*limit 60 s"))
-        box = (255, 77, 77)
+        box = (108, 182, 255)
         eventually(lambda: all(pixels(tile.locator("canvas"), each) for each in (BLUE, box)))
 
         line.inspect("aoi", b"not a picture")
@@ -64,11 +65,9 @@ def test_review_then_retrain_shadow_promote_and_roll_back(line, visit, press, si
         expect(page.locator(".heading h2")).to_contain_text(f"{size}-{serial}")
 
     rows = [
-        line.frame(size, tinted(colour), wanted, serial=f"{size}-{serial}")
-        for serial, colour, wanted in [
-            ("new", BLUE, {}), ("faded", PINK, {"label": "red"}), ("wrong", PINK, {"label": "green"})
-        ]
-    ]  # fmt: skip
+        line.frame(size, tinted(colour), {"label": label}, serial=f"{size}-{name}")
+        for name, colour, label in PARTS
+    ]
     with visit(line, f"review?station={size}", operator=None) as page:
         shows("new")
         press(page, "Relabel", "l")

@@ -37,10 +37,12 @@ COMMIT;
 _READ_BATCH = f"""
 INSERT INTO batch SELECT
     id, decided_at, station,
-    json_extract(CAST(body AS TEXT), '$.outcome'), json_extract(CAST(body AS TEXT), '$.reason'),
+    json_extract(CAST(body AS TEXT), '$.outcome'),
+    json_extract(CAST(body AS TEXT), '$.reason'),
     coalesce((
         SELECT CASE WHEN instr(body, CAST('"challenge":true' AS BLOB))
-            AND json_valid(CAST(body AS TEXT)) THEN json_extract(CAST(body AS TEXT), '$.challenge') END
+            AND json_valid(CAST(body AS TEXT))
+            THEN json_extract(CAST(body AS TEXT), '$.challenge') END
         FROM verdicts WHERE result = results.id ORDER BY id LIMIT 1
     ), 0)
 FROM results WHERE id > ? AND json_valid(CAST(body AS TEXT)) ORDER BY id LIMIT {_BATCH}

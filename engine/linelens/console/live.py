@@ -9,7 +9,7 @@ from linelens.console.link import Link
 from linelens.console.pictures import Shown, show
 from linelens.console.protocol import Glimpse, Look, Sight
 
-PATIENCE_S = 2
+_PATIENCE_S = 3
 _FRESH_S = 0.2
 _SHORTEST_HOLD_S, _LONGEST_HOLD_S = 0.4, 2
 _HOLD_PER_SECOND_OF_WORK = 50
@@ -51,7 +51,7 @@ class Live:
 
     async def sight(self) -> Sight:
         """With no frames. It comes from the loop that decides, so it shows that that turns."""
-        sight: Sight = await self._engine.ask(Look(), PATIENCE_S)
+        sight: Sight = await self._engine.ask(Look(), _PATIENCE_S)
         return sight
 
     async def watch(self) -> Sight:
@@ -83,7 +83,7 @@ class Live:
             for name, held in latest.items()
             if held is None or held.is_due
         }
-        sight: Sight = await self._engine.ask(Look(due), PATIENCE_S)
+        sight: Sight = await self._engine.ask(Look(due), _PATIENCE_S)
         self._held = {name: self._held.get(name) or deque(maxlen=2) for name in sight.stations}
         for name, glimpse in sight.glimpses.items():
             grids = {view for view in glimpse.views if sight.is_grid(name, view)}

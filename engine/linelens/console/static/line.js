@@ -5,7 +5,8 @@ import { feed, follow } from "./feed.js";
 import * as format from "./format.js";
 import { pictures } from "./picture.js";
 
-const IDLE_S = 30;
+const RECENT_S = 10;
+const IDLE_S = 120;
 const COLUMNS = [1, 1, 2, 3, 2, 3, 3, 4, 4, 3];
 
 const figure = (value, name, ...more) => h("div", {}, h("b", {}, value), h("span", {}, name), more);
@@ -31,12 +32,13 @@ function headline(status, latest) {
   if (feed.lost) return ["none", "no data", "The engine cannot be heard"];
   const down = Object.values(status.sources).find((source) => !source.up);
   if (!status.ready) return ["error", "not ready", down?.problem ?? "Frames would not be inspected"];
-  if (!latest) return ["none", "waiting", "No frame has come yet"];
+  if (!latest) return ["none", "waiting", "No frame yet"];
   const { result, serial, decided_at: at } = latest.verdicts[0];
   const age = feed.line.now - Date.parse(at) / 1000;
-  if (age > IDLE_S) return ["none", "idle", `Last: ${result.outcome}`, `${format.duration(age)} ago`];
+  const ago = age > RECENT_S && `${format.duration(age)} ago`;
+  if (age > IDLE_S) return ["none", "idle", `Last: ${result.outcome}`, ago];
   const deciding = latest.verdicts.find((verdict) => verdict.reason === result.reason);
-  return [result.outcome, result.outcome, deciding?.summary || result.reason, serial];
+  return [result.outcome, result.outcome, deciding?.summary || result.reason, [serial, ago].filter(Boolean).join(" · ")];
 }
 
 function makeTile(name) {
@@ -79,7 +81,8 @@ function makeTile(name) {
   function update() {
     const [station, status] = [feed.line.stations[name], feed.line.status.stations[name]];
     const { latest, waiting } = station;
-    if (latest && latest.verdicts[0].id !== shown?.verdicts[0].id && !loading) load(latest);
+    const due = latest?.verdicts[0].id !== shown?.verdicts[0].id || picture.querySelector("[data-incomplete]");
+    if (latest && due && !loading && !feed.lost) load(latest);
     // A link that is replaced under a finger takes no tap.
     if (headed !== (headed = JSON.stringify([status, waiting]))) showHead(status, waiting);
     showBand();

@@ -150,8 +150,11 @@ function figure(view, picture, marks, lens, movable) {
   const canvas = h("canvas", { role: "img", "aria-label": view || "the picture" });
   const repaint = () => paint(canvas, picture, marks, lens);
   lens.painters.add(repaint);
+  let wasShown = false;
   const observer = new ResizeObserver(() => {
+    wasShown ||= canvas.isConnected;
     if (canvas.isConnected) return repaint();
+    if (!wasShown) return;
     observer.disconnect();
     lens.painters.delete(repaint);
     picture.bitmap.close();
@@ -167,7 +170,7 @@ function figure(view, picture, marks, lens, movable) {
 export async function pictures({ row, views, verdicts }, lens) {
   const wanted = row === null ? [] : views;
   const small = lens ? undefined : true;
-  const found = await Promise.all(wanted.map((view) => fetchView(row, view, small).catch(() => null)));
+  const found = await Promise.all(wanted.map((view) => fetchView(row, view, small).catch(() => undefined)));
   const figures = wanted.map((view, index) =>
     found[index]
       ? figure(view, found[index], marksOn(view, verdicts), lens ?? new Lens(), lens)
@@ -175,5 +178,6 @@ export async function pictures({ row, views, verdicts }, lens) {
   );
   if (!figures.length) figures.push(h("figure.absent", {}, "No picture is kept of this frame"));
   const units = unitsOf(verdicts);
-  return h("div.pictures", {}, figures, units.length > 0 && h("figure", {}, unitMap(units)));
+  const attributes = { "data-incomplete": found.includes(undefined) };
+  return h("div.pictures", attributes, figures, units.length > 0 && h("figure", {}, unitMap(units)));
 }

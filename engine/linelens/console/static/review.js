@@ -33,8 +33,9 @@ export async function framePage(page, { row }, signal) {
     desk.choose(frame.verdicts.find((verdict) => verdict.inspection === inspection));
   }
 
-  await show(await get(`frames/${Number(row)}`));
+  const frame = await get(`frames/${Number(row)}`);
   fill(page, desk.element);
+  await show(frame);
 }
 
 export async function queuePage(page, { station = "", first = "oldest" }, signal) {
