@@ -30,7 +30,8 @@ def end_child(child: subprocess.Popen[bytes], wait_s: float | None = None) -> in
     try:
         return child.wait(wait_s)
     except subprocess.TimeoutExpired:
-        return None  # `subprocess` reaps it later.
+        threading.Thread(target=child.wait, daemon=True).start()  # Or it would stay a zombie.
+        return None
 
 
 def live_as_child() -> None:

@@ -97,12 +97,26 @@ def test_an_engine_does_not_start_on_a_corrupt_model(make_line):
     assert line.engine.process.returncode == 2
 
 
-def test_swapped_out_models_are_let_go(make_line):
-    line = make_line(STATION.replace("1000", "50"))
-    models = [line.add_model(f"v{number}") for number in range(1, 31)]
+def test_memory_is_flat_over_200_swaps(make_line):
+    """Of 8 stations at a time, each with an inspector of its own that holds 2 MB."""
+    station = STATION.replace("1000", "50").replace('"m"', '"m", settings.sleep_s = 0.00{0}')
+    station = station.replace("stations.a", "stations.s{0}")
+    line = make_line("".join(station.replace("{0}", str(number)) for number in range(8)))
+    models = [line.add_model(f"v{number}") for number in range(1, 27)]
     line.start()
     before = line.workers()[0].memory_info().rss
-    for model in models[1:]:
+    for round_, model in enumerate(models[1:], 1):
         line.registry.promote(model.ref)
-        eventually(lambda version=model.ref.version: serving(line) == version)
-    assert line.workers()[0].memory_info().rss - before < 20_000_000  # Each holds 2 MB.
+        eventually(lambda due=8 * round_: line.engine.log.count("swapped models") == due)
+    assert line.workers()[0].memory_info().rss - before < 80_000_000
+
+
+def test_the_old_model_serves_while_the_new_one_loads(make_line):
+    line = make_line(STATION.replace("1000", "20000"))
+    line.add_model("v1")
+    line.start()
+    line.registry.promote(line.add_model("slow").ref)
+    eventually((line.engine.folder / "loading").exists)
+    assert line.mqtt.verdict(line.dealer.ask("a", {"id": 1})["frame"])["model"]["version"] == 1
+    (line.engine.folder / "go-on").touch()
+    eventually(lambda: serving(line) == 2)

@@ -201,12 +201,12 @@ class Station:
 
     def _give_up(self, frame: Frame) -> None:
         limit = f"the deadline of {frame.plan.deadline_s * 1000:g} ms"
-        started = frame.started_tick
+        started, half_s = frame.started_tick, frame.plan.deadline_s / 2
         if self._joining.get(frame.header.id) is frame:
             report = missing_views_report(sorted(frame.plan.views - frame.views.keys()))
         elif frame.key in self._triggered:
             report = error_report("no-picture", f"a camera gave no picture within {limit}")
-        elif started is not None and started - frame.accepted_tick < frame.plan.deadline_s / 2:
+        elif started is not None and (frame.alone or started - frame.accepted_tick < half_s):
             report = error_report("timeout", f"the inspection did not end within {limit}")
         else:
             report = error_report("overrun", f"no worker was free in time for {limit}")

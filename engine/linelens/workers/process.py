@@ -49,9 +49,12 @@ class ChildProcess:
         self._write(partial(self._channel.send, request))
 
     def kill(self) -> None:
+        self._end(0)  # A large one takes longer to go than the deadlines can spare.
+
+    def _end(self, wait_s: float) -> int | None:
         self._loop.watch(self._socket.fileno(), None)
-        end_child(self._process, _LONGEST_END_S)
         self._socket.close()
+        return end_child(self._process, wait_s)
 
     def _write(self, write: Callable[[], bool]) -> None:
         try:
@@ -65,8 +68,7 @@ class ChildProcess:
         try:
             event = self._channel.receive()
         except (EOFError, OSError):
-            self.kill()
-            status = self._process.returncode or 0
+            status = self._end(_LONGEST_END_S) or 0
             event = Ended(f"signal {-status}" if status < 0 else f"exit status {status}")
         if event is not None:
             self._on_event(event)

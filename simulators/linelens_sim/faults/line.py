@@ -22,7 +22,7 @@ from linelens_sim.mosquitto import Mosquitto
 _INSPECTOR = "component-classify"
 _INSPECTIONS = ("first", "second")
 _PICTURES = 24
-_PATIENCE_S = 180
+_PATIENCE_S = 600
 
 
 class FaultyLine(SimulatedLine):

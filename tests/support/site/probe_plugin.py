@@ -45,6 +45,10 @@ class Probe(Inspector):
         self.ballast = b"x" * 2_000_000  # So that a leaked model shows in the memory.
         if self.label == "segfault":
             ctypes.string_at(0)
+        while self.label == "slow" and not Path("go-on").exists():
+            Path("loading").touch()
+            time.sleep(0.01)
+        self.leaked = []
 
     def check_expect(self, expect):
         if expect.outcome not in ("pass", "fail", "review"):
@@ -69,6 +73,8 @@ class Probe(Inspector):
                 raise RuntimeError("as ordered")
             case "segfault":
                 ctypes.string_at(0)
+            case "leak":
+                self.leaked.append(b"x" * 50_000_000)
             case "nan":
                 report.measurements["level"] = float("nan")
             case "garble":

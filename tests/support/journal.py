@@ -1,0 +1,27 @@
+"""Rows for a journal that no engine writes."""
+
+from linelens.jobs import Answer
+from linelens.journal.reads import Entry
+from linelens.journal.store import Decision, verdict_row
+from linelens.sdk import Report
+from linelens.verdicts import Inspection, make_result, make_verdict
+from linelens_contracts import FrameHeader, Outcome
+
+INSPECTION = Inspection(engine="e", station="s", name="kind", inspector="probe", model=None)
+
+
+def decision(frame, serial=None, at=100, marks=()):
+    header = FrameHeader(id=frame, serial=serial)
+    result = make_result(frame, serial, 1, Outcome.PASS, "ok")
+    verdict = make_verdict(INSPECTION, header, Answer({}, Report(outcome="pass")), 0, result)
+    entry = Entry("s", at, 0, 1, result.to_json(), False, [("kind", verdict.to_json())])
+    return Decision(entry, [verdict], [frame.encode()], marks)
+
+
+def review_of(row):
+    """A row of `verdicts`, as an operator's decision on that result makes."""
+    return None, *verdict_row(row, "operator", decision(str(row)).verdicts[0], 100, b"{}")
+
+
+def column(journal, query):
+    return [value for (value,) in journal._all(query)]
