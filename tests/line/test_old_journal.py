@@ -1,15 +1,15 @@
-import sqlite3
-from contextlib import closing
-from pathlib import Path
+import pytest
 
+from linelens.journal.formats import JOURNAL_FORMAT
 from support.equipment import result
+from support.journal import restore
+from support.line import ONE_STATION
 
 
-def test_a_journal_of_format_1_opens_whole(make_line):
-    line = make_line()
-    line.engine.home.mkdir(exist_ok=True)
-    with closing(sqlite3.connect(line.engine.home / "journal.sqlite")) as journal:
-        journal.executescript(Path(__file__).with_name("journal-format-1.sql").read_text())
+@pytest.mark.parametrize("number", range(1, JOURNAL_FORMAT + 1))
+def test_an_engine_goes_on_from_a_journal_of_each_format(make_line, number):
+    line = make_line("journal.keep_days = 100_000" + ONE_STATION)  # The fixtures grow old.
+    restore(line.engine.home, number)
     before = line.journal()
     assert [each["frame"] for each in before] == ["delivered", "undelivered"]
     assert "50.00%" in line.engine.command("verdicts", "yield")

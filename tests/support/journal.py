@@ -1,11 +1,15 @@
 """Rows for a journal that no engine writes."""
 
+import sqlite3
+from contextlib import closing
+
 from linelens.jobs import Answer
 from linelens.journal.reads import Entry
 from linelens.journal.store import Decision, verdict_row
 from linelens.sdk import Report
 from linelens.verdicts import Inspection, make_result, make_verdict
 from linelens_contracts import FrameHeader, Outcome
+from support import ROOT
 
 INSPECTION = Inspection(engine="e", station="s", name="kind", inspector="probe", model=None)
 
@@ -21,6 +25,14 @@ def decision(frame, serial=None, at=100, marks=()):
 def review_of(row):
     """A row of `verdicts`, as an operator's decision on that result makes."""
     return None, *verdict_row(row, "operator", decision(str(row)).verdicts[0], 100, b"{}")
+
+
+def restore(home, number):
+    """Puts the kept journal of that format in `home`."""
+    home.mkdir(exist_ok=True)
+    with closing(sqlite3.connect(path := home / "journal.sqlite")) as journal:
+        journal.executescript((ROOT / f"tests/line/journal-format-{number}.sql").read_text())
+    return path
 
 
 def column(journal, query):
