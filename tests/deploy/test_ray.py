@@ -49,11 +49,11 @@ def test_an_address_must_name_a_running_cluster(address):
 
 def test_a_cluster_beyond_this_machine_needs_a_token_or_trust(monkeypatch):
     """Nothing connects until a worker is started."""
-    monkeypatch.delenv("RAY_AUTH_MODE", raising=False)
+    monkeypatch.setenv("RAY_AUTH_MODE", "disabled")
     with pytest.raises(LinelensError, match="RAY_AUTH_MODE=token"):
         worker_starter(WorkersConfig(ray="head.invalid:6379"), None)
     assert worker_starter(WorkersConfig(ray="head.invalid:6379", trusted_network=True), None)
-    monkeypatch.setenv("RAY_AUTH_MODE", "token")
+    monkeypatch.delenv("RAY_AUTH_MODE")
     assert worker_starter(WorkersConfig(ray="head.invalid:6379"), None)
 
 

@@ -38,7 +38,6 @@ def go_offline(folder):
         RAY_USAGE_STATS_ENABLED="0",
         RAY_enable_worker_prestart="0",
         RAY_worker_niceness="0",
-        RAY_AUTH_MODE="token",
         RAY_AUTH_TOKEN=os.urandom(16).hex(),
     )
 
@@ -125,9 +124,9 @@ def main(folder):
         stack.callback(lambda: print(line.engine.log))
         line.add_model("first")
         start_node(folder, HEAD, "--head", "--include-dashboard=false")
-        other = start_node(folder, OTHER, f"--address={HEAD}:6379")
         line.engine.launch()
-        eventually(lambda: line.mqtt.all("status"), PATIENCE_S)
+        eventually(lambda: placed(line), PATIENCE_S)  # So its relay is at the node that lives.
+        other = start_node(folder, OTHER, f"--address={HEAD}:6379")
         wait_for(line, "ready")
 
         workers_are_spread_and_see_whole_pictures(line)

@@ -22,7 +22,6 @@ spec:
             env: &environment
               - { name: RAY_USAGE_STATS_ENABLED, value: "0" }
               - { name: RAY_worker_niceness, value: "0" } # Ray's default yields to all other work.
-              - { name: RAY_AUTH_MODE, value: token }
               - name: RAY_AUTH_TOKEN
                 valueFrom: { secretKeyRef: { name: linelens, key: ray-token } }
             # KubeRay's own probes need Ray's dashboard, which the image leaves out.

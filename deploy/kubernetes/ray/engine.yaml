@@ -20,7 +20,6 @@ spec:
             - --object-store-memory=500000000
           env:
             - { name: RAY_USAGE_STATS_ENABLED, value: "0" }
-            - { name: RAY_AUTH_MODE, value: token }
             - name: RAY_AUTH_TOKEN
               valueFrom: { secretKeyRef: { name: linelens, key: ray-token } }
           resources:
@@ -36,7 +35,6 @@ spec:
         - name: engine
           image: linelens-ray
           env:
-            - { name: RAY_AUTH_MODE, value: token }
             - name: RAY_AUTH_TOKEN
               valueFrom: { secretKeyRef: { name: linelens, key: ray-token } }
           resources:

@@ -40,10 +40,11 @@ class Cluster:
         if find_spec("ray") is None:
             raise LinelensError("workers.ray: Ray is not installed; install the ray extra")
         local = address == "auto" or is_loopback(address.rpartition(":")[0])
-        if not (local or trusted_network or os.environ.get("RAY_AUTH_MODE") == "token"):
+        has_token = os.environ.get("RAY_AUTH_MODE", "token").lower() == "token"  # Ray's default.
+        if not (local or has_token or trusted_network):
             raise LinelensError(
-                "workers.ray: whoever reaches Ray can run code on this machine; set "
-                "RAY_AUTH_MODE=token on every node and here, or workers.trusted_network = true"
+                "workers.ray: with no token, whoever reaches Ray can run code on this machine; "
+                "set RAY_AUTH_MODE=token on every node and here, or workers.trusted_network = true"
             )
         self.relay: ChildProcess | None = None
         self._hire = Hire(address, chosen_device())

@@ -67,7 +67,8 @@ class Relay:
 
 def _check_own_node() -> None:
     own = ray.get_runtime_context().get_node_id()
-    if not any(node["Alive"] and node["NodeID"] == own for node in ray.nodes()):
+    nodes = ray.nodes()  # type: ignore[no-untyped-call]
+    if not any(node["Alive"] and node["NodeID"] == own for node in nodes):
         raise LinelensError("this machine is no longer a node of the cluster")
 
 
