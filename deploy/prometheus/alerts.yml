@@ -49,10 +49,8 @@ groups:
           summary: "The slowest frames at {{ $labels.station }} take most of their deadline"
 
       - alert: LinelensResultsHeldBack
-        expr: |
-          min_over_time(linelens_outbox_backlog[2m]) > 0
-            and delta(linelens_outbox_backlog[2m]) >= 0 and linelens_outbox_backlog > 100
-        for: 1m
+        expr: linelens_outbox_backlog > 100
+        for: 2m
         labels: { severity: critical }
         annotations:
           summary: "The results of {{ $labels.instance }} do not reach the broker"
@@ -63,6 +61,12 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "The pictures at {{ $labels.station }} have drifted from what its model knows"
+
+      - alert: LinelensJournalDamaged
+        expr: linelens_damaged_journals > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} has set a damaged journal aside"
 
       - alert: LinelensDiskFilling
         expr: |

@@ -16,6 +16,7 @@ tests:
       - { series: 'linelens_deadline_seconds{station="a"}', values: 1+0x60 }
       - { series: linelens_outbox_backlog, values: 3+0x60 }
       - { series: 'linelens_drift{station="a"}', values: 0+0x60 }
+      - { series: linelens_damaged_journals, values: 0+0x60 }
       - { series: linelens_disk_free_bytes, values: 50000000000-1000000x60 }
     promql_expr_test:
       - expr: count_over_time(ALERTS{alertstate="firing"}[1h])
@@ -37,6 +38,7 @@ tests:
       - { series: 'linelens_deadline_seconds{station="a"}', values: 1+0x60 }
       - { series: linelens_outbox_backlog, values: 0+600x60 }
       - { series: 'linelens_drift{station="a"}', values: 1+0x60 }
+      - { series: linelens_damaged_journals, values: 1+0x60 }
       - { series: linelens_disk_free_bytes, values: 50000000000-100000000x60 }
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
@@ -50,4 +52,5 @@ tests:
           - { labels: '{alertname="LinelensNearDeadline"}', value: 1 }
           - { labels: '{alertname="LinelensResultsHeldBack"}', value: 1 }
           - { labels: '{alertname="LinelensDrift"}', value: 1 }
+          - { labels: '{alertname="LinelensJournalDamaged"}', value: 1 }
           - { labels: '{alertname="LinelensDiskFilling"}', value: 1 }
