@@ -67,10 +67,10 @@ class Config(BaseModel):
         return self.path.parent if self.path else Path.cwd()
 
 
-def read_config(path: Path) -> Config:
+def read_config(path: Path, kind: type[Config] = Config) -> Config:
     stamp, table = file_stamp(path), read_table(path)
     try:
-        config = validate(Config, table)
+        config = validate(kind, table)
     except LinelensError as error:
         raise error.under(f"{path}: ") from None
     config._file = path.absolute(), stamp

@@ -4,10 +4,8 @@ from pathlib import Path
 
 from pydantic import Field
 
-from linelens.config import Config
+from linelens.config import Config, read_config
 from linelens.config.stations import StationConfig
-from linelens.errors import LinelensError
-from linelens.validation import read_table, validate
 from linelens_contracts.topics import Name
 
 CONFIG_NAME = "linelens.toml"
@@ -23,10 +21,4 @@ def read_client_config(path: Path | None) -> Config:
     """From `path`, or else from ./linelens.toml; with neither, the defaults."""
     if path is None and not Path(CONFIG_NAME).exists():
         return ClientConfig()
-    table = read_table(path := path or Path(CONFIG_NAME))
-    try:
-        config = validate(ClientConfig, table)
-    except LinelensError as error:
-        raise error.under(f"{path}: ") from None
-    config._file = path.absolute(), None
-    return config
+    return read_config(path or Path(CONFIG_NAME), ClientConfig)
