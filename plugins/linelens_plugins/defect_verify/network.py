@@ -79,7 +79,8 @@ class _Stem(nn.Module):
 
     def forward(self, pictures: Tensor) -> Tensor:
         weight = (self.mix @ self.whitening).view(self.shape)
-        return functional.conv2d(pictures.float().sub_(_MID_GREY), weight, stride=self.step)
+        centring = -_MID_GREY * weight.sum((1, 2, 3))  # As a bias, it saves a pass over the pixels.
+        return functional.conv2d(pictures.float(), weight, centring, stride=self.step)
 
 
 class _EvenContrast(nn.Module):
