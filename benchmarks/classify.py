@@ -1,12 +1,8 @@
 """component-classify: accuracy, speed and doubt, through the real commands."""
 
-import atexit
 import json
-import os
 import shutil
 import statistics
-import subprocess
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -18,7 +14,7 @@ import cv2
 import numpy as np
 
 from benchmarks.classify_frames import spoilt_frames
-from benchmarks.report import LINELENS, SHARED_DATA, Row
+from benchmarks.report import SHARED_DATA, Row, linelens, listed, scratch, share_row
 from linelens.loading import load_inspector
 from linelens.registry import Registry
 from linelens.sdk import Bundle, Sample, onnx_session, read_classes, read_picture
@@ -57,11 +53,11 @@ def _with_shared_data(
 
 
 def _simulated() -> Iterator[Row]:
-    frames = _scratch() / SIMULATED
-    _linelens("simulate", INSPECTOR, "--out", frames, "--count", 2200, "--seed", UNSEEN_SEED)
-    scores = json.loads(_linelens("eval", INSPECTOR, frames, "--json"))
+    frames = scratch() / SIMULATED
+    linelens("simulate", INSPECTOR, "--out", frames, "--count", 2200, "--seed", UNSEEN_SEED)
+    scores = json.loads(linelens("eval", INSPECTOR, frames, "--json"))
     bundle = Bundle.open(ComponentClassify.shipped_model)
-    yield _share("Simulated parts, unseen seed: right", scores["accuracy"], 0.995)
+    yield share_row("Simulated parts, unseen seed: right", scores["accuracy"], 0.995)
     yield from _doubt(SIMULATED, scores, bundle, frames)
     yield _speed(SIMULATED, bundle)
     inspector = load_inspector(ComponentClassify, bundle)
@@ -70,15 +66,15 @@ def _simulated() -> Iterator[Row]:
     yield Row("A raw 808×608 frame, from pixels to report", f"{cost:.2f} ms")
     if SHARED_DATA.is_dir():
         outcomes = _outcomes(SHARED_DATA / LOOSE, SHARED_DATA / BOARD)
-        yield Row("Real photos, shipped model", _listed(outcomes), "no pass", not outcomes["pass"])
+        yield Row("Real photos, shipped model", listed(outcomes), "no pass", not outcomes["pass"])
 
 
 def _trained(name: str, right: float, averaged: float, seconds: float) -> Iterator[Row]:
     took, scores = _train_and_score(name)
     yield Row(f"{name}: `train`", f"{took:.0f} s", f"under {seconds} s", took < seconds)
-    yield _share(f"{name}: right, of {scores['count']}", scores["accuracy"], right)
-    yield _share(f"{name}: averaged over classes", scores["balanced_accuracy"], averaged)
-    bundle = Registry(_scratch()).find(name).open()
+    yield share_row(f"{name}: right, of {scores['count']}", scores["accuracy"], right)
+    yield share_row(f"{name}: averaged over classes", scores["balanced_accuracy"], averaged)
+    bundle = Registry(scratch()).find(name).open()
     yield from _doubt(name, scores, bundle, SHARED_DATA / name)
     yield _speed(name, bundle)
 
@@ -97,7 +93,7 @@ def _doubt(name: str, scores: dict[str, Any], bundle: Bundle, dataset: Path) -> 
         hopeful = Sample({"": frame}, ExpectedPart(label=named.findings[0].label))
         outcomes[inspector.inspect([hopeful])[0].outcome] += 1
     what = f"{name}: black, white, noise and blurred frames"
-    yield Row(what, _listed(outcomes), "no pass", not outcomes["pass"])
+    yield Row(what, listed(outcomes), "no pass", not outcomes["pass"])
 
 
 def _speed(name: str, bundle: Bundle) -> Row:
@@ -127,22 +123,22 @@ def _left_out(name: str) -> Iterator[Row]:
     for left_out in classes:
         model = f"{name}-less-{left_out.name}"
         for folder in set(classes) - {left_out}:
-            shutil.copytree(folder, _scratch() / model / folder.name)
-        _linelens("train", INSPECTOR, _scratch() / model, "--name", model)
+            shutil.copytree(folder, scratch() / model / folder.name)
+        linelens("train", INSPECTOR, scratch() / model, "--name", model)
         outcomes = _outcomes(*(SHARED_DATA / name).glob(f"*/{left_out.name}"), "--model", model)
         shares.append(1 - outcomes["pass"] / outcomes.total())
         everything += outcomes
-        yield Row(f"{name} without {left_out.name}", _listed(outcomes))
-    yield _share(f"{name}: not pass, of all", 1 - everything["pass"] / everything.total(), 0.8)
-    yield _share(f"{name}: not pass, averaged over classes", statistics.mean(shares), 0.8)
+        yield Row(f"{name} without {left_out.name}", listed(outcomes))
+    yield share_row(f"{name}: not pass, of all", 1 - everything["pass"] / everything.total(), 0.8)
+    yield share_row(f"{name}: not pass, averaged over classes", statistics.mean(shares), 0.8)
 
 
 @cache
 def _train_and_score(name: str) -> tuple[float, dict[str, Any]]:
     started = time.monotonic()
-    _linelens("train", INSPECTOR, SHARED_DATA / name, "--name", name)
+    linelens("train", INSPECTOR, SHARED_DATA / name, "--name", name)
     took = time.monotonic() - started
-    scores = _linelens("eval", INSPECTOR, SHARED_DATA / name, "--model", name, "--json")
+    scores = linelens("eval", INSPECTOR, SHARED_DATA / name, "--model", name, "--json")
     return took, json.loads(scores)
 
 
@@ -150,28 +146,12 @@ def _train_and_score(name: str) -> tuple[float, dict[str, Any]]:
 def _resnet() -> bytes:
     from benchmarks.paper_classifiers import export_resnet
 
-    export_resnet(_scratch() / "resnet.onnx")
-    return (_scratch() / "resnet.onnx").read_bytes()
-
-
-@cache
-def _scratch() -> Path:
-    folder = Path(tempfile.mkdtemp(prefix="linelens-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return folder
-
-
-def _linelens(*arguments: object) -> str:
-    environment = os.environ | {"LINELENS_HOME": str(_scratch())}
-    command = [LINELENS, *map(str, arguments)]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    if done.returncode > 1 or not done.stdout:  # `inspect` exits with 1 for a fail or a review.
-        raise RuntimeError(done.stderr)
-    return done.stdout
+    export_resnet(scratch() / "resnet.onnx")
+    return (scratch() / "resnet.onnx").read_bytes()
 
 
 def _outcomes(*arguments: object) -> Counter[str]:
-    lines = _linelens("inspect", INSPECTOR, "--json", *arguments).splitlines()
+    lines = linelens("inspect", INSPECTOR, "--json", *arguments).splitlines()
     return Counter(json.loads(line)["outcome"] for line in lines)
 
 
@@ -191,11 +171,3 @@ def _milliseconds(run: Callable[[], object]) -> float:
         run()
         times.append(time.perf_counter() - started)
     return 1000 * statistics.median(times)
-
-
-def _share(what: str, share: float, least: float) -> Row:
-    return Row(what, f"{100 * share:.4g}%", f"{100 * least:g}%", share >= least)
-
-
-def _listed(outcomes: Counter[str]) -> str:
-    return ", ".join(f"{count} {outcome}" for outcome, count in sorted(outcomes.items()))

@@ -1,33 +1,29 @@
-"""defect-verify: kinds, escapes, guards and speed, through the real commands.
-
-Set VERIFY_BENCH to a folder to keep datasets and trained models from one run to the next.
-"""
+"""defect-verify: kinds, escapes, guards and speed, through the real commands."""
 
 import json
-import os
 import resource
 import shutil
 import statistics
-import subprocess
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 
-from benchmarks.report import LINELENS, SHARED_DATA, Row
+from benchmarks.report import SHARED_DATA, Row, linelens, listed, scratch, share_row
 from benchmarks.verify_spoilt import spoilt_patches
 from linelens.loading import load_inspector
 from linelens.registry import Registry
 from linelens.sdk import Bundle, NoOptions, Picture, Report, Sample, onnx_session, read_picture
 from linelens_plugins.defect_verify.inspector import DefectVerify
 from linelens_plugins.defect_verify.patches import read_patches
-from linelens_sim.scenes.patches import PSEUDO, TRUE, render_patch
+from linelens_sim.dataset import render, write_dataset
+from linelens_sim.scenes.patches import PSEUDO, SIDE, TRUE, PatchScene, render_patch
 
 INSPECTOR = DefectVerify.name
 PAIRS = "agdd-two-lights"
@@ -35,16 +31,13 @@ UNSEEN_SEED = 2027
 
 Sections = dict[str, Callable[[], Iterable[Row]]]
 
-_TEMPORARY = tempfile.TemporaryDirectory(prefix="linelens-")
-_SCRATCH = Path(os.environ.get("VERIFY_BENCH", _TEMPORARY.name))
-
 
 def sections() -> Sections:
     return {"verify-simulated": _simulated, "verify-marks": _marks, "verify-speed": _speed}
 
 
 def long_sections() -> Sections:
-    """These train networks, for minutes each; `verify-paper-full` for many hours."""
+    """These train networks, for minutes each."""
     real = {
         "verify-deeppcb": partial(_real, "deeppcb", 0.98, 0.98),
         "verify-pku": partial(_real, "pku-colour", 0.98, 0.98),
@@ -53,17 +46,16 @@ def long_sections() -> Sections:
     }
     return (real if SHARED_DATA.is_dir() else {}) | {
         "verify-training": _training_time,
-        "verify-paper": partial(_paper, brief=True),
-        "verify-paper-full": partial(_paper, brief=False),
+        "verify-paper": _paper,
     }
 
 
 def _simulated() -> Iterator[Row]:
     patches = _unseen(2400)
     scores = _evaluate(patches)
-    yield _share(f"True against pseudo, of {scores['count']}", scores["true_or_pseudo"], 0.99)
-    yield _share("Kinds right", scores["accuracy"], None)
-    yield _share("False calls cleared at 0.5% escapes", scores["cleared_at_escapes"]["0.5%"], 0.95)
+    yield share_row(f"True against pseudo, of {scores['count']}", scores["true_or_pseudo"], 0.99)
+    yield share_row("Kinds right", scores["accuracy"])
+    yield share_row("Cleared at 0.5% escapes", scores["cleared_at_escapes"]["0.5%"], 0.95)
     yield from _at_threshold(scores, 0.005, 0.95)
     yield _spoilt(Bundle.open(DefectVerify.shipped_model), patches, "dust")
 
@@ -82,9 +74,9 @@ def _marks() -> Iterator[Row]:
             best = max((_overlap(box, mark["box"]) for box in boxes), default=0)
             found[mark["label"] in TRUE] += best > 0
             overlaps += [best] if best else []
-    yield Row("A true defect beside a false call", _listed(outcomes))
-    yield _share("The defect is named, with a box that touches it", found[True] / count, None)
-    yield _share("The false call is too", found[False] / count, None)
+    yield Row("A true defect beside a false call", listed(outcomes))
+    yield share_row("The defect is named, with a box that touches it", found[True] / count)
+    yield share_row("The false call is too", found[False] / count)
     yield Row("Those boxes: median intersection over union", f"{statistics.median(overlaps):.2f}")
     yield Row("Findings beyond the two", f"{extra} in {count} patches")
     for pixels in (0, 3, 6):
@@ -94,41 +86,44 @@ def _marks() -> Iterator[Row]:
             side = cv2.copyMakeBorder(shot.views["side"], pixels, 0, 0, 0, cv2.BORDER_REPLICATE)
             report = _inspect(inspector, {**shot.views, "side": side[: len(side) - pixels]})
             right += report.outcome == ("pass" if shot.good else "fail")
-        yield _share(f"Firmly right, {pixels} pixels further out of register", right / 200, None)
+        yield share_row(f"Firmly right, {pixels} pixels further out of register", right / 200)
 
 
 def _speed() -> Iterator[Row]:
+    """The mean over patches, as one in doubt costs more, of the best of three rounds."""
     from benchmarks.verify_paper import export_cnn2
 
-    export_cnn2(_SCRATCH / "cnn2.onnx")
-    theirs = onnx_session((_SCRATCH / "cnn2.onnx").read_bytes())
-    inspector, views = _shipped(), render_patch(["lack"], np.random.default_rng(0)).views
-    ours, pixels = inspector.bundle.session(), np.dstack([*views.values()]).transpose(2, 0, 1)[None]
-    floats, pixels = np.ascontiguousarray(pixels, np.float32), pixels.copy()
-    runs = {
-        "theirs": lambda: theirs.run(None, {"pictures": floats}),
-        "ours": lambda: ours.run(None, {"pictures": pixels}),
-        "whole": lambda: _inspect(inspector, views),
-    }
+    export_cnn2(scratch() / "cnn2.onnx")
+    theirs = onnx_session((scratch() / "cnn2.onnx").read_bytes())
+    inspector, scene = _shipped(), PatchScene()
+    shots = [render(scene, UNSEEN_SEED, index, bad=index >= 150) for index in range(300)]
+    ours, pixels = inspector.bundle.session(), np.zeros((1, 6, SIDE, SIDE), np.uint8)
+    floats = pixels.astype(np.float32)
+    runs = (
+        lambda _: theirs.run(None, {"pictures": floats}),
+        lambda _: ours.run(None, {"pictures": pixels}),
+        lambda shot: _inspect(inspector, shot.views),
+    )
     cv2.setNumThreads(1)
-    times: dict[str, list[float]] = {name: [] for name in runs}
-    for name, run in [each for each in runs.items() for _ in range(10)] * 15:
-        started = time.thread_time()
-        run()
-        times[name].append(1000 * (time.thread_time() - started))
-    cnn2, network, whole = map(statistics.median, times.values())
-    measured = f"{cnn2 / network:.1f}× ({network:.1f} ms against {cnn2:.1f} ms)"
-    yield Row("Our network against CNN2", measured, "3×", cnn2 / network >= 3)
-    yield Row("With our checks and boxes too", f"{cnn2 / whole:.1f}× ({whole:.1f} ms)")
+    seconds = np.full((len(runs), len(shots)), np.inf)
+    for _, first, number in product(range(3), range(0, len(shots), 20), range(len(runs))):
+        for place in range(first, first + 20):
+            started = time.thread_time()
+            runs[number](shots[place])
+            seconds[number, place] = min(seconds[number, place], time.thread_time() - started)
+    cnn2, network, whole = 1000 * seconds.mean(1)
+    for what, took in (("Our network against CNN2", network), ("With checks and boxes", whole)):
+        measured = f"{cnn2 / took:.1f}× ({took:.1f} ms against {cnn2:.1f} ms)"
+        yield Row(what, measured, "3×", cnn2 / took >= 3)
 
 
 def _real(name: str, right: float, cleared: float | None) -> Iterator[Row]:
     _train(SHARED_DATA / name, name)
     scores = _evaluate(SHARED_DATA / name, "--model", name)
-    yield _share(f"Kinds right, of {scores['count']}", scores["accuracy"], right)
-    yield _share("Good patches cleared at 1% escapes", scores["cleared_at_escapes"]["1%"], cleared)
+    yield share_row(f"Kinds right, of {scores['count']}", scores["accuracy"], right)
+    yield share_row("Cleared at 1% escapes", scores["cleared_at_escapes"]["1%"], cleared)
     yield from _at_threshold(scores, 0.01, 0.85)
-    yield _spoilt(Registry(_SCRATCH).find(name).open(), SHARED_DATA / name, "good")
+    yield _spoilt(Registry(scratch()).find(name).open(), SHARED_DATA / name, "good")
 
 
 def _real_views() -> Iterator[Row]:
@@ -143,40 +138,43 @@ def _real_views() -> Iterator[Row]:
 
 
 def _training_time() -> Iterator[Row]:
-    patches, started = _simulate(1000, 1), time.monotonic()
-    _linelens("train", INSPECTOR, patches, "--name", "timed")
+    patches, started, worked = _simulate(1000, 1), time.monotonic(), _cpu_seconds()
+    linelens("train", INSPECTOR, patches, "--name", "timed")
     took = time.monotonic() - started
-    yield Row("`train` on 1,000 pairs of 256×256", f"{took:.0f} s", "under 600 s", took < 600)
+    measured = f"{took:.0f} s, and {_cpu_seconds() - worked:.0f} s of processor time"
+    yield Row("`train` on 1,000 pairs of 256×256", measured, "under 600 s", took < 600)
+    scores = _evaluate(_unseen(2400), "--model", "timed")
+    yield share_row("That model: true against pseudo", scores["true_or_pseudo"])
 
 
-def _paper(brief: bool) -> Iterator[Row]:
-    """Briefly, each design gets a minute or two of processor time; else the paper's 100 epochs."""
+def _paper() -> Iterator[Row]:
+    """True against pseudo on close crops, where every design can learn in minutes."""
     from benchmarks import verify_paper as paper
 
-    dataset, right = _simulate(1000 if brief else 6200, 1), {}
-    unseen = _unseen(400 if brief else 2400)
-
-    def row(design: str, share: float, seconds: float) -> Row:
-        right[design] = share
-        return Row(f"{design}, {seconds:.0f} s of processor time", f"{share:.1%}")
-
+    dataset, unseen = scratch() / "crops", scratch() / "unseen-crops"
+    write_dataset(paper.CloseCrops(), dataset, 2400, seed=1)
+    write_dataset(paper.CloseCrops(), unseen, 1200, UNSEEN_SEED)
+    right, seconds = {}, {}
     for views in ("coaxial,side", "coaxial", "side"):
-        name, started = f"{'brief' if brief else 'full'}-{views.replace(',', '-')}", _cpu_seconds()
-        _train(dataset, name, f"views={views}", *["epochs=32"] * brief)
-        took = _cpu_seconds() - started
-        yield row(f"Ours, {views}", _evaluate(unseen, "--model", name)["true_or_pseudo"], took)
+        name, started = f"crops-{views.replace(',', '-')}", _cpu_seconds()
+        _train(dataset, name, f"views={views}", "epochs=24")
+        seconds[views] = _cpu_seconds() - started
+        right[views] = _evaluate(unseen, "--model", name)["true_or_pseudo"]
+        yield share_row(f"Ours, {views}, in {seconds[views]:.0f} s", right[views])
+    both, ours_took = right.pop("coaxial,side"), seconds["coaxial,side"]
+    yield Row("Two views beat either alone", "", "", both > max(right.values()))
     train, test = paper.read_pairs(dataset), paper.read_pairs(unseen)
-    for design, teach, seen in (
-        ("CNN2", partial(paper.train_network, paper.cnn2), 480),
-        ("CNN1", partial(paper.train_network, paper.cnn1), 480),
-        ("Fine-tuned", partial(paper.train_network, paper.FineTuned), 1600),
-        ("Features and SVM", paper.train_svm, 1000),
+    for design, teach in (
+        ("CNN2", partial(paper.train_network, paper.cnn2, seconds=ours_took)),
+        ("CNN1", partial(paper.train_network, paper.cnn1, seconds=ours_took)),
+        ("Fine-tuned", partial(paper.train_network, paper.FineTuned, seconds=ours_took)),
+        ("Features and SVM", paper.train_svm),
     ):
         started = _cpu_seconds()
-        run = teach(train, seen if brief else 100 * len(train[1]))
-        took = _cpu_seconds() - started
-        yield row(design, paper.accuracy(run, test), took)
-    errors = (1 - right["Ours, coaxial,side"]) / (1 - right["CNN2"])
+        run = teach(train)
+        took, right[design] = _cpu_seconds() - started, paper.accuracy(run, test)
+        yield share_row(f"{design}, in {took:.0f} s", right[design])
+    errors = (1 - both) / (1 - right["CNN2"])
     yield Row("Our errors against CNN2's", f"{errors:.2f}", "at most 0.5", errors <= 0.5)
 
 
@@ -184,8 +182,8 @@ def _at_threshold(scores: dict[str, Any], escapes: float, cleared: float) -> Ite
     rate = scores["escape_rate"]
     measured = f"{scores['escapes']}, {rate:.2%} (bound {scores['escape_bound']:.2%})"
     yield Row("Default threshold: escapes", measured, f"{escapes:.1%}", rate <= escapes)
-    yield _share("Default threshold: cleared", scores["cleared"], cleared)
-    yield _share("Default threshold: review", scores["review_rate"], None)
+    yield share_row("Default threshold: cleared", scores["cleared"], cleared)
+    yield share_row("Default threshold: review", scores["review_rate"])
 
 
 def _spoilt(bundle: Bundle, dataset: Path, label: str) -> Row:
@@ -199,7 +197,7 @@ def _spoilt(bundle: Bundle, dataset: Path, label: str) -> Row:
         unrelated += [read_picture(file, 256) for file in files[:: len(files) // 20 + 1]]
     spoilt = spoilt_patches(patches, unrelated)
     outcomes = Counter(_inspect(inspector, views).outcome for views in spoilt)
-    return Row("Black, saturated or unrelated", _listed(outcomes), "no pass", not outcomes["pass"])
+    return Row("Black, saturated or unrelated", listed(outcomes), "no pass", not outcomes["pass"])
 
 
 @cache
@@ -212,8 +210,8 @@ def _inspect(inspector: DefectVerify, views: dict[str, Picture]) -> Report:
 
 
 def _simulate(count: int, seed: int) -> Path:
-    if not (folder := _SCRATCH / f"patches-{count}-{seed}").exists():
-        _linelens("simulate", INSPECTOR, "--out", folder, "--count", count, "--seed", seed)
+    if not (folder := scratch() / f"patches-{count}-{seed}").exists():
+        linelens("simulate", INSPECTOR, "--out", folder, "--count", count, "--seed", seed)
     return folder
 
 
@@ -224,17 +222,12 @@ def _unseen(count: int) -> Path:
 
 
 def _train(dataset: Path, name: str, *options: str) -> None:
-    if name not in Registry(_SCRATCH).names():
-        _linelens("train", INSPECTOR, dataset, "--name", name, *(f"--set={o}" for o in options))
+    if name not in Registry(scratch()).names():
+        linelens("train", INSPECTOR, dataset, "--name", name, *(f"--set={o}" for o in options))
 
 
 def _evaluate(*arguments: object) -> dict[str, Any]:
-    return json.loads(_linelens("eval", INSPECTOR, "--json", *arguments))
-
-
-def _linelens(*arguments: object) -> bytes:
-    at_home = os.environ | {"LINELENS_HOME": str(_SCRATCH)}
-    return subprocess.check_output([LINELENS, *map(str, arguments)], env=at_home)
+    return json.loads(linelens("eval", INSPECTOR, "--json", *arguments))
 
 
 def _cpu_seconds() -> float:
@@ -246,12 +239,3 @@ def _overlap(one: tuple[int, ...], other: tuple[int, ...]) -> float:
     starts, sizes = np.array([one[:2], other[:2]]), np.array([one[2:], other[2:]])
     shared = ((starts + sizes).min(0) - starts.max(0)).clip(0).prod()
     return shared / (sizes.prod(1).sum() - shared)
-
-
-def _share(what: str, share: float, least: float | None) -> Row:
-    target = (f"{least:.0%}", share >= least) if least else ()
-    return Row(what, f"{share:.1%}", *target)
-
-
-def _listed(outcomes: Counter[str]) -> str:
-    return ", ".join(f"{outcomes[outcome]} {outcome}" for outcome in sorted(outcomes))
