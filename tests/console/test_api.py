@@ -5,7 +5,9 @@ import io
 import json
 import re
 import socket
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import httpx
 import jsonschema
@@ -154,6 +156,22 @@ def test_what_may_not_be_released_is_not(line):
     line.decide(line.frame("aoi", serial="B5"), "reject")
     line.heard("dispositions", "B5", 1)
     assert not line.heard("dispositions", "B4", 0)
+
+
+def test_nobody_hears_of_a_decision_that_the_journal_does_not_have(line):
+    early, late = (line.frame("aoi", expect={"kind": REVIEW}, serial=it) for it in ("B6", "B7"))
+    journal = sqlite3.connect(line.engine.home / "journal.sqlite", 60, isolation_level=None)
+    with ThreadPoolExecutor(1) as thread, closing(journal):
+        journal.execute("BEGIN IMMEDIATE")
+        deciding = thread.submit(line.decide, early, "accept")
+        eventually(lambda: line.http.get("/readyz").status_code == 503)
+        assert line.inspect("aoi")["reason"] == "journal-unavailable"
+        assert line.decide(late, "accept")["reason"] == "journal-unavailable"
+        # It waits, or it was refused as well if the engine had met the lock before it came.
+        assert not deciding.done() or deciding.result()["reason"] == "journal-unavailable"
+        assert not line.heard("dispositions", "B6", 0)
+    eventually(lambda: line.http.get("/readyz").status_code == 200)
+    assert len(line.get(f"frames/{early}")["reviews"]) == ("reviews" in deciding.result())
 
 
 def test_an_export_has_the_search_with_its_reviews_and_no_formula(line):

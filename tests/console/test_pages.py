@@ -89,14 +89,14 @@ def test_review_then_retrain_shadow_promote_and_roll_back(line, visit, press, si
         press(page, "Undo", "u")
         shows("wrong")
         expect(page.locator("#toast")).to_contain_text(f"may have released {size}-wrong")
-        press(page, "red", "3")
+        press(page, "red", "2")
         shows("faded")
-        press(page, "Accept", "a")
+        press(page, "red again", "s")
         expect(page.get_by_text("Nothing waits for review")).to_be_visible()
         reviews = [line.get(f"frames/{row}")["reviews"] for row in rows]
         assert [[(it["action"], it["label"]) for it in each] for each in reviews] == [
             [("accept", "blue")],
-            [("accept", None)],
+            [("accept", "red")],
             [("accept", None), ("undo", None), ("reject", "red")],
         ]
 

@@ -62,7 +62,7 @@ def test_it_serves_https_under_a_name_of_its_own(simulated_line, tmp_path):
 
 def test_guessing_is_stopped_and_a_new_password_ends_sessions(tmp_path):
     def login(password):
-        return Login(Start(tmp_path, tmp_path, ConsoleConfig(), {"anna": password}))
+        return Login(Start(tmp_path, 1, {"anna": password}))
 
     def visitor(address, cookie=""):
         headers = [(b"cookie", cookie.encode())]

@@ -26,8 +26,8 @@ class Guard:
     def __init__(self, app: ASGIApp, site: Site) -> None:
         self._app = app
         self._login = site.login
-        self._on_loopback = site.config.on_loopback
-        names = "localhost", socket.gethostname(), site.config.address[0], *site.config.hosts
+        self._on_loopback = site.start.on_loopback
+        names = "localhost", socket.gethostname(), *site.start.hosts
         self._hosts = {name.lower() for name in names}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

@@ -13,7 +13,6 @@ from pathlib import Path
 from linelens.console import indexing
 from linelens.errors import LinelensError
 from linelens.journal import damage, opening
-from linelens.log import warn_sparingly
 
 _FILE_NAME = "console.sqlite"
 _EVERY_S, _BETWEEN_BATCHES_S = 1, 0.01
@@ -59,7 +58,7 @@ class Index:
                 return self.behind
             except (sqlite3.Error, OSError) as error:
                 self.behind = True
-                warn_sparingly("the console's index falls behind", "", cause=str(error))
+                _warn(error)
                 self._mend(error)
                 return False
 
@@ -98,3 +97,10 @@ class Index:
         for suffix in ("", "-wal", "-shm"):
             with suppress(OSError):
                 Path(f"{self._path}{suffix}").unlink()
+
+
+def _warn(error: Exception) -> None:
+    from linelens import log  # Only now: it takes a tenth of this process's start.
+
+    log.configure_logging()
+    log.warn_sparingly("the console's index falls behind", "", cause=str(error))

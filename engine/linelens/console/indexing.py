@@ -7,7 +7,7 @@ from linelens.journal.counters import DROPPED
 from linelens.journal.reviews import Case
 from linelens_contracts import Outcome
 
-QUARTER_S = 900
+SPANS_S = (900, 60, 5)
 _FORMAT = 1
 _BATCH = 4000
 
@@ -20,8 +20,8 @@ CREATE TABLE kinds (
     UNIQUE (station, outcome, reason, challenge)
 );
 CREATE TABLE frames (kind, at, result, PRIMARY KEY (kind, at, result)) WITHOUT ROWID;
--- How many there were in each quarter of an hour.
-CREATE TABLE quarters (kind, start, count, PRIMARY KEY (kind, start)) WITHOUT ROWID;
+-- How many there were in each of the stretches of time that `SPANS_S` cut it into.
+CREATE TABLE counts (kind, span, start, count, PRIMARY KEY (kind, span, start)) WITHOUT ROWID;
 -- The review queue.
 CREATE TABLE waiting (result INTEGER PRIMARY KEY, station TEXT);
 CREATE INDEX waiting_by_station ON waiting (station);
@@ -52,9 +52,12 @@ _TAKE_BATCH = (
     "INSERT OR IGNORE INTO kinds SELECT DISTINCT NULL, station, outcome, reason, challenge"
     " FROM batch",
     f"INSERT INTO frames SELECT id, at, result {_OF_KIND}",
-    f"INSERT INTO quarters SELECT id, CAST(at / {QUARTER_S} AS INTEGER) * {QUARTER_S}, count(*)"
-    f" {_OF_KIND} GROUP BY 1, 2"
-    " ON CONFLICT (kind, start) DO UPDATE SET count = count + excluded.count",
+    *(
+        f"INSERT INTO counts SELECT id, {span}, CAST(at / {span} AS INTEGER) * {span}, count(*)"
+        f" {_OF_KIND} GROUP BY 1, 3"
+        " ON CONFLICT (kind, span, start) DO UPDATE SET count = count + excluded.count"
+        for span in SPANS_S
+    ),
     "INSERT INTO waiting SELECT result, station FROM batch"
     " WHERE outcome = 'review' AND NOT challenge",
     "UPDATE progress SET (result, at) = (SELECT max(result), at FROM batch)",
@@ -69,7 +72,8 @@ WHERE id > ? AND id <= ? AND topic LIKE '%/boards' AND json_valid(CAST(body AS T
 _GONE = "result <= :dropped AND NOT EXISTS (SELECT 1 FROM results WHERE id = result)"
 _FORGET = (
     f"DELETE FROM frames WHERE kind IN (SELECT id FROM kinds) AND at <= :at AND {_GONE}",
-    f"DELETE FROM quarters WHERE kind IN (SELECT id FROM kinds) AND start <= :at - {QUARTER_S}",
+    f"DELETE FROM counts WHERE kind IN (SELECT id FROM kinds) AND span IN {SPANS_S}"
+    " AND start < :at",
     f"DELETE FROM waiting WHERE {_GONE}",
     "DELETE FROM summaries WHERE notice < (SELECT min(id) FROM notices)",
     "UPDATE progress SET dropped = :dropped, whole_from = :at",

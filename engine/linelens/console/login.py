@@ -22,7 +22,7 @@ _MAX_ADDRESSES = 10_000
 class Login:
     def __init__(self, start: Start) -> None:
         # Browsers share cookies among the ports of a host.
-        self.cookie = f"linelens-{start.config.address[1]}"
+        self.cookie = f"linelens-{start.port}"
         self._passwords = start.passwords
         self._key = _key(start.home / "console.key")
         self._failures: OrderedDict[str, deque[float]] = OrderedDict()

@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from linelens.config.console import ConsoleConfig
 from linelens.jobs import Payload
 from linelens.journal.reviews import Action
 from linelens_contracts import Outcome, Status, Verdict
@@ -19,11 +18,15 @@ LATENCY_BOUNDS_MS = (1, 2.5, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_
 
 
 class Start(NamedTuple):
+    """Plain values, since the configuration's modules are slow to import."""
+
     home: Path
-    folder: Path
-    """Where the configuration's relative file names start from."""
-    config: ConsoleConfig
+    port: int
     passwords: Mapping[str, str]
+    hosts: Sequence[str] = ()
+    on_loopback: bool = True
+    certificate: Path | None = None
+    key: Path | None = None
 
 
 class Refusal(NamedTuple):

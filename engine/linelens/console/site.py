@@ -19,7 +19,7 @@ class Signed(BaseModel, extra="forbid", str_strip_whitespace=True):
 class Site:
     def __init__(self, start: Start, engine: Link) -> None:
         self.home = start.home
-        self.config = start.config
+        self.start = start
         self.engine = engine
         self.live = Live(engine)
         self.index = Index(start.home)

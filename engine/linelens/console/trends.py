@@ -8,16 +8,16 @@ from collections import Counter, defaultdict
 from itertools import pairwise
 from typing import Any
 
-from linelens.console.indexing import QUARTER_S
+from linelens.console.indexing import SPANS_S
 from linelens.console.search import Period
 from linelens_contracts import Outcome
 
 _HOUR_S, _DAY_S = 3600, 86400
-_STEPS_S = (1, 5, 15, 60, 300, QUARTER_S, _HOUR_S, 3 * _HOUR_S, 6 * _HOUR_S, _DAY_S, 7 * _DAY_S)
+_STEPS_S = (1, 5, 15, 60, 300, 900, _HOUR_S, 3 * _HOUR_S, 6 * _HOUR_S, _DAY_S, 7 * _DAY_S)
 _MOST_STEPS = 72
 _SAMPLES = 120
 _KINDS = "FROM kinds WHERE NOT challenge AND station = coalesce(?, station)"
-_SUM = "SELECT total(count) FROM quarters WHERE kind = ? AND start >= ? AND start < ?"
+_SUM = "SELECT total(count) FROM counts WHERE kind = ? AND span = ? AND start >= ? AND start < ?"
 _COUNT = "SELECT count(*) FROM frames WHERE kind = ? AND at >= ? AND at < ?"
 
 Json = dict[str, Any]
@@ -62,13 +62,13 @@ def statistics(database: sqlite3.Connection, period: Period, offset_s: int) -> J
 
 def of_late(database: sqlite3.Connection) -> tuple[int, dict[str, Counter[str]]]:
     """A time about an hour ago; and by station, the outcomes since then and `waiting`."""
-    since = int(time.time() - _HOUR_S) // QUARTER_S * QUARTER_S
+    since = int(time.time() - _HOUR_S) // SPANS_S[0] * SPANS_S[0]
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for station, key, count in database.execute(
-        "SELECT station, outcome, sum(count) FROM kinds CROSS JOIN quarters"
-        " WHERE kind = id AND start >= ? AND NOT challenge GROUP BY 1, 2"
+        "SELECT station, outcome, sum(count) FROM kinds CROSS JOIN counts"
+        " WHERE kind = id AND span = ? AND start >= ? AND NOT challenge GROUP BY 1, 2"
         " UNION ALL SELECT station, 'waiting', count(*) FROM waiting GROUP BY 1",
-        (since,),
+        (SPANS_S[0], since),
     ):
         counts[station][key] = count
     return since, counts
@@ -110,13 +110,14 @@ def _extents(
 
 
 def _count(database: sqlite3.Connection, kind: int, begin: float, end: float) -> int:
-    """Whole quarters of an hour are counted already."""
-    inner = math.ceil(begin / QUARTER_S) * QUARTER_S, end // QUARTER_S * QUARTER_S
-    parts = [(_COUNT, begin, end)]
-    if inner[0] < inner[1]:
-        parts = [(_COUNT, begin, inner[0]), (_SUM, *inner), (_COUNT, inner[1], end)]
-    return sum(
-        int(database.execute(query, (kind, low, high)).fetchone()[0])
-        for query, low, high in parts
-        if low < high
-    )
+    """The longest spans that fit are counted already; what is left at each end is shorter."""
+    if begin >= end:
+        return 0
+    for span in SPANS_S:
+        low, high = math.ceil(begin / span) * span, end // span * span
+        if low < high:
+            (whole,) = database.execute(_SUM, (kind, span, low, high)).fetchone()
+            return (
+                _count(database, kind, begin, low) + int(whole) + _count(database, kind, high, end)
+            )
+    return int(database.execute(_COUNT, (kind, begin, end)).fetchone()[0])

@@ -176,14 +176,16 @@ def _start_message(parts: Parts) -> protocol.Start:
             passwords[user] = secret.reveal(folder)
         except LinelensError as error:
             raise error.under(f"console.users.{user}: ") from None
-    if config.certificate:
-        files = folder / config.certificate, folder / (config.key or config.certificate)
+    certificate, key = (folder / it if it else None for it in (config.certificate, config.key))
+    if certificate:
         try:
-            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(*files, password="")
+            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key, password="")
         except OSError as error:
-            problem = f"cannot use {files[0]} with the key in {files[1]}: {error.strerror}"
-            raise LinelensError(f"console.certificate: {problem}") from None
-    return protocol.Start(parts.home, folder, config, passwords)
+            problem = f"cannot use {certificate} with the key in {key or certificate}"
+            raise LinelensError(f"console.certificate: {problem}: {error.strerror}") from None
+    host, port = config.address
+    hosts = [host, *config.hosts]
+    return protocol.Start(parts.home, port, passwords, hosts, config.on_loopback, certificate, key)
 
 
 def _listen(config: Config) -> socket.socket | None:

@@ -27,7 +27,7 @@ def add(app: FastAPI, site: Site) -> None:
     @app.post("/api/login", summary="Log in, for a cookie")
     async def log_in(given: Credentials, request: Request, response: Response) -> Session:
         login.check(request, given.user, given.password)
-        token, secure = login.session(given.user), bool(site.config.certificate)
+        token, secure = login.session(given.user), bool(site.start.certificate)
         response.set_cookie(
             login.cookie, token, SESSION_S, secure=secure, httponly=True, samesite="strict"
         )

@@ -31,7 +31,7 @@ export class Desk {
     const tools = [["Zoom in", "+", zoom(2)], ["Zoom out", "-", zoom(0.5)], ["Fit", "0", zoom(0)], ["Boxes", "B", marks]];
     this.tools = h("div.tools", {}, tools.map((tool) => keyed(...tool)));
     const press = (key) => () => this.element.querySelector(`[data-key="${key}"]`)?.click();
-    const keys = Object.fromEntries([..."arlu123456789"].map((key) => [key, press(key)]));
+    const keys = Object.fromEntries([..."arlsu123456789"].map((key) => [key, press(key)]));
     const step = (by) => () => this.choose(this.frame?.verdicts[this.frame.verdicts.indexOf(this.verdict) + by]);
     for (const [, key, action] of tools) keys[key.toLowerCase()] = action;
     onKeys({ ...keys, "=": zoom(2), arrowdown: step(1), arrowup: step(-1) }, signal);
@@ -108,9 +108,9 @@ export class Desk {
       const held = action === "accept" && frame.outcome !== "pass";
       const said = `${serial || id} ${deed(frame.reviews.at(-1))}`;
       toast(held ? `${said}, but the frame is still ${frame.outcome}` : said);
-      const { model } = this;
-      if (truth.label && model && ![...model.labels, ...model.new_labels].includes(truth.label)) {
-        model.new_labels.push(truth.label);
+      if (truth.label && this.model) {
+        if (!this.labels.includes(truth.label)) this.model.new_labels.push(truth.label);
+        this.model.lastLabel = truth.label;
       }
       await this.decided(frame, inspection);
     });
@@ -144,7 +144,7 @@ export class Desk {
   /** In an order that does not change from frame to frame, so that fingers can learn it. */
   get labels() {
     const { model } = this;
-    return model?.learns_from === "classes" ? [...model.new_labels, ...model.labels] : [];
+    return model?.learns_from === "classes" ? [...model.labels, ...model.new_labels] : [];
   }
 
   render() {
@@ -156,6 +156,8 @@ export class Desk {
     const labels = [...new Set([...this.labels, this.label].filter(Boolean))].map((label, index) =>
       button(label, index < 9 ? `${index + 1}` : "", () => this.relabel(label), label === this.label && "chosen"),
     );
+    const last = this.model?.lastLabel;
+    if (last) labels.push(button(`${last} again`, "S", () => this.relabel(last)));
     fill(this.panel, this.heading(), this.frame.verdicts.map((it) => this.verdictCard(it)), this.barred && note(this.barred));
     fill(
       this.actions,

@@ -73,7 +73,7 @@ function paint(canvas, { bitmap, framePixels, levels }, marks, lens) {
   for (const mark of placed) paintBox(pen, mark);
   const taken = [];
   for (const mark of placed.reverse()) {
-    if (mark.loud || marks.length <= MOST_CAPTIONS * lens.zoom ** 2) paintCaption(pen, mark, taken);
+    if (mark.loud || marks.length <= MOST_CAPTIONS * lens.zoom ** 2) paintCaption(pen, mark, placed, taken);
   }
 }
 
@@ -82,25 +82,25 @@ function paintBox(pen, { box: [x, y, width, height], colour, loud, outcome }) {
   const line = loud ? 3 : 1.25;
   const outline = [x - line, y - line, width + 2 * line, height + 2 * line];
   pen.setLineDash([]);
-  Object.assign(pen, { strokeStyle: "#000a", lineWidth: line + 1.5 }).strokeRect(...outline);
+  Object.assign(pen, { strokeStyle: outcome === "fail" ? "#fff" : "#000a", lineWidth: line + 2 }).strokeRect(...outline);
   pen.setLineDash(outcome === "review" ? [8, 5] : []);
   Object.assign(pen, { strokeStyle: colour, lineWidth: line }).strokeRect(...outline);
 }
 
-/** Above its box, or else below; and not at all where it would cover another. */
-function paintCaption(pen, { box: [x, y, width, height], colour, caption }, taken) {
+/** Above its box or below, where it covers no other; and never over another caption. */
+function paintCaption(pen, { box: [x, y, width, height], colour, caption }, marks, taken) {
   const { clientWidth: across, clientHeight: down } = pen.canvas;
   if (x > across || y > down || x + width < 0 || y + height < 0) return;
   pen.font = "600 14px system-ui, sans-serif";
   const [text, high] = [caption.slice(0, 40), 20];
   const wide = pen.measureText(text).width + 10;
   const left = Math.max(0, Math.min(x - 3, across - wide));
-  const free = (top) =>
-    top >= 0 && top + high <= down &&
-    !taken.some(([l, t, w]) => left < l + w && l < left + wide && Math.abs(top - t) < high);
-  const top = [y - high - 4, y + height + 4, Math.max(y, 0)].find(free);
+  const covers = (top, [l, t, w, h]) => left < l + w && l < left + wide && top < t + h && t < top + high;
+  const tops = [y - high - 4, y + height + 4].filter((top) => top >= 0 && top + high <= down);
+  const clear = tops.filter((top) => !marks.some((mark) => covers(top, mark.box)));
+  const top = [...clear, ...tops, Math.max(y, 0)].find((it) => !taken.some((box) => covers(it, box)));
   if (top === undefined) return;
-  taken.push([left, top, wide]);
+  taken.push([left, top, wide, high]);
   Object.assign(pen, { fillStyle: colour }).fillRect(left, top, wide, high);
   Object.assign(pen, { fillStyle: "#000", textBaseline: "middle" }).fillText(text, left + 5, top + 11);
 }

@@ -16,7 +16,10 @@ export function deed({ action, label, text, by }) {
 }
 
 function expected(expect) {
-  const text = (value) => (typeof value === "string" ? value : JSON.stringify(value)).slice(0, 200);
+  const text = (value) => {
+    const whole = typeof value === "string" ? value : JSON.stringify(value);
+    return typeof value === "object" && whole.length > 80 ? `${Object.keys(value).length} entries` : whole;
+  };
   const lines = Object.entries(expect).map(([key, value]) =>
     h("div", {}, !["label", "text"].includes(key) && `${key}: `, h("b", {}, key === "text" ? text(value).replaceAll("|", "\n") : text(value))),
   );

@@ -1,0 +1,47 @@
+"""Serves the console on the socket that the engine holds."""
+
+import asyncio
+import gc
+import socket
+import sys
+
+import uvicorn
+
+from linelens.console.app import make_app
+from linelens.console.link import Link
+from linelens.console.protocol import Start
+from linelens.console.site import Site
+from linelens.workers.channel import Channel
+
+
+class _Server(uvicorn.Server):
+    def handle_exit(self, *_: object) -> None:
+        """A service manager signals every process, but this one ends only with the engine."""
+
+
+async def _serve(start: Start, channel: Channel) -> None:
+    site = Site(start, Link(channel, int(sys.argv[1])))
+    server = _Server(
+        uvicorn.Config(
+            make_app(site),
+            ws="none",
+            lifespan="off",
+            log_level="error",
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=75,
+            ssl_certfile=start.certificate,
+            ssl_keyfile=start.key,
+        )
+    )
+    listener = socket.socket(fileno=int(sys.argv[3]))
+    listener.set_inheritable(False)
+    site.index.start()
+    gc.freeze()
+    gc.enable()
+    await asyncio.gather(server.serve([listener]), site.engine.keep_alive())
+
+
+def serve(channel: Channel) -> None:
+    asyncio.run(_serve(channel.receive(), channel))
