@@ -1,6 +1,7 @@
 """Memory and latency through a flood, a million frames, and 200 swaps."""
 
 import json
+import math
 import statistics
 import subprocess
 import time
@@ -8,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from itertools import count
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -19,13 +20,13 @@ from benchmarks import load
 from benchmarks.bench_engine import Bench, bench_engine
 from benchmarks.plain_plugin import plain_bundle
 from benchmarks.report import Row, listed, scratch
-from linelens.client import Client
+from linelens.client import Client, NoResult
 from linelens.pictures import encode_picture
 from linelens.registry import Registry
 from linelens_sim.listener import eventually
 
 _PLAIN = 'inspections.kind = { inspector = "plain", model = "m" }'
-_FLOOD_S = 20
+_FLOOD_S = 15
 _FLAT = 1.1
 
 
@@ -38,23 +39,13 @@ class _Sample(NamedTuple):
 
 
 def floods() -> Iterator[Row]:
-    bundle = plain_bundle(scratch() / "slow", 640, 480, [48, 96, 128])
+    """First the workers are what is short, and then the engine's own loop."""
+    bundle = plain_bundle(scratch() / "flooded", 640, 480, [16, 32, 64])
     stations, picture = f"stations.flooded.{_PLAIN}\nstations.quiet.{_PLAIN}", _jpeg(640, 480)
-    with bench_engine(stations, {"m": bundle.folder}) as bench, ThreadPoolExecutor(1) as thread:
+    with bench_engine(stations, {"m": bundle.folder}) as bench:
         capacity = load.flat_out(bench.zeromq, "flooded", [[({}, picture)]], 200, 4)
-        flooding = thread.submit(_flood, bench.zeromq, picture, 10 * capacity)
-        quiet, memory = Counter(), []
-        with Client(bench.zeromq) as client:
-            while not flooding.done():
-                quiet[client.inspect("quiet", picture).reason] += 1
-                memory.append(sum(_memory_mb(bench)))
-                time.sleep(0.1)
-        sent, reasons = flooding.result()
-    what = f"{sent:,} frames in {_FLOOD_S} s, to workers that take {capacity:.0f} a second"
-    yield Row(what, listed(reasons), "each answered", reasons.total() == sent)
-    yield Row("A quiet station on the same workers", listed(quiet), "all ok", set(quiet) == {"ok"})
-    early, late = max(memory[: len(memory) // 2]), max(memory[len(memory) // 2 :])
-    yield _flat("Most memory of all processes, first and second half", early, late, "MB")
+        yield from _flooded(bench, picture, 10 * capacity, f"10 times {capacity:.0f} a second")
+        yield from _flooded(bench, _jpeg(32, 32), math.inf, "as fast as it reads")
 
 
 def million(frames: int = 1_000_000, rounds: int = 20) -> Iterator[Row]:
@@ -113,18 +104,36 @@ def swap_memory(swaps: int = 200) -> Iterator[Row]:
     yield _flat(what, max(memory[20:40]), max(memory[-20:]), "MB")
 
 
+def _flooded(bench: Bench, picture: bytes, rate: float, how: str) -> Iterator[Row]:
+    quiet, memory = Counter(), []
+    with ThreadPoolExecutor(1) as thread, Client(bench.broker.url, timeout_s=5) as client:
+        flooding = thread.submit(_flood, bench.zeromq, picture, rate)
+        while not flooding.done():
+            try:
+                quiet[client.inspect("quiet", picture).reason] += 1
+            except NoResult:
+                quiet["not on `results`"] += 1
+            memory.append(sum(_memory_mb(bench)))
+            time.sleep(0.1)
+    sent, reasons = flooding.result()
+    what = f"{sent:,} frames in {_FLOOD_S} s, {how}"
+    yield Row(what, listed(reasons), "each answered", reasons.total() == sent)
+    yield Row("A quiet station beside it, over MQTT", listed(quiet), "all ok", set(quiet) == {"ok"})
+    early, late = max(memory[: len(memory) // 2]), max(memory[len(memory) // 2 :])
+    yield _flat("Most memory of all processes, first and second half", early, late, "MB")
+
+
 def _flood(address: str, picture: bytes, rate: float) -> tuple[int, Counter[str]]:
-    reasons, numbers, sent = Counter(), count(1), 0
+    reasons, sent, run = Counter(), 0, time.time_ns()
     with closing(zmq.Context.instance().socket(zmq.DEALER)) as socket:
         socket.connect(address)
         began = time.monotonic()
         while (elapsed := time.monotonic() - began) < _FLOOD_S or reasons.total() < sent:
-            while sent < rate * min(elapsed, _FLOOD_S):
-                header = json.dumps({"id": (sent := next(numbers))}).encode()
+            while elapsed < _FLOOD_S and sent < min(rate * elapsed, reasons.total() + 8000):
+                header = json.dumps({"id": f"{run}-{(sent := sent + 1)}"}).encode()
                 socket.send_multipart([b"linelens/frames/flooded", header, picture], copy=False)
-            if elapsed > 2 * _FLOOD_S:
+            if not socket.poll(5) and elapsed > 3 * _FLOOD_S:
                 break
-            socket.poll(5)
             while socket.poll(0):
                 reasons[json.loads(socket.recv_multipart()[1])["reason"]] += 1
     return sent, reasons
@@ -157,7 +166,7 @@ def _jpeg(width: int, height: int) -> bytes:
     return encode_picture(noise, ".jpg")
 
 
-def _tail(path) -> bytes:
+def _tail(path: Path) -> bytes:
     with path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - 4096))
         return file.read()
