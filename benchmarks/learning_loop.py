@@ -90,8 +90,8 @@ def learn_a_new_part(
     stages = zip(("labelling", "retraining", "shadow", "promotion"), seconds, strict=True)
     took = f"{seconds.sum():.0f} s: " + ", ".join(f"{name} {s:.0f} s" for name, s in stages)
     yield Row(f"{new}: from its first frame until promoted", took, "300 s", seconds.sum() < 300)
-    outcomes = Counter(verdict["outcome"] for verdict in live.values())
-    whole = len(live) == camera.sent and not outcomes["error"]
+    outcomes = Counter(v["reason" if v["outcome"] == "error" else "outcome"] for v in live.values())
+    whole = len(live) == camera.sent and outcomes.keys() <= {"pass", "fail", "review"}
     yield Row(f"{camera.sent} frames meanwhile", listed(outcomes), "none lost or late", whole)
     for name, stage in (("retraining", 1), ("shadow", 2)):
         sent = range(marks[stage][1], marks[stage + 1][1])

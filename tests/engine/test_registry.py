@@ -83,3 +83,20 @@ def test_a_newer_format_is_refused_untouched(home, tmp_path):
     with pytest.raises(LinelensError, match="newer linelens"):
         Registry(home).add("m", bundle)
     assert record.read_text() == newer
+
+
+def test_a_record_from_before_shadows_opens_and_notes_who_changes_it(home, tmp_path):
+    registry = Registry(home)
+    _, second = (registry.add("m", probe_bundle(tmp_path / label, label)) for label in "ab")
+    path = home / "registry/models/m.json"
+    keys = "format", "name", "inspector", "versions", "promotions"
+    path.write_text(json.dumps({key: json.loads(path.read_text())[key] for key in keys}))
+    with pytest.raises(LinelensError, match="is the active version"):
+        registry.shadow(registry.find("m").ref)
+    registry.shadow(second.ref, "ann")
+    registry.promote(second.ref, "bo")
+    registry.rollback("m", "cy")
+    record = registry.record("m")
+    assert (record.format, record.active, record.shadow) == (1, 1, None)
+    changes = [(each.action, each.version, each.by) for each in record.changes]
+    assert changes == [("shadow", 2, "ann"), ("promote", 2, "bo"), ("rollback", 1, "cy")]

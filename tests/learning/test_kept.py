@@ -7,7 +7,7 @@ from linelens.config.learning import KeptConfig
 from linelens.jobs import Payload
 from linelens.learning import store as store_module
 from linelens.learning.backlog import Backlog
-from linelens.learning.kept import SHELVES, Kept, is_kept, kept_files, kept_path, read_kept
+from linelens.learning.kept import SHELVES, Kept, kept_files, kept_path, read_kept
 from linelens.learning.store import Store
 from linelens.runtime.frames import Decided
 from linelens.runtime.keeper import Keeper
@@ -22,8 +22,7 @@ TEN_FRAMES = KeptConfig(budget_mb=1.03, spare_mb=0)
 def reviewed(home, monkeypatch):
     home.mkdir()
     rows = set()
-    reviews = lambda _: [SimpleNamespace(result=row) for row in rows]  # noqa: E731
-    monkeypatch.setattr(store_module, "reviews_in_force", reviews)
+    monkeypatch.setattr(store_module, "reviewed_rows", lambda _: rows)
     return rows
 
 
@@ -88,7 +87,7 @@ def test_a_filling_disk_is_given_up(home, reviewed, monkeypatch):
 def test_frames_of_another_journal_are_not_taken_for_later_ones(home, reviewed):
     Store(home, TEN_FRAMES, 0).put(7, "faults", FRAME)
     Store(home, TEN_FRAMES, 6)
-    assert not is_kept(home, 7)
+    assert not read_kept(home, 7)
 
 
 def test_every_fault_is_kept_and_a_share_of_each_stations_passes(home, reviewed):

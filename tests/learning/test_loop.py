@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import numpy as np
 import psutil
 import pytest
 
-from linelens.learning.kept import is_kept, kept_views
+from linelens.learning.kept import kept_views
 from linelens.registry import Registry
 from linelens.sdk import LinelensError, encode_picture, read_classes
 from linelens_sim.line import SimulatedLine
@@ -19,6 +20,7 @@ from support import PROBE_SITE, eventually
 
 RED, GREEN, BLUE = (200, 20, 20), (20, 200, 20), (20, 20, 200)
 PINK, YELLOW = (200, 90, 90), (200, 200, 20)
+IDLE_S = 400  # On busy cores, a retrain and a shadow get almost no time.
 CONFIG = """
 workers.count = 1
 commands.allow = ["promote"]
@@ -50,9 +52,11 @@ class Bench(SimulatedLine):
 
     def api(self, path, **body):
         url = f"{self.console}/api/{path}"
-        if not body:
-            return httpx.get(url, timeout=60, trust_env=False).json()
-        return httpx.post(url, json=body, timeout=60, trust_env=False).json()
+        return (self.http.post(url, json=body) if body else self.http.get(url)).json()
+
+    def wait_for(self, path, done):
+        """Seldom asked, so that there is idle time."""
+        eventually(lambda: done(self.api(path)) or time.sleep(0.3), IDLE_S)
 
     def review(self, row, action, **truth):
         revision = len(self.api(f"frames/{row}")["reviews"])
@@ -80,24 +84,26 @@ def line(tmp_path_factory):
         line.engine.command("train", "tint", "photos", "--name", "m")
         shutil.rmtree(folder / "photos")
         line.sender = line.start().client()
+        line.http = line.closing(httpx.Client(timeout=60, trust_env=False))
         yield line
         print(line.engine.log)
 
 
+@pytest.mark.timeout(3 * IDLE_S)
 def test_review_retrain_shadow_promote_and_a_second_round(line, tmp_path):
     home, command = line.engine.home, line.engine.command
     outcomes = [line.show(RED), line.show(BLUE), line.show(PINK, label="red"), line.show(YELLOW)]
     assert outcomes == ["pass", "review", "review", "review"]
     blue, pink, yellow = line.row - 2, line.row - 1, line.row
-    eventually(lambda: is_kept(home, yellow))
+    eventually(lambda: kept_views(home, yellow))
     assert kept_views(home, blue)[""].data == part(BLUE)
-    assert not is_kept(home, blue - 1)
+    assert not kept_views(home, blue - 1)
 
     line.review(blue, "accept", label="blue")
     line.review(pink, "accept")
     line.review(yellow, "reject")
     line.api("models/m/retrain", by="kim")
-    eventually(lambda: line.api("retraining")["state"] != "running", 200)
+    line.wait_for("retraining", lambda job: job["state"] != "running")
     job = line.api("retraining")
     assert (job["candidate"], job["lessons"]) == ("m@2", {"blue": 1, "red": 1}), job
     assert "1 reviews do not say" in job["message"]
@@ -107,7 +113,7 @@ def test_review_retrain_shadow_promote_and_a_second_round(line, tmp_path):
     command("models", "shadow", "m@2")
     eventually(lambda: '"models": ["m@2"' in line.engine.log)
     assert [line.show(GREEN), line.show(BLUE), line.show(PINK, label="red")] == outcomes[:3]
-    eventually(lambda: line.api("models/m/comparison")["frames"] == 3, 200)
+    line.wait_for("models/m/comparison", lambda comparison: comparison["frames"] == 3)
     children = psutil.Process(line.engine.process.pid).children()
     assert [os.sched_getscheduler(each.pid) for each in children].count(os.SCHED_IDLE) == 1
     assert {each["model"]["version"] for each in line.mqtt.wait("verdicts", line.row)} == {1}
@@ -137,7 +143,7 @@ def test_review_retrain_shadow_promote_and_a_second_round(line, tmp_path):
     shutil.rmtree(home / "kept")
     line.review(pink, "undo")
     assert line.show(YELLOW) == "review"
-    eventually(lambda: is_kept(home, line.row))
+    eventually(lambda: kept_views(home, line.row))
     line.review(line.row, "accept", label="../=yellow")
     command("models", "dataset", "a", "--out", tmp_path / "set")
     labels = [each.label for each in read_classes(tmp_path / "set", "train")]
@@ -149,7 +155,7 @@ def test_review_retrain_shadow_promote_and_a_second_round(line, tmp_path):
 
 def test_replay_lists_what_another_recipe_or_model_would_change(line):
     assert line.show((110, 20, 20), label="red") == "review"
-    eventually(lambda: is_kept(line.engine.home, line.row))
+    eventually(lambda: kept_views(line.engine.home, line.row))
     line.review(line.row, "reject")
     listed = line.engine.command("replay", "a", "--recipe", "lax", "--last", "1")
     assert f"../{line.row}" in listed

@@ -80,10 +80,8 @@ def shadow(
     if end:
         registry.end_shadow(name, user())
         typer.echo(f"{name} has no shadow now")
-    elif (
-        name != model
-        and (stored := registry.find(model)).ref.version != registry.record(name).shadow
-    ):
+    elif model not in (name, f"{name}@{registry.record(name).shadow}"):
+        stored = registry.find(model)
         load_inspector(Plugins().inspector(stored.inspector), stored.open())
         registry.shadow(stored.ref, user())
         typer.echo(f"{stored.ref} is the shadow. To see how it does: linelens models shadow {name}")

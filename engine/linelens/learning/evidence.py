@@ -52,6 +52,13 @@ def reviews_by_key(home: Path) -> dict[Key, Review]:
     return {(review.result, review.inspection): review for review in reviews_in_force(home)}
 
 
+def reviewed_rows(home: Path) -> set[int]:
+    """Quick, and so with those whose review was undone."""
+    with journal(home) as database:
+        query = "SELECT DISTINCT result FROM verdicts WHERE role = 'operator'"
+        return {row for (row,) in database.execute(query)}
+
+
 def note_replay(home: Path, model: ModelRef, waved: Mapping[Key, Outcome]) -> None:
     if waved:
         rows = [(*key, was) for key, was in (_replayed(home, model) | dict(waved)).items()]

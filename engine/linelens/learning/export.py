@@ -42,11 +42,11 @@ class Syllabus:
         """Reviewed frames, by label."""
         self.left_out = Counter[str]()
         """Reviews, by the cause."""
-        self._line, self._users = line, line.users()[name]
+        self._line, self._users = line, line.users[name]
         first = next(iter(self._users.values()))
         if (model := active_model(line, name)) is None:
             raise LinelensError(f"{first.inspector} has no model yet: `linelens train` makes one")
-        self.model = model
+        self.model, self.settings = model, first.settings
         kind = line.planner.plugins.inspector(first.inspector)
         self.inspector = load_inspector(kind, model.open(), first.settings)
         self._reviews = reviews_by_key(line.home)
@@ -68,7 +68,7 @@ class Syllabus:
         return "".join(f"; {count} reviews {cause}" for cause, count in self.left_out.items())
 
     def _merged(self, reviewed: Iterator[Lesson], earlier: Iterable[Lesson]) -> Iterator[Lesson]:
-        """Before anything slow is done, it is clear whether there is something to learn."""
+        """Reviews come first, so that a lack of them shows before anything slow is done."""
         names = set()
         for lesson in reviewed:
             names.add(lesson.name)

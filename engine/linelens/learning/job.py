@@ -14,6 +14,7 @@ from linelens.learning.replay import replay_model
 from linelens.learning.retraining import Retraining, needs_the_extra, started_job
 from linelens.loading import load_inspector
 from linelens.training.progress import say
+from linelens.workers.memory import yield_to_the_engine
 
 _FRAMES_REPLAYED = 500
 
@@ -29,7 +30,7 @@ def retrain(home: Path, job: Retraining, work: Path) -> None:
 
     (out := work / "bundle").mkdir()
     old = syllabus.inspector
-    new = load_inspector(type(old), old.retrain(dataset, out), old.settings.model_dump())
+    new = load_inspector(type(old), old.retrain(dataset, out), syllabus.settings)
     bundle, registry = with_coreset(new, dataset), line.planner.registry
     if not registry.stamp(job.model):  # So that the station has a version to roll back to.
         registry.add(job.model, old.require_bundle())
@@ -42,6 +43,7 @@ def retrain(home: Path, job: Retraining, work: Path) -> None:
 
 def main(home: Path) -> None:
     live_as_child()
+    yield_to_the_engine()
     job, work = started_job(home), learning_folder(home) / "work"
     shutil.rmtree(work, ignore_errors=True)  # Of one that was cut off.
     try:

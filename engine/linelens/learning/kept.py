@@ -5,6 +5,7 @@
 A file appears by rename and holds a checksum, so even after a power cut it is whole or absent.
 """
 
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -44,10 +45,6 @@ def kept_folder(home: Path) -> Path:
 
 def kept_path(home: Path, shelf: Shelf, row: int) -> Path:
     return kept_folder(home).joinpath(shelf, str(row // _ROWS_A_FOLDER), str(row))
-
-
-def is_kept(home: Path, row: int) -> bool:
-    return any(kept_path(home, shelf, row).exists() for shelf in SHELVES)
 
 
 def kept_views(home: Path, row: int) -> dict[str, Payload]:
@@ -90,9 +87,8 @@ def kept_files(home: Path, shelf: Shelf, newest_first: bool = False) -> Iterator
         yield from _numbered(folder, newest_first)
 
 
-def _numbered(folder: Path, highest_first: bool) -> list[tuple[int, Path]]:
-    try:
-        found = [(int(path.name), path) for path in folder.iterdir() if path.name.isdecimal()]
-    except OSError:  # It has just been shed.
-        return []
-    return sorted(found, reverse=highest_first)
+def _numbered(folder: Path, highest_first: bool) -> Iterator[tuple[int, Path]]:
+    with suppress(OSError), os.scandir(folder) as entries:  # It may just have been shed.
+        numbers = [int(each.name) for each in entries if each.name.isdecimal()]
+        return ((n, folder / str(n)) for n in sorted(numbers, reverse=highest_first))
+    return iter(())

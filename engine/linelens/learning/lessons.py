@@ -50,13 +50,13 @@ def write_dataset(
     lessons: Iterable[Lesson], out: Path, kind: DatasetKind, classes: Sequence[str]
 ) -> Counter[str]:
     """Counts the reviewed lessons by label. A class keeps the spelling that it first had."""
-    known, rows, reviewed = list(classes), [], Counter[str]()
+    known, rows, reviewed = list(map(_folder_name, classes)), [], Counter[str]()
     for name, label, files in lessons:
         folder = out / "train"  # So that a class may be called `test`.
         if kind == "classes":
-            label = find_label(label, known) or _folder_name(label)
-            known += [] if (same := find_label(label, known)) else [label]
-            folder /= _folder_name(label := same or label)
+            label = find_label(_folder_name(label), known) or _folder_name(label)
+            known += [] if label in known else [label]
+            folder /= label
         folder.mkdir(parents=True, exist_ok=True)
         for view, (data, suffix) in files.items():
             file = folder / (".".join(filter(None, (name, view))) + suffix)

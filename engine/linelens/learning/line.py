@@ -49,6 +49,7 @@ class Line:
                 for name, inspection in own.inspections.items():
                     yield Place(station, recipe, name), inspection
 
+    @cached_property
     def users(self) -> dict[str, dict[Place, InspectionConfig]]:
         """By the model's name, the inspections that use any version of it."""
         users: dict[str, dict[Place, InspectionConfig]] = {}

@@ -31,7 +31,7 @@ def replay_model(
 ) -> Comparison:
     """In place of its other versions; if no station uses those, of its inspector's models."""
     model = line.planner.registry.find(reference)
-    places = set(line.users().get(model.ref.name, ())) or {
+    places = set(line.users.get(model.ref.name, ())) or {
         place for place, each in line.inspections() if each.inspector == model.inspector
     }
     if not places:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from linelens.errors import LinelensError
+from linelens.journal.opening import FILE_NAME
 from linelens.learning.comparison import Comparison, Difference, differ
 from linelens.learning.evidence import (
     SHADOW_PAIRS,
@@ -35,9 +36,9 @@ class _Tally:
     def catch_up(self, database: sqlite3.Connection, model: ModelRef) -> None:
         query = f"SELECT s.id, s.result, d.body, s.body {SHADOW_PAIRS} AND s.id > :last ORDER BY 1"
         rows = database.execute(query, {"sha256": model.sha256, "last": self.last_row})
-        for self.last_row, row, *bodies in rows:
+        for number, row, *bodies in rows:
             before, after = map(Verdict.model_validate_json, bodies)
-            self.frames += 1
+            self.last_row, self.frames = number, self.frames + 1
             if differ(before, after):
                 self.differing.append((row, after.inspection))
                 if after.outcome is Outcome.PASS:
@@ -45,7 +46,7 @@ class _Tally:
 
 
 @lru_cache(maxsize=16)
-def _tally(home: Path, sha256: str) -> _Tally:
+def _tally(home: Path, journal_file: int, sha256: str) -> _Tally:
     return _Tally()
 
 
@@ -53,7 +54,8 @@ def compare_shadow(home: Path, reference: str) -> Comparison:
     """`NAME@VERSION`, or `NAME` for the version that was last its shadow."""
     model, reviews = _shadow_of(Registry(home), reference), reviews_by_key(home)
     with _tallying, journal(home) as database:
-        (tally := _tally(home, model.sha256)).catch_up(database, model)
+        tally = _tally(home, (home / FILE_NAME).stat().st_ino, model.sha256)
+        tally.catch_up(database, model)
 
         def pair(key: Key) -> Difference | None:
             query = f"SELECT d.body, s.body {SHADOW_PAIRS} AND s.result = :row"

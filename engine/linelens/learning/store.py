@@ -7,7 +7,7 @@ from pathlib import Path
 
 from linelens.config.learning import KeptConfig
 from linelens.errors import LinelensError
-from linelens.journal.reviews import reviews_in_force
+from linelens.learning.evidence import reviewed_rows
 from linelens.learning.kept import (
     SHELVES,
     Kept,
@@ -34,6 +34,7 @@ class Store:
         self._home = home
         self._unfinished = kept_folder(home) / "unfinished"
         self._held = dict.fromkeys(SHELVES, 0)
+        self._reviewed: set[int] = set()
         for shelf in SHELVES:
             for row, path in kept_files(home, shelf):
                 with suppress(OSError):
@@ -46,30 +47,27 @@ class Store:
         """A frame takes no room from a later shelf, nor from a reviewed frame."""
         parts = as_parts(kept)
         size, budget = _on_disk(sum(map(len, parts))), self.config.budget_mb * MB
-        try:
-            if size > budget:
+        if size > budget:
+            return
+        if (lack := self._lack(size)) > 0:
+            self._shed(lack + _EXTRA_SHARE * budget, self._unreviewed(up_to=shelf))
+            if self._lack(size) > 0:
+                if shelf == "faults":
+                    warn_sparingly("no room is left to keep a frame", kept.station)
                 return
-            if (lack := self._lack(size)) > 0:
-                self._shed(lack + _EXTRA_SHARE * budget, self._unreviewed(up_to=shelf))
-                if self._lack(size) > 0:
-                    if shelf == "faults":
-                        warn_sparingly("no room is left to keep a frame", kept.station)
-                    return
-            self._write(kept_path(self._home, shelf, row), parts)
-            self._held[shelf] += size
-        except (OSError, LinelensError) as error:
-            warn_sparingly("cannot keep a frame", kept.station, cause=str(error))
+        self._write(kept_path(self._home, shelf, row), parts)
+        self._held[shelf] += size
 
     def trim(self) -> None:
         """After the budget was lowered, or others have filled the disk."""
-        with suppress(OSError, LinelensError):
+        with suppress(OSError):
             if any(self._held.values()) and (lack := self._lack(0)) > 0:
                 self._shed(lack, self._unreviewed())
                 self._shed(self._lack(0), self._oldest_first())
 
     def give_up(self, size: int) -> None:
         """Under a quota, the disk looks free though the journal can no longer write."""
-        with suppress(OSError, LinelensError):
+        with suppress(OSError):
             self._shed(size, self._unreviewed())
 
     def _lack(self, size: int) -> float:
@@ -101,11 +99,11 @@ class Store:
                 self._held[shelf] = 0
 
     def _unreviewed(self, up_to: Shelf = "faults") -> Iterator[tuple[Shelf, int, Path]]:
-        reviewed: set[int] | None = None
-        for shelf, row, path in self._oldest_first(up_to):
-            if reviewed is None:
-                reviewed = {review.result for review in reviews_in_force(self._home)}
-            if row not in reviewed:
+        for index, (shelf, row, path) in enumerate(self._oldest_first(up_to)):
+            if not index:
+                with suppress(LinelensError):  # A journal that cannot be read may need room most.
+                    self._reviewed = reviewed_rows(self._home)
+            if row not in self._reviewed:
                 yield shelf, row, path
 
     def _shed(self, size: float, files: Iterator[tuple[Shelf, int, Path]]) -> None:

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
 from linelens.errors import LinelensError, suggest
-from linelens.inspector import DatasetKind
+from linelens.inspector import DatasetKind, Inspector
 from linelens.journal.reviews import reviews_in_force
 from linelens.learning.line import Line, Place, read_line
 from linelens.registry import Record, StoredModel
@@ -29,8 +30,8 @@ def subjects(home: Path) -> list[Subject]:
     line = read_line(home)
     reviews = Counter((each.station, each.inspection) for each in reviews_in_force(home))
     found = []
-    for name, users in line.users().items():
-        kind = line.planner.plugins.inspector(next(iter(users.values())).inspector)
+    for name, users in line.users.items():
+        kind = _kind(line, name)
         registry, model = line.planner.registry, active_model(line, name)
         named = model and kind.learns_from == "classes"
         found.append(
@@ -40,7 +41,7 @@ def subjects(home: Path) -> list[Subject]:
                 inspections=list(users),
                 labels=model.open().manifest.labels if model and named else [],
                 learns_from=kind.learns_from,
-                why_not=None if kind.learns_from else cannot_learn(kind.name),
+                why_not=None if kind.learns_from else _cannot_learn(kind.name),
                 reviews=sum(reviews[each] for each in {(p.station, p.inspection) for p in users}),
                 record=registry.record(name) if registry.stamp(name) else None,
             )
@@ -50,29 +51,30 @@ def subjects(home: Path) -> list[Subject]:
 
 def active_model(line: Line, name: str) -> StoredModel | None:
     """Of a name that the line uses. Until the first retrain, that may be a shipped model."""
-    planner = line.planner
-    kind = planner.plugins.inspector(next(iter(line.users()[name].values())).inspector)
-    return find_model(kind, name if planner.registry.stamp(name) else None, planner.registry)
+    registry = line.planner.registry
+    return find_model(_kind(line, name), name if registry.stamp(name) else None, registry)
 
 
 def model_to_retrain(line: Line, name: str) -> str:
     """A station's name will do, if it has only one model."""
-    users = line.users()
+    users = line.users
+    here = [each for place, each in line.inspections() if place.station == name]
     own = [model for model, places in users.items() if any(p.station == name for p in places)]
-    if name not in users and len(own) == 1:
-        name = own[0]
-    if name in users:
-        inspectors = [each.inspector for each in users[name].values()]
-    else:
-        inspectors = [each.inspector for place, each in line.inspections() if place.station == name]
-    if own and name not in users:
-        raise LinelensError(f"{name} has several models; name one of {', '.join(own)}")
-    if not inspectors:
+    if name not in users and not own:
+        if here:
+            raise LinelensError(_cannot_learn(here[0].inspector))
         raise LinelensError(f"no station uses a model {name!r}; {suggest(name, users)}")
-    if not line.planner.plugins.inspector(inspectors[0]).learns_from:
-        raise LinelensError(cannot_learn(inspectors[0]))
-    return name
+    if name not in users and len(own) > 1:
+        raise LinelensError(f"{name} has several models; name one of {', '.join(own)}")
+    model = name if name in users else own[0]
+    if not (kind := _kind(line, model)).learns_from:
+        raise LinelensError(_cannot_learn(kind.name))
+    return model
 
 
-def cannot_learn(inspector: str) -> str:
+def _cannot_learn(inspector: str) -> str:
     return f"{inspector} cannot be retrained from reviews; use `linelens train` on a dataset"
+
+
+def _kind(line: Line, model: str) -> type[Inspector[Any, Any]]:
+    return line.planner.plugins.inspector(next(iter(line.users[model].values())).inspector)

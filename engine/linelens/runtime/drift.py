@@ -34,7 +34,8 @@ class Drifts:
             for station in take_resets(self._parts.home):
                 self._reset(station)
         drifting = self._drifting()
-        if due or drifting != self._told:
+        stopping = not self._parts.commands.taking
+        if due or stopping or drifting != self._told:
             for key, watch in self._watches.items():
                 if saved := watch.take_changes():
                     self._parts.notes.remember(_state_name(*key), saved)

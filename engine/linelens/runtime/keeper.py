@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from linelens.config.learning import KeptConfig
+from linelens.errors import describe
 from linelens.learning.backlog import Backlog
 from linelens.learning.kept import Kept, Shelf
 from linelens.learning.store import MB, Store
@@ -84,6 +85,9 @@ class Keeper:
                 store.give_up(_FOR_THE_JOURNAL)
             store.trim()
             for _ in range(len(self._backlog)):
-                store.put(*self._backlog.take())
+                try:
+                    store.put(*self._backlog.take())
+                except Exception as error:  # One odd frame must not end the keeping of all.
+                    warn_sparingly("cannot keep a frame", "", cause=describe(error))
             if not self._closing:
                 time.sleep(_WRITE_S)  # Many frames to one waking cost the loop less.
