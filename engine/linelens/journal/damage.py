@@ -21,11 +21,16 @@ class Connection(sqlite3.Connection):
         address = f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}"
         super().__init__(address, uri=True, isolation_level=None, check_same_thread=False)
         self.path = path
-        self.inode = _inode(path)
+        self.inode: int | None = None
+        with suppress(OSError):
+            self.inode = path.stat().st_ino
 
     @property
     def replaced(self) -> bool:
-        return _inode(self.path) != self.inode
+        try:
+            return self.path.stat().st_ino != self.inode
+        except OSError as error:
+            return isinstance(error, FileNotFoundError)
 
 
 def is_damage(error: Exception) -> bool:
@@ -60,10 +65,3 @@ def reported(database: Connection) -> str | None:
 
 def withdraw_report(home: Path) -> None:
     (home / _NOTE).unlink(missing_ok=True)
-
-
-def _inode(path: Path) -> int | None:
-    try:
-        return path.stat().st_ino
-    except OSError:
-        return None
