@@ -25,9 +25,9 @@ _PAGES, _PAIRS, _FRAMES, _WINDOW = 3, 9, 1500, 32
 _RATE, _SECONDS = 200, 20
 
 
-def _bench():
+def _bench(more: str = ""):
     config = f'stations.{STATION}.inspections.kind = {{inspector = "{INSPECTOR}", model = "parts"}}'
-    return bench_engine(config, {"parts": find_inspector(INSPECTOR).shipped_model})
+    return bench_engine(f"{config}\n{more}", {"parts": find_inspector(INSPECTOR).shipped_model})
 
 
 def _exposures():
@@ -47,8 +47,8 @@ def _open_pages(bench: Bench) -> Iterator[None]:
 
 def throughput() -> Iterator[Row]:
     """Runs with and without take turns, and each pair gives a ratio."""
-    shots = [({"expect": each.expect}, each.files[""]) for each in _exposures()]
-    with _bench() as bench:
+    shots = [[({"expect": each.expect}, each.files[""])] for each in _exposures()]
+    with _bench(f"stations.{STATION}.deadline_ms = 30000") as bench:
         (pid,) = re.findall(r'"key": "console", "process": (\d+)', bench.engine.log)
         console, engine = psutil.Process(int(pid)), psutil.Process(bench.engine.process.pid)
 

@@ -174,6 +174,26 @@ def test_nobody_hears_of_a_decision_that_the_journal_does_not_have(line):
     assert len(line.get(f"frames/{early}")["reviews"]) == ("reviews" in deciding.result())
 
 
+def test_a_changeover_is_recorded_however_it_is_asked_for(line):
+    line.inspect("tablet-lamp", recipe="fans")
+    line.command("recipe", station="tablet-lamp", recipe="default", by="mes")
+    assert told(line.get("changes")[:2], "by", "message") == [
+        ("mes, over the bus", "tablet-lamp is on default"),
+        ("a program, with a frame", "tablet-lamp is on fans"),
+    ]
+
+
+def test_text_that_is_not_unicode_is_refused(line):
+    review = f"frames/{line.frame('aoi')}/review", {"inspection": "kind", "action": "reject"}
+    cases = [(*review, key) for key in ("by", "label", "text", "inspection")]
+    for path, body, key in [*cases, ("stations/aoi/recipe", {}, "recipe")]:
+        text, headers = (
+            json.dumps({"by": "kim", **body, key: "\ud800"}),
+            {"content-type": "application/json"},
+        )
+        assert line.http.post(f"/api/{path}", content=text, headers=headers).status_code == 422
+
+
 def test_an_export_has_the_search_with_its_reviews_and_no_formula(line):
     line.decide(line.frame("aoi", expect=FAIL, serial="=1+1", id="é"), "accept")
     text = line.http.get("/api/export", params={"serial": "=1+1"}).content.decode("utf-8-sig")

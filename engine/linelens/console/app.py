@@ -1,5 +1,6 @@
 """The console's pages and API, put together."""
 
+import re
 import sqlite3
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,7 @@ from fastapi.responses import FileResponse, Response
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel
 from starlette.requests import ClientDisconnect
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from linelens.console.api import changes, frames, history, inspecting, line, models, probes, session
 from linelens.console.guard import Guard, refusal
@@ -19,6 +20,7 @@ from linelens.console.site import Site
 from linelens.errors import LinelensError
 
 _STATIC = Path(__file__).with_name("static")
+_INSPECT = re.compile("/api/stations/(?P<station>[^/]+)/inspect")
 
 
 class Refusal(BaseModel):
@@ -35,14 +37,27 @@ def make_app(site: Site) -> ASGIApp:
         redoc_url=None,
         responses={"4XX": {"model": Refusal}},
     )
-    for routes in (inspecting, line, frames, history, models, changes, probes, session):
+    inspect = inspecting.add(app, site)
+    for routes in (line, frames, history, models, changes, probes, session):
         routes.add(app, site)
     for path, page in ("/", "index.html"), ("/login", "login.html"):
         app.add_route(path, partial(_page, page), include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_STATIC))
     for kind in (LinelensError, RequestValidationError, sqlite3.Error, ClientDisconnect):
         app.add_exception_handler(kind, _refuse)
-    return Guard(app, site)
+
+    async def route(scope: Scope, receive: Receive, send: Send) -> None:
+        """Frames go straight to their endpoint: FastAPI's layers would cost more than it does."""
+        if scope["method"] != "POST" or not (found := _INSPECT.fullmatch(scope["path"])):
+            return await app(scope, receive, send)
+        request = Request({**scope, "path_params": found.groupdict()}, receive)
+        try:
+            response = await inspect(request)
+        except (Denied, ClientDisconnect) as error:
+            response = await _refuse(request, error)
+        return await response(scope, receive, send)
+
+    return Guard(route, site)
 
 
 async def _page(name: str, _: Request) -> Response:

@@ -40,6 +40,7 @@ class Inspect(NamedTuple):
     station: str
     header: bytes
     data: memoryview
+    user: str | None
 
 
 class Decide(NamedTuple):

@@ -11,6 +11,7 @@ from linelens.console.app import make_app
 from linelens.console.link import Link
 from linelens.console.protocol import Start
 from linelens.console.site import Site
+from linelens.tuning import tune_for_frames
 from linelens.workers.channel import Channel
 
 
@@ -38,7 +39,7 @@ async def _serve(start: Start, channel: Channel) -> None:
     listener = socket.socket(fileno=int(sys.argv[3]))
     listener.set_inheritable(False)
     site.index.start()
-    gc.freeze()
+    tune_for_frames()
     gc.enable()
     await asyncio.gather(server.serve([listener]), site.engine.keep_alive())
 

@@ -82,13 +82,8 @@ class Console(Companion):
     def _handle(self, request: protocol.Request, answer: Answer) -> None:
         commands = self.parts.commands
         match request:
-            case protocol.Inspect(station, header, data):
-                if not commands.taking:
-                    raise Refused("not-ready", "the engine is starting or stopping")
-                if station not in (stations := self.parts.floor.recipes):
-                    hint = suggest(station, stations)
-                    raise Refused("unknown-station", f"unknown station {station!r}; {hint}")
-                self.parts.accept(Delivery(station, header, data, Asker(answer, answer)))
+            case protocol.Inspect():
+                self._inspect(request, answer)
             case protocol.Look(seen):
                 answer(self._look(seen))
             case protocol.Decide():
@@ -98,6 +93,19 @@ class Console(Companion):
             case protocol.Record():
                 commands.record_change(*request)
                 self.parts.notes.once_written(partial(answer, None))
+
+    def _inspect(self, frame: protocol.Inspect, answer: Answer) -> None:
+        parts, name = self.parts, frame.station[:100]
+        if not parts.commands.taking:
+            raise Refused("not-ready", "the engine is starting or stopping")
+        if (recipes := parts.floor.recipes.get(name)) is None:
+            hint = suggest(name, parts.floor.recipes)
+            raise Refused("unknown-station", f"unknown station {name!r}; {hint}")
+        before = recipes.chosen
+        parts.accept(Delivery(name, frame.header, frame.data, Asker(answer, answer)))
+        if recipes.chosen != before:
+            by = f"{frame.user or 'a program'}, with a frame"
+            parts.commands.record_change(by, "recipe", f"{name} is on {recipes.chosen}")
 
     def _look(self, seen: Mapping[str, int]) -> protocol.Sight:
         parts, figures, scopes, glimpses = self.parts, {}, {}, {}

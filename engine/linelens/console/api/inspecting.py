@@ -3,6 +3,7 @@
 import json
 import os
 import sqlite3
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qsl
@@ -60,7 +61,7 @@ class Inspected(Result):
     verdicts: list[Verdict]
 
 
-def add(app: FastAPI, site: Site) -> None:
+def add(app: FastAPI, site: Site) -> Callable[[Request], Awaitable[Response]]:
     journal, bytes_at_once = connect(site.home, writing=False), 0
     assert journal is not None
 
@@ -88,7 +89,8 @@ def add(app: FastAPI, site: Site) -> None:
                         raise Denied("overrun", "too many bytes are waiting to be inspected")
             data = memoryview(b"".join(chunks))  # Of one chunk, that is no copy.
             chunks.clear()
-            result = await site.engine.ask(Inspect(station, json.dumps(header).encode(), data))
+            frame = Inspect(station, json.dumps(header).encode(), data, request.scope.get("user"))
+            result = await site.engine.ask(frame)
         finally:
             bytes_at_once -= size
         verdicts = []
@@ -97,6 +99,8 @@ def add(app: FastAPI, site: Site) -> None:
             verdicts = [body for (body,) in found]
         body = b'%b,"verdicts":[%b]}' % (result[:-1], b",".join(verdicts))
         return Response(body, media_type="application/json")
+
+    return inspect
 
 
 def _check_size(size: int) -> None:

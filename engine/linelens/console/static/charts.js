@@ -8,11 +8,14 @@ const MOST_REASONS = 8;
 function fitted(label, height, draw) {
   const chart = svg("svg", { class: "chart", height, role: "img", "aria-label": label });
   const holder = h("div", {}, chart);
-  new ResizeObserver(() => holder.clientWidth && fill(chart, draw(holder.clientWidth))).observe(holder);
+  new ResizeObserver(() => holder.clientWidth && fill(chart, draw(holder.clientWidth))).observe(
+    holder,
+  );
   return holder;
 }
 
-const scale = (low, high, from, to) => (value) => from + ((value - low) / (high - low || 1)) * (to - from);
+const scale = (low, high, from, to) => (value) =>
+  from + ((value - low) / (high - low || 1)) * (to - from);
 const text = (x, y, anchor, words) => svg("text", { x, y, "text-anchor": anchor }, words);
 const rule = (left, right, y, words) => [
   svg("line", { x1: left, x2: right, y1: y, y2: y, class: "rule" }),
@@ -21,7 +24,9 @@ const rule = (left, right, y, words) => [
 
 /** Broken where a value is missing. */
 function trace(points) {
-  const d = points.map((at, index) => (at ? `${points[index - 1] ? "L" : "M"}${at}h0` : "")).join("");
+  const d = points
+    .map((at, index) => (at ? `${points[index - 1] ? "L" : "M"}${at}h0` : ""))
+    .join("");
   return svg("path", { d, class: "trace" });
 }
 
@@ -37,7 +42,9 @@ export function yieldChart({ steps, step_s: step }) {
   return fitted("yield over time", 250, (width) => {
     const [left, right] = [52, width - 8];
     const across = (right - left) / steps.length;
-    const shares = steps.map((each) => (format.total(each) ? each.pass / format.total(each) : null));
+    const shares = steps.map((each) =>
+      format.total(each) ? each.pass / format.total(each) : null,
+    );
     const least = Math.min(...shares.filter((share) => share !== null));
     const floor = [0.98, 0.9, 0.8, 0.5].find((each) => least >= each) ?? 0;
     const most = Math.max(...steps.map(format.total));
@@ -47,8 +54,16 @@ export function yieldChart({ steps, step_s: step }) {
     const columns = steps.map((each, index) => {
       const [x, all] = [left + index * across, format.total(each)];
       const bar = (count, kind) =>
-        svg("rect", { x: x + across * 0.1, width: across * 0.8, y: 226 - height(count), height: height(count), class: kind });
-      const counts = ["pass", "fail", "review", "error"].map((outcome) => `${format.count(each[outcome])} ${outcome}`);
+        svg("rect", {
+          x: x + across * 0.1,
+          width: across * 0.8,
+          y: 226 - height(count),
+          height: height(count),
+          class: kind,
+        });
+      const counts = ["pass", "fail", "review", "error"].map(
+        (outcome) => `${format.count(each[outcome])} ${outcome}`,
+      );
       return svg(
         "g",
         { class: "step" },
@@ -61,11 +76,15 @@ export function yieldChart({ steps, step_s: step }) {
       );
     });
     return [
-      [floor, (floor + 1) / 2, 1].map((share) => rule(left, right, y(share), format.percent(share))),
+      [floor, (floor + 1) / 2, 1].map((share) =>
+        rule(left, right, y(share), format.percent(share)),
+      ),
       rule(left, right, 176, most.toLocaleString("en", { notation: "compact" })),
       text(left - 6, 222, "end", "0"),
       text(right, 171, "end", "frames; in white, those that did not pass"),
-      trace(shares.map((share, index) => share !== null && [left + (index + 0.5) * across, y(share)])),
+      trace(
+        shares.map((share, index) => share !== null && [left + (index + 0.5) * across, y(share)]),
+      ),
       columns,
     ];
   });
@@ -75,18 +94,23 @@ export function yieldChart({ steps, step_s: step }) {
 export function paretoChart(reasons, addressOf) {
   if (!reasons.length) return note("Every frame passed.");
   const sum = (some) => some.reduce((all, each) => all + each.count, 0);
-  const bars = reasons.slice(0, MOST_REASONS).map((each, index) =>
-    h(
-      `a.${each.outcome}`,
-      { href: addressOf(each), title: each.outcome },
-      h("span", {}, icon(each.outcome), each.reason),
-      h("span", {}, h("i", { style: { width: `${(100 * each.count) / reasons[0].count}%` } })),
-      h("b", {}, format.count(each.count)),
-      h("small", {}, format.percent(sum(reasons.slice(0, index + 1)) / sum(reasons))),
-    ),
-  );
+  const bars = reasons
+    .slice(0, MOST_REASONS)
+    .map((each, index) =>
+      h(
+        `a.${each.outcome}`,
+        { href: addressOf(each), title: each.outcome },
+        h("span", {}, icon(each.outcome), each.reason),
+        h("span", {}, h("i", { style: { width: `${(100 * each.count) / reasons[0].count}%` } })),
+        h("b", {}, format.count(each.count)),
+        h("small", {}, format.percent(sum(reasons.slice(0, index + 1)) / sum(reasons))),
+      ),
+    );
   const rest = reasons.slice(MOST_REASONS);
-  return [h("div.pareto", {}, bars), rest.length > 0 && note(`and ${format.count(sum(rest))} for ${rest.length} other reasons`)];
+  return [
+    h("div.pareto", {}, bars),
+    rest.length > 0 && note(`and ${format.count(sum(rest))} for ${rest.length} other reasons`),
+  ];
 }
 
 /** `points` are times and values; `range` is shared, so that units can be compared. */

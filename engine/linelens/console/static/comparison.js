@@ -4,8 +4,17 @@ import { address, chip, h, link, note, row, table } from "./dom.js";
 import * as format from "./format.js";
 import { deed } from "./verdicts.js";
 
-const RIGHT = { active: "the active model", candidate: "the shadow", both: "both", neither: "neither" };
-const said = (verdict) => [chip(verdict.outcome), " ", verdict.findings[0]?.text ?? verdict.findings[0]?.label];
+const RIGHT = {
+  active: "the active model",
+  candidate: "the shadow",
+  both: "both",
+  neither: "neither",
+};
+const said = (verdict) => [
+  chip(verdict.outcome),
+  " ",
+  verdict.findings[0]?.text ?? verdict.findings[0]?.label,
+];
 
 function difference({ result, before, after, review, right, escape }) {
   return row([
@@ -19,7 +28,8 @@ function difference({ result, before, after, review, right, escape }) {
 }
 
 export function comparison(found) {
-  const figure = (value, name, loud) => h("div", { class: loud && "loud" }, h("b", {}, value), h("span", {}, name));
+  const figure = (value, name, loud) =>
+    h("div", { class: loud && "loud" }, h("b", {}, value), h("span", {}, name));
   const of = (count) => `${format.count(count)} of ${format.count(found.reviewed)}`;
   return [
     h("h3", {}, `The shadow, ${found.candidate}`),
@@ -33,7 +43,10 @@ export function comparison(found) {
       figure(of(found.candidate_right), "reviewed: shadow right"),
     ),
     found.differences.length
-      ? table(["Frame", "Station", "Active", "Shadow", "Operator", "Right was"], found.differences.map(difference))
+      ? table(
+          ["Frame", "Station", "Active", "Shadow", "Operator", "Right was"],
+          found.differences.map(difference),
+        )
       : note(found.frames ? "It has agreed on every frame." : "It has seen no frame yet."),
   ];
 }

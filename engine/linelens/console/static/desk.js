@@ -10,7 +10,11 @@ import { deed, inForce, verdictDetails } from "./verdicts.js";
 // The second half of a double press must not decide a frame that nobody has seen.
 const GLANCE_MS = 200;
 const URGENCY = ["pass", "error", "fail", "review"];
-const folded = (label) => label.toLowerCase().replace(/[\s_-]+/g, " ").trim();
+const folded = (label) =>
+  label
+    .toLowerCase()
+    .replace(/[\s_-]+/g, " ")
+    .trim();
 
 export const keyed = (text, key, onclick, attributes) =>
   h("button", { onclick, ...attributes }, text, h("kbd", { "aria-hidden": "true" }, key));
@@ -24,15 +28,27 @@ export class Desk {
   /** `decided` is called with the frame and the inspection, after each decision. */
   constructor(decided, undo, signal) {
     Object.assign(this, { decided, undo });
-    [this.viewer, this.panel, this.actions] = ["div.viewer", "aside", "div.actions"].map((tag) => h(tag));
+    [this.viewer, this.panel, this.actions] = ["div.viewer", "aside", "div.actions"].map((tag) =>
+      h(tag),
+    );
     this.element = h("div.desk", {}, this.viewer, this.panel, this.actions);
     const zoom = (factor) => () => this.lens.change({ zoom: this.lens.zoom * factor });
     const marks = () => this.lens.change({ marks: !this.lens.marks });
-    const tools = [["Zoom in", "+", zoom(2)], ["Zoom out", "-", zoom(0.5)], ["Fit", "0", zoom(0)], ["Boxes", "B", marks]];
-    this.tools = h("div.tools", {}, tools.map((tool) => keyed(...tool)));
+    const tools = [
+      ["Zoom in", "+", zoom(2)],
+      ["Zoom out", "-", zoom(0.5)],
+      ["Fit", "0", zoom(0)],
+      ["Boxes", "B", marks],
+    ];
+    this.tools = h(
+      "div.tools",
+      {},
+      tools.map((tool) => keyed(...tool)),
+    );
     const press = (key) => () => this.element.querySelector(`[data-key="${key}"]`)?.click();
     const keys = Object.fromEntries([..."arlsu123456789"].map((key) => [key, press(key)]));
-    const step = (by) => () => this.choose(this.frame?.verdicts[this.frame.verdicts.indexOf(this.verdict) + by]);
+    const step = (by) => () =>
+      this.choose(this.frame?.verdicts[this.frame.verdicts.indexOf(this.verdict) + by]);
     for (const [, key, action] of tools) keys[key.toLowerCase()] = action;
     onKeys({ ...keys, "=": zoom(2), arrowdown: step(1), arrowup: step(-1) }, signal);
     this.loadModels();
@@ -76,7 +92,9 @@ export class Desk {
 
   get model() {
     const { station, inspection } = this.verdict;
-    return this.models.find((it) => it.inspections.some(([s, , i]) => s === station && i === inspection));
+    return this.models.find((it) =>
+      it.inspections.some(([s, , i]) => s === station && i === inspection),
+    );
   }
 
   /** Why this cannot be accepted. The engine refuses it too. */
@@ -93,7 +111,8 @@ export class Desk {
       await work();
     } catch (error) {
       toast(error.message, true);
-      if (error.reason === "conflict" && this.frame) await this.show(await get(`frames/${this.frame.row}`));
+      if (error.reason === "conflict" && this.frame)
+        await this.show(await get(`frames/${this.frame.row}`));
     } finally {
       this.lock(false);
     }
@@ -120,7 +139,9 @@ export class Desk {
   relabel(label) {
     const expected = this.verdict.expect.label;
     if (typeof expected === "string") {
-      return this.decide(folded(label) === folded(expected) && !this.barred ? "accept" : "reject", { label });
+      return this.decide(folded(label) === folded(expected) && !this.barred ? "accept" : "reject", {
+        label,
+      });
     }
     this.label = label === this.label ? undefined : label;
     this.render();
@@ -128,17 +149,42 @@ export class Desk {
 
   async askForTruth() {
     const isText = this.model?.learns_from === "text";
-    const value = isText ? this.verdict.findings.map((it) => it.text).filter(Boolean).join("|") : "";
-    const input = h("input", { name: "truth", value, list: "labels", required: true, autofocus: true, autocomplete: "off", autocapitalize: "off" });
+    const value = isText
+      ? this.verdict.findings
+          .map((it) => it.text)
+          .filter(Boolean)
+          .join("|")
+      : "";
+    const input = h("input", {
+      name: "truth",
+      value,
+      list: "labels",
+      required: true,
+      autofocus: true,
+      autocomplete: "off",
+      autocapitalize: "off",
+    });
     const content = [
-      h("label", {}, isText ? "What it truly reads, with | between lines" : "What it truly is, known or new", input),
-      h("datalist", { id: "labels" }, this.labels.map((label) => h("option", { value: label }))),
+      h(
+        "label",
+        {},
+        isText ? "What it truly reads, with | between lines" : "What it truly is, known or new",
+        input,
+      ),
+      h(
+        "datalist",
+        { id: "labels" },
+        this.labels.map((label) => h("option", { value: label })),
+      ),
     ];
     const choices = isText
       ? [["reject", "Reject", "fail"], ...(this.barred ? [] : [["accept", "Accept", "pass"]])]
       : [["label", "Relabel", "primary"]];
     const answer = await ask("Relabel", content, choices);
-    if (answer) await (isText ? this.decide(answer.choice, { text: answer.truth }) : this.relabel(answer.truth.trim()));
+    if (answer)
+      await (isText
+        ? this.decide(answer.choice, { text: answer.truth })
+        : this.relabel(answer.truth.trim()));
   }
 
   /** In an order that does not change from frame to frame, so that fingers can learn it. */
@@ -149,16 +195,36 @@ export class Desk {
 
   render() {
     const button = (text, key, onclick, kind, off) =>
-      keyed(text, key, onclick, { class: kind, "data-key": key.toLowerCase(), disabled: Boolean(this.busy || off) });
-    const undo = button("Undo", "U", () => this.guarded(() => this.undo.act(this)), "", !this.undo.possible(this));
-    if (!this.frame) return fill(this.panel), fill(this.actions, undo);
+      keyed(text, key, onclick, {
+        class: kind,
+        "data-key": key.toLowerCase(),
+        disabled: Boolean(this.busy || off),
+      });
+    const undo = button(
+      "Undo",
+      "U",
+      () => this.guarded(() => this.undo.act(this)),
+      "",
+      !this.undo.possible(this),
+    );
+    if (!this.frame) return (fill(this.panel), fill(this.actions, undo));
     const suffix = this.label ? ` as ${this.label}` : "";
     const labels = [...new Set([...this.labels, this.label].filter(Boolean))].map((label, index) =>
-      button(label, index < 9 ? `${index + 1}` : "", () => this.relabel(label), label === this.label && "chosen"),
+      button(
+        label,
+        index < 9 ? `${index + 1}` : "",
+        () => this.relabel(label),
+        label === this.label && "chosen",
+      ),
     );
     const last = this.model?.lastLabel;
     if (last) labels.push(button(`${last} again`, "S", () => this.relabel(last)));
-    fill(this.panel, this.heading(), this.frame.verdicts.map((it) => this.verdictCard(it)), this.barred && note(this.barred));
+    fill(
+      this.panel,
+      this.heading(),
+      this.frame.verdicts.map((it) => this.verdictCard(it)),
+      this.barred && note(this.barred),
+    );
     fill(
       this.actions,
       labels.length > 0 && h("div.labels", { role: "group", "aria-label": "Relabel as" }, labels),
@@ -171,7 +237,14 @@ export class Desk {
 
   heading() {
     const { station, serial, frame: id, site, attempt, recipe, decided_at: at } = this.verdict;
-    const facts = [station, recipe !== "default" && recipe, site, attempt && `attempt ${attempt}`, serial && id, format.time(at)];
+    const facts = [
+      station,
+      recipe !== "default" && recipe,
+      site,
+      attempt && `attempt ${attempt}`,
+      serial && id,
+      format.time(at),
+    ];
     return h(
       "div.heading",
       {},
@@ -182,7 +255,11 @@ export class Desk {
 
   verdictCard(verdict) {
     const chosen = this.frame.verdicts.length > 1 && verdict === this.verdict;
-    const attributes = { class: chosen && "chosen", "aria-label": verdict.inspection, onclick: () => verdict !== this.verdict && this.choose(verdict) };
+    const attributes = {
+      class: chosen && "chosen",
+      "aria-label": verdict.inspection,
+      onclick: () => verdict !== this.verdict && this.choose(verdict),
+    };
     return h("section.card.verdict", attributes, verdictDetails(this.frame, verdict));
   }
 }

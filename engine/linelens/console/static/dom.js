@@ -55,14 +55,29 @@ export const tags = (frame) => [
 ];
 
 export function table(headings, rows) {
-  const head = h("thead", {}, h("tr", {}, headings.map((text) => h("th", {}, text))));
+  const head = h(
+    "thead",
+    {},
+    h(
+      "tr",
+      {},
+      headings.map((text) => h("th", {}, text)),
+    ),
+  );
   return h("div.scrolls", {}, h("table", {}, head, h("tbody", {}, rows)));
 }
 
-export const row = (cells, attributes) => h("tr", attributes, cells.map((it) => h("td", {}, it)));
+export const row = (cells, attributes) =>
+  h(
+    "tr",
+    attributes,
+    cells.map((it) => h("td", {}, it)),
+  );
 
 export function select(name, choices, chosen, onchange) {
-  const options = choices.map(([value, text]) => h("option", { value, selected: value === chosen }, text));
+  const options = choices.map(([value, text]) =>
+    h("option", { value, selected: value === chosen }, text),
+  );
   return h("select", { name, onchange }, options);
 }
 
@@ -80,7 +95,13 @@ export function toast(text, warning = false) {
 export function ask(title, content, choices) {
   const buttons = choices.map(([value, text, kind]) => h(`button.${kind}`, { value }, text));
   const cancel = h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
-  const form = h("form", { method: "dialog" }, h("h2", {}, title), content, h("footer", {}, cancel, buttons));
+  const form = h(
+    "form",
+    { method: "dialog" },
+    h("h2", {}, title),
+    content,
+    h("footer", {}, cancel, buttons),
+  );
   const dialog = document.body.appendChild(h("dialog", {}, form));
   dialog.showModal();
   return new Promise((resolve) => {

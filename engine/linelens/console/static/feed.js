@@ -8,7 +8,12 @@ const listeners = new Set();
 let heard;
 
 /** `line` is the last that was heard; `lost` says why it is out of date. */
-export const feed = { line: null, lost: null, heardAt: null, first: new Promise((it) => (heard = it)) };
+export const feed = {
+  line: null,
+  lost: null,
+  heardAt: null,
+  first: new Promise((it) => (heard = it)),
+};
 
 export function follow(listener, signal) {
   listeners.add(listener);

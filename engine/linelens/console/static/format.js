@@ -9,7 +9,9 @@ export const model = (ref) => (ref ? `${ref.name}@${ref.version}` : "no model");
 export const percent = (share) => `${Math.floor(share * 1000 + 1e-9) / 10}%`;
 
 export function rate(perSecond) {
-  return perSecond >= 0.95 ? `${number(+perSecond.toFixed(1))}/s` : `${Math.round(perSecond * 60)}/min`;
+  return perSecond >= 0.95
+    ? `${number(+perSecond.toFixed(1))}/s`
+    : `${Math.round(perSecond * 60)}/min`;
 }
 
 export function milliseconds(value) {
@@ -17,7 +19,11 @@ export function milliseconds(value) {
 }
 
 export function duration(seconds) {
-  const [size, unit] = [[86400, "d"], [3600, "h"], [60, "min"]].find(([s]) => seconds >= s) ?? [1, "s"];
+  const [size, unit] = [
+    [86400, "d"],
+    [3600, "h"],
+    [60, "min"],
+  ].find(([s]) => seconds >= s) ?? [1, "s"];
   return `${Math.max(0, Math.floor(seconds / size))} ${unit}`;
 }
 

@@ -31,21 +31,40 @@ function figures(station, deadlineMs) {
 function headline(status, latest) {
   if (feed.lost) return ["none", "no data", "The engine cannot be heard"];
   const down = Object.values(status.sources).find((source) => !source.up);
-  if (!status.ready) return ["error", "not ready", down?.problem ?? "Frames would not be inspected"];
+  if (!status.ready)
+    return ["error", "not ready", down?.problem ?? "Frames would not be inspected"];
   if (!latest) return ["none", "waiting", "No frame yet"];
   const { result, serial, decided_at: at } = latest.verdicts[0];
   const age = feed.line.now - Date.parse(at) / 1000;
   const ago = age > RECENT_S && `${format.duration(age)} ago`;
   if (age > IDLE_S) return ["none", "idle", `Last: ${result.outcome}`, ago];
   const deciding = latest.verdicts.find((verdict) => verdict.reason === result.reason);
-  return [result.outcome, result.outcome, deciding?.summary || result.reason, [serial, ago].filter(Boolean).join(" · ")];
+  return [
+    result.outcome,
+    result.outcome,
+    deciding?.summary || result.reason,
+    [serial, ago].filter(Boolean).join(" · "),
+  ];
 }
 
 function makeTile(name) {
   const [head, warnings, picture, band, strip, numbers] = [
-    "header", "div.drift", "a.shot", "div.band", "div.strip", "div.figures",
+    "header",
+    "div.drift",
+    "a.shot",
+    "div.band",
+    "div.strip",
+    "div.figures",
   ].map((tag) => h(tag));
-  const element = h("article.tile", { "aria-label": name }, head, h("div.middle", {}, picture, numbers), strip, warnings, band);
+  const element = h(
+    "article.tile",
+    { "aria-label": name },
+    head,
+    h("div.middle", {}, picture, numbers),
+    strip,
+    warnings,
+    band,
+  );
   let [shown, headed, loading] = [null, "", false];
 
   /** The picture and its outcome change together. */
@@ -62,31 +81,57 @@ function makeTile(name) {
     const [kind, word, ...lines] = status ? headline(status, shown) : ["none", "gone"];
     band.className = `band ${kind}`;
     element.classList.toggle("stale", kind !== word);
-    fill(band, icon(kind), h("strong", {}, word), h("p", {}, lines.map((it) => it && h("span", {}, it))));
+    fill(
+      band,
+      icon(kind),
+      h("strong", {}, word),
+      h(
+        "p",
+        {},
+        lines.map((it) => it && h("span", {}, it)),
+      ),
+    );
   }
 
   function showHead(status, waiting) {
-    const models = Object.values(status.inspections).map((it) => it.model ? format.model(it.model) : it.inspector);
-    const about = [status.recipes.length > 1 && status.recipe, ...new Set(models)].filter(Boolean).join(" · ");
+    const models = Object.values(status.inspections).map((it) =>
+      it.model ? format.model(it.model) : it.inspector,
+    );
+    const about = [status.recipes.length > 1 && status.recipe, ...new Set(models)]
+      .filter(Boolean)
+      .join(" · ");
     fill(
       head,
       h("h2", {}, name),
       status.mode === "observe" && h("span.tag", {}, "only observes"),
       h("span.about", { title: about }, about),
-      waiting > 0 && link("review", { station: name }, h("span.count", {}, `${format.count(waiting)} to review`)),
+      waiting > 0 &&
+        link(
+          "review",
+          { station: name },
+          h("span.count", {}, `${format.count(waiting)} to review`),
+        ),
     );
-    fill(warnings, status.drift.map((it) => link("models", {}, h("b", {}, "Drift "), it.summary)));
+    fill(
+      warnings,
+      status.drift.map((it) => link("models", {}, h("b", {}, "Drift "), it.summary)),
+    );
   }
 
   function update() {
     const [station, status] = [feed.line.stations[name], feed.line.status.stations[name]];
     const { latest, waiting } = station;
-    const due = latest?.verdicts[0].id !== shown?.verdicts[0].id || picture.querySelector("[data-incomplete]");
+    const due =
+      latest?.verdicts[0].id !== shown?.verdicts[0].id ||
+      picture.querySelector("[data-incomplete]");
     if (latest && due && !loading && !feed.lost) load(latest);
     // A link that is replaced under a finger takes no tap.
     if (headed !== (headed = JSON.stringify([status, waiting]))) showHead(status, waiting);
     showBand();
-    fill(strip, station.recent.map((outcome) => h(`i.${outcome}`, {}, outcome !== "pass" && icon(outcome))));
+    fill(
+      strip,
+      station.recent.map((outcome) => h(`i.${outcome}`, {}, outcome !== "pass" && icon(outcome))),
+    );
     fill(numbers, figures(station, status.deadline_ms));
   }
 
@@ -96,10 +141,15 @@ function makeTile(name) {
 export function linePage(page, _, signal) {
   let tiles = [];
   follow(() => {
-    const names = Object.keys(feed.line.stations).filter((name) => name in feed.line.status.stations);
+    const names = Object.keys(feed.line.stations).filter(
+      (name) => name in feed.line.status.stations,
+    );
     if (names.join() !== tiles.map((tile) => tile.name).join()) {
       tiles = names.map(makeTile);
-      fill(page, tiles.map((tile) => tile.element));
+      fill(
+        page,
+        tiles.map((tile) => tile.element),
+      );
       page.style.setProperty("--columns", COLUMNS[names.length] ?? 4);
     }
     for (const tile of tiles) tile.update();

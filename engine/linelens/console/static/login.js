@@ -7,6 +7,9 @@ form.onsubmit = async (event) => {
     await post("login", Object.fromEntries(new FormData(form)));
     location.replace(`./${location.hash}`);
   } catch (error) {
-    Object.assign(form.querySelector("[role=alert]"), { hidden: false, textContent: error.message });
+    Object.assign(form.querySelector("[role=alert]"), {
+      hidden: false,
+      textContent: error.message,
+    });
   }
 };

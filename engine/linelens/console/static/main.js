@@ -36,7 +36,10 @@ function showHeader() {
   document.title = `${lost ? "NO CONNECTION" : engine} · linelens`;
   fill(find("#engine"), engine);
   fill(find("#waiting"), line.waiting > 0 && format.count(line.waiting));
-  fill(find("#problems"), problems.map((text) => h("li", {}, text))).hidden = !problems.length;
+  fill(
+    find("#problems"),
+    problems.map((text) => h("li", {}, text)),
+  ).hidden = !problems.length;
   find("#exposure").hidden = !gridStations().length;
 }
 

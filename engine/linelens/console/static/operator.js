@@ -12,8 +12,17 @@ async function show() {
 }
 
 async function askName() {
-  const input = h("input", { name: "name", required: true, maxlength: 64, pattern: ".*\\S.*", autofocus: true });
-  const content = [h("label", {}, "Your name", input), note("It is recorded with what you decide.")];
+  const input = h("input", {
+    name: "name",
+    required: true,
+    maxlength: 64,
+    pattern: ".*\\S.*",
+    autofocus: true,
+  });
+  const content = [
+    h("label", {}, "Your name", input),
+    note("It is recorded with what you decide."),
+  ];
   const answer = await ask("Who is at the console?", content, [["ok", "Go on", "primary"]]);
   if (answer) localStorage.operator = answer.name.trim();
   show();

@@ -26,7 +26,12 @@ function marksOn(view, verdicts) {
       return { box, outcome, caption, loud: outcome && outcome !== "pass" };
     });
     const { outcome, inspection: caption } = verdict;
-    const region = scope?.region && { box: scope.region, outcome, caption, loud: outcome !== "pass" };
+    const region = scope?.region && {
+      box: scope.region,
+      outcome,
+      caption,
+      loud: outcome !== "pass",
+    };
     return region && !boxes.length ? [region] : boxes;
   });
   return marks.sort((a, b) => Boolean(a.loud) - Boolean(b.loud));
@@ -68,12 +73,17 @@ function paint(canvas, { bitmap, framePixels, levels }, marks, lens) {
   const size = scale / framePixels;
   const placed = marks.map((mark) => {
     const [x, y, width, height] = mark.box.map((side) => side * size);
-    return { ...mark, box: [left + x, top + y, width, height], colour: COLOURS[mark.outcome] ?? INFORMS };
+    return {
+      ...mark,
+      box: [left + x, top + y, width, height],
+      colour: COLOURS[mark.outcome] ?? INFORMS,
+    };
   });
   for (const mark of placed) paintBox(pen, mark);
   const taken = [];
   for (const mark of placed.reverse()) {
-    if (mark.loud || marks.length <= MOST_CAPTIONS * lens.zoom ** 2) paintCaption(pen, mark, placed, taken);
+    if (mark.loud || marks.length <= MOST_CAPTIONS * lens.zoom ** 2)
+      paintCaption(pen, mark, placed, taken);
   }
 }
 
@@ -82,7 +92,10 @@ function paintBox(pen, { box: [x, y, width, height], colour, loud, outcome }) {
   const line = loud ? 3 : 1.25;
   const outline = [x - line, y - line, width + 2 * line, height + 2 * line];
   pen.setLineDash([]);
-  Object.assign(pen, { strokeStyle: outcome === "fail" ? "#fff" : "#000a", lineWidth: line + 2 }).strokeRect(...outline);
+  Object.assign(pen, {
+    strokeStyle: outcome === "fail" ? "#fff" : "#000a",
+    lineWidth: line + 2,
+  }).strokeRect(...outline);
   pen.setLineDash(outcome === "review" ? [8, 5] : []);
   Object.assign(pen, { strokeStyle: colour, lineWidth: line }).strokeRect(...outline);
 }
@@ -95,14 +108,21 @@ function paintCaption(pen, { box: [x, y, width, height], colour, caption }, mark
   const [text, high] = [caption.slice(0, 40), 20];
   const wide = pen.measureText(text).width + 10;
   const left = Math.max(0, Math.min(x - 3, across - wide));
-  const covers = (top, [l, t, w, h]) => left < l + w && l < left + wide && top < t + h && t < top + high;
+  const covers = (top, [l, t, w, h]) =>
+    left < l + w && l < left + wide && top < t + h && t < top + high;
   const tops = [y - high - 4, y + height + 4].filter((top) => top >= 0 && top + high <= down);
   const clear = tops.filter((top) => !marks.some((mark) => covers(top, mark.box)));
-  const top = [...clear, ...tops, Math.max(y, 0)].find((it) => !taken.some((box) => covers(it, box)));
+  const top = [...clear, ...tops, Math.max(y, 0)].find(
+    (it) => !taken.some((box) => covers(it, box)),
+  );
   if (top === undefined) return;
   taken.push([left, top, wide, high]);
   Object.assign(pen, { fillStyle: colour }).fillRect(left, top, wide, high);
-  Object.assign(pen, { fillStyle: "#000", textBaseline: "middle" }).fillText(text, left + 5, top + 11);
+  Object.assign(pen, { fillStyle: "#000", textBaseline: "middle" }).fillText(
+    text,
+    left + 5,
+    top + 11,
+  );
 }
 
 /** By wheel, double click, drag and pinch. */
@@ -115,7 +135,10 @@ function makeMovable(canvas, bitmap, lens) {
     lens.change({ zoom, x: x + (lens.x - x) * kept, y: y + (lens.y - y) * kept });
   };
   const pointers = new Map();
-  canvas.onwheel = (event) => (event.preventDefault(), zoomAt(event.deltaY < 0 ? 1.25 : 0.8, event));
+  canvas.onwheel = (event) => (
+    event.preventDefault(),
+    zoomAt(event.deltaY < 0 ? 1.25 : 0.8, event)
+  );
   canvas.ondblclick = (event) => (lens.zoom > 1 ? lens.change({ zoom: 1 }) : zoomAt(4, event));
   canvas.onpointerdown = (event) => {
     canvas.setPointerCapture(event.pointerId);
@@ -170,7 +193,9 @@ function figure(view, picture, marks, lens, movable) {
 export async function pictures({ row, views, verdicts }, lens) {
   const wanted = row === null ? [] : views;
   const small = lens ? undefined : true;
-  const found = await Promise.all(wanted.map((view) => fetchView(row, view, small).catch(() => undefined)));
+  const found = await Promise.all(
+    wanted.map((view) => fetchView(row, view, small).catch(() => undefined)),
+  );
   const figures = wanted.map((view, index) =>
     found[index]
       ? figure(view, found[index], marksOn(view, verdicts), lens ?? new Lens(), lens)
@@ -179,5 +204,10 @@ export async function pictures({ row, views, verdicts }, lens) {
   if (!figures.length) figures.push(h("figure.absent", {}, "No picture is kept of this frame"));
   const units = unitsOf(verdicts);
   const attributes = { "data-incomplete": found.includes(undefined) };
-  return h("div.pictures", attributes, figures, units.length > 0 && h("figure", {}, unitMap(units)));
+  return h(
+    "div.pictures",
+    attributes,
+    figures,
+    units.length > 0 && h("figure", {}, unitMap(units)),
+  );
 }

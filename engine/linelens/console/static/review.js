@@ -15,16 +15,21 @@ async function undo(frame, inspection) {
   const body = { inspection, action: "undo", revision: frame.reviews.length };
   const undone = await act(`frames/${frame.row}/review`, body);
   if (!undone) return frame;
-  const released = frame.outcome === "pass" && undone.outcome !== "pass" && !frame.verdicts[0].observed;
+  const released =
+    frame.outcome === "pass" && undone.outcome !== "pass" && !frame.verdicts[0].observed;
   const name = frame.result.serial || frame.result.frame;
-  toast(released ? `Undone. The line may have released ${name} already: fetch it back.` : "Undone", released);
+  toast(
+    released ? `Undone. The line may have released ${name} already: fetch it back.` : "Undone",
+    released,
+  );
   return undone;
 }
 
 export async function framePage(page, { row }, signal) {
   const undoing = {
     possible: ({ frame, verdict }) => frame && inForce(frame, verdict.inspection),
-    act: async ({ frame, verdict }) => show(await undo(frame, verdict.inspection), verdict.inspection),
+    act: async ({ frame, verdict }) =>
+      show(await undo(frame, verdict.inspection), verdict.inspection),
   };
   const desk = new Desk(show, undoing, signal);
 
@@ -62,7 +67,12 @@ export async function queuePage(page, { station = "", first = "oldest" }, signal
     if (rows.every((row) => skipped.includes(row))) skipped.length = 0;
     const row = rows.find((each) => !skipped.includes(each));
     if (row) await desk.show(await get(`frames/${row}`));
-    else desk.clear(icon("pass"), h("h2", {}, "Nothing waits for review"), note("New frames appear here."));
+    else
+      desk.clear(
+        icon("pass"),
+        h("h2", {}, "Nothing waits for review"),
+        note("New frames appear here."),
+      );
   }
 
   async function decided(frame, inspection) {
@@ -72,12 +82,26 @@ export async function queuePage(page, { station = "", first = "oldest" }, signal
 
   const move = (step) => () => desk.frame && desk.guarded(() => (step(), showNext()));
   const [back, skip] = [move(() => skipped.pop()), move(() => skipped.push(desk.frame.row))];
-  const narrow = ({ target }) => (location.hash = address("review", { station, first, [target.name]: target.value }));
-  const stations = [["", "All stations"], ...Object.keys(feed.line.stations).map((name) => [name, name])];
-  const orders = [["oldest", "Oldest first"], ["newest", "Newest first"]];
-  const choices = [select("station", stations, station, narrow), select("first", orders, first, narrow)];
+  const narrow = ({ target }) =>
+    (location.hash = address("review", { station, first, [target.name]: target.value }));
+  const stations = [
+    ["", "All stations"],
+    ...Object.keys(feed.line.stations).map((name) => [name, name]),
+  ];
+  const orders = [
+    ["oldest", "Oldest first"],
+    ["newest", "Newest first"],
+  ];
+  const choices = [
+    select("station", stations, station, narrow),
+    select("first", orders, first, narrow),
+  ];
   choices.forEach((choice, index) => (choice.ariaLabel = ["Station", "Order"][index]));
-  fill(page, h("div.bar", {}, counter, choices, keyed("Back", "←", back), keyed("Skip", "→", skip)), desk.element);
+  fill(
+    page,
+    h("div.bar", {}, counter, choices, keyed("Back", "←", back), keyed("Skip", "→", skip)),
+    desk.element,
+  );
   onKeys({ arrowleft: back, arrowright: skip }, signal);
 
   const look = async () => {

@@ -14,10 +14,16 @@ function unit({ ref, label, outcome, measurements: at }, radius) {
   const tilted = at.inclination_deg != null && (label === "tilted" || !loud);
   const figure = tilted ? `${at.inclination_deg.toFixed(2)}°` : loud ? label : "";
   const reach = 10 + 9 * Math.min(at.inclination_deg / FULL_ARROW_DEG, 1);
-  const arrow = { d: `M10 0H${reach}m-3 -2.5l3 2.5l-3 2.5`, transform: `rotate(${-at.azimuth_deg})` };
+  const arrow = {
+    d: `M10 0H${reach}m-3 -2.5l3 2.5l-3 2.5`,
+    transform: `rotate(${-at.azimuth_deg})`,
+  };
   return svg(
     "g",
-    { class: `unit ${outcome ?? "none"}`, transform: `translate(${at.x_mm} ${-at.y_mm}) scale(${radius / 10})` },
+    {
+      class: `unit ${outcome ?? "none"}`,
+      transform: `translate(${at.x_mm} ${-at.y_mm}) scale(${radius / 10})`,
+    },
     svg("title", {}, `${ref}: ${label}`),
     svg("circle", { r: 10 }),
     loud && tilted && svg("path", arrow),
