@@ -38,6 +38,8 @@ class Gauge:
         self._least_shift, self._both_ways = least_shift, both_ways
         self._learnt = sum(count for count, _, _ in baseline.kinds.values())
         self._latest: deque[tuple[str, float]] = deque()
+        self._totals = deque([0.0], _WINDOWS[-1] + 1)
+        """The running sum of their distances, as those were when they came."""
         self._unlooked = 0
 
     def add(self, kind: str, value: float) -> None:
@@ -46,13 +48,22 @@ class Gauge:
             self._learn(kind, value)
             return
         self._latest.append((kind, value))
+        self._totals.append(self._totals[-1] + value - known[1])
         if len(self._latest) > _WINDOWS[-1]:
             # Only a value that has had its time in the window, with no alarm, joins the baseline.
             self._learn(*self._latest.popleft())
         self._unlooked += 1
         if self._unlooked >= _BETWEEN_LOOKS and len(self._latest) >= _WINDOWS[0]:
             self._unlooked = 0
-            self._look()
+            if self.baseline.shift is not None or self._may_have_moved():
+                self._look()
+
+    def _may_have_moved(self) -> bool:
+        """A cheap test, which spares a steady line the exact one."""
+        totals = self._totals
+        sizes = (min(size, len(totals) - 1) for size in _WINDOWS)
+        largest = max(abs(totals[-1] - totals[-1 - size]) / size for size in sizes)
+        return largest > _CLEAR_SHARE * self._least_shift
 
     def _learn(self, kind: str, value: float) -> None:
         kinds = self.baseline.kinds

@@ -29,6 +29,8 @@ class Loaded(NamedTuple):
 
 class Inspected(NamedTuple):
     answers: Sequence[Sequence[Answer]]
+    took_s: float = 0
+    """In the worker, without the way there and back."""
 
 
 class Ended(NamedTuple):

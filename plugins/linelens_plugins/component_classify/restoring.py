@@ -61,7 +61,7 @@ def _restore_backbone(
         layer.weight /= length.view(-1, 1, 1, 1)
         if layer.bias is not None:
             layer.bias /= length
-        maps = inputs[0] / length.view(-1, 1, 1)
+        maps: Tensor = inputs[0] / length.view(-1, 1, 1)
         variance, mean = torch.var_mean(maps, (0, 2, 3))
         norm.running_mean, norm.running_var = mean, variance
         norm.weight.copy_(length * (variance + norm.eps).sqrt())
