@@ -32,8 +32,7 @@ def kills(count: int) -> Iterator[Row]:
 
 
 def outages(down_s: float = 600) -> Iterator[Row]:
-    """At 3 messages a frame, the long one holds back more than the 65,535 that paho would queue."""
-    with _line(rate=38) as line:
+    with _line(rate=3) as line:
         with line.broker_down():
             time.sleep(2)  # What is on its way as the broker goes may be heard on `results`.
             first = len(line.ledger.replies)

@@ -98,3 +98,15 @@ def test_a_leaking_worker_serves_until_its_successor_can_unless_it_cannot_wait(b
     assert len(bench.workers) == 2
     assert leaking.killed or isinstance(then, Ended)
     assert not bench.pool.missing_workers(bench.station.plan)
+
+
+def test_a_slow_disk_does_not_shrink_batches(bench):
+    station, sizes = bench.station, []
+    bench.send(*map(str, range(100, 500)))
+    for _ in range(8):
+        batch = station.take_batch({station.plan.id}, 1, 0.05, bench.now)
+        bench.now += 0.2  # The loop was in a commit.
+        answers = [[Answer({}, Report(outcome="pass"))]] * len(batch)
+        station.answer(batch, answers, bench.now, took_s=0.002 * len(batch))
+        sizes.append(len(batch))
+    assert sizes[-1] >= 20

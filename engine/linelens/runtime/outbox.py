@@ -12,8 +12,9 @@ from linelens.journal.store import Journal
 from linelens.log import warn_sparingly
 from linelens_contracts import Topics
 
-# A backlog goes out a little each turn, since the loop has deadlines to keep.
 _ROWS_PER_READ = 32
+# Of processor time for a backlog in one turn, since the loop has deadlines to keep.
+_BACKLOG_S = 0.01
 _MAX_UNJOURNALLED = 10_000
 
 
@@ -70,8 +71,10 @@ class Outbox:
         self.results.note_acknowledgements()
         self.notices.note_acknowledgements()
         try:
-            if self.results.published < journal.newest and has_room(now):
-                self._publish_results(now)
+            if self.results.published < journal.newest:
+                until = time.thread_time() + _BACKLOG_S
+                while has_room(now) and self._publish_results(now) and time.thread_time() < until:
+                    pass
             if self.notices.published < journal.newest_notice and has_room(now):
                 self._publish_notices()
             if self.results.published < journal.newest:
@@ -83,7 +86,8 @@ class Outbox:
                 break
             self._unjournalled.popleft()
 
-    def _publish_results(self, now: float) -> None:
+    def _publish_results(self, now: float) -> bool:
+        """Whether more can follow."""
         entries, self._fresh = self._fresh, []
         if not entries or entries[0][0] != self.results.published + 1:
             most = len(entries) + _ROWS_PER_READ  # More than come, or it would never catch up.
@@ -91,10 +95,11 @@ class Outbox:
         for row, entry in entries:
             this_run = row > self._newest_of_last_run
             if not (self._publisher.has_room(now) and self._publish(entry, this_run)):
-                return
+                return False
             self.results.advance(row)
         if not entries:  # They went with a damaged journal.
             self.results.advance(self._journal.newest)
+        return self.results.published < self._journal.newest
 
     def _publish_notices(self) -> None:
         notices = self._journal.notices_after(self.notices.published, _ROWS_PER_READ)

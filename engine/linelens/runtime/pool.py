@@ -174,9 +174,9 @@ class Pool:
 
     def _on_event(self, seat: Seat, event: Event) -> None:
         match event:
-            case Inspected(answers) if seat.batch:
+            case Inspected(answers, took_s) if seat.batch:
                 (station, frames), seat.batch = seat.batch, None
-                station.answer(frames, answers, time.monotonic())
+                station.answer(frames, answers, time.monotonic(), took_s)
             case Loaded(plan, problem):
                 seat.loading = None
                 if plan in self._wanted:

@@ -37,6 +37,8 @@ class Station:
         self._open_bytes = 0
         self._joined: OrderedDict[str, Frame] = OrderedDict()
         self._recent_costs: deque[float] = deque(maxlen=5)
+        self._recent_work: deque[float] = deque(maxlen=5)
+        """The worker's own part. Waits for the disk call for larger batches, not smaller."""
 
     @property
     def idle(self) -> bool:
@@ -121,7 +123,7 @@ class Station:
             return []
         size = 1
         if cost and not first.alone:
-            fitting = int(min((first.due_tick - now) / 2, turn_s) / cost)
+            fitting = int(min((first.due_tick - now) / 2, turn_s) / median_low(self._recent_work))
             fitting = min(fitting, _MAX_BATCH_BYTES * len(self._open) // (self._open_bytes + 1))
             size = max(1, min(fitting, _MAX_BATCH, -(-len(self._waiting) // workers)))
         followers = islice(self._waiting.values(), 1, size)
@@ -132,9 +134,15 @@ class Station:
         return batch
 
     def answer(
-        self, batch: Sequence[Frame], answers: Sequence[Sequence[Answer]], now: float
+        self,
+        batch: Sequence[Frame],
+        answers: Sequence[Sequence[Answer]],
+        now: float,
+        took_s: float = 0,
     ) -> None:
-        self._recent_costs.append((now - (batch[0].started_tick or now)) / len(batch))
+        away_s = now - (batch[0].started_tick or now)
+        self._recent_costs.append(away_s / len(batch))
+        self._recent_work.append((took_s or away_s) / len(batch))
         for frame, its_answers in zip(batch, answers, strict=True):
             if now >= frame.due_tick:
                 self._give_up(frame)

@@ -1,6 +1,7 @@
 """A worker process: inspects on its main thread, and loads models on another meanwhile."""
 
 import threading
+import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
@@ -48,7 +49,9 @@ class Server:
                 with self._gauge.charging(plan):
                     return self._handle(request)
             case Inspect(plan, jobs):
-                return Inspected(self._pipeline.run(self._plans[plan], jobs))
+                began = time.monotonic()
+                answers = self._pipeline.run(self._plans[plan], jobs)
+                return Inspected(answers, time.monotonic() - began)
             case Load(plan, steps):
                 self._loader.submit(self._load, plan, steps)
             case Unload(plan):
