@@ -58,7 +58,7 @@ class Shadows:
         if now >= self._look_at:
             self._look_at = now + _LOOK_S
             self._follow_registry()
-        if self._worker and self._batch and now > self._answer_by:
+        if self._worker and (not self._trials or (self._batch and now > self._answer_by)):
             self._stop()
         if self._trials and not self._worker and now >= self._start_at:
             self._start(now)

@@ -28,10 +28,8 @@ def restore(network: Network, labels: Sequence[str], start: Bundle, pictures: Te
     head = network.head.plain
     for old, label in enumerate(start.manifest.labels):
         if label in labels:
-            head.weight[labels.index(label)], head.bias[labels.index(label)] = (
-                weight[old],
-                bias[old],
-            )
+            new = labels.index(label)
+            head.weight[new], head.bias[new] = weight[old], bias[old]
 
 
 def _restore_backbone(
