@@ -13,7 +13,8 @@ import numpy as np
 
 from benchmarks.bench_engine import bench_engine
 from benchmarks.report import SHARED_DATA, Row
-from linelens.client import Subscription
+from linelens.bus.mqtt import new_client
+from linelens.client import Broker, Subscription
 from linelens.locating import Locator, NotLocated, Pose
 from linelens.locating.transforms import moved
 from linelens.named_files import NamedFile
@@ -58,21 +59,39 @@ def trigger() -> Iterator[Row]:
         """
         for name, (pixels, width, height) in cameras.items()
     )
-    filters = "linelens/verdicts/#", "linelens/results/#"
-    with _engine(stations, *filters) as (_, bus):
-        for name, (pixels, width, height) in cameras.items():
-            added = []
-            for number in range(TRIGGERS):
-                command = {"id": f"{name}-{number}", "command": "trigger", "station": name}
-                payload, sent = json.dumps(command).encode(), time.monotonic()
-                bus.publish("linelens/commands/e", payload)
-                verdict, result = bus.get(10), bus.get(10)
-                own_ms = json.loads(verdict.payload)["measurements"]["own_ms"]
-                added.append(1000 * (result.tick - sent) - own_ms)
-                time.sleep(0.005)
-            measured, _, p99 = _spread(added)
-            what = f"Added to capture and inspector, {width}×{height} {pixels}, {TRIGGERS} triggers"
-            yield Row(what, measured, "p99 under 5 ms", p99 < 5)
+    with bench_engine(stations) as bench:
+        took = {name: _trigger_ms(bench.broker.port, name) for name in cameras}
+        verdicts = map(json.loads, bench.engine.command("verdicts", "export").splitlines())
+        own_ms = {each["frame"]: each["measurements"]["own_ms"] for each in verdicts}
+    for name, (pixels, width, height) in cameras.items():
+        measured, _, p99 = _spread(ms - own_ms[frame] for frame, ms in took[name].items())
+        what = f"Added to capture and inspector, {width}×{height} {pixels}, {TRIGGERS} triggers"
+        yield Row(what, measured, "p99 under 5 ms", p99 < 5)
+
+
+def _trigger_ms(port: int, station: str) -> dict[str, float]:
+    """By frame, for a controller that listens to results on the thread that it triggers from."""
+    controller, heard, took = new_client(Broker("127.0.0.1", port)), [], {}
+    controller.on_subscribe = controller.on_message = lambda *_: heard.append(time.monotonic())
+
+    def next_heard() -> float:
+        for _ in range(100):
+            controller.loop(0.1)
+            if heard:
+                return heard.pop()
+        raise TimeoutError("the controller heard nothing")
+
+    controller.connect("127.0.0.1", port)
+    controller.subscribe(f"linelens/results/{station}", 1)
+    next_heard()
+    for frame in (f"{station}-{number}" for number in range(TRIGGERS)):
+        payload = json.dumps({"id": frame, "command": "trigger", "station": station})
+        sent = time.monotonic()
+        controller.publish("linelens/commands/e", payload, 1)
+        took[frame] = 1000 * (next_heard() - sent)
+        time.sleep(0.005)
+    controller.disconnect()
+    return took
 
 
 def hot_folder() -> Iterator[Row]:

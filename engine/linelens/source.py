@@ -30,6 +30,10 @@ class Feed(Protocol):
         """With no more frames than this unanswered, none waits behind another of them."""
 
     @property
+    def burst(self) -> int:
+        """So many keep the workers busy, and are still decided well within the deadline."""
+
+    @property
     def suffixes(self) -> frozenset[str]:
         """Of the files that the station's inspectors take, such as `.png`."""
 

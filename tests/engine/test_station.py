@@ -122,3 +122,20 @@ def test_a_full_queue_refuses_at_once_and_takes_frames_again_later(monkeypatch):
     station.answer(station.take_batch({station.plan.id}, 1, 0.05, 0), [PASS], 0)
     station.admit(FrameHeader(id="d"), Payload(bytes(10)), 0)
     assert reasons == ["overrun", "ok"]
+
+
+def test_frames_may_queue_only_while_every_recent_one_was_quick():
+    station = Station(plan(""), lambda *_: None)
+
+    def depth_after(seconds, count=1):
+        for _ in range(count):
+            station.admit(FrameHeader(id="f"), Payload(b""), 0)
+            station.answer(station.take_batch({station.plan.id}, 1, 1, 0), [PASS], seconds)
+        return station.depth
+
+    assert depth_after(0.01, 5) == 1
+    assert depth_after(0.01, 20) > 1
+    station.plan = plan("")
+    assert station.depth == 1
+    assert depth_after(0.01, 25) > 1
+    assert depth_after(0.2) == depth_after(0.01, 100) == 1

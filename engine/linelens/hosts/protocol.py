@@ -35,6 +35,7 @@ class Needs(NamedTuple):
     """By recipe; under None, those of the recipe in force."""
     suffixes: frozenset[str]
     capacity: int
+    depth: int
 
 
 class Take(NamedTuple):

@@ -47,6 +47,10 @@ class HostFeed:
         return self._needs.capacity
 
     @property
+    def burst(self) -> int:
+        return self._needs.capacity * self._needs.depth
+
+    @property
     def suffixes(self) -> frozenset[str]:
         return self._needs.suffixes
 

@@ -33,11 +33,11 @@ class SourceHost(Host):
         """The station takes its frames. Until then its process starts, but not the plugin."""
         self._recipes = recipes
         self._accept = accept
-        self._told_of: tuple[Plan, str | None] | None = None
+        self._told_of: tuple[Plan, str | None, int] | None = None
 
     def tick(self, now: float) -> None:
         super().tick(now)
-        current = self._recipes.station.plan, self.view
+        current = self._recipes.station.plan, self.view, self._recipes.station.depth
         if not self.taking:
             self._expect_word(None)
         elif self._child and self._told_of != current:
@@ -63,6 +63,7 @@ class SourceHost(Host):
             {name: plan.views - {ONLY_VIEW} for name, plan in plans.items()},
             frozenset().union(*(SUFFIXES[s.input] for p in plans.values() for s in p.steps)),
             recipes.pool.size,
+            recipes.station.depth,
         )
 
     def _hear(self, event: object) -> None:

@@ -17,6 +17,8 @@ MAX_OPEN_BYTES = 512 * 1024 * 1024
 MAX_VIEWS = 64
 _MAX_BATCH, _MAX_BATCH_BYTES = 64, 8 * 1024 * 1024
 
+_DEPTH, _ENOUGH_BATCHES = 6, 20
+
 Decide = Callable[[Frame, Sequence[Answer]], None]
 
 
@@ -39,6 +41,8 @@ class Station:
         self._recent_costs: deque[float] = deque(maxlen=5)
         self._recent_work: deque[float] = deque(maxlen=5)
         """The worker's own part. Waits for the disk call for larger batches, not smaller."""
+        self._past_work: deque[float] = deque(maxlen=200)
+        self._past_plan = plan
 
     @property
     def idle(self) -> bool:
@@ -54,6 +58,12 @@ class Station:
         waiting = len(self._waiting)
         cost = self._cost or self.plan.deadline_s
         return waiting < 16 and waiting * cost < self.plan.deadline_s / 4
+
+    @property
+    def depth(self) -> int:
+        """How many frames may wait for each worker, if all are as slow as the slowest of late."""
+        known = self._past_plan is self.plan and len(self._past_work) >= _ENOUGH_BATCHES
+        return _DEPTH if known and _DEPTH * max(self._past_work) < self.plan.deadline_s / 4 else 1
 
     @property
     def _cost(self) -> float | None:
@@ -143,6 +153,10 @@ class Station:
         away_s = now - (batch[0].started_tick or now)
         self._recent_costs.append(away_s / len(batch))
         self._recent_work.append((took_s or away_s) / len(batch))
+        if batch[0].plan is not self._past_plan:
+            self._past_plan = batch[0].plan
+            self._past_work.clear()
+        self._past_work.append(self._recent_work[-1])
         for frame, its_answers in zip(batch, answers, strict=True):
             if now >= frame.due_tick:
                 self._give_up(frame)

@@ -60,7 +60,8 @@ class Dispatcher:
     def _take_a_turn(self) -> float:
         """Returns how long there is nothing to do."""
         now, free = time.monotonic(), self._feed.capacity - self._unanswered
-        if free > 0 and self._turns and self._turns[0][0] <= now:
+        may_send = bool(self._turns) and self._unanswered < self._feed.burst
+        if may_send and self._turns[0][0] <= now:
             look_at, _, frame = heapq.heappop(self._turns)
             if frame in self._arrivals and self._arrivals[frame].look_at == look_at:
                 self._try(frame, self._arrivals.pop(frame), now)
@@ -69,7 +70,7 @@ class Dispatcher:
             arrival.files = {v: it for v, it in arrival.files.items() if self._is_fresh(*it)}
             self._try(frame, arrival, now)
         else:
-            return min(self._turns[0][0] - now, _IDLE_S) if self._turns and free > 0 else _IDLE_S
+            return min(self._turns[0][0] - now, _IDLE_S) if may_send else _IDLE_S
         return 0
 
     def _try(self, frame: str, arrival: Arrival, now: float) -> None:
