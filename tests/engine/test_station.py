@@ -130,7 +130,7 @@ def test_frames_may_queue_only_while_every_recent_one_was_quick():
     def depth_after(seconds, count=1):
         for _ in range(count):
             station.admit(FrameHeader(id="f"), Payload(b""), 0)
-            station.answer(station.take_batch({station.plan.id}, 1, 1, 0), [PASS], seconds)
+            station.answer(station.take_batch({station.plan.id}, 1, 1, 0), [PASS], 0, seconds)
         return station.depth
 
     assert depth_after(0.01, 5) == 1
