@@ -68,7 +68,7 @@ def test_review_then_retrain_shadow_promote_and_roll_back(line, visit, press, si
         line.frame(size, tinted(colour), {"label": label}, serial=f"{size}-{name}")
         for name, colour, label in PARTS
     ]
-    with visit(line, f"review?station={size}", operator=None) as page:
+    with visit(line, f"review?station={size}", operator=None, foreseen=["ERR_FAILED"]) as page:
         shows("new")
         press(page, "Relabel", "l")
         page.get_by_label("What it truly is").fill("blue")
@@ -86,6 +86,9 @@ def test_review_then_retrain_shadow_promote_and_roll_back(line, visit, press, si
         shows("wrong")
         press(page, "Accept", "a")
         shows("faded")
+        page.route("**/review", lambda route: route.abort(), times=1)
+        press(page, "Undo", "u")
+        expect(page.locator("#toast")).to_contain_text("cannot be reached")
         press(page, "Undo", "u")
         shows("wrong")
         expect(page.locator("#toast")).to_contain_text(f"may have released {size}-wrong")

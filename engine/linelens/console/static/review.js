@@ -48,8 +48,13 @@ export async function queuePage(page, { station = "", first = "oldest" }, signal
   const undoing = {
     possible: () => done.length > 0,
     act: async () => {
-      const [frame, inspection] = done.pop();
-      const undone = await undo(frame, inspection);
+      const [frame, inspection] = done.at(-1);
+      const undone = await undo(frame, inspection).catch((error) => {
+        if (error.reason !== "conflict") throw error;
+        toast(error.message, true);
+        return get(`frames/${frame.row}`);
+      });
+      done.pop(); // Only now, or trying again would undo the decision before it.
       for (const earlier of done) if (earlier[0].row === frame.row) earlier[0] = undone;
       await Promise.all([desk.show(undone), waiting()]);
     },
