@@ -68,7 +68,9 @@ def test_guessing_is_stopped_and_a_new_password_ends_sessions(tmp_path):
         headers = [(b"cookie", cookie.encode())]
         return HTTPConnection({"type": "http", "client": (address, 1), "headers": headers})
 
+    (tls_key := tmp_path / "console.key").write_text("the manual's name for the TLS key")
     first, reasons = login("old"), []
+    assert tls_key.read_bytes().startswith(b"the manual's")
     for guess in [*range(10), "old"]:
         with pytest.raises(Denied) as denied:
             first.check(visitor("one"), "anna", str(guess))

@@ -24,7 +24,7 @@ class Login:
         # Browsers share cookies among the ports of a host.
         self.cookie = f"linelens-{start.port}"
         self._passwords = start.passwords
-        self._key = _key(start.home / "console.key")
+        self._key = _key(start.home / "console-sessions.secret")
         self._failures: OrderedDict[str, deque[float]] = OrderedDict()
 
     def user(self, connection: HTTPConnection) -> str | None:
