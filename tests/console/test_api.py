@@ -68,12 +68,45 @@ def test_views_join_and_large_raw_pixels_arrive_whole(line):
         ("aoi/inspect?expect=[1]", 422, "a JSON object"),
         ("aoi/inspect?serial=1&serial=2", 422, "twice"),
         ("aoi/inspect?attempt=x", 200, '"code":4,"outcome":"error","reason":"bad-header"'),
+        (f"aoi/inspect?id={'x' * 300}", 200, "id: String should have at most"),
         ("watch/inspect", 200, '"reason":"observing","verdicts":[]'),
     ],
 )
 def test_a_post_that_is_amiss_is_never_a_pass(line, path, status, said):
     response = line.http.post(f"/api/stations/{path}", content=png())
     assert (response.status_code, said in response.text) == (status, True), response.text
+
+
+@pytest.mark.parametrize(
+    ("asked", "body", "status", "said"),
+    [
+        ("GET queue?station=aoj", None, 404, "did you mean 'aoi'"),
+        ("GET export?station=aoj", None, 404, "did you mean 'aoi'"),
+        ("GET queue?staton=aoi", None, 422, "staton: unknown key"),
+        ("GET stations/aoi/inspect", None, 405, "see /openapi.json"),
+        ("GET frame/1", None, 404, "see /openapi.json"),
+        ("POST frames/1/review", "{", 422, "Content-Type: application/json"),
+        ("POST stations/aoi/inspct", 70_000, 413, "STATION/inspect"),
+    ],
+)
+def test_an_ordinary_mistake_is_named(line, asked, body, status, said):
+    method, path = asked.split()
+    content = bytes(body) if isinstance(body, int) else body
+    form = {"content-type": "application/x-www-form-urlencoded"}  # As curl's -d has it.
+    response = line.http.request(method, f"/api/{path}", content=content, headers=form)
+    assert (response.status_code, said in response.json()["message"]) == (status, True)
+
+
+def test_a_label_that_was_undone_is_not_offered(line):
+    def offered():
+        return [label for model in line.get("models") for label in model["new_labels"]]
+
+    row = line.frame("desktop", png(), {"label": "red"})
+    line.decide(row, "reject", label="gren")
+    assert "gren" in offered()
+    line.decide(row, "undo")
+    line.decide(row, "reject")
+    assert "gren" not in offered()
 
 
 def test_a_form_an_empty_body_and_a_huge_one_are_named(line):

@@ -4,12 +4,14 @@ import re
 import sqlite3
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from fastapi import FastAPI, Request
+from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, Response
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel
+from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -36,6 +38,7 @@ def make_app(site: Site) -> ASGIApp:
         docs_url=None,  # Both of FastAPI's pages load their scripts from the internet.
         redoc_url=None,
         responses={"4XX": {"model": Refusal}},
+        dependencies=[Depends(site.check_station)],
     )
     inspect = inspecting.add(app, site)
     for routes in (line, frames, history, models, changes, probes, session):
@@ -43,7 +46,8 @@ def make_app(site: Site) -> ASGIApp:
     for path, page in ("/", "index.html"), ("/login", "login.html"):
         app.add_route(path, partial(_page, page), include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_STATIC))
-    for kind in (LinelensError, RequestValidationError, sqlite3.Error, ClientDisconnect):
+    refused = LinelensError, RequestValidationError, HTTPException, sqlite3.Error, ClientDisconnect
+    for kind in refused:
         app.add_exception_handler(kind, _refuse)
 
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
@@ -64,14 +68,26 @@ async def _page(name: str, _: Request) -> Response:
     return FileResponse(_STATIC / name)
 
 
-async def _refuse(_: Request, error: Exception) -> Response:
+async def _refuse(request: Request, error: Exception) -> Response:
     match error:
         case Denied():
             return refusal(error)
         case RequestValidationError():
-            faults = (f"{fault['loc'][-1]}: {fault['msg']}" for fault in error.errors())
-            return refusal(Denied("bad-request", "; ".join(faults)))
+            return refusal(Denied("bad-request", "; ".join(map(_explain, error.errors()))))
+        case HTTPException(status_code=404 | 405 as status):
+            reason = "not-found" if status == 404 else "wrong-method"
+            asked = f"{request.method} {request.scope['path'][:100]}"
+            return refusal(Denied(reason, f"there is no {asked}; see /openapi.json"))
+        case HTTPException():
+            return refusal(Denied("bad-request", error.detail))
         case sqlite3.Error():
             return refusal(Denied("journal-unavailable", f"cannot read the history: {error}"))
         case _:
             return refusal(Denied("refused", str(error)))
+
+
+def _explain(fault: dict[str, Any]) -> str:
+    if fault["loc"] == ("body",) or fault["type"] == "json_invalid":
+        return "send a JSON object, with the header Content-Type: application/json"
+    problem = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"]
+    return f"{fault['loc'][-1]}: {problem}"

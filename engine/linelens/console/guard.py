@@ -47,7 +47,8 @@ class Guard:
         if path.startswith("/api/") and _from_another_site(connection):
             raise Denied("other-site", "pages of other sites may not use the console")
         if not path.endswith("/inspect") and _has_a_large_body(connection):
-            raise Denied("too-large", f"give a Content-Length, of {_MAX_BODY_BYTES:,} at most")
+            most = f"a Content-Length, of {_MAX_BODY_BYTES:,} at most"
+            raise Denied("too-large", f"all but /api/stations/STATION/inspect need {most}")
         if self._login is None:
             if self._on_loopback or path not in _PROBES:
                 self._check_host(connection.headers.get("host", ""))

@@ -1,5 +1,7 @@
 """What every route of the console has at hand."""
 
+from asyncio import to_thread
+
 from fastapi import Request
 from pydantic import BaseModel, Field
 
@@ -8,6 +10,7 @@ from linelens.console.link import Denied, Link
 from linelens.console.live import Live
 from linelens.console.login import Login
 from linelens.console.protocol import Start
+from linelens.errors import suggest
 
 LAST_ROW = 2**63 - 1
 
@@ -32,3 +35,18 @@ class Site:
         if not body.by:
             raise Denied("bad-request", "by: give your name, which is recorded")
         return body.by
+
+    async def check_station(self, request: Request) -> None:
+        """A misspelt station would seem to have no fails, and nothing to review."""
+
+        def with_frames() -> set[str]:
+            with self.index.reading(fresh=False) as database:
+                return {name for (name,) in database.execute("SELECT station FROM kinds")}
+
+        name = request.query_params.get("station")
+        if not name or name in (known := await to_thread(with_frames)):
+            return
+        known.update((await self.live.sight()).stations)
+        if name not in known and not self.index.behind:
+            hint = suggest(name[:100], sorted(known))
+            raise Denied("unknown-station", f"unknown station {name[:100]!r}; {hint}")

@@ -30,6 +30,11 @@ class Frame(BaseModel):
     views: list[str] = Field(description="Those whose pictures are still there.")
 
 
+class Waiting(BaseModel, extra="forbid"):
+    station: str | None = None
+    first: Literal["oldest", "newest"] = "oldest"
+
+
 class Queue(BaseModel):
     count: int
     rows: list[int] = Field(description=f"The first {_QUEUE_PAGE}.")
@@ -50,7 +55,8 @@ def add(app: FastAPI, site: Site) -> None:
         return await to_thread(kept_views, site.home, row)
 
     @app.get("/api/queue", summary="The frames that wait for review")
-    def queue(station: str | None = None, first: Literal["oldest", "newest"] = "oldest") -> Queue:
+    def queue(wanted: Annotated[Waiting, Query()]) -> Queue:
+        station, first = wanted.station, wanted.first
         among = "FROM waiting WHERE " + ("station = :station" if station else "1")
         order = f"ORDER BY result {'DESC' if first == 'newest' else ''} LIMIT {_QUEUE_PAGE}"
         with site.index.reading() as database:

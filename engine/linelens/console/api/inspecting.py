@@ -95,7 +95,8 @@ def add(app: FastAPI, site: Site) -> Callable[[Request], Awaitable[Response]]:
             bytes_at_once -= size
         verdicts = []
         with suppress(sqlite3.Error):  # The result stands without them.
-            found = journal.execute(_VERDICTS, (header["id"], station, result)).fetchall()
+            name = json.loads(result)["frame"]  # An id that is unusable has been replaced.
+            found = journal.execute(_VERDICTS, (name, station, result)).fetchall()
             verdicts = [body for (body,) in found]
         body = b'%b,"verdicts":[%b]}' % (result[:-1], b",".join(verdicts))
         return Response(body, media_type="application/json")

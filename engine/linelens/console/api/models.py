@@ -9,7 +9,12 @@ from linelens.registry import Registry
 
 _GIVEN_LABELS = """
 SELECT DISTINCT station, inspection, json_extract(CAST(body AS TEXT), '$.label') AS label
-FROM (SELECT * FROM verdicts WHERE role = 'operator' ORDER BY id DESC LIMIT 1000)
+FROM (
+    -- The last word on each, so that a label which was mistyped and undone is not offered.
+    SELECT station, inspection, body, max(id)
+    FROM (SELECT * FROM verdicts WHERE role = 'operator' ORDER BY id DESC LIMIT 1000)
+    GROUP BY result, inspection
+)
 WHERE label IS NOT NULL ORDER BY label
 """
 
