@@ -1,6 +1,7 @@
 """The simulator's commands. They import what they need when they run, so help is quick."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -65,9 +66,12 @@ def play(
 
 
 def demo(
-    seconds: Annotated[float, typer.Option(min=1, help="How long the line runs.")] = 20,
+    seconds: Annotated[
+        float | None,
+        typer.Option(min=1, help="How long it runs: on a terminal until Ctrl-C, elsewhere 20."),
+    ] = None,
 ) -> None:
     """Run a simulated line on loopback, with a model swap on the way."""
     from linelens_sim.demo import run_demo
 
-    run_demo(seconds)
+    run_demo(seconds or (None if sys.stdin.isatty() and sys.stdout.isatty() else 20))

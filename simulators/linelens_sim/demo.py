@@ -23,6 +23,8 @@ from linelens_sim.versions import copy_as_new_version
 _SEED = 424242
 _ENGINE, _MODEL = "demo", "parts"
 _REPLY_S = 10
+_ROUND_S = 600  # With no end, the scores start afresh so often, since they keep every frame.
+_LATEST_SWAP_S = 7
 # Few pictures, since they are rendered while the engine starts.
 _STATIONS: dict[str, dict[str, Any]] = {
     "exposure": {"scene": "exposure-health", "rate": 2, "pictures": 10},
@@ -34,12 +36,15 @@ _STATIONS: dict[str, dict[str, Any]] = {
 _SWAPPED, _PUBLISHING = "feeder", "aoi"
 
 
-def run_demo(seconds: float) -> None:
+def run_demo(seconds: float | None) -> None:
+    """With no `seconds`, until it is interrupted."""
     console = Console(highlight=False)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.default_int_handler)
     publish = f"tcp://127.0.0.1:{free_port()}"
     stations = _STATIONS | {_PUBLISHING: _STATIONS[_PUBLISHING] | {"via": publish}}
-    scenario = validate(Scenario, {"seed": _SEED, "seconds": seconds, "stations": stations})
+    round_s = seconds or _ROUND_S
+    scenario = validate(Scenario, {"seed": _SEED, "seconds": round_s, "stations": stations})
     console.print("Starting a simulated line. One part in ten is bad.")
     with (
         tempfile.TemporaryDirectory(prefix="linelens-demo-") as folder,
@@ -50,18 +55,21 @@ def run_demo(seconds: float) -> None:
         player = Player(scenario, line.addresses)
         player.render()
         line.engine.wait_until_ready()
-        console.print(f"The console is at [bold]{line.console}[/] for {seconds:g} s (--seconds).")
-        console.print(f"Listen in: mosquitto_sub -p {line.port} -t 'linelens/results/#' -v")
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: player.stop())
-        swap = threading.Timer(seconds / 3, _promote, (console, line.url))
+        how_long = f"for {seconds:g} s (--seconds)" if seconds else "until Ctrl-C"
+        console.print(f"The console is at [bold]{line.console}[/] {how_long}.")
+        console.print(f"Listen in: mosquitto_sub -p {line.port} -t 'linelens/results/#' -v")
+        swap = threading.Timer(min(round_s / 3, _LATEST_SWAP_S), _promote, (console, line.url))
         swap.start()
         try:
-            card = play_live(console, player)
+            losses = play_live(console, player).total("losses")
+            while not (seconds or player.stopped):
+                losses += play_live(console, player).total("losses")
         finally:
             swap.cancel()
             swap.join()
-    if card.total("losses"):
+    if losses:
         raise LinelensError("some frames got no result")
 
 
@@ -82,6 +90,8 @@ def _config(publish: str) -> str:
     return f"""
         engine = "{_ENGINE}"
         commands.allow = ["promote"]
+        kept.budget_mb = 200
+        journal.budget_mb = 200
         stations.{_SWAPPED}.inspections.main.model = "{_MODEL}"
         stations.{_PUBLISHING}.subscribe = ["{publish}"]
     """ + "\n".join(inspections)

@@ -32,7 +32,7 @@ class Player:
         self._scenario = scenario
         self._addresses = addresses
         self._exposures: dict[str, Sequence[Exposure]] = {}
-        self._stopped = False
+        self.stopped = False
 
     def render(self, stations: Mapping[str, StationStatus] | None = None) -> None:
         """Render what is still to render. Before the engine runs, each scene must be named."""
@@ -83,14 +83,14 @@ class Player:
 
     def stop(self) -> None:
         """End the scenario early. What was sent is still scored."""
-        self._stopped = True
+        self.stopped = True
 
     def _run(self, cameras: Mapping[str, Camera]) -> Generator[None, None, None]:
         """Yields a few times a second, until every camera has ended."""
         with ThreadPoolExecutor(len(cameras)) as threads:
             try:
                 running = {threads.submit(self._run_one, *each) for each in cameras.items()}
-                while running and not self._stopped:
+                while running and not self.stopped:
                     ended, running = wait(running, _TICK_S)
                     for each in ended:
                         each.result()

@@ -1,5 +1,10 @@
+import os
 import re
+import signal
+import subprocess
+import sys
 from contextlib import closing
+from pathlib import Path
 
 from linelens.client import Subscription
 from linelens.jobs import Answer
@@ -20,6 +25,18 @@ def test_the_demo_runs_five_inspectors_swaps_a_model_and_loses_nothing(cli, home
     for inspector in ("char-ocr", "defect-verify", "assembly-detect", "exposure-health"):
         assert f"{inspector}@0" in done.stdout
     assert not home.exists()
+
+
+def test_on_a_terminal_the_demo_runs_until_ctrl_c():
+    screen, terminal = os.openpty()
+    command = [Path(sys.executable).with_name("linelens"), "demo"]
+    with subprocess.Popen(command, stdin=terminal, stdout=terminal) as demo:
+        os.close(terminal)
+        with os.fdopen(screen, errors="replace") as shown:
+            said = next(line for line in shown if "The console is at" in line)
+            demo.send_signal(signal.SIGINT)
+            assert any("0 lost" in line for line in shown)
+            assert ("until Ctrl-C" in said, demo.wait(120)) == (True, 0)
 
 
 def test_the_line_in_the_docs_works(tmp_path):
