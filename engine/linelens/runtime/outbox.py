@@ -52,6 +52,8 @@ class Outbox:
         self._topics = topics
         self._newest_of_last_run = journal.newest
         self._fresh: list[tuple[int, Entry]] = []
+        self._mark = 0, 0
+        """The newest notice and the newest result, at one moment."""
         self._unjournalled: deque[Entry] = deque(maxlen=_MAX_UNJOURNALLED)
 
     @property
@@ -102,7 +104,14 @@ class Outbox:
         return self.results.published < self._journal.newest
 
     def _publish_notices(self) -> None:
-        notices = self._journal.notices_after(self.notices.published, _ROWS_PER_READ)
+        """After the results before them: a disposition that overtook its verdict would be lost."""
+        journal, published = self._journal, self.notices.published
+        if published >= self._mark[0]:
+            self._mark = journal.newest_notice, journal.newest
+        last_notice, last_result = self._mark
+        if self.results.published < min(last_result, journal.newest):
+            return
+        notices = journal.notices_after(published, min(last_notice - published, _ROWS_PER_READ))
         for row, topic, body in notices:
             if not self._publisher.publish(topic, body):
                 return
