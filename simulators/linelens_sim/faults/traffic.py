@@ -35,6 +35,7 @@ class Sender(ABC):
         self._exposures, self._rate = load
         self._ledger = ledger
         self._rush_until = 0
+        self._online = True
         self._closed = False
         self._thread = threading.Thread(target=self._run, daemon=True)
 
@@ -78,7 +79,7 @@ class Sender(ABC):
         while not self._closed:
             rate, now = self._rate, time.monotonic()
             due = (rate and now >= due_at) or self.sent < self._rush_until
-            if due and self._unacknowledged < _MOST_UNACKNOWLEDGED:
+            if due and self._online and self._unacknowledged < _MOST_UNACKNOWLEDGED:
                 due_at = max(min(due_at, now), now - 0.1) + 1 / (rate or 1)
                 self._send_next()
             else:
@@ -130,6 +131,11 @@ class Publisher(Sender):
         self._acknowledgements: list[int] = []
         self._paho = Paho(CallbackAPIVersion.VERSION2)
         self._paho.on_publish = lambda _, __, packet, *___: self._acknowledgements.append(packet)
+        # paho lets a new message overtake those that it has yet to send again, which would be a
+        # gap in `seq`. By the time that a subscription is granted, it has sent them.
+        self._paho.on_connect = lambda *_: self._paho.subscribe("nothing")
+        self._paho.on_subscribe = lambda *_: setattr(self, "_online", True)
+        self._paho.on_disconnect = lambda *_: setattr(self, "_online", False)
         self._paho.reconnect_delay_set(1, 1)
         self._paho.connect("127.0.0.1", port)
         self._paho.loop_start()
