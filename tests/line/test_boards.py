@@ -94,3 +94,21 @@ def test_a_board_outlives_a_kill_and_hears_what_came_meanwhile(lines):
     (summary,) = summaries(here, "SN3", 1)
     assert (summary["outcome"], summary["missing"]) == ("fail", [])
     assert len(summaries(here, "SN1", 3)) == 3
+
+
+def test_a_reject_during_an_outage_reaches_the_other_engines_board(lines):
+    def outcomes():
+        with closing(sqlite3.connect(here.engine.home / "journal.sqlite")) as journal:
+            rows = journal.execute("SELECT body FROM notices ORDER BY id").fetchall()
+        notices = (json.loads(body) for (body,) in rows)
+        return [each["outcome"] for each in notices if each["serial"] == "SN7"]
+
+    here, there = lines
+    here.dealer.ask("spi", {"id": "before", "serial": "SN7"})
+    here.broker.stop()
+    for number in range(400):  # More than the outbox sends in one turn.
+        there.dealer.ask("aoi", {"id": f"backlog-{number}"})
+    assert there.inspect("aoi", serial="SN7")["outcome"] == "pass"
+    there.decide(there.get("history", serial="SN7")["frames"][0]["row"], "reject", "first")
+    here.broker.start()
+    eventually(lambda: outcomes() == ["pass", "fail"], 60)
