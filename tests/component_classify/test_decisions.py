@@ -1,8 +1,7 @@
 import pytest
 
-from linelens.sdk import BadExpectation, LinelensError
+from linelens.sdk import BadExpectation, LinelensError, find_label
 from linelens_plugins.component_classify.inspector import ExpectedPart
-from linelens.sdk import find_label
 
 LABELS = ["Red LED", "diode", "Not mounted"]
 
