@@ -56,7 +56,9 @@ class Pipeline:
         self._loaded = {key: each for key, each in self._loaded.items() if key in keys}
         self._locators = {key: each for key, each in self._locators.items() if key in layouts}
 
-    def run(self, steps: Sequence[Step], jobs: Sequence[Job]) -> list[list[Answer]]:
+    def run(
+        self, steps: Sequence[Step], jobs: Sequence[Job], batch_bytes: float = _CACHED_BYTES
+    ) -> list[list[Answer]]:
         """For each job, one answer per step. Whatever goes wrong is an answer too."""
         inspectors = {step.name: self._loaded[step.instance_key] for step in steps}
         locators = {s.region.layout: self._locators[s.region.layout] for s in steps if s.region}
@@ -64,7 +66,7 @@ class Pipeline:
         frames = (_Frame(job, locators).sharing_expectation(kinds) for job in jobs)
         answers: list[list[Answer]] = []
         while len(answers) < len(jobs):
-            taken = _run_step(steps[0], inspectors[steps[0].name], frames, _CACHED_BYTES)
+            taken = _run_step(steps[0], inspectors[steps[0].name], frames, batch_bytes)
             for step in steps[1:]:
                 _run_step(step, inspectors[step.name], taken)
             answers += [[frame.answers[step.name] for step in steps] for frame in taken]

@@ -15,7 +15,8 @@ import cv2
 from linelens.errors import LinelensError
 from linelens.tuning import tune_for_frames
 
-Item, Answer = TypeVar("Item"), TypeVar("Answer")
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
 
 _MOST_PROCESSES = 8
 _WORTH_SPREADING_S = 2

@@ -1,5 +1,6 @@
 """Runs an inspector that need not be installed, through the engine's own pipeline."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -34,7 +35,8 @@ class Bench:
         self.inspector = self._pipeline.load(self.step)
 
     def run(self, jobs: Sequence[Job]) -> list[Report]:
-        return [answer.report for (answer,) in self._pipeline.run([self.step], jobs)]
+        """As one batch, however large its pictures."""
+        return [answer.report for (answer,) in self._pipeline.run([self.step], jobs, math.inf)]
 
 
 def as_job(views: Mapping[str, Content], expect: Mapping[str, Any] | None) -> Job:
