@@ -1,6 +1,7 @@
 """The line, and the faults that can be done to it."""
 
 import random
+import socket
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -82,7 +83,10 @@ class FaultyLine(SimulatedLine):
     def broker_down(self) -> Iterator[None]:
         self._strike("broker down")
         self._broker.stop()
-        yield
+        with socket.socket() as placeholder:  # Or the system may give its port to another program.
+            placeholder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            placeholder.bind(("127.0.0.1", self._broker.port))
+            yield
         self._broker.start()
 
     @contextmanager

@@ -133,7 +133,7 @@ class Publisher(Sender):
         self._paho.on_publish = lambda _, __, packet, *___: self._acknowledgements.append(packet)
         # paho lets a new message overtake those that it has yet to send again, which would be a
         # gap in `seq`. By the time that a subscription is granted, it has sent them.
-        self._paho.on_connect = lambda *_: self._paho.subscribe("nothing")
+        self._paho.on_connect = self._subscribe
         self._paho.on_subscribe = lambda *_: setattr(self, "_online", True)
         self._paho.on_disconnect = lambda *_: setattr(self, "_online", False)
         self._paho.reconnect_delay_set(1, 1)
@@ -144,6 +144,9 @@ class Publisher(Sender):
         super().close()
         self._paho.disconnect()
         self._paho.loop_stop()
+
+    def _subscribe(self, *_: object) -> None:
+        self._paho.subscribe("nothing")
 
     @property
     def _unacknowledged(self) -> int:
