@@ -9,7 +9,7 @@ demo: .venv/.run
 	$(BIN)/linelens demo
 
 test: .venv/.train
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/.train
 	$(BIN)/ruff check

@@ -10,6 +10,7 @@ from support.docs import code_blocks
 def on_free_ports(config):
     addresses = (
         f'mqtt.embedded_port = {free_port()}\nzeromq.listen = "tcp://127.0.0.1:{free_port()}"'
+        f'\nconsole.listen = "127.0.0.1:{free_port()}"'
     )
     return f"{addresses}\n{config}"
 

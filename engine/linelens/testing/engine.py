@@ -18,7 +18,12 @@ _COMMAND = (sys.executable, "-P", "-m", "linelens")
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
+    """A connection is left lingering on it, so that for a minute nobody else is given it."""
+    with (
+        socket.create_server(("127.0.0.1", 0)) as probe,
+        socket.create_connection(probe.getsockname()),
+    ):
+        probe.accept()[0].close()
         return int(probe.getsockname()[1])
 
 
