@@ -9,7 +9,7 @@ import pytest
 import zmq
 
 from linelens.bus.tap import Tap
-from linelens.bus.zeromq import LARGE_BYTES, MAX_UNREAD_IF_LARGE, Listener, Subscriber
+from linelens.bus.zeromq import MAX_UNREAD, Listener, Subscriber
 from linelens.client import Frame, FramePublisher
 from linelens.loop import Loop
 from linelens.sdk import LinelensError
@@ -18,12 +18,12 @@ from linelens_contracts import Topics
 from linelens_contracts.wire import BadHeader, decode_header
 from support import eventually
 
-COUNT = 50
+COUNT, LARGE_BYTES = 6 * MAX_UNREAD, 2 << 20
 
 
 def test_what_the_engine_has_not_read_waits_at_the_sender():
     address, got = f"tcp://127.0.0.1:{free_port()}", []
-    data = b"x" * (LARGE_BYTES + 1)
+    data = b"x" * LARGE_BYTES
     with zmq.Context() as context, closing(Loop()) as loop, context.socket(zmq.DEALER) as sender:
         accept = lambda delivery: got.append(len(delivery.data))  # noqa: E731
         listener = Listener(context, address, loop, Topics(), accept, Tap(()), None, ())
@@ -38,7 +38,7 @@ def test_what_the_engine_has_not_read_waits_at_the_sender():
                 sent = sender.send_multipart([b"a", b"{}", data], copy=False, track=True)
             time.sleep(0.5)  # More time could only make it fail.
             grown = psutil.Process().memory_info().rss - before
-            assert not sent.done and grown < 3 * MAX_UNREAD_IF_LARGE * LARGE_BYTES
+            assert not sent.done and grown < 3 * MAX_UNREAD * LARGE_BYTES
             eventually(lambda: loop.turn(0.1) or got == [len(data)] * (1 + COUNT))
 
 

@@ -277,9 +277,13 @@ def test_a_req_socket_is_answered(line):
         assert json.loads(socket.recv_multipart()[1])["frame"] == "7"
 
 
-def test_a_frame_far_larger_than_the_socket_buffers_arrives_whole(line):
+def test_a_frame_far_larger_than_the_socket_buffers_arrives_whole_and_stalls_no_other(line):
+    other = line.client()
+    for _ in range(12):
+        other.inspect("a", png())
     result = line.client().inspect("a", np.full((3000, 4000, 3), 9, np.uint8))
     assert line.mqtt.verdict(result.frame)["measurements"] == {"level": 9}
+    assert other.inspect("a", png()).outcome == "pass"
 
 
 def test_send_and_watch_take_their_addresses_from_the_configuration(line, cli, tmp_path):

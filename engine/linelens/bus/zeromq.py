@@ -18,10 +18,9 @@ from linelens_contracts import Topics
 from linelens_contracts.wire import MAX_PAYLOAD_BYTES
 
 MAX_UNREAD_REPLIES = 10_000
-# Of one connection; the rest wait at the sender. ZeroMQ counts messages, whatever their size, and
-# with few unread, few small frames share a commit.
-MAX_UNREAD, MAX_UNREAD_IF_LARGE = MESSAGES_PER_TURN, 8
-LARGE_BYTES = 8 << 20
+# Of one connection, whatever their size; the rest wait at the sender. It must not change while
+# connections stand: ZeroMQ then takes some of them for full, and never reads them again.
+MAX_UNREAD = 32
 _REDIAL_S = 1
 # pyzmq's multipart calls take several times as long as their parts, most of it in flags.
 _NOW, _NOW_AND_MORE = int(zmq.NOBLOCK), int(zmq.NOBLOCK | zmq.SNDMORE)
@@ -110,10 +109,6 @@ class Inlet:
         for _ in range(MESSAGES_PER_TURN):
             if time.monotonic() > until or not (parts := receive_now(self._socket)):
                 return
-            if len(parts[-1]) > LARGE_BYTES:
-                # Each time, for it reaches only the connections that stand. It is never raised
-                # again, since that can stall one that is full.
-                self._socket.rcvhwm = MAX_UNREAD_IF_LARGE
             self._route(parts)
 
     def _route(self, parts: Sequence[memoryview]) -> None:
