@@ -55,8 +55,8 @@ def one_at_a_time(address: str, station: str, shots: Sequence[Shot], count: int)
 
 def through_the_broker(port: int, *load, count: int, window: int) -> float:
     """As `flat_out`, but until a subscriber at the broker has had every result."""
-    listen = ["mosquitto_sub", "-h", "127.0.0.1", "-p", port, "-q", 1, "-t", "linelens/results/#"]
-    command = map(str, [*listen, "-C", count, "-W", 120])
+    listen = ["mosquitto_sub", "-h", "127.0.0.1", "-p", port, "-q", 1, "--nodelay"]
+    command = map(str, [*listen, "-t", "linelens/results/#", "-C", count, "-W", 120])
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as subscriber:
         time.sleep(0.2)
         sending_s = count / flat_out(*load, count, window)

@@ -1,3 +1,4 @@
+import os
 import subprocess
 
 import pytest
@@ -5,6 +6,9 @@ from hypothesis import settings
 
 from support import LINELENS, PROBE_SITE, ROOT, missing
 from support.mosquitto import PROGRAM, Mosquitto
+
+# Training gives the same weights again only on one thread, and tests run side by side.
+os.environ["OMP_NUM_THREADS"] = "1"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -1,11 +1,7 @@
-from functools import cache
-
 import pytest
-import torch
 
 from linelens.loading import load_inspector
 from linelens.sdk import LinelensError, encode_picture, read_classes
-from linelens.training import cores
 from linelens_plugins.component_classify import plan
 from linelens_plugins.component_classify.inspector import ComponentClassify
 
@@ -46,17 +42,7 @@ def test_two_pictures_a_class_and_a_broken_file(make_dataset, tmp_path, capsys, 
     assert look(inspector, draw("blue")).outcome == "review"
 
 
-@pytest.fixture
-def one_thread(monkeypatch):
-    """As with OMP_NUM_THREADS=1. Otherwise the count follows the machine's load."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(1)
-    monkeypatch.setattr(cores, "_threads", cache(cores.Threads))
-    yield
-    torch.set_num_threads(before)
-
-
-def test_a_seed_gives_the_same_model_again(one_thread, make_dataset, tmp_path_factory):
+def test_a_seed_gives_the_same_model_again(make_dataset, tmp_path_factory):
     dataset = make_dataset(red=4, green=4)
     first, again, other = (
         train(dataset, tmp_path_factory.mktemp("bundle"), epochs=4, seed=seed).bundle.manifest.files

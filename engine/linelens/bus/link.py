@@ -102,7 +102,7 @@ class Link:
 
     def _attach(self, client: Client) -> None:
         if (opened := client.socket()) is None:
-            self._failed("it hung up")
+            self._failed(hang_up_hint(self._broker))
             return
         self._attached, self._descriptor = client, opened.fileno()
         self._decrypted = opened.pending if isinstance(opened, ssl.SSLSocket) else _nothing
