@@ -1,10 +1,14 @@
 import csv
 import io
 import json
+import time
 
 import pytest
 
+from linelens.config import Config
 from linelens.journal.store import Changes, Journal
+from linelens.runtime.boards import Boards
+from linelens.runtime.notes import Notes
 from support.journal import decision
 
 
@@ -35,3 +39,14 @@ def test_csv_keeps_a_senders_text_as_text(cli, journal):
 def test_with_no_journal_export_is_empty_and_makes_none(cli, home):
     done = cli("verdicts", "export")
     assert (done.returncode, done.stdout, home.exists()) == (0, "", False)
+
+
+def test_an_open_board_does_not_wait_longer_because_the_clock_was_set_back(journal):
+    journal.commit(Changes(rows={"boards": [("r", "SN1", 0, time.time() + 86_400, None)]}))
+    station = {"inspections": {"kind": {"inspector": "probe"}}}
+    config = Config(stations={"s": station}, routes={"r": {"stations": ["s"], "timeout_s": 60}})
+    boards = Boards(config, journal, notes := Notes(journal))
+    boards.configure(config)
+    boards.tick(time.monotonic() + 61, True)
+    ((_, _, summary, _),) = notes.rows["notices"]
+    assert json.loads(summary)["reason"] == "missing-report"

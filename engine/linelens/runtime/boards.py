@@ -43,6 +43,11 @@ class Boards:
         if elsewhere := [name for name in self._route_of if name not in config.stations]:
             log.info("expecting verdicts from other engines", stations=elsewhere)
         self.elsewhere = elsewhere
+        # The journal has them by the machine's clock, which may have been set back since.
+        for key, due in self._due.items():
+            if route := config.routes.get(key[0]):
+                self._due[key] = min(due, time.monotonic() + route.timeout_s)
+        self._next_due = 0
 
     def follow(self, news: Verdict | Disposition, station: str = "") -> None:
         """A disposition does not say which station it is of."""
