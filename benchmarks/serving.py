@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 
@@ -57,9 +59,8 @@ def large() -> Iterator[Row]:
 
 
 def whole_job() -> Iterator[Row]:
-    from benchmarks.paper_classifiers import resnet_for_serving
-
-    resnet_for_serving(resnet := scratch() / "resnet.onnx")
+    with ProcessPoolExecutor(1, get_context("spawn")) as apart:  # torch stays out of the sender.
+        apart.submit(_export_resnet, resnet := scratch() / "resnet.onnx").result()
     shots = [[({"expect": each.expect}, each.files[""])] for each in exposures()[:_PICTURES]]
     with bench_engine(SHIPPED) as bench, mlserver(SetUp(2, 0, 0), resnet, _jpegs()) as peer:
         ours, decoding, theirs = _in_turn(
@@ -125,6 +126,12 @@ def _sender(bench: Bench, shots: Sequence[load.Shot], window: int) -> Callable[[
 
 def _in_turn(*measures: Callable[[], float]) -> list[tuple[float, ...]]:
     return list(zip(*([each() for each in measures] for _ in range(ROUNDS)), strict=True))
+
+
+def _export_resnet(path: Path) -> None:
+    from benchmarks.paper_classifiers import resnet_for_serving
+
+    resnet_for_serving(path)
 
 
 def _jpegs() -> list[bytes]:

@@ -41,10 +41,22 @@ def onnx_session(model: bytes) -> InferenceSession:
     if chosen_device() == "cuda":
         return _cuda_session(model, options)
     options.log_severity_level = 4  # Failures are raised as well as logged.
+    _register_one_arena()
+    options.add_session_config_entry("session.use_env_allocators", "1")
     try:
         return onnxruntime.InferenceSession(model, options, [_CPU], enable_fallback=False)
     except Exception as error:  # onnxruntime's errors share no base class.
         raise LinelensError(f"not a usable ONNX model: {error}") from None
+
+
+@cache
+def _register_one_arena() -> None:
+    """Sessions run in turn, yet each would keep working memory of its own."""
+    import onnxruntime as ort
+
+    arena = ort.OrtAllocatorType.ORT_ARENA_ALLOCATOR
+    memory = ort.OrtMemoryInfo("Cpu", arena, 0, ort.OrtMemType.DEFAULT)
+    ort.create_and_register_allocator(memory, ort.OrtArenaCfg({}))
 
 
 def _cuda_session(model: bytes, options: SessionOptions) -> InferenceSession:

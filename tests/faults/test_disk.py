@@ -54,7 +54,9 @@ def test_kept_images_go_first_then_nothing_passes_until_there_is_room(line):
         results.append(line.dealer.ask("a", {"id": len(results), "expect": expect}, data))
         return results[-1]["reason"]
 
-    eventually(lambda: send(picture, outcome="fail") and kept_bytes(line.disk) > 3_000_000)
+    for _ in range(4):  # Less than is to be spare, so all of them must go.
+        send(picture, outcome="fail")
+    eventually(lambda: kept_bytes(line.disk) > 3_000_000)
     fill(line.disk)
     eventually(lambda: kept_bytes(line.disk) < 100_000)
     eventually(lambda: send() == "ok")
