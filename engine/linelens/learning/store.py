@@ -1,5 +1,6 @@
 """Writes kept frames within a budget, and gives the disk up before the journal needs it."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
@@ -84,6 +85,10 @@ class Store:
         try:
             with self._unfinished.open("wb") as file:
                 file.writelines(parts)
+                file.flush()
+                # Starts the writing now. Left to pile up, it would stall a commit half a minute on.
+                if hasattr(os, "posix_fadvise"):
+                    os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
             self._unfinished.replace(path)
         except OSError:
             self._unfinished.unlink(missing_ok=True)
