@@ -10,6 +10,7 @@ MODULES += ("serving", "interfaces", "growth", "endurance", "console", "learning
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # As in the `linelens` command.
     modules = {name: import_module(f"benchmarks.{name}") for name in MODULES}
     by_module = {name: module.sections() for name, module in modules.items()}
     by_module["long"] = {  # Only when asked for.

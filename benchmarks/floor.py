@@ -1,7 +1,6 @@
 """The rate of a bare loop on every core, which no server of the same work can beat."""
 
 import multiprocessing
-import os
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -24,7 +23,6 @@ Work = Callable[[object], object]
 
 class Floor:
     def __init__(self) -> None:
-        os.environ["OPENBLAS_NUM_THREADS"] = "1"  # As in a worker: its pool would only spin.
         self._pool = ProcessPoolExecutor(usable_cores(), multiprocessing.get_context("spawn"))
 
     def rate(self, make: Callable[[], Work], frames: Sequence, seconds: float) -> float:
