@@ -15,8 +15,7 @@ from linelens.jobs import Payload
 from linelens.loading import load_inspector
 from linelens.pictures import decode_file, decode_raw
 from linelens.sdk import Bundle, Sample, find_inspector
-from linelens.spreading import usable_cores
-from linelens.tuning import tune_for_frames
+from linelens.tuning import tune_for_frames, usable_cores
 
 Work = Callable[[object], object]
 

@@ -22,7 +22,7 @@ from benchmarks.cases import CASES, Case, Views
 from benchmarks.floor import Floor, inspector_work
 from benchmarks.report import LINELENS, Row, scratch
 from linelens.client import Client, Frame, Subscription
-from linelens.spreading import usable_cores
+from linelens.tuning import usable_cores
 
 SECONDS = 2
 LEAST_SHARE, FROM_MS = 0.85, 3

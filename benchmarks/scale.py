@@ -12,6 +12,7 @@ from statistics import mean, median
 import psutil
 
 from benchmarks.bench_engine import Bench, bench_engine
+from benchmarks.cases import INSPECTORS
 from benchmarks.report import Row, scratch
 from linelens.client import Client, Frame
 from linelens.jobs import Job, Payload
@@ -23,7 +24,6 @@ from linelens_contracts import Outcome
 from linelens_sim.exposures import Exposure, expose
 
 CLASSIFIER = "component-classify"
-_INSPECTORS = (CLASSIFIER, "defect-verify", "char-ocr", "assembly-detect", "exposure-health")
 _RATE, _SECONDS, _IDLE_S = 100, 5, 3
 _SEED = 990_008
 
@@ -45,7 +45,7 @@ def _exposures(inspector: str) -> list[Exposure]:
 
 def inspectors() -> Iterator[Row]:
     """Decoding and inspecting one frame at a time, as a worker does when it keeps up."""
-    for name in _INSPECTORS:
+    for name in INSPECTORS:
         kind, shots = find_inspector(name), _exposures(name)
         step = make_step(name, kind, find_model(kind, None, Registry(scratch())))
         pipeline = Pipeline(find_inspector)

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import cv2
 
 from linelens.errors import LinelensError
-from linelens.tuning import tune_for_frames
+from linelens.tuning import tune_for_frames, usable_cores
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -22,12 +22,6 @@ _MOST_PROCESSES = 8
 _WORTH_SPREADING_S = 2
 _SAMPLE_S, _CHUNK_S = 0.2, 0.1
 _work: Callable[[Any], Any]
-
-
-def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def spread(work: Callable[[Item], Answer], items: Sequence[Item]) -> Iterator[Answer]:

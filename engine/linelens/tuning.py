@@ -1,10 +1,17 @@
-"""Settings for a process that handles a stream of frames."""
+"""Fits a process that handles a stream of frames to its machine."""
 
 import ctypes
 import gc
+import os
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # From glibc's malloc.h.
 _REUSED_BYTES = 32 * 1024 * 1024
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def tune_for_frames() -> None:

@@ -6,13 +6,14 @@ from typing import Annotated
 
 import typer
 
+from linelens.cli.line import DEFAULT_CONFIG
 from linelens.cli.options import AsJson
 from linelens.cli.output import echo_table
 from linelens.errors import LinelensError
 
 
 def bench(
-    config: Annotated[Path, typer.Argument(help="The stations.")] = Path("linelens.toml"),
+    config: Annotated[Path, typer.Argument(help="The stations.")] = DEFAULT_CONFIG,
     frames: Annotated[
         list[str] | None,
         typer.Option(metavar="STATION=PATH", help="A station's own pictures; else simulated ones."),

@@ -1,15 +1,15 @@
 """`[workers]`."""
 
-import os
 import re
 
 from pydantic import BaseModel, Field, StrictBool, field_validator
 
+from linelens.tuning import usable_cores
+
 
 def _default_workers() -> int:
     """Two at least, so that one serves while another restarts."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(max(cores or 0, 2), 4)
+    return min(max(usable_cores(), 2), 4)
 
 
 class WorkersConfig(BaseModel):
