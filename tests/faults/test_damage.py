@@ -110,6 +110,7 @@ def test_an_engine_goes_on_through_damage_with_its_recipe_and_its_count(make_lin
     line = make_line(RECIPES)
     (drop := line.engine.folder / "drop").mkdir()
     path, book = line.engine.home / "journal.sqlite", line.engine.folder / "logbook"
+    book.touch()  # The sink may not have written by the time that it is read.
     line.start()
     first = line.dealer.ask("a", {"id": "first", "recipe": "second"})
     (drop / "old.png").write_bytes(png())
