@@ -1,14 +1,19 @@
 """Cables that are cut, and brokers that forget or hold much."""
 
+import json
+import os
 import socket
 from contextlib import closing
 from importlib.metadata import distributions, version
+from types import SimpleNamespace
 
 import psutil
+import zmq
 
 from linelens.bus.zeromq import MAX_UNREAD_REPLIES
-from linelens.client import Subscription
-from linelens.client.sender import MAX_WINDOW
+from linelens.client import Client, Frame, Subscription, sender
+from linelens.verdicts import make_result
+from linelens_contracts import Outcome
 from linelens_sim.faults import Cable
 from support import eventually, png
 from support.line import Publisher
@@ -75,8 +80,45 @@ def test_a_client_sends_at_once_and_outlives_rubbish_on_its_topic(mosquitto):
         assert [subscription.get(30).payload for _ in rubbish] == rubbish
 
 
+def test_a_message_larger_than_the_sockets_buffers_comes_whole_and_is_acknowledged(mosquitto):
+    large = os.urandom(20_000_000)
+    with Subscription(mosquitto.url, ["large"]) as subscription:
+        assert subscription.wait_until_connected(30)
+        assert subscription.publish("large", large)
+        assert subscription.get(60).payload == large
+        eventually(lambda: not subscription._client._out_messages)
+
+
+def test_a_client_sends_no_copy_while_earlier_frames_are_still_being_answered(monkeypatch):
+    monkeypatch.setattr(sender, "time", clock := SimpleNamespace(monotonic=lambda: clock.now))
+    with zmq.Context.instance().socket(zmq.ROUTER) as engine:
+        engine.linger, engine.rcvtimeo = 0, 30_000
+        port = engine.bind_to_random_port("tcp://127.0.0.1")
+        with Client(f"tcp://127.0.0.1:{port}") as client:
+            assert client.wait_until_connected(30)
+
+            def send(name, at):
+                clock.now = at
+                client.send(Frame("a", b"picture", id=name))
+
+            def arrived():
+                peer, _, header, _ = engine.recv_multipart()
+                return peer, json.loads(header)["id"]
+
+            send("first", at=0), send("second", at=0.1)
+            (peer, _), _ = arrived(), arrived()
+            clock.now, result = 1.4, make_result("first", None, 1, Outcome.PASS, "ok")
+            engine.send_multipart([peer, b"linelens/results/a", result.to_json()])
+            assert client.receive(30)
+            for now, name in (2.8, "third"), (3, "fourth"):
+                clock.now = now
+                assert not client.receive(0)
+                send(name, clock.now)
+            assert [arrived()[1] for _ in range(3)] == ["third", "second", "fourth"]
+
+
 def test_a_clients_window_fits_what_the_router_holds_for_it():
-    assert 4 * MAX_WINDOW <= MAX_UNREAD_REPLIES  # Each frame may be sent, and answered, again.
+    assert 4 * sender.MAX_WINDOW <= MAX_UNREAD_REPLIES  # A frame may be answered again.
 
 
 def test_the_libraries_are_those_that_work_on_a_server():

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 MAX_WINDOW = 1000
 _RESEND_S, _LONGEST_RESEND_S = 1.5, 6
+_SLOW_LINK_BYTES_A_SECOND = 10_000_000
 _CHECK_S = 0.01
 _REMEMBERED = 10_000
 
@@ -38,6 +39,7 @@ class NoResult(LinelensError, TimeoutError):
 class _Unanswered:
     frame: Frame
     give_up_at: float
+    sent_at: float = 0
     send_at: float = 0
     sendings: int = 0
 
@@ -68,6 +70,8 @@ class Client:
         self._content_by_result: OrderedDict[tuple[Key, int], int] = OrderedDict()
         self._abandoned: OrderedDict[Key, int] = OrderedDict()
         self._check_at = 0.0
+        self._progress = 0.0, 0.0
+        """When the frame of the latest result was sent, and when that result came."""
 
     @property
     def address(self) -> str:
@@ -147,9 +151,14 @@ class Client:
                     if waiting.sendings:
                         _remember(self._abandoned, key, _digest(waiting.frame))
                     raise self._no_result(*key)
-                if now >= waiting.send_at:
+                if now >= waiting.send_at and not self._is_in_line(waiting, now):
                     self._transmit(waiting, now)
         return message is not None
+
+    def _is_in_line(self, waiting: _Unanswered, now: float) -> bool:
+        """Earlier frames are still being answered. A copy would only lengthen the queue."""
+        sent_at, answered_at = self._progress
+        return sent_at < waiting.sent_at and now - answered_at < _RESEND_S
 
     def _no_result(self, station: str, frame: str) -> NoResult:
         cause = self._transport.explain_silence(station)
@@ -162,7 +171,9 @@ class Client:
         frame = waiting.frame
         if all(self._transport.send(frame.station, *message) for message in frame.messages):
             waiting.sendings += 1
-            waiting.send_at = now + min(_RESEND_S * waiting.sendings, _LONGEST_RESEND_S)
+            travel_s = sum(len(data) for _, data in frame.messages) / _SLOW_LINK_BYTES_A_SECOND
+            waiting.sent_at = now
+            waiting.send_at = now + travel_s + min(_RESEND_S * waiting.sendings, _LONGEST_RESEND_S)
 
     def _note(self, topic: str, payload: bytes) -> None:
         try:
@@ -178,6 +189,7 @@ class Client:
         if result.n and _remember(self._content_by_result, (key, result.n), content) != content:
             return
         self._abandoned.pop(key, None)
+        self._progress = waiting.sent_at, time.monotonic()
         del self._unanswered[key]
         self._answered.append((waiting.frame, result))
 
