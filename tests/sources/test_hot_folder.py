@@ -2,6 +2,8 @@ import os
 import shutil
 import sqlite3
 import time
+from concurrent.futures import Future
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -9,8 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linelens.sdk import encode_picture
-from linelens_plugins.sources.hot_folder import watching
+from linelens_plugins.sources.hot_folder import source, watching
+from linelens_plugins.sources.hot_folder.arrival import Place
 from linelens_plugins.sources.hot_folder.names import check_pattern, read_name
+from linelens_plugins.sources.hot_folder.settings import Settings
 from support import eventually, png
 from support.equipment import line_on_mosquitto, problem, result, station_status
 
@@ -192,6 +196,24 @@ def test_through_a_kill_each_file_is_inspected_once_and_stays(line):
     assert {each["outcome"] for each in burst} == {"pass"}
     assert len(verdicts) == before + len(names) + 1
     assert len(list(folder.glob("burst-*"))) == len(names)
+
+
+def test_large_files_wait_on_the_disk_however_many_the_workers_could_take(tmp_path, monkeypatch):
+    monkeypatch.setattr(source, "_UNANSWERED_BYTES", 3 * len(png()))
+    feed, answers = Mock(capacity=8, burst=48), [Future() for _ in range(5)]
+    feed.views.return_value, feed.is_marked.return_value = frozenset(), False
+    feed.send.side_effect = answers
+    settings = Settings(folder=tmp_path, settle_ms=0)
+    dispatcher = source.Dispatcher(Place(tmp_path, False, settings, feed, set()))
+    for number in range(5):
+        (file := tmp_path / f"{number}.png").write_bytes(png())
+        dispatcher._note_new([(watching.Stamp.of(file.stat()), file.name)])
+    for sent, answer in zip((3, 4, 5), answers, strict=False):
+        while not dispatcher._take_a_turn():
+            pass
+        assert feed.send.call_count == sent
+        answer.set_result(Mock(reason="ok"))
+        dispatcher._events.get()()
 
 
 def test_a_share_that_gives_no_events_is_listed(tmp_path, monkeypatch):

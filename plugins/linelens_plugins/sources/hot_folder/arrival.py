@@ -61,6 +61,10 @@ class Arrival:
     contents: list[str] = field(default_factory=list)
     """Marks by name and content, so that a file which is touched, copied or moved is known."""
 
+    @property
+    def size(self) -> int:
+        return sum(stamp.size for stamp, _ in self.files.values())
+
     def send(self, place: Place, now: float) -> Future[Result] | None:
         """None if it was inspected before, or has gone. Raises `NotYet` while it may change."""
         self._restat(place, now)

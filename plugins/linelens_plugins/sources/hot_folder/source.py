@@ -20,6 +20,8 @@ from linelens_plugins.sources.hot_folder.wholeness import is_local
 _IDLE_S = 0.25
 _HUNG_S = 60
 _REMEMBERED = 20_000
+# With one more frame of the largest size, a station can still hold it all.
+_UNANSWERED_BYTES = 250_000_000
 
 
 class HotFolder(Source[Settings]):
@@ -43,7 +45,7 @@ class Dispatcher:
         self._order = count()
         self._backlog: OrderedDict[str, Arrival] = OrderedDict()
         self._done: OrderedDict[str, Stamp] = OrderedDict()
-        self._unanswered = 0
+        self._unanswered = self._unanswered_bytes = 0
 
     def run(self) -> None:
         place = self._place
@@ -59,6 +61,8 @@ class Dispatcher:
 
     def _take_a_turn(self) -> float:
         """Returns how long there is nothing to do."""
+        if self._unanswered_bytes >= _UNANSWERED_BYTES:
+            return _IDLE_S
         now, free = time.monotonic(), self._feed.capacity - self._unanswered
         may_send = bool(self._turns) and self._unanswered < self._feed.burst
         if may_send and self._turns[0][0] <= now:
@@ -86,12 +90,14 @@ class Dispatcher:
             self._done.popitem(last=False)
         if answer:
             self._unanswered += 1
+            self._unanswered_bytes += arrival.size
             self._place.unanswered.update(arrival.contents)
             answered = partial(self._answered, frame, arrival, answer)
             answer.add_done_callback(lambda _: self._events.put(answered))
 
     def _answered(self, frame: str, arrival: Arrival, answer: Future[Result]) -> None:
         self._unanswered -= 1
+        self._unanswered_bytes -= arrival.size
         self._place.unanswered.difference_update(arrival.contents)
         if answer.result().reason == "journal-unavailable" and frame not in self._arrivals:
             self._queue(frame, arrival, time.monotonic() + self._place.settings.patience_s)
