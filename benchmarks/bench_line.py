@@ -3,18 +3,18 @@
 import gc
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from benchmarks.bench_engine import bench_engine
 from linelens.client import Client
 from linelens.sdk import find_inspector, find_scene
-from linelens.testing import EngineProcess, free_port
+from linelens.testing import EngineProcess
 from linelens_sim.camera import Camera
 from linelens_sim.controller import Controller
 from linelens_sim.exposures import Exposure, expose
-from linelens_sim.mosquitto import Mosquitto
 from linelens_sim.score import Score
 from linelens_sim.versions import copy_as_new_version
 
@@ -57,20 +57,17 @@ class Line:
 @contextmanager
 def running_line(versions: int = 1) -> Iterator[Line]:
     """All settings are the defaults."""
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        broker = stack.enter_context(Mosquitto(folder / "mosquitto"))
-        address = f"tcp://127.0.0.1:{free_port()}"
-        config = f"""
-            mqtt.url = "{broker.url}"
-            zeromq.listen = "{address}"
-            stations.{STATION}.inspections.kind = {{ inspector = "{INSPECTOR}", model = "parts" }}
-        """
-        engine = EngineProcess(folder, config)
-        shipped = find_inspector(INSPECTOR).shipped_model
-        for number in range(versions):
-            bundle = copy_as_new_version(shipped, folder / f"bundle-{number}", str(number))
-            engine.command("models", "add", bundle, "--name", "parts")
-        stack.enter_context(engine)
-        controller = stack.enter_context(closing(Controller(broker.url)))
-        yield Line(engine, address, broker.url, controller)
+    station = f'stations.{STATION}.inspections.k = {{ inspector = "{INSPECTOR}", model = "parts" }}'
+    shipped = find_inspector(INSPECTOR).shipped_model
+    with tempfile.TemporaryDirectory() as folder:
+        first, *later = (
+            copy_as_new_version(shipped, Path(folder, name), name)
+            for name in map(str, range(versions))
+        )
+        with (
+            bench_engine(station, {"parts": first}) as bench,
+            closing(Controller(bench.broker.url)) as controller,
+        ):
+            for bundle in later:
+                bench.engine.add_model("parts", bundle)
+            yield Line(bench.engine, bench.zeromq, bench.broker.url, controller)

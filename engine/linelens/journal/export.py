@@ -3,14 +3,11 @@
 import csv
 import json
 import re
-import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
 from pathlib import Path
 from typing import Any, TextIO
 
-from linelens.errors import LinelensError
-from linelens.journal.opening import connect
+from linelens.journal.opening import reading
 
 _PAGE = 1000
 # Also within a cell: a spreadsheet that is set to another separator starts a new cell there.
@@ -33,8 +30,6 @@ def stored_rows(
     home: Path, columns: str, station: str | None = None, serial: str | None = None
 ) -> Iterator[tuple[Any, ...]]:
     """Oldest first. By pages, since a reader that lingers would make the engine's log grow."""
-    if (database := connect(home, writing=False)) is None:
-        return
     wanted = {"role": "decision", "station": station, "serial": serial}
     filters = {column: value for column, value in wanted.items() if value is not None}
     query = (
@@ -42,14 +37,13 @@ def stored_rows(
         + "".join(f"AND {column} = ? " for column in filters)
         + f"ORDER BY id LIMIT {_PAGE}"
     )
-    try:
-        with closing(database):
-            after, (last,) = 0, database.execute("SELECT max(id) FROM verdicts").fetchone()
-            while page := database.execute(query, (after, last, *filters.values())).fetchall():
-                yield from (row[1:] for row in page)
-                after = page[-1][0]
-    except sqlite3.Error as error:
-        raise LinelensError(f"cannot read the journal in {home}: {error}") from None
+    with reading(home) as database:
+        if database is None:
+            return
+        after, (last,) = 0, database.execute("SELECT max(id) FROM verdicts").fetchone()
+        while page := database.execute(query, (after, last, *filters.values())).fetchall():
+            yield from (row[1:] for row in page)
+            after = page[-1][0]
 
 
 def write_csv(verdicts: Iterable[bytes], out: TextIO, more_columns: Sequence[str] = ()) -> None:

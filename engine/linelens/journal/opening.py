@@ -1,6 +1,8 @@
 """Opens the journal, and brings it to the present format."""
 
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from linelens.errors import LinelensError
@@ -24,6 +26,19 @@ def connect(home: Path, writing: bool) -> Connection | None:
         return database if format_of(database) else None
     except (sqlite3.Error, UnicodeDecodeError) as error:
         raise LinelensError(f"cannot open the journal {path}: {error}") from None
+
+
+@contextmanager
+def reading(home: Path) -> Iterator[Connection | None]:
+    """For a command's look at the journal. Any fault of the file is a `LinelensError`."""
+    database = connect(home, writing=False)
+    try:
+        yield database
+    except sqlite3.Error as error:
+        raise LinelensError(f"cannot read the journal in {home}: {error}") from None
+    finally:
+        if database:
+            database.close()
 
 
 def format_of(database: Connection) -> int:

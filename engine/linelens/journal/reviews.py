@@ -1,13 +1,11 @@
 """What operators decided. Each decision is a row beside the verdict, and so is its undoing."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from linelens.errors import LinelensError
-from linelens.journal.opening import connect
+from linelens.journal.opening import reading
 from linelens_contracts import Outcome, Result, Verdict
 from linelens_contracts.verdict import Message, Timestamp
 
@@ -68,7 +66,7 @@ class Case(NamedTuple):
 
 
 def read_case(home: Path, result: int) -> Case | None:
-    with _reading(home) as database:
+    with reading(home) as database:
         return Case.read(database, result) if database else None
 
 
@@ -78,18 +76,6 @@ def reviews_in_force(home: Path, station: str | None = None) -> list[Review]:
         "SELECT body FROM verdicts WHERE role = 'operator' AND (?1 IS NULL OR station = ?1)"
         " ORDER BY +result, id"
     )
-    with _reading(home) as database:
+    with reading(home) as database:
         rows = database.execute(query, (station,)).fetchall() if database else []
     return in_force(Review.model_validate_json(body) for (body,) in rows)
-
-
-@contextmanager
-def _reading(home: Path) -> Iterator[sqlite3.Connection | None]:
-    database = connect(home, writing=False)
-    try:
-        yield database
-    except sqlite3.Error as error:
-        raise LinelensError(f"cannot read the journal in {home}: {error}") from None
-    finally:
-        if database:
-            database.close()

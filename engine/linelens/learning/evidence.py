@@ -3,11 +3,11 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from linelens.errors import LinelensError
-from linelens.journal.opening import FILE_NAME, connect
+from linelens.journal.opening import FILE_NAME, reading
 from linelens.journal.reviews import Review, reviews_in_force
 from linelens.learning.line import learning_folder, write_whole
 from linelens.registry import Registry
@@ -67,13 +67,10 @@ def note_replay(home: Path, model: ModelRef, waved: Mapping[Key, Outcome]) -> No
 
 @contextmanager
 def journal(home: Path) -> Iterator[sqlite3.Connection]:
-    if (database := connect(home, writing=False)) is None:
-        raise LinelensError(f"{home} has no journal yet: `linelens run` on it first")
-    try:
-        with closing(database):
-            yield database
-    except sqlite3.Error as error:
-        raise LinelensError(f"cannot read the journal in {home}: {error}") from None
+    with reading(home) as database:
+        if database is None:
+            raise LinelensError(f"{home} has no journal yet: `linelens run` on it first")
+        yield database
 
 
 def decisions(database: sqlite3.Connection, row: int) -> dict[str, Verdict]:

@@ -1,10 +1,7 @@
 """Runs candidates on decided frames, on a worker that gets only the time that is left over."""
 
-import os
-import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -59,7 +56,7 @@ class Shadows:
             self._look_at = now + _LOOK_S
             self._follow_registry()
         if self._worker and (not self._trials or (self._batch and now > self._answer_by)):
-            self._stop()
+            self.close()
         if self._trials and not self._worker and now >= self._start_at:
             self._start(now)
         self._give_work()
@@ -67,6 +64,7 @@ class Shadows:
     def close(self) -> None:
         if self._worker:
             self._worker.kill()
+        self._worker, self._batch = None, []
 
     def _follow_registry(self) -> None:
         stations = self._parts.floor.recipes.values()
@@ -82,20 +80,15 @@ class Shadows:
             except LinelensError as error:
                 log.error("cannot follow a shadow", cause=str(error))
         if wanted != {plan: trial.steps for plan, trial in self._trials.items()}:
-            self._stop()
+            self.close()
             self._trials = {plan: replace(plan, steps=steps) for plan, steps in wanted.items()}
             self._start_at = 0
             log.info("shadows", models=[str(s.model_ref) for it in wanted.values() for s in it])
 
     def _start(self, now: float) -> None:
         self._start_at = now + _RESTART_S
-
-        def on_event(event: Event) -> None:
-            if worker is self._worker:
-                self._hear(event)
-
         try:
-            worker = ChildProcess(self._parts.loop, "linelens.workers.serve", on_event)
+            worker = ChildProcess(self._parts.loop, "linelens.workers.serve", self._hear)
         except OSError as error:
             log.error("cannot start the shadow's worker", cause=str(error))
             return
@@ -103,13 +96,6 @@ class Shadows:
         self._worker, self._loading = worker, len(self._trials)
         for trial in self._trials.values():
             worker.send(Load(trial.id, trial.steps))
-
-    def _stop(self) -> None:
-        """With no waiting: at its priority, even its end may take long. The loop will reap it."""
-        if self._worker:
-            with suppress(OSError):
-                os.kill(self._worker.pid, signal.SIGKILL)
-        self._worker, self._batch = None, []
 
     def _hear(self, event: Event) -> None:
         match event:
