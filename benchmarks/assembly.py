@@ -4,12 +4,14 @@ import csv
 import json
 import os
 import subprocess
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import cycle
+from itertools import cycle, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import cv2
 import numpy as np
 
 from benchmarks import assembly_simulated as simulated
@@ -17,7 +19,7 @@ from benchmarks import assembly_tools as tools
 from benchmarks.ocr_tools import share
 from benchmarks.peers import environment
 from benchmarks.report import SHARED_DATA, Row
-from linelens.sdk import Outcome
+from linelens.sdk import Outcome, read_picture
 from linelens_plugins.assembly_detect.evaluation import auroc
 
 Sections = dict[str, Callable[[], Iterator[Row]]]
@@ -91,6 +93,7 @@ def real_boxes(name: str) -> Iterator[Row]:
         yield Row("mAP50", f"{map50:.1%}", "95%", map50 >= 0.95)
         if (dataset / "boards.csv").exists():
             yield from one_of_each(dataset, model)
+            yield from out_of_view(dataset, model)
 
 
 def one_of_each(dataset: Path, model: Path) -> Iterator[Row]:
@@ -105,3 +108,23 @@ def one_of_each(dataset: Path, model: Path) -> Iterator[Row]:
                 passed.append(report.outcome is Outcome.PASS)
     yield Row("Missing parts named", share(sum(named), len(named)), "all", all(named))
     yield Row("Complete boards that pass", share(sum(passed), len(passed)), "all", all(passed))
+
+
+def out_of_view(dataset: Path, model: Path) -> Iterator[Row]:
+    """Complete boards, cut from each side. Only the parts that are left in view are expected."""
+    inspect, passed = tools.inspector(model), {lost: list[bool]() for lost in (0.1, 0.25, 0.5)}
+    for file, turns in product(sorted(dataset.glob("images/test/*golden*")), range(4)):
+        photo = read_picture(file)
+        yellow = np.rot90(photo[..., 0].astype(int) - photo[..., 2] > 60, turns).astype(np.uint8)
+        pieces = cv2.connectedComponentsWithStats(yellow)[2][1:]
+        left, _, width, _, _ = pieces[pieces[:, cv2.CC_STAT_AREA].argmax()]
+        for lost, own in passed.items():
+            cropped = np.rot90(photo, turns)[:, (cut := round(left + lost * width)) :]
+            slid = np.pad(cropped, ((0, 0), (0, cut), (0, 0)), "edge")
+            for each in (cropped, slid):
+                picture = np.ascontiguousarray(np.rot90(each, -turns))
+                seen = Counter(part.label for part in inspect(picture).findings)
+                own.append(bool(seen) and inspect(picture, seen).outcome is Outcome.PASS)
+    for lost, own in passed.items():
+        title = f"Boards {lost:.0%} out of the picture that pass"
+        yield Row(title, share(sum(own), len(own)), "0", not any(own))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 
-from linelens.sdk import encode_picture
+from linelens.sdk import encode_picture, read_picture
 from linelens_plugins.assembly_detect.learning import anchors
 
 
@@ -43,16 +43,17 @@ def test_an_anchor_goes_to_the_finest_head_whose_every_field_encloses_it():
 
 
 @pytest.mark.timeout(600)
-def test_train_learns_new_classes_from_yolo_boxes(cli, tmp_path):
+def test_train_learns_new_classes_and_their_board_from_yolo_boxes(cli, tmp_path):
     rng, root = np.random.default_rng(0), tmp_path / "set"
     for split, count in (("train", 20), ("test", 6)):
         (root / split).mkdir(parents=True)
         for number in range(count):
-            picture, lines = rng.integers(70, 90, (160, 320, 3), np.uint8), []
+            picture, lines = rng.integers(70, 90, (192, 352, 3), np.uint8), []
+            picture[16:-16, 16:-16, 1] += 60
             for kind, colour in enumerate(((220, 40, 40), (240, 220, 60))):
-                x, y = rng.integers(30, 130, 2) + np.array([160 * kind, 0])
+                x, y = rng.integers(30, 130, 2) + np.array([160 * kind + 16, 16])
                 cv2.rectangle(picture, (x - 20, y - 20, 40, 40), colour, cv2.FILLED)
-                lines.append(f"{kind} {x / 320} {y / 160} {40 / 320} {40 / 160}")
+                lines.append(f"{kind} {x / 352} {y / 192} {40 / 352} {40 / 192}")
             (root / split / f"{number}.png").write_bytes(encode_picture(picture, ".png"))
             (root / split / f"{number}.txt").write_text("\n".join(lines))
     (root / "classes.txt").write_text("relay\nfuse\n")
@@ -61,3 +62,11 @@ def test_train_learns_new_classes_from_yolo_boxes(cli, tmp_path):
     scores = json.loads(cli("eval", "assembly-detect", root, "--model", "m", "--json").stdout)
     assert (scores["count"], set(scores["ap50"])) == (6, {"fuse", "relay"})
     assert scores["map50"] > 0.9
+
+    whole = read_picture(root / "test" / "0.png")
+    (tmp_path / "cut.png").write_bytes(encode_picture(whole[18:], ".png"))
+    files = (root / "test" / "0.png", tmp_path / "cut.png")
+    done = cli("inspect", "assembly-detect", *files, "--model=m", "--expect=fuse=1", "--json")
+    reasons = {each["frame"]: each["reason"] for each in map(json.loads, done.stdout.splitlines())}
+    assert reasons["cut"] == "cut-off"
+    assert reasons["0"] == "ok"

@@ -7,6 +7,7 @@ import pytest
 from linelens.sdk import LinelensError, encode_picture, read_picture
 from linelens.testing.inspectors import Bench, as_job
 from linelens_plugins.assembly_detect.inspector import AssemblyDetect
+from linelens_plugins.assembly_detect.teaching.locating import make_template
 from linelens_sim.dataset import render
 from linelens_sim.scenes.boards import BoardScene
 
@@ -18,11 +19,18 @@ def moved(picture, degrees=0, zoom=1, right=0):
     return cv2.warpAffine(picture, matrix, (width, height), borderMode=cv2.BORDER_REPLICATE)
 
 
-def teach(folder, pictures):
+def as_file(picture, quality):
+    """A JPEG, or with no quality a PNG."""
+    kind = (".jpg", [cv2.IMWRITE_JPEG_QUALITY, quality]) if quality else (".png", [])
+    return cv2.imencode(kind[0], picture[..., ::-1], kind[1])[1].tobytes()
+
+
+def teach(folder, pictures, quality=90):
     (folder / "good").mkdir()
     (folder / "model").mkdir()
     for number, picture in enumerate(pictures):
-        (folder / "good" / f"{number}.jpg").write_bytes(encode_picture(picture))
+        file = folder / "good" / f"{number}.{'jpg' if quality else 'png'}"
+        file.write_bytes(as_file(picture, quality))
     return load(AssemblyDetect.train(folder, folder / "model", {}).folder)
 
 
@@ -86,7 +94,8 @@ def test_a_board_at_any_angle_is_told_from_a_ground_that_stays(tmp_path, capsys)
     assert max(width, height) < 150
 
 
-def test_a_board_in_a_fixture_may_fill_the_picture(tmp_path):
+@pytest.mark.parametrize("taught_as", [75, None])
+def test_a_board_in_a_fixture_may_fill_the_picture_and_come_in_any_format(tmp_path, taught_as):
     rng = np.random.default_rng(0)
     shot = render(BoardScene(), 7, 0)
     x, y, width, height = map(round, shot.truth["objects"][0]["bbox"])
@@ -96,10 +105,27 @@ def test_a_board_in_a_fixture_may_fill_the_picture(tmp_path):
     *goods, good = (
         (board + rng.normal(0, 2, board.shape)).clip(0, 255).astype(np.uint8) for _ in range(6)
     )
-    inspect = teach(tmp_path, goods)
-    assert inspect(encode_picture(good)).outcome == "pass"
-    good[100:120, 100:120] = 200, 60, 200
-    assert inspect(encode_picture(good)).outcome == "fail"
+    bad = good.copy()
+    bad[100:108, 100:108] = 150, 140, 130
+    inspect = teach(tmp_path, goods, taught_as)
+    for quality in (None, 95, 80, 65):
+        assert inspect(as_file(good, quality)).outcome == "pass"
+        assert inspect(as_file(bad, quality)).reason == "differs"
+
+
+def test_like_parts_or_a_little_play_are_not_taken_for_a_board_that_moves():
+    rng = np.random.default_rng(0)
+    board = np.full((480, 640, 3), 60, np.uint8)
+    part = cv2.resize(rng.integers(0, 255, (8, 8, 3), np.uint8), (64, 64), None, 0, 0, 0)
+    for row, column in np.ndindex(4, 6):
+        own = part if column < 3 else np.rot90(part, row)[:, :, [column % 3] * 3]
+        board[40 + 110 * row :, 30 + 100 * column :][:64, :64] = own
+    for play in (0, 1):
+        shots = [
+            moved(board, right=play * each) + rng.normal(0, 3, board.shape) for each in (0, 3, 4, 3)
+        ]
+        template = make_template([each.clip(0, 255).astype(np.uint8) for each in shots], 8e5)
+        assert template.mask.sum() > 0.9 * 564 * 394
 
 
 @pytest.mark.parametrize(("count", "message"), [(2, "needs 3 usable photos"), (4, "no board")])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from linelens.sdk import Bundle, Picture, Quality, Report, validate
-from linelens_plugins.assembly_detect.boxes import Floats, areas, sides
+from linelens_plugins.assembly_detect.boxes import Floats, areas, as_boxes, sides
 from linelens_plugins.assembly_detect.checking.counts import check_counts
 from linelens_plugins.assembly_detect.checking.design import DesignCheck
 from linelens_plugins.assembly_detect.checking.naming import Naming
@@ -25,6 +25,7 @@ _AT_THE_EDGE, _NEAR_THE_EDGE = 0.02, 0.055
 """As shares of the board's length."""
 _WHOLE_BOARD = 0.65
 """The least area of its box, as a share of the square on its usual length."""
+_TOO_SMALL = Doubt("unknown-board", "the board is partly hidden, or smaller than those learnt")
 
 
 class DetectedBoards:
@@ -33,6 +34,7 @@ class DetectedBoards:
         limits = validate(Limits, bundle.manifest.thresholds, "thresholds")
         self._detector = Detector(open_networks(bundle), spec, limits)
         self._settings, self._quality = settings, limits.quality
+        self._framing = limits.framing
         self._naming = Naming(spec.classes, settings)
         self._knows_boards = any(kind.role == "board" for kind in spec.classes)
         self._size = spec.size
@@ -59,7 +61,11 @@ class DetectedBoards:
     def report(self, picture: Picture, expect: ExpectedBoard) -> Report:
         found = [each for each in self.find(picture) if each.confidence >= POSSIBLE]
         frame, counts = np.array(picture.shape[1::-1], np.float64), self._counts(expect)
-        doubt = self._board_doubt(found, frame)
+        doubt = (
+            self._board_doubt(found, frame)
+            if self._knows_boards
+            else self._framing_doubt(found, picture)
+        )
         if expect.placements is not None:
             check = DesignCheck(found, frame, self._naming, self._settings)
             findings, mismatch = check.run(expect.facing())
@@ -81,11 +87,17 @@ class DetectedBoards:
             for name, count in expect.counts.items()
         }
 
+    def _framing_doubt(self, found: list[Detection], picture: Picture) -> Doubt | None:
+        """A model with no class for the board goes by what lies round its parts."""
+        if not (sure := [each for each in found if each.confidence >= SURE]):
+            return NO_BOARD
+        if not (boxes := [each.box for each in sure if each.kind.role != "loose"]):
+            return None if self._framing.palette is None else NO_BOARD
+        runs_out, too_small = self._framing.cuts(picture, as_boxes(boxes), self._settings.zoom)
+        return CUT_OFF if runs_out else _TOO_SMALL if too_small else None
+
     def _board_doubt(self, found: list[Detection], frame: Floats) -> Doubt | None:
-        """A model with no class for the board goes by its parts."""
         sure = [each for each in found if each.confidence >= SURE]
-        if not self._knows_boards:
-            return None if sure else NO_BOARD
         if not (board := next((each for each in sure if each.kind.role == "board"), None)):
             return NO_BOARD
         length = sides(board.box).max()

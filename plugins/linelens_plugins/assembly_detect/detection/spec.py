@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 from linelens.sdk import Picture, QualityLimits, resize
 from linelens_plugins.assembly_detect.boxes import Floats
 from linelens_plugins.assembly_detect.classes import PartClass
+from linelens_plugins.assembly_detect.detection.framing import Framing
 
 STRIDES = (8, 16, 32)
 GREY = 114
@@ -36,6 +37,7 @@ class Limits(BaseModel):
     slope: float = Field(default=1, description="With `offset`, Platt's scaling of a score.")
     offset: float = 0
     quality: QualityLimits = QualityLimits()
+    framing: Framing = Field(default=Framing(), description="Learnt if no class is the board.")
 
 
 def scaled(picture: Picture, longer_side: float) -> Picture:

@@ -12,8 +12,10 @@ from linelens.training.golden import write_golden
 from linelens.training.progress import say
 from linelens_plugins.assembly_detect.boxes import Floats, centres
 from linelens_plugins.assembly_detect.detection.detector import Detector, Networks, logit
+from linelens_plugins.assembly_detect.detection.framing import Framing
 from linelens_plugins.assembly_detect.detection.precision import mean_precisions, tally
 from linelens_plugins.assembly_detect.detection.spec import Limits, Spec
+from linelens_plugins.assembly_detect.learning.framing import learn_framing
 from linelens_plugins.assembly_detect.learning.material import Page
 from linelens_plugins.assembly_detect.reports import POSSIBLE, list_parts
 
@@ -27,9 +29,10 @@ def settle_limits(
 ) -> tuple[Limits, dict[str, Any]]:
     some = fitted[:: len(fitted) // _PICTURES_FOR_QUALITY + 1]
     quality = QualityLimits.allowing([Quality.of(page.picture) for page in some])
+    framing = _framing([*fitted, *held], spec)
     if not held:
         say("There are too few pictures to keep any back, so confidence is not calibrated.")
-        return Limits(slope=_USUAL_SLOPE, quality=quality), {}
+        return Limits(slope=_USUAL_SLOPE, quality=quality, framing=framing), {}
     detector = Detector(networks, spec, Limits())
     tallies = tally([(page.marked.marks, page.boxes, detector.find(page.picture)) for page in held])
     scores = np.concatenate([[], *(each.confidences for each in tallies.values())])
@@ -38,7 +41,7 @@ def settle_limits(
     precision = float(mean_precisions(tallies)[0])
     say(f"mAP50 is {precision:.1%} on the {len(held)} pictures that were kept back.")
     metrics = {"held_out": len(held), "map50": round(precision, 4)}
-    return Limits(slope=slope, offset=offset, quality=quality), metrics
+    return Limits(slope=slope, offset=offset, quality=quality, framing=framing), metrics
 
 
 def golden_sample(
@@ -56,6 +59,17 @@ def golden_sample(
         candidates.append((margin, strip, list_parts(found)[:1]))
     _, strip, findings = max(candidates, key=lambda each: (len(each[2]), each[0]))
     return write_golden(out, [({"": strip}, findings)])
+
+
+def _framing(pages: Sequence[Page], spec: Spec) -> Framing:
+    if any(kind.role == "board" for kind in spec.classes):
+        return Framing()
+    on_board = [number for number, kind in enumerate(spec.classes) if kind.role != "loose"]
+    boxed = [(page.picture, page.boxes[np.isin(page.kinds, on_board)]) for page in pages]
+    framing = learn_framing([each for each in boxed if len(each[1])])
+    if framing.palette is None:
+        say("The pictures show no outline of a board: only its parts can tell that it is cut off.")
+    return framing
 
 
 def _platt(logits: Floats, hits: Floats) -> tuple[float, float]:

@@ -89,24 +89,35 @@ def _follow(first: int, corners: Sequence[Corners]) -> _Trail:
         if agreed := common_motion(source, target):
             whole[other] = agreed[0], ours[agreed[1]]
         if agreed := common_motion(source[moved], target[moved]):
-            predicted = cv2.transform(source[moved][agreed[1]][None], agreed[0][:2])[0]
-            way = np.linalg.norm(predicted - source[moved][agreed[1]], axis=1).mean()
-            if way > _STILL_PIXELS and agreed[1].sum() >= _LEAST_MOVING_SHARE * moved.sum():
+            movers = source[moved][agreed[1]]
+            predicted = cv2.transform(movers[None], agreed[0][:2])[0]
+            way = np.linalg.norm(predicted - movers, axis=1).mean()
+            # Like parts, taken for each other, seem to move; but most corners among them stay.
+            least = max(_LEAST_MOVING_SHARE * moved.sum(), _count_among(source[~moved], movers))
+            if way > _STILL_PIXELS and len(movers) >= least:
                 moving[other] = agreed[0], ours[moved][agreed[1]]
-    voters = moving if 3 * len(moving) >= len(whole) else whole
+    clearly = any(_gap(motion, np.eye(3)) > _SAME_POSE_PIXELS for motion, _ in moving.values())
+    voters = moving if clearly and 3 * len(moving) >= len(whole) else whole
     motions, votes = {first: np.eye(3)}, np.zeros(len(corners[first].places), np.int64)
     for other, (motion, agreeing) in voters.items():
         # Shots of a board that was not moved in between have the ground in common too.
-        gaps = [
-            abs(motion - each)[:2] @ (SEARCH_SIDE / 2, SEARCH_SIDE / 2, 1)
-            for each in motions.values()
-        ]
-        if voters is whole or np.min(np.max(gaps, axis=1)) > _SAME_POSE_PIXELS:
+        gap = min(_gap(motion, each) for each in motions.values())
+        if voters is whole or gap > _SAME_POSE_PIXELS:
             motions[other] = motion
             votes[agreeing] += 1
     return _Trail(
         first, 1 + len(whole | moving), len(motions) > 1 and voters is moving, motions, votes
     )
+
+
+def _gap(one: Floats, other: Floats) -> float:
+    """About how far apart two motions leave a point, in pixels."""
+    return float((abs(one - other)[:2] @ (SEARCH_SIDE / 2, SEARCH_SIDE / 2, 1)).max())
+
+
+def _count_among(places: Points, others: Points) -> int:
+    outline = cv2.convexHull(others)
+    return sum(cv2.pointPolygonTest(outline, each, False) > 0 for each in places.tolist())
 
 
 def _on_board(corners: Corners, motion: Floats, region: Mask) -> Corners:

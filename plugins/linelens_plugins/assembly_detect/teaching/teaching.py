@@ -1,10 +1,10 @@
 """From photos of good boards to a bundle. It needs neither torch nor a download."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from linelens import sdk
@@ -22,6 +22,7 @@ from linelens_plugins.assembly_detect.teaching.registration import (
     Template,
     warp,
 )
+from linelens_plugins.assembly_detect.teaching.retakes import FORMATS, recoded, retaken
 from linelens_plugins.assembly_detect.teaching.taught import (
     ARRAYS,
     FEATURES,
@@ -47,10 +48,15 @@ def teach(name: str, files: Sequence[Path], out: Path, options: TeachingOptions)
     # Each photo counts twice: as it is, and as it might have come out on another day.
     rng, session = np.random.default_rng(0), sdk.onnx_session(SHIPPED_FEATURES.read_bytes())
     boards = [each.board for each in sightings.values()]
-    sources = np.tile(_same_shots(boards, template.mask), 2)
-    boards += [template.relit(_retaken(each, rng)) for each in boards]
+    shots = _same_shots(boards, template.mask)
+    boards += [template.relit(retaken(each, rng)) for each in boards]
+    taken = len(boards)
+    # Other formats widen only what is usual, at the places where they show. They set no limit.
+    boards += _in_other_formats(template, [(photos[f], each) for f, each in sightings.items()], rng)
+    sources = np.concatenate([shots, shots, np.resize(shots, len(FORMATS))])
     described = [describe(session, each) for each in track(boards, "Looking", len(boards))]
     kept = min(_MOST_REMEMBERED, max(_PIXELS_REMEMBERED // template.mask.size, 2 * _LEAST_PHOTOS))
+    kept = min(kept, taken)
     memories = Memories([Memory(np.stack(each, 3)) for each in zip(*described[:kept], strict=True)])
     distances = np.array(
         [
@@ -62,7 +68,7 @@ def teach(name: str, files: Sequence[Path], out: Path, options: TeachingOptions)
     scores = np.array(
         [
             Usual.of(distances[sources != own], watched, least).excess(each)[watched].max()
-            for each, own in zip(distances, sources, strict=True)
+            for each, own in zip(distances[:taken], sources[:taken], strict=True)
         ]
     )
     likeness = float(np.median([each.likeness for each in sightings.values()]))
@@ -135,15 +141,14 @@ def _same_shots(boards: Sequence[Picture], mask: Mask) -> Indexes:
     return shots if len(set(shots[: 2 * _LEAST_PHOTOS])) > 1 else np.arange(len(boards))
 
 
-def _retaken(board: Picture, rng: np.random.Generator) -> Picture:
-    """A little off its place, softer, and with another tone curve."""
-    pose = np.eye(3)
-    pose[:2, 2] = rng.uniform(-2, 2, 2)
-    moved = cv2.GaussianBlur(warp(board, pose, board.shape[1::-1]), (0, 0), rng.uniform(0.2, 0.6))
-    curve = np.linspace(0, 1, 256) ** np.exp(rng.uniform(-0.1, 0.1)) * np.exp(
-        rng.uniform(-0.15, 0.15)
-    )
-    return np.asarray(cv2.LUT(moved, (255 * curve).clip(0, 255).astype(np.uint8)), np.uint8)
+def _in_other_formats(
+    template: Template, shots: Sequence[tuple[Picture, Sighting]], rng: np.random.Generator
+) -> list[Picture]:
+    size = template.look.shape[1], template.look.shape[0]
+    return [
+        template.relit(warp(recoded(photo, *kind, rng), sighting.pose, size))
+        for kind, (photo, sighting) in zip(FORMATS, cycle(shots))
+    ]
 
 
 def _limit(scores: Features) -> float:
