@@ -118,12 +118,22 @@ def _speed() -> Iterator[Row]:
 
 
 def _real(name: str, right: float, cleared: float | None) -> Iterator[Row]:
+    started = _cpu_seconds()
     _train(SHARED_DATA / name, name)
+    yield Row("Processor time to train", f"{(_cpu_seconds() - started) / 60:.1f} min")
     scores = _evaluate(SHARED_DATA / name, "--model", name)
     yield share_row(f"Kinds right, of {scores['count']}", scores["accuracy"], right)
     yield share_row("Cleared at 1% escapes", scores["cleared_at_escapes"]["1%"], cleared)
     yield from _at_threshold(scores, 0.01, 0.85)
-    yield _spoilt(Registry(scratch()).find(name).open(), SHARED_DATA / name, "good")
+    bundle = Registry(scratch()).find(name).open()
+    yield _spoilt(bundle, SHARED_DATA / name, "good")
+    inspector = load_inspector(DefectVerify, bundle)
+    examples = read_patches(SHARED_DATA / name, "test", bundle.manifest.views)[::10]
+    patches = [{view: read_picture(file) for view, file in e.files.items()} for e in examples]
+    started = time.process_time()
+    for views in patches:
+        _inspect(inspector, views)
+    yield Row("A patch", f"{1000 * (time.process_time() - started) / len(patches):.0f} ms")
 
 
 def _real_views() -> Iterator[Row]:

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import cv2
 import numpy as np
@@ -10,11 +11,13 @@ from linelens.registry import Registry
 from linelens.sdk import LinelensError, encode_picture, read_picture
 from linelens.training.backbone import Backbone
 from linelens.training.data import PictureSet
+from linelens_plugins.defect_verify.frozen import frozen_opinion
 from linelens_plugins.defect_verify.inspector import DefectVerify
 from linelens_plugins.defect_verify.kinds import Kinds
-from linelens_plugins.defect_verify.opinion import with_opinion
+from linelens_plugins.defect_verify.opinion import Opinion, WithOpinions
 from linelens_plugins.defect_verify.options import held_share
 from linelens_plugins.defect_verify.patches import read_patches, training_patches
+from linelens_plugins.defect_verify.tuned import tuned_opinion
 
 VIEWS = ("blue", "low", "top")
 
@@ -131,26 +134,57 @@ def test_more_patches_tighten_the_bound_with_no_training(trained, cli, tmp_path,
     assert "did you mean 'pit'" in cli("models", "add", tmp_path / "more.toml", "--name=m").stderr
 
 
-@pytest.mark.parametrize("learnable", [True, False])
-def test_a_second_opinion_is_added_only_where_it_knows_something(learnable):
-    if not Backbone("mobilenetv3_small_100.lamb_in1k").pretrained:
+def needs(backbone):
+    if not Backbone(backbone).pretrained:
         pytest.skip("no backbone can be downloaded")
+
+
+@pytest.mark.parametrize("learnable", [True, False])
+def test_frozen_features_have_a_say_only_where_they_know_something(learnable):
+    needs("mobilenetv3_small_100.lamb_in1k")
     rng = np.random.default_rng(0)
-    rough = np.arange(48) % 2
-    pixels = rng.normal(128, 3 + 20 * rough[:, None, None, None], (48, 48, 48, 3))
-    targets = np.sort(rough) if not learnable else rough
-    order = np.argsort(targets, kind="stable")
-    pixels = torch.from_numpy(pixels.clip(0, 255).astype(np.uint8)[order])
-    pictures, kinds = (
-        PictureSet([], pixels, ["good", "rough"], targets[order]),
-        Kinds.of(["good", "rough"], None),
-    )
+    targets = np.arange(48) // 24
+    rough = targets if learnable else np.arange(48) % 2
+    noise = rng.normal(128, 3 + 20 * rough[:, None, None, None], (48, 48, 48, 3))
+    pixels, labels = torch.from_numpy(noise.clip(0, 255).astype(np.uint8)), ["good", "rough"]
+    pictures = PictureSet([], pixels, labels, targets)
+    opinion = frozen_opinion(pictures, np.arange(48), Kinds.of(labels, None))
+    assert (opinion is not None) == learnable
+    if opinion:
+        risks = opinion.judge(pixels.permute(0, 3, 1, 2)).flatten().detach().numpy()
+        assert np.array_equal(risks > 0, targets)
 
-    class Undecided(torch.nn.Module):
-        def forward(self, patches):
-            return torch.zeros(len(patches), 1, 1, 1)
 
-    model, credit = with_opinion(Undecided(), pictures, np.arange(48), kinds)
-    risks = model(pixels.permute(0, 3, 1, 2)).flatten().detach().numpy()
-    assert ("backbone" in credit) == learnable
-    assert np.array_equal(risks > 0, targets[order] * learnable)
+def test_a_fine_tuned_network_that_cannot_learn_has_no_say():
+    needs("resnet18.a1_in1k")
+    labels, pixels = ["good", "pit"], torch.full((8, 16, 16, 3), 128, dtype=torch.uint8)
+    pictures, spots = PictureSet([], pixels, labels, np.arange(8) // 4), np.full((8, 2), 8.0)
+    rng = np.random.default_rng(0)
+    assert tuned_opinion(pictures, np.arange(8), Kinds.of(labels, None), spots, 4, rng) is None
+
+
+def test_opinions_move_a_maps_score_to_their_mean_and_leave_its_peak():
+    class Says(torch.nn.Module):
+        def __init__(self, answer):
+            super().__init__()
+            self.forward = lambda _: torch.tensor(answer)
+
+    opinions = [Opinion(Says([[odds]]), {}) for odds in (4.0, 8.0)]
+    maps = WithOpinions(Says([[[[-40.0, -3.0]]]]), opinions)(torch.zeros(1))
+    assert maps.flatten().tolist() == pytest.approx([-34, 3])
+
+
+@pytest.mark.timeout(600)
+def test_where_only_good_passes_a_fine_tuned_network_helps_unless_told_not_to(tmp_path, look):
+    needs("resnet18.a1_in1k")
+    patches = write(tmp_path / "set", 30, ["top"])
+    shutil.rmtree(patches / "Lint")
+    for name in ("helped", "alone"):
+        (tmp_path / name).mkdir()
+    bundle = DefectVerify.train(patches, tmp_path / "helped", {"epochs": 100})
+    assert bundle.manifest.origin["opinions"][0]["backbone"] == "resnet18.a1_in1k"
+    helped = load_inspector(DefectVerify, bundle)
+    for marks, label in (([], "good"), ([("pit", (32, 24))], "pit"), ([("pit", (16, 30))], "pit")):
+        assert look(helped, {"top": draw(1, *marks)["top"]}).findings[0].label == label
+    alone = DefectVerify.train(patches, tmp_path / "alone", {"epochs": 4, "pretrained": False})
+    assert alone.manifest.origin["opinions"] == []

@@ -22,6 +22,16 @@ def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
+def quick_precision(wanted: bool = True) -> torch.autocast:
+    """A block in 16 bits where the hardware has them. Emulated, they are slower than 32."""
+    device = best_device().type
+    if device == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
+    return torch.autocast(device, torch.bfloat16 if native else None, enabled=wanted and native)
+
+
 @contextmanager
 def seeded(seed: int) -> Iterator[np.random.Generator]:
     """Seed torch for the length of the block, and give a numpy generator with the same seed."""

@@ -83,6 +83,7 @@ class DefectVerify(sdk.Inspector[VerifySettings, NoOptions]):
             "passing": [label for label in sorted(labels) if self._kinds.passes(label)],
             "escape_rate": self._budget.escape_rate,
             "size": max(self._geometry.width, self._geometry.height),
+            "pretrained": self.require_bundle().manifest.origin.get("pretrained", True),
         }
         return self.train(dataset, out, options)
 

@@ -54,7 +54,7 @@ class Lessons:
         self._size = np.array([geometry.width, geometry.height])
         self._window = self._sides(_FIRST_WINDOW)
         self._whole_share = 0.0
-        self._spots = np.tile(self._size / 2, (len(pictures.targets), 1))
+        self.spots = np.tile(self._size / 2, (len(pictures.targets), 1))
         typical = self._batch(rng.choice(among, BATCH), whole=True)
         self._network = Network(geometry, int(kinds.visible.sum()), typical)
         with torch.no_grad():
@@ -100,7 +100,7 @@ class Lessons:
         if whole:
             centre = size * (0.5 + rng.uniform(-_WHOLE_SHIFT, _WHOLE_SHIFT, 2))
         else:
-            spot = self._spots[index]
+            spot = self.spots[index]
             good = not self._kinds.visible[self._pictures.targets[index]]
             if good and self._whole_share and rng.random() < _ANYWHERE_SHARE:
                 spot = rng.uniform(0, self._size)
@@ -123,7 +123,7 @@ class Lessons:
         suspect = maps[:, kinds.true[kinds.visible]].max(1)
         evidence = np.where((visible & ~kinds.true[targets])[:, None], own, suspect)
         cost = _OFF_CENTRE_COST * ((2 * places / self._size - 1) ** 2).mean(1)
-        self._spots[self._among] = places[(evidence - np.outer(visible, cost)).argmax(1)]
+        self.spots[self._among] = places[(evidence - np.outer(visible, cost)).argmax(1)]
         # A window may miss what the network cannot yet find.
         lost = float((any_of(evidence[visible], 1) < 0).mean())
         self._whole_share = max(_LEAST_WHOLE_SHARE, 2 * lost)
@@ -133,7 +133,7 @@ class Lessons:
         defects = self._among[self._kinds.true[self._pictures.targets[self._among]]]
         spots, places = (
             np.linalg.norm(each - self._size / 2, axis=-1) / self._geometry.cell
-            for each in (self._spots[defects], self._places)
+            for each in (self.spots[defects], self._places)
         )
         beyond = places - np.percentile(spots, 95)
         return torch.from_numpy(beyond.clip(0, _MOST_HANDICAP)).float()

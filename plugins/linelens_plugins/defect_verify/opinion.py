@@ -1,108 +1,27 @@
-"""A second opinion from frozen ImageNet features, for sets where they are good enough to help.
+"""Joins the network's maps with the opinions of pretrained networks, which err elsewhere."""
 
-They know textures that a few hundred patches cannot teach, but miss defects of a few pixels.
-"""
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
-
-from linelens.training.backbone import Backbone
-from linelens.training.data import Indexes, PictureSet
-from linelens.training.loop import best_device, predict
-from linelens.training.progress import say
-from linelens_plugins.defect_verify.kinds import Kinds
-
-_BACKBONE = "mobilenetv3_small_100.lamb_in1k"
-_MOST_PATCHES = 2000
-_FOLDS = 4
-_LEAST_ACCURACY = 0.9
-_PENALTY = 0.02
-_NOISE_LEVELS = 4
 
 
-class WithOpinion(nn.Module):
-    """Raises or lowers each map, so that its score is the mean of the two opinions."""
+class Opinion(NamedTuple):
+    judge: nn.Module
+    """From patches to the log odds of each defect against `good`."""
+    credit: dict[str, Any]
 
-    def __init__(self, network: nn.Module, features: nn.Module, head: nn.Module) -> None:
+
+class WithOpinions(nn.Module):
+    """Raises or lowers each map, so that its score is the mean of all opinions and its own."""
+
+    def __init__(self, network: nn.Module, opinions: Sequence[Opinion]) -> None:
         super().__init__()
-        self.network, self.features, self.head = network, features, head
+        self.network, self.judges = network, nn.ModuleList(each.judge for each in opinions)
 
     def forward(self, pictures: Tensor) -> Tensor:
         maps: Tensor = self.network(pictures)
-        opinion: Tensor = self.head(self.features(pictures))
-        return maps + (opinion - maps.flatten(2).logsumexp(2))[:, :, None, None] / 2
-
-
-class _Features(nn.Module):
-    def __init__(self, backbone: Backbone, views: int) -> None:
-        super().__init__()
-        self.backbone, self.views = backbone, views
-
-    def forward(self, pictures: Tensor) -> Tensor:
-        views = (pictures[:, 3 * view : 3 * view + 3].float() for view in range(self.views))
-        features = []
-        for stage in (stage for view in views for stage in self.backbone(_evened(view))):
-            mean = stage.mean((2, 3), keepdim=True)
-            features += [mean, (stage - mean).square().mean((2, 3), keepdim=True).sqrt()]
-        return torch.cat(features, 1).flatten(1)
-
-
-def _evened(view: Tensor) -> Tensor:
-    """Without the lamp's tint, and with a faint mark at the contrast of ImageNet's photos."""
-    detail = view - view.mean((2, 3), keepdim=True)
-    return detail / (detail.square().mean((1, 2, 3), keepdim=True) + _NOISE_LEVELS**2).sqrt()
-
-
-def with_opinion(
-    network: nn.Module, pictures: PictureSet, among: Indexes, kinds: Kinds
-) -> tuple[nn.Module, dict[str, object]]:
-    """`network`, helped or as it was, and what to credit in the manifest."""
-    # It judges a patch as a whole, so it would let dust outvote a defect.
-    if (kinds.visible != kinds.true).any() or len(among) < 10 * _FOLDS:
-        return network, {}
-    if not (backbone := Backbone(_BACKBONE)).pretrained:
-        return network, {}
-    features = _Features(backbone, pictures.pixels.shape[3] // 3).to(best_device()).eval()
-    some = among[:: -(-len(among) // _MOST_PATCHES)]
-    pixels = pictures.pixels[some].permute(0, 3, 1, 2)
-    known, targets = predict(features, pixels), torch.from_numpy(pictures.targets[some])
-    right = 0
-    for fold in range(_FOLDS):
-        out = torch.arange(len(some)) % _FOLDS == fold
-        named = _scores(_fit_head(known[~out], targets[~out], kinds)(known[out]), kinds).argmax(1)
-        right += int((named == targets[out]).sum())
-    if right < _LEAST_ACCURACY * len(some):
-        return network, {}
-    say(f"Adding ImageNet features, which alone name {right / len(some):.0%} of patches rightly.")
-    mirrored = [predict(features, pixels.flip(axes)) for axes in ((2,), (3,), (2, 3))]
-    head = _fit_head(torch.cat([known, *mirrored]), targets.repeat(4), kinds)
-    return WithOpinion(network, features.cpu(), head).eval(), backbone.origin
-
-
-def _scores(visible: Tensor, kinds: Kinds) -> Tensor:
-    return visible @ torch.from_numpy(np.eye(len(kinds.labels), dtype=np.float32)[kinds.visible])
-
-
-def _fit_head(features: Tensor, targets: Tensor, kinds: Kinds) -> nn.Module:
-    """Logistic regression, for the log odds of each defect against `good`."""
-    mean, spread = features.mean(0), features.std(0)
-    spread = spread + spread.mean() / 100 + 1e-6
-    standard = (features - mean) / spread
-    weights = torch.zeros(len(kinds.labels), len(mean), requires_grad=True)
-    biases = torch.zeros(len(kinds.labels), requires_grad=True)
-    solver = torch.optim.LBFGS([weights, biases], max_iter=40, line_search_fn="strong_wolfe")
-
-    def loss() -> Tensor:
-        weights.grad = biases.grad = None
-        total = functional.cross_entropy(standard @ weights.T + biases, targets)
-        total = total + _PENALTY * weights.square().sum()
-        torch.autograd.backward(total)
-        return total
-
-    solver.step(loss)  # type: ignore[no-untyped-call]
-    head, visible = nn.Linear(len(mean), int(kinds.visible.sum())), torch.from_numpy(kinds.visible)
-    head.weight.data = ((weights[visible] - weights[~visible][0]) / spread).detach()
-    head.bias.data = (biases[visible] - biases[~visible][0] - head.weight @ mean).detach()
-    return head
+        own = maps.flatten(2).logsumexp(2)
+        mean = torch.stack([own, *(judge(pictures) for judge in self.judges)]).mean(0)
+        return maps + (mean - own)[:, :, None, None]

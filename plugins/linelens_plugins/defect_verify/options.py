@@ -33,6 +33,7 @@ class Options(BaseModel):
     views: Labels | None = Field(default=None, description="Left out: all that the files have.")
     epochs: int | None = Field(default=None, ge=1, description="Left out: by the set's size.")
     size: int | None = Field(default=None, ge=32, le=1024, description="The input's longer side.")
+    pretrained: bool = Field(default=True, description="Whether ImageNet networks may help.")
     seed: int = Field(default=0, ge=0, lt=2**32)
 
 

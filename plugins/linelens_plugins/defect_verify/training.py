@@ -19,21 +19,24 @@ from linelens_plugins.defect_verify.budget import Budget
 from linelens_plugins.defect_verify.calibrating import Calibration
 from linelens_plugins.defect_verify.evidence import Evidence, Maps, onnx_runner
 from linelens_plugins.defect_verify.findings import likeliest
+from linelens_plugins.defect_verify.frozen import frozen_opinion
 from linelens_plugins.defect_verify.geometry import Geometry
 from linelens_plugins.defect_verify.guard import GUARD, Guard, Look
 from linelens_plugins.defect_verify.kinds import Kinds
 from linelens_plugins.defect_verify.lessons import Lessons
-from linelens_plugins.defect_verify.opinion import with_opinion
+from linelens_plugins.defect_verify.opinion import WithOpinions
 from linelens_plugins.defect_verify.options import (
     Options,
     choose_geometry,
     held_share,
     training_steps,
 )
+from linelens_plugins.defect_verify.tuned import tuned_opinion
 
 _MOST_BYTES = 2_500_000_000
 _MOST_PATCHES = 30_000
 _GOLDEN_RISK = 4
+_LEAST_FOR_OPINIONS = 40
 
 
 def train(inspector: str, examples: Sequence[Example], out: Path, options: Options) -> Bundle:
@@ -49,11 +52,15 @@ def train(inspector: str, examples: Sequence[Example], out: Path, options: Optio
         if len(set(true[held])) < 2:
             raise LinelensError("too few patches to hold any back: take two or more of each class")
         steps = training_steps(len(fitted), options.epochs)
-        model: nn.Module = Lessons(pictures, fitted, kinds, geometry, rng).teach(steps)
-        credit: dict[str, object] = {}
-        if geometry.poses > 1:
-            model, credit = with_opinion(model, pictures, fitted, kinds)
-        else:  # A large patch has time for more only when it is in doubt.
+        lessons = Lessons(pictures, fitted, kinds, geometry, rng)
+        model: nn.Module = lessons.teach(steps)
+        opinions = []
+        if options.pretrained and _takes_opinions(geometry, kinds, len(fitted)):
+            tuned = tuned_opinion(pictures, fitted, kinds, lessons.spots, steps, rng)
+            opinions = [each for each in (tuned, frozen_opinion(pictures, fitted, kinds)) if each]
+        if opinions:
+            model = WithOpinions(model, opinions).eval()
+        if geometry.poses == 1:  # A large patch has time for more only when it is in doubt.
             defects = list(compress(kinds.labels, kinds.true))
             geometry = geometry.model_copy(update={"second_look": defects})
 
@@ -84,10 +91,22 @@ def train(inspector: str, examples: Sequence[Example], out: Path, options: Optio
         preprocessing=calibration.geometry.model_dump(),
         thresholds=budget.model_dump(),
         metrics=metrics,
-        origin=credit | {"patches": len(true), "steps": steps, "seed": options.seed},
+        origin={
+            "patches": len(true),
+            "steps": steps,
+            "seed": options.seed,
+            "pretrained": options.pretrained,
+            "opinions": [each.credit for each in opinions],
+        },
         golden=_golden(pictures, golden, as_trained, kinds, geometry, budget, out),
     )
     return Bundle.seal(out, manifest)
+
+
+def _takes_opinions(geometry: Geometry, kinds: Kinds, patches: int) -> bool:
+    """They judge a patch as a whole, so they would let dust outvote a defect; and they are slow."""
+    only_good_passes = bool((kinds.visible == kinds.true).all())
+    return only_good_passes and geometry.poses > 1 and patches >= _LEAST_FOR_OPINIONS
 
 
 def _views(pictures: PictureSet, index: int) -> list[Picture]:

@@ -23,7 +23,11 @@ _LEVELS = np.arange(256, dtype=np.float32).reshape(256, 1, 1)
 
 
 def cut_window(
-    patch: Picture, centre: Point, size: tuple[int, int], rng: np.random.Generator
+    patch: Picture,
+    centre: Point,
+    size: tuple[int, int],
+    rng: np.random.Generator,
+    degrees: float = _DEGREES,
 ) -> Picture:
     """`size` (width, height) about `centre` (x, y), from views that lie side by side in `patch`."""
     linear = np.diag(rng.choice((-1.0, 1.0), 2))
@@ -31,7 +35,7 @@ def cut_window(
         linear = linear[::-1]
     # Resampling softens a picture, so some are left as sharp as they will be on the line.
     if rng.random() > _EXACT_SHARE:
-        linear = _distortion(rng) @ linear
+        linear = _distortion(degrees, rng) @ linear
     corner = np.round(centre - linear @ (np.array(size) - 1) / 2)
     slip = _OUT_OF_REGISTER_PIXELS * (rng.random() < _OUT_OF_REGISTER_SHARE)
     patch, corner = _within_reach(patch, corner, linear * size)
@@ -63,8 +67,8 @@ def _channels(patch: Picture, first: int) -> Picture:
     return view
 
 
-def _distortion(rng: np.random.Generator) -> NDArray[np.float64]:
-    angle = math.radians(rng.uniform(-_DEGREES, _DEGREES))
+def _distortion(degrees: float, rng: np.random.Generator) -> NDArray[np.float64]:
+    angle = math.radians(rng.uniform(-degrees, degrees))
     cos, sin = math.cos(angle), math.sin(angle)
     scales = np.exp(rng.uniform(-_ZOOM, _ZOOM) + rng.uniform(-_STRETCH, _STRETCH, 2))
     return np.asarray(np.array([[cos, -sin], [sin, cos]]) * scales, np.float64)
