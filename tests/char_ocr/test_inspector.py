@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,6 +13,8 @@ from linelens.loading import load_inspector
 from linelens.sdk import Bundle, Sample, read_labels, read_picture, validate
 from linelens_plugins.char_ocr.alphabet import fold, split_lines
 from linelens_plugins.char_ocr.expectation import ExpectedMarking
+from linelens_plugins.char_ocr.geometry import Line, to_grey
+from linelens_plugins.char_ocr.ground import lies_on_a_part
 from linelens_plugins.char_ocr.inspector import CharOcr
 
 SEGMENTS = {"0": "abcdef", "1": "bc", "2": "abged", "6": "afgedc", "9": "abcdfg"}
@@ -167,3 +170,35 @@ def test_real_markings_are_read(inspect, shared_data, name, least):
         read = texts(inspect(read_picture(row.file)))
         right += [fold(line) in read for line in split_lines(row.cells["text"])]
     assert np.mean(right) >= least
+
+
+def test_a_box_that_stops_short_is_lengthened_to_the_whole_line(shipped):
+    reader = load_inspector(CharOcr, shipped).reader
+    grey = to_grey(np.asarray(chip("W.4797M")))
+    (line,) = next(reader.finder.searches(grey))
+    lost = 1.6 * line.height
+    short = replace(line, x=line.x + lost / 2, width=line.width - lost, angle=0)
+    assert reader.side(grey, short).candidates[0].shapes == "W.4797M"
+
+
+@pytest.mark.parametrize("shade", [12, 60])
+def test_a_dimple_at_the_end_of_a_line_is_not_a_character(inspect, shade):
+    picture = chip("HC4051P")
+    ImageDraw.Draw(picture).ellipse((418, 226, 446, 254), (shade,) * 3)
+    assert inspect(picture, text="HC4051P").outcome == "pass"
+    assert inspect(picture, text="HC4051PO").outcome != "pass"
+
+
+@pytest.mark.parametrize(
+    ("above", "under", "below", "on_a_part"),
+    [
+        ("green", "black", "green", True),
+        ("green", "green", "green", False),
+        ("black", "black", "black", False),
+        ("black", "black", "green", False),
+        ("orange", "black", "green", False),
+    ],
+)
+def test_only_a_grey_body_amid_solder_mask_is_a_part(above, under, below, on_a_part):
+    picture = np.vstack([Image.new("RGB", (200, 100), each) for each in (above, under, below)])
+    assert lies_on_a_part(picture, Line(100, 150, 90, 20, 0)) == on_a_part

@@ -124,6 +124,11 @@ def test_a_code_that_is_valid_one_way_settles_its_direction():
     assert report(line("001", side("100", 0), code=True, upright=0), value=10).outcome == "pass"
 
 
+def test_the_way_up_that_reads_more_clearly_is_the_likelier():
+    clear, muddled = side("01C", 0), side({"010": 0.5, "J10": 0.4}, 0)
+    assert direction_odds(clear, muddled, True) == -direction_odds(muddled, clear, True) > 0
+
+
 def test_silkscreen_is_not_the_marking():
     assert report(line("74LS00", on_board=True), text="74LS00").reason == "no-text"
     assert report(line("74LS08"), line("74LS00", on_board=True), text="74LS00").outcome == "fail"

@@ -15,7 +15,7 @@ from linelens_plugins.char_ocr.network import FinderNetwork
 from linelens_plugins.char_ocr.wear import Dice, soften, wear
 
 _SIDE = 224
-_LEAST_HEIGHT, _GREATEST_HEIGHT = 6, 56
+_LEAST_HEIGHT, _GREATEST_HEIGHT = 6.5, 48
 
 
 class FinderLessons:
@@ -57,6 +57,7 @@ class FinderLessons:
             torch.randint(len(self._pixels), (count,), device=device),
         )
         pixels, lines = self._pixels[chosen, None].float(), self._lines[chosen]
+        lines = lines[:, : max(1, int(lines[..., 3].count_nonzero(1).max()))]
         columns, rows = self._sizes[chosen].view(-1, 2, 1, 1).split(1, 1)  # type: ignore[no-untyped-call]
         height = dice.between(math.log(_LEAST_HEIGHT), math.log(_GREATEST_HEIGHT)).exp()
         zoom = (height / lines[:, 0, 3].view(-1, 1, 1, 1).clamp(min=4)).clamp(0.3, 2.2)

@@ -21,7 +21,7 @@ from linelens_plugins.char_ocr.scoring import labelled_lines, pair_up
 _REHEARSAL = "rehearsal.npz"
 _REHEARSED_STRIPS = 900
 _CHUNK = 500
-_MOST_FRAMES = 80_000
+_MOST_FRAMES = 40_000
 
 
 def gather_placed(rows: Sequence[LabelledFile], frames_wanted: bool) -> Material:

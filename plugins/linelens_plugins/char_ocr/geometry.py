@@ -14,8 +14,6 @@ Grey = NDArray[np.uint8]
 STRIP_ROWS = 32
 STRIP_SPAN = 1.78
 """The height of a strip, in capital heights: room for descenders and an underline."""
-STRIP_PITCH = 20
-"""A strip's columns for each capital height."""
 STRIP_MARGIN = 0.9
 """Capital heights beyond each end, so that a character which the search missed is still read."""
 
@@ -62,6 +60,11 @@ class Line:
         x, y = self.centre + self.axes[0] * (start + end) / 2
         return replace(self, x=x, y=y, width=end - start)
 
+    def raised(self, share: float) -> "Line":
+        """Taller by that share, on the same baseline."""
+        x, y = self.centre - self.axes[1] * share * self.height / 2
+        return replace(self, x=x, y=y, height=self.height * (1 + share))
+
     def offset_of(self, other: "Line") -> tuple[float, float]:
         along, down = self.axes @ (other.centre - self.centre)
         return along, down
@@ -76,8 +79,13 @@ def zoomed(grey: Grey, zoom: float) -> Grey:
     return resize(grey, columns, rows)
 
 
-def strip_columns(aspect: float) -> int:
-    return 8 * round((aspect + 2 * STRIP_MARGIN) * STRIP_PITCH / 8)
+def strip_pitch(aspect: float) -> float:
+    """Columns for each capital height. Short codes are set narrow, and cost little to widen."""
+    return float(np.interp(aspect, (2.2, 4.5), (27, 20)))
+
+
+def strip_columns(aspect: float, margin: float = STRIP_MARGIN) -> int:
+    return 8 * round((aspect + 2 * margin) * strip_pitch(aspect) / 8)
 
 
 def cut(grey: Grey, line: Line, margin: float, span: float, size: tuple[int, int]) -> Grey:

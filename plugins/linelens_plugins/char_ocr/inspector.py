@@ -14,6 +14,7 @@ from linelens.sdk import Bundle, LinelensError, Outcome, Report, Sample
 from linelens_plugins.char_ocr.alphabet import CHARACTERS, split_lines, unreadable
 from linelens_plugins.char_ocr.expectation import ExpectedMarking
 from linelens_plugins.char_ocr.geometry import to_grey
+from linelens_plugins.char_ocr.ground import lies_on_a_part
 from linelens_plugins.char_ocr.options import Options, Thresholds
 from linelens_plugins.char_ocr.reading import Reader
 from linelens_plugins.char_ocr.scoring import score_text
@@ -94,9 +95,10 @@ class CharOcr(sdk.Inspector[OcrSettings, ExpectedMarking]):
             summary = f"the region {self.settings.region} leaves the {columns}×{rows} picture"
             return Report(outcome=Outcome.ERROR, reason="bad-region", summary=summary)
         grey = to_grey(sample.image[top : top + height, left : left + width])
-        readings = [
-            replace(each, line=each.line.placed(1, left, top))
-            for each in self.reader.read(grey, resistor_expected=sample.expect.value is not None)
-        ]
+        readings = []
+        for each in self.reader.read(grey, resistor_expected=sample.expect.value is not None):
+            line = each.line.placed(1, left, top)
+            on_board = line.on_board and not lies_on_a_part(sample.image, line)
+            readings.append(replace(each, line=replace(line, on_board=on_board)))
         verifier = Verifier(readings, self.sure, self.settings.silkscreen)
         return verifier.report(sample.expect, (columns, rows))

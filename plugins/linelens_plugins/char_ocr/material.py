@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from linelens.sdk import LabelledFile, LinelensError, read_picture
 from linelens_plugins.char_ocr.alphabet import split_lines
-from linelens_plugins.char_ocr.geometry import Grey, Line, cut, to_grey, zoomed
+from linelens_plugins.char_ocr.geometry import Grey, Line, cut, strip_pitch, to_grey, zoomed
 
-STORED_ROWS, STORED_SPAN, STORED_MARGIN = 48, 2.3, 2.9
+STORED_ROWS, STORED_SPAN, STORED_MARGIN = 48, 2.3, 3.4
 """A strip is stored with more around it than the reader sees, to be moved about in."""
 ASPECTS = (1, 1.5, 2.1, 2.8, 3.6, 4.6, 5.8, 7.2, 9, 11, 13.5, 17, 22, 30)
 """Strips are stretched to the nearest of these shapes, so that they stack into batches."""
@@ -34,7 +34,7 @@ class Strip:
     def cut_from(cls, grey: Grey, line: Line, text: str, underlined: bool | None) -> "Strip":
         aspect = line.width / line.height
         nearest = min(ASPECTS, key=lambda each: abs(math.log((each + 2) / (aspect + 2))))
-        columns = round((nearest + 2 * STORED_MARGIN) * STORED_ROWS / STORED_SPAN)
+        columns = round((nearest + 2 * STORED_MARGIN) * strip_pitch(nearest) * 1.05)
         pixels = cut(grey, line, STORED_MARGIN, STORED_SPAN, (columns, STORED_ROWS))
         return cls(pixels, text, aspect, underlined)
 

@@ -1,17 +1,17 @@
 # Rebuilds the shipped model of char-ocr from the simulator alone.
-# The defaults train about as long as the shipped model was: some two hours of one core, in 10 GB.
+# The defaults made the shipped weights: about an hour of one core that has bfloat16, in 10 GB.
 OCR_BUILD := build/char-ocr
 OCR_MODEL := plugins/linelens_plugins/char_ocr/model
 OCR_SEEDS ?= 2 3
-OCR_FRAMES_A_SEED ?= 20000
-OCR_OPTIONS ?= --set start=scratch --set steps=18000 --set finder_steps=11000 --set batch=48
+OCR_FRAMES_A_SEED ?= 26000
+OCR_OPTIONS ?= --set start=scratch --set steps=21000 --set finder_steps=11000 --set batch=64
 
 # Debian's packages, unpacked and not installed. All are under open licences.
-OCR_FONT_PACKAGES := 3270 b612 clear-sans dejavu-core dosis hack inconsolata jetbrains-mono jura \
-	karla league-mono league-spartan liberation ocr-a ocr-b open-sans opendin osifont oxygen play \
-	quicksand roboto-unhinted routed-gothic urw-base35
+OCR_FONT_PACKAGES := 3270 b612 cabin cantarell clear-sans dejavu-core dosis hack inconsolata inter \
+	jetbrains-mono jura karla league-mono league-spartan liberation ocr-a ocr-b open-sans opendin \
+	osifont oxygen play quicksand roboto-unhinted routed-gothic urw-base35
 # Slanted, outlined, symbol and very heavy faces, and all but a few of the largest families.
-OCR_UNWANTED_FONTS := ital|ita\.|obli|tamil|wght|D050000L|Symbols|OCRB[EFLX]|Black|ExtraBold|P052|C059|Bookman|Roboto-|Play.*ttf|LeagueMono-(Ext|Wide|.*(Semi|Ultra|Medium|Thin))
+OCR_UNWANTED_FONTS := ital|ita\.|obli|tamil|wght|D050000L|Symbols|OCRB[EFLX]|Black|ExtraBold|P052|C059|Bookman|Roboto-|InterDisplay|Inter.*ttf|Play.*ttf|LeagueMono-(Ext|Wide|.*(Semi|Ultra|Medium|Thin))
 
 .PHONY: model-char-ocr
 model-char-ocr: $(OCR_BUILD)/fonts

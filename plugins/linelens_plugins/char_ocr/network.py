@@ -35,8 +35,48 @@ def _local_contrast(pictures: Tensor, window: int) -> Tensor:
     return (pictures - both[:, :1]) * both[:, 1:]
 
 
+def _line_contrast(strips: Tensor) -> Tensor:
+    """One scale for the whole strip, in which a dimple or a speck stays unlike the ink."""
+    text = strips[:, :, 8:24]
+    mean = text.mean((2, 3), keepdim=True)
+    return (strips - mean) / ((text - mean).abs().mean((2, 3), keepdim=True) * 1.5 + 2)
+
+
 def _mixed_precision(pictures: Tensor) -> torch.autocast:
-    return torch.autocast("cuda", torch.bfloat16, enabled=pictures.is_cuda)
+    """Only while learning, and only where the processor has instructions for it."""
+    fast = pictures.is_cuda or torch.cpu._is_avx512_bf16_supported()
+    enabled = fast and torch.is_grad_enabled() and not torch.jit.is_tracing()  # type: ignore[attr-defined,no-untyped-call]
+    return torch.autocast(pictures.device.type, torch.bfloat16, enabled=enabled)
+
+
+def _folded(features: Tensor) -> Tensor:
+    """Each square of four pixels as channels, which a convolution gets through much faster."""
+    return functional.pixel_unshuffle(features, 2).contiguous(memory_format=torch.channels_last)
+
+
+def _columns(features: Tensor) -> Tensor:
+    """From count × channels × 1 × columns to count × columns × channels, with no copy."""
+    return features.permute(0, 2, 3, 1).flatten(1, 2)
+
+
+class _Comparison(nn.Module):
+    """Attention without places: a shape is held against the line's others, in any order."""
+
+    def __init__(self, width: int, heads: int = 2, depth: int = 32) -> None:
+        super().__init__()
+        self._parts = (3, heads, depth)
+        self.norm = nn.LayerNorm(width)
+        self.ask = nn.Linear(width, 3 * heads * depth)
+        self.answer = nn.Linear(heads * depth, width)
+
+    def forward(self, features: Tensor) -> Tensor:
+        asked = self.ask(self.norm(_columns(features)))
+        parts = asked.reshape(*asked.shape[:2], *self._parts).permute(2, 0, 3, 1, 4).float()
+        with torch.autocast(features.device.type, enabled=False):
+            likeness = parts[0] @ parts[1].transpose(2, 3) * self._parts[2] ** -0.5
+            found = (likeness.softmax(3) @ parts[2]).transpose(1, 2).flatten(2)
+        change: Tensor = self.answer(found)
+        return features + change[:, None].permute(0, 3, 1, 2)
 
 
 class FinderNetwork(nn.Module):
@@ -49,21 +89,22 @@ class FinderNetwork(nn.Module):
         super().__init__()
         self.stages = nn.ModuleList(
             [
-                nn.Sequential(_conv(2, 16, stride=2), _conv(16, 24, stride=2), _conv(24, 24)),
-                nn.Sequential(_conv(24, 48, stride=2), _Residual(_conv(48, 48))),
+                nn.Sequential(_conv(8, 16), _conv(16, 32, stride=2), _conv(32, 32)),
+                nn.Sequential(_conv(32, 48, stride=2), _Residual(_conv(48, 48))),
                 nn.Sequential(_conv(48, 64, stride=2), *(_Residual(_conv(64, 64)) for _ in "12")),
                 nn.Sequential(_conv(64, 80, stride=2), *(_Residual(_conv(80, 80)) for _ in "12")),
             ]
         )
         self.narrow = nn.ModuleList(
-            _conv(wide, slim, 1, pad=0) for wide, slim in ((80, 64), (64, 48), (48, 24))
+            _conv(wide, slim, 1, pad=0) for wide, slim in ((80, 64), (64, 48), (48, 32))
         )
-        self.blend = nn.ModuleList(_conv(width, width) for width in (64, 48, 24))
-        self.cores = nn.Conv2d(24, 4, 1)
-        self.traits = nn.Conv2d(24, 5, 1)
+        self.blend = nn.ModuleList(_conv(width, width) for width in (64, 48, 32))
+        self.cores = nn.Conv2d(32, 4, 1)
+        self.traits = nn.Conv2d(32, 5, 1)
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         features = torch.cat([_local_contrast(pictures, 5), (pictures + 8).log() - 4.3], 1)
+        features = _folded(features)
         with _mixed_precision(pictures):
             finer = []
             for stage in self.stages:
@@ -80,32 +121,34 @@ class ReaderNetwork(nn.Module):
     """From grey strips (0 to 255) to class logits for every fourth column, and to the logits that
     the line is upright and that it is underlined.
 
-    It sees some three characters to each side: enough to tell l from 1, too few to learn names.
+    It sees some three characters to each side in their order: enough to tell l from 1, too few
+    to learn names.
     """
 
     def __init__(self) -> None:
         super().__init__()
         self.shapes = nn.Sequential(
-            _conv(2, 32, 5, 2, 2),
-            _conv(32, 32),
+            _conv(8, 32),
             _conv(32, 64, stride=2),
-            _Residual(_conv(64, 64)),
+            *(_Residual(_conv(64, 64)) for _ in range(2)),
             _conv(64, 96, stride=(2, 1)),
             _Residual(_conv(96, 96)),
             _conv(96, 160, (4, 1), pad=0),
             *(_Residual(_conv(160, 160, (1, 3), pad=(0, 1))) for _ in range(2)),
         )
         self.context = nn.Sequential(
-            *(_Residual(_conv(160, 160, (1, 5), pad=(0, 2))) for _ in range(2))
+            _Residual(_conv(160, 160, (1, 5), pad=(0, 2))),
+            _Comparison(160),
+            _Residual(_conv(160, 160, (1, 5), pad=(0, 2))),
         )
         self.classes = nn.Linear(160, 1 + len(CHARACTERS))
         self.traits = nn.Linear(2 * 160, 2)
 
     def forward(self, strips: Tensor) -> tuple[Tensor, Tensor]:
-        features = torch.cat([_local_contrast(strips, window) for window in (3, 7)], 1)
+        features = _folded(torch.cat([_local_contrast(strips, 5), _line_contrast(strips)], 1))
         with _mixed_precision(strips):
             columns = self.context(self.shapes(features))
-        columns = columns.float()[:, :, 0].transpose(1, 2)
+        columns = _columns(columns).float()
         return self.classes(columns), self.traits(torch.cat([columns.mean(1), columns.amax(1)], 1))
 
 

@@ -33,8 +33,11 @@ _LONGEST_ASPECT = 80
 _CLEAR = 0.95
 # Margin, span and stretch. A reading that changes with the cut is not a sure one.
 _USUAL_CUT = (STRIP_MARGIN, STRIP_SPAN, 1.0)
+# The reader ignores a character that the strip cuts through, and the rest must not pass as a line.
+_WIDE_CUT = (1.5, STRIP_SPAN, 1.0)
 _MORE_CUTS = ((0.65, STRIP_SPAN * 0.92, 1.12), (1.15, STRIP_SPAN * 1.08, 1.0))
 _MOST_LENGTHENINGS = 4
+_CAPITALS_RISE = 0.25
 _BAR_ODDS = 1.5  # An underline settles direction outright, so it has to be plain.
 _NEIGHBOURLY = 4
 
@@ -56,18 +59,24 @@ class Reader:
         return doubtful
 
     def side(self, grey: Grey, line: Line) -> Side:
-        first = self._look(grey, line, *_USUAL_CUT)
+        usual = _USUAL_CUT if line.on_resistor else _WIDE_CUT
+        first = self._look(grey, line, *usual)
         for _ in range(_MOST_LENGTHENINGS):
             if first.line is line or line.on_resistor or first.upright < 0:
                 break
             line = first.line
-            first = self._look(grey, line, *_USUAL_CUT)
+            first = self._look(grey, line, *usual)
         return first
 
     def _reconsidered(self, grey: Grey, side: Side) -> Side:
         line = side.line
         if side.candidates[0].chance >= _CLEAR and not line.on_resistor:
             return side
+        if sum(map(str.islower, side.candidates[0].shapes)) > 1:
+            # Among small letters the finder may have missed the capitals' height.
+            taller = self.side(grey, line.raised(_CAPITALS_RISE))
+            side = max(side, taller, key=lambda each: each.candidates[0].chance)
+            line = side.line
         looks = [side, *(self._look(grey, line, *each) for each in _MORE_CUTS)]
         return Side(
             line,
@@ -79,7 +88,7 @@ class Reader:
     def _look(self, grey: Grey, line: Line, margin: float, span: float, stretch: float) -> Side:
         """A character beyond the line's end lengthens it, since more may follow that one."""
         aspect = min(line.width / line.height, _LONGEST_ASPECT)
-        strip = cut(grey, line, margin, span, (strip_columns(aspect * stretch), STRIP_ROWS))
+        strip = cut(grey, line, margin, span, (strip_columns(aspect * stretch, margin), STRIP_ROWS))
         logits, traits = self._session.run(None, {"pictures": strip[None, None].astype(np.float32)})
         upright, underlined = traits[0].tolist()
         start, end = np.multiply(written_span(logits[0]), line.width + 2 * margin * line.height)

@@ -20,6 +20,7 @@ REVERSIBLE = frozenset("0125689")
 _LOOK_ALIKES = ("0DQ", "8B", "5S", "2Z", "6G", "1l", "AR")
 _HALF_TURN = str.maketrans("69", "96")
 _TWIN_DISCOUNT = 0.35
+_CLARITY_WEIGHT = 2
 _BAR_IN_A_WORD = re.compile("(?<=[A-Za-z][A-Za-z0])1(?=[a-z])")
 _STRAY_POINT = re.compile(r"^\.|\.(?= |$)|(?<= )\.")
 
@@ -71,10 +72,16 @@ def direction_odds(first: Side, second: Side | None, is_code: bool) -> float:
     likelier, other = (first, second) if odds > 0 else (second, first)
     if _has_twin(likelier, other, is_code):
         return odds * _TWIN_DISCOUNT  # 106 or 901: only the fine shape of the font can tell.
+    odds += _CLARITY_WEIGHT * (_clarity(first) - _clarity(second))
     if is_code and not _has_twin(other, likelier, is_code):
         valid = [any(map(code_values, _plausible(side.candidates))) for side in (first, second)]
         odds += DECISIVE * (valid[0] - valid[1]) * (abs(odds) < DECISIVE / 2 or valid[odds < 0])
     return odds
+
+
+def _clarity(side: Side) -> float:
+    """Upside down, a line seldom reads as one clear text."""
+    return math.log(max(side.candidates[0].chance, 0.25))
 
 
 def _has_twin(side: Side, other: Side, is_code: bool) -> bool:

@@ -1,7 +1,9 @@
 """Trains the finder and the reader, from scratch or on from a model, and writes their bundle."""
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -49,23 +51,27 @@ def train(rows: Sequence[LabelledFile], out: Path, options: Options) -> Bundle:
         rehearsed = gathering.load_rehearsal(start) if start and options.rehearse else []
         courses = [ReaderLessons(each, rng) for each in (strips, rehearsed) if each]
         rate = options.rate or (_TUNING_RATE if start else _SCRATCH_RATE)
-        # A batch holds lines of one length, so its statistics are not those of all lines.
-        free_steps = 0 if rehearsed else round(_FREE_NORM_SHARE * options.steps)
 
         def reading_loss() -> Tensor:
             size = options.batch // len(courses)
             return torch.stack([each.loss(networks.reader, size) for each in courses]).mean()
 
-        if steps := options.steps:
-            _fit(networks.reader, reading_loss, steps, free_steps, rate, "Training the reader")
-        if steps := options.finder_steps:
+        def teach(network: nn.Module, loss: Callable[[], Tensor], steps: int, title: str) -> None:
+            # A batch is small and of one kind, so its statistics are not those of all pictures.
+            free = 0 if rehearsed else round(_FREE_NORM_SHARE * steps)
+            next_loss, rates = _freezing(network, loss, free), {network: rate}
+            with _fast_products():
+                fit(
+                    network, next_loss, steps, rates, weight_decay=0.05, muon=not start, title=title
+                )
+
+        if options.finder_steps:
             frames = FinderLessons(material.frames)
-
-            def finding_loss() -> Tensor:
-                return frames.loss(networks.finder, options.batch // 8)
-
-            free_steps = 0 if rehearsed else steps
-            _fit(networks.finder, finding_loss, steps, free_steps, rate, "Training the finder")
+            material.frames.clear()  # The lessons hold a copy, of gigabytes.
+            finding_loss = partial(frames.loss, networks.finder, options.batch // 8)
+            teach(networks.finder, finding_loss, options.finder_steps, "Training the finder")
+        if options.steps:
+            teach(networks.reader, reading_loss, options.steps, "Training the reader")
         gathering.save_rehearsal(rehearsed or strips, out, rng)
         _export(networks, out)
     stage = options.model_dump(exclude={"start"}, exclude_none=True) | {"rate": rate}
@@ -103,9 +109,7 @@ def _gather(rows: Sequence[LabelledFile], start: Bundle | None, options: Options
     return material
 
 
-def _fit(
-    network: nn.Module, loss: Callable[[], Tensor], steps: int, free: int, rate: float, title: str
-) -> None:
+def _freezing(network: nn.Module, loss: Callable[[], Tensor], free: int) -> Callable[[], Tensor]:
     """After `free` steps, batch normalisation keeps its statistics, as it does when inspecting."""
     step = count()
 
@@ -114,7 +118,18 @@ def _fit(
             network.eval()
         return loss()
 
-    fit(network, next_loss, steps, {network: rate}, weight_decay=0.05, title=title)
+    return next_loss
+
+
+@contextmanager
+def _fast_products() -> Iterator[None]:
+    """Muon's products are a fifth of a step in 32 bits. This allows 16, where that is faster."""
+    precision = torch.get_float32_matmul_precision()
+    torch.set_float32_matmul_precision("medium")
+    try:
+        yield
+    finally:
+        torch.set_float32_matmul_precision(precision)
 
 
 def _export(networks: Networks, out: Path) -> None:

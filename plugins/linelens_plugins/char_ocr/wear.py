@@ -1,6 +1,7 @@
 """Random harm to grey pictures (count × 1 × height × width, 0 to 255), on any device."""
 
 import math
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
@@ -31,7 +32,18 @@ class Dice:
 
 
 def soften(pictures: Tensor) -> Tensor:
-    return functional.avg_pool2d(pictures, 3, 1, 1, count_include_pad=False)
+    return _over_neighbours(pictures, torch.add) / 9
+
+
+def erode(pictures: Tensor) -> Tensor:
+    return _over_neighbours(pictures, torch.minimum)
+
+
+def _over_neighbours(pictures: Tensor, join: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
+    """Joins each 3×3 square. On one channel, torch's pooling is several times slower."""
+    padded = functional.pad(pictures, (1, 1, 1, 1), "replicate")
+    rows = join(join(padded[:, :, :-2], padded[:, :, 1:-1]), padded[:, :, 2:])
+    return join(join(rows[..., :-2], rows[..., 1:-1]), rows[..., 2:])
 
 
 def wear(pictures: Tensor, dice: Dice, contrast: Tensor | float) -> Tensor:
@@ -44,5 +56,5 @@ def wear(pictures: Tensor, dice: Dice, contrast: Tensor | float) -> Tensor:
     )
     pictures = pictures + torch.randn_like(pictures) * dice.sometimes(0.5, 0.3) * contrast
     pictures = (pictures / 255).clamp(0.001, 1) ** dice.between(-0.35, 0.3).exp() * 255
-    pictures = torch.where(dice.chance(0.12), 255 - pictures, pictures)
+    pictures = torch.where(dice.chance(0.06), 255 - pictures, pictures)
     return (pictures * (1 - dice.sometimes(0.3, 0.55))).round()

@@ -14,7 +14,7 @@ from linelens_sim.scenes.markings.camera import expose, soil
 from linelens_sim.scenes.markings.codes import chip_line, fill, one_off, resistor_code
 from linelens_sim.scenes.markings.lettering import Lettering, installed_fonts
 from linelens_sim.scenes.markings.marking import Mark, Marking, lay_out, underline
-from linelens_sim.scenes.markings.packages import PACKAGES, Body
+from linelens_sim.scenes.markings.packages import PACKAGES, Body, dimple
 from linelens_sim.scenes.markings.painter import Colour, Painter, hsv
 
 _KINDS = ("chip", "resistor") * 5 + ("moulded", "can", "close-up")
@@ -60,6 +60,8 @@ class MarkingScene:
         if not (bad and rng.random() < 0.2):  # Or else the part is blank.
             slip = rng.uniform(-0.3, 0.3, 2) * np.subtract(body.size, body.clear)
             face = painter.moved(slip[0] / 2, slip[1], rng.normal(0, 0.008))
+            if kind in ("chip", "close-up"):
+                _dimples_in_line(face, marking, body, rng)
             marking.apply(face, ink, rng)
             written = [(line, face) for line in marking.lines] + written
         shade, ink_shade = float(colour @ _LUMA), float(ink.clip(0, 255) @ _LUMA)
@@ -114,6 +116,20 @@ def _rows(
     if rng.random() < 0.25:
         size = (size[0], max(size[1], size[0] * 0.9))
     return marking, Body(size, (width, height), colour)
+
+
+def _dimples_in_line(face: Painter, marking: Marking, body: Body, rng: np.random.Generator) -> None:
+    """Level with a line and just past its end, where one is most easily taken for an O."""
+    for line in marking.lines:
+        across, side = rng.uniform(0.6, 1.4), rng.choice([-1, 1])
+        x = line.x + side * ((line.width + across) / 2 + rng.uniform(0.15, 1.3))
+        y = line.y + rng.normal(0, 0.2)
+        free = all(
+            2 * abs(x - mark.x) > mark.width + across or 2 * abs(y - mark.y) > mark.height + across
+            for mark in marking.marks
+        )
+        if free and 2 * abs(x) + across < body.size[0] and rng.random() < 0.35:
+            dimple(face.moved(x, y), across, body.colour, rng)
 
 
 def _aim(

@@ -77,13 +77,22 @@ def _screen_printed(ink: NDArray[np.float32], rng: np.random.Generator) -> NDArr
     rows, columns = np.indices(ink.shape, np.float32)
     wander = [mottle(ink.shape, CAP / 3, rng) * rng.uniform(0.2, 0.9) for _ in "xy"]
     wet = cv2.remap(ink, columns + wander[0], rows + wander[1], cv2.INTER_LINEAR)
-    wet = cv2.GaussianBlur(wet, (0, 0), rng.uniform(1, 1.9))
+    # The squeegee drags it one way, so that strokes across its path come out leaner.
+    across, down = rng.uniform(1, 1.9) * np.exp(rng.uniform(-0.35, 0.35) * np.array([1, -1]))
+    wet = cv2.GaussianBlur(wet, (0, 0), across, sigmaY=down)
     if wet.max() < 0.5:  # A screen cannot print hairlines.
         return ink
+    if rng.random() < 0.25:  # Spilt paste joins a stroke to its neighbour, or to the underline.
+        spill = (mottle(ink.shape, CAP / 6, rng) - rng.uniform(0.7, 1.3)).clip(0, 1)
+        wet = np.minimum(wet + 2 * spill * cv2.blur(wet, (CAP // 4, CAP // 4)), wet.max())
     edge = rng.uniform(0.4, 0.62) + mottle(ink.shape, CAP / 4, rng) * rng.uniform(0, 0.14)
     paste = ((wet / wet.max() - edge.clip(0.25, 0.78)) * 5 + 0.5).clip(0, 1)
     clogged = (mottle(ink.shape, rng.uniform(3, 5.5), rng) - rng.uniform(0.45, 1.4)) * 2.5
     paste *= 1 - clogged.clip(0, 1) * rng.uniform(0.3, 0.95)
+    if rng.random() < 0.25:  # The coat slopes away towards an end cap, and takes less of it.
+        from_end = (columns if rng.random() < 0.5 else np.fliplr(columns)) - MARGIN
+        slope = (1.5 - from_end / (rng.uniform(0.1, 0.25) * CAP)).clip(0, 1)
+        paste *= 1 - slope * (rng.uniform(0.2, 0.6) + 0.3 * mottle(ink.shape, 5, rng)).clip(0, 0.9)
     return np.asarray(paste, np.float32)
 
 

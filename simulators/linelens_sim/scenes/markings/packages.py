@@ -58,12 +58,22 @@ def _dimples(painter: Painter, body: Body, rng: np.random.Generator) -> None:
             x += np.sign(x) * across * 0.6 * (rng.random() < 0.3)
             if rng.random() < 0.5:  # Right at the end of a line, where it looks most like an O.
                 x = np.sign(x) * min(abs(x), (body.clear[0] + across) / 2 + rng.uniform(0.1, 0.7))
-        painter.oval((x, y), (across, across), body.colour * rng.uniform(0.2, 1.7))
-        if rng.random() < 0.6:
-            ring = body.colour * rng.choice([0.3, 0.5, 1.5, 2.2])
-            painter.oval((x, y), (across, across), ring, rng.uniform(0.03, 0.14))
-            if rng.random() < 0.25:  # The mould's cavity mark.
-                painter.shape(rng.uniform(-0.3, 0.3, (2, 2)) * across + (x, y), ring, 0.06)
+        dimple(painter.moved(x, y), across, body.colour, rng)
+
+
+def dimple(painter: Painter, across: float, colour: Colour, rng: np.random.Generator) -> None:
+    """A round hollow at the origin, in a body of this colour."""
+    painter.oval((0, 0), (across, across), colour * rng.uniform(0.2, 1.7))
+    if rng.random() < 0.3:  # A polished one mirrors the lamp.
+        glint = np.full(2, across * rng.uniform(0.3, 0.7))
+        x, y = rng.uniform(-0.15, 0.15, 2) * across
+        painter.oval((x, y), tuple(glint), colour * rng.uniform(1.3, 3))
+        painter.oval((x / 3, y / 3), tuple(glint * rng.uniform(0, 1)), colour * rng.uniform(0.3, 1))
+    if rng.random() < 0.6:
+        ring = colour * rng.choice([0.3, 0.5, 1.5, 2.2])
+        painter.oval((0, 0), (across, across), ring, rng.uniform(0.03, 0.14))
+        if rng.random() < 0.25:  # The mould's cavity mark.
+            painter.shape(rng.uniform(-0.3, 0.3, (2, 2)) * across, ring, 0.06)
 
 
 def resistor(painter: Painter, body: Body, rng: np.random.Generator) -> None:
