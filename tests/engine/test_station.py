@@ -131,11 +131,12 @@ def test_frames_may_queue_only_while_every_recent_one_was_quick():
         for _ in range(count):
             station.admit(FrameHeader(id="f"), Payload(b""), 0)
             station.answer(station.take_batch({station.plan.id}, 1, 1, 0), [PASS], 0, seconds)
-        return station.depth
+        return station.depth(alone=False)
 
     assert depth_after(0.01, 5) == 1
     assert depth_after(0.01, 20) > 1
     station.plan = plan("")
-    assert station.depth == 1
-    assert depth_after(0.01, 25) > 1
+    assert station.depth(alone=True) == 1
+    assert 1 < depth_after(0.01, 25) < station.depth(alone=True)
+    assert 1 < depth_after(0.03) == station.depth(alone=True)
     assert depth_after(0.2) == depth_after(0.01, 100) == 1

@@ -37,7 +37,7 @@ class SourceHost(Host):
 
     def tick(self, now: float) -> None:
         super().tick(now)
-        current = self._recipes.station.plan, self.view, self._recipes.station.depth
+        current = self._recipes.station.plan, self.view, self._recipes.depth
         if not self.taking:
             self._expect_word(None)
         elif self._child and self._told_of != current:
@@ -63,7 +63,7 @@ class SourceHost(Host):
             {name: plan.views - {ONLY_VIEW} for name, plan in plans.items()},
             frozenset().union(*(SUFFIXES[s.input] for p in plans.values() for s in p.steps)),
             recipes.pool.size,
-            recipes.station.depth,
+            recipes.depth,
         )
 
     def _hear(self, event: object) -> None:

@@ -59,6 +59,10 @@ class Recipes:
         return self._fault
 
     @property
+    def depth(self) -> int:
+        return self.station.depth(alone=len(self.pool.stations) == 1)
+
+    @property
     def settled(self) -> bool:
         return all(each.settled for each in self.swappers.values())
 

@@ -17,7 +17,7 @@ MAX_OPEN_BYTES = 512 * 1024 * 1024
 MAX_VIEWS = 64
 _MAX_BATCH, _MAX_BATCH_BYTES = 64, 8 * 1024 * 1024
 
-_DEPTH, _ENOUGH_BATCHES = 6, 20
+_DEPTH, _DEPTH_ALONE, _ENOUGH_BATCHES = 6, 24, 20
 
 Decide = Callable[[Frame, Sequence[Answer]], None]
 
@@ -60,15 +60,20 @@ class Station:
         return waiting < 16 and waiting * cost < self.plan.deadline_s / 4
 
     @property
-    def depth(self) -> int:
-        """How many frames may wait for each worker, if all are as slow as the slowest of late."""
-        known = self._past_plan is self.plan and len(self._past_work) >= _ENOUGH_BATCHES
-        return _DEPTH if known and _DEPTH * max(self._past_work) < self.plan.deadline_s / 4 else 1
-
-    @property
     def _cost(self) -> float | None:
         """Seconds a frame. A median, so that one slow frame does not get others shed."""
         return median_low(self._recent_costs) if len(self._recent_costs) >= 3 else None
+
+    def depth(self, alone: bool) -> int:
+        """How many frames may wait for each worker, if all are as slow as the slowest of late.
+
+        A long queue makes for large batches, but would wait through many turns of other stations.
+        """
+        if self._past_plan is not self.plan or len(self._past_work) < _ENOUGH_BATCHES:
+            return 1
+        depths = (_DEPTH_ALONE, _DEPTH) if alone else (_DEPTH,)
+        slowest = max(self._past_work)
+        return next((each for each in depths if each * slowest < self.plan.deadline_s / 4), 1)
 
     def admit(self, header: FrameHeader, payload: Payload, now: float) -> Frame:
         """The frame that this message opens or joins. It may be decided already."""
