@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from linelens.training.loop import quick_precision
 from linelens_plugins.char_ocr.alphabet import CHARACTERS
 
 Pair = int | tuple[int, int]
@@ -42,11 +43,8 @@ def _line_contrast(strips: Tensor) -> Tensor:
     return (strips - mean) / ((text - mean).abs().mean((2, 3), keepdim=True) * 1.5 + 2)
 
 
-def _mixed_precision(pictures: Tensor) -> torch.autocast:
-    """Only while learning, and only where the processor has instructions for it."""
-    fast = pictures.is_cuda or torch.cpu._is_avx512_bf16_supported()
-    enabled = fast and torch.is_grad_enabled() and not torch.jit.is_tracing()  # type: ignore[attr-defined,no-untyped-call]
-    return torch.autocast(pictures.device.type, torch.bfloat16, enabled=enabled)
+def _quick_while_learning() -> torch.autocast:
+    return quick_precision(torch.is_grad_enabled() and not torch.jit.is_tracing())  # type: ignore[attr-defined,no-untyped-call]
 
 
 def _folded(features: Tensor) -> Tensor:
@@ -105,7 +103,7 @@ class FinderNetwork(nn.Module):
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         features = torch.cat([_local_contrast(pictures, 5), (pictures + 8).log() - 4.3], 1)
         features = _folded(features)
-        with _mixed_precision(pictures):
+        with _quick_while_learning():
             finer = []
             for stage in self.stages:
                 finer.append(features)
@@ -146,7 +144,7 @@ class ReaderNetwork(nn.Module):
 
     def forward(self, strips: Tensor) -> tuple[Tensor, Tensor]:
         features = _folded(torch.cat([_local_contrast(strips, 5), _line_contrast(strips)], 1))
-        with _mixed_precision(strips):
+        with _quick_while_learning():
             columns = self.context(self.shapes(features))
         columns = _columns(columns).float()
         return self.classes(columns), self.traits(torch.cat([columns.mean(1), columns.amax(1)], 1))
