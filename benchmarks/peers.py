@@ -5,13 +5,15 @@ import sys
 from pathlib import Path
 
 _ENVIRONMENTS = Path(__file__).parents[1] / "build" / "peers"
+# An old pip finds no versions for MLServer's dependencies.
+_UV = sys.executable, "-m", "uv", "--quiet", "--no-config"
 
 
 def environment(name: str, *packages: str) -> Path:
     """A virtual environment of its own, made on first use."""
     folder = _ENVIRONMENTS / name
     if not (folder / "ready").exists():
-        subprocess.run([sys.executable, "-m", "venv", "--clear", folder], check=True)
-        subprocess.run([folder / "bin" / "pip", "install", "--quiet", *packages], check=True)
+        subprocess.run([*_UV, "venv", "--clear", "--python", sys.executable, folder], check=True)
+        subprocess.run([*_UV, "pip", "install", "--python", folder, *packages], check=True)
         (folder / "ready").touch()
     return folder

@@ -41,7 +41,7 @@ def small() -> Iterator[Row]:
     pictures = (decode_file(file).picture for file in _jpegs())
     shrunk = (cv2.resize(each, (64, 64), interpolation=cv2.INTER_AREA) for each in pictures)
     files = list(map(encode_picture, shrunk))
-    model = plain_bundle(scratch() / "small", 64, 64, [16, 32, 48]).folder / "model.onnx"
+    model = _model_of(0.1, (64, 64), [16, 32, 48], files)
     yield _model_time(model, files)
     rates, latencies = yield from _side_by_side(model, files, window=256)
     yield _ratio("Against MLServer", rates["linelens"], rates["MLServer"], 2)
@@ -51,7 +51,7 @@ def small() -> Iterator[Row]:
 
 
 def large() -> Iterator[Row]:
-    model = plain_bundle(scratch() / "large", 224, 160, [32, 48, 48, 64]).folder / "model.onnx"
+    model = _model_of(1.5, (224, 160), [32, 48, 48, 64], _jpegs())
     yield _model_time(model, _jpegs())
     rates, _ = yield from _side_by_side(model, _jpegs(), window=64)
     yield _ratio("Against the floor", rates["linelens"], rates["floor"], 0.9)
@@ -138,13 +138,27 @@ def _jpegs() -> list[bytes]:
     return [each.files[""] for each in exposures()[:_PICTURES]]
 
 
+def _model_of(ms: float, size: tuple[int, int], channels: list[int], files: list[bytes]) -> Path:
+    """Of several widths, the one whose time on this machine is nearest to `ms`."""
+    bundles = (
+        plain_bundle(scratch() / f"{ms}-{wider}", *size, [round(wider * it) for it in channels])
+        for wider in (0.5, 1, 1.5, 2, 2.5, 3)
+    )
+    models = (bundle.folder / "model.onnx" for bundle in bundles)
+    return min(models, key=lambda model: abs(_model_ms(model, files) - ms))
+
+
 def _model_time(model: Path, files: Sequence[bytes]) -> Row:
+    return Row("The model alone, with its resizing", f"{_model_ms(model, files):.2f} ms")
+
+
+def _model_ms(model: Path, files: Sequence[bytes]) -> float:
     plain, took = PlainModel(model.read_bytes()), []
     for picture in [decode_file(file).picture for file in files]:
         began = time.perf_counter()
         plain.of_pictures([picture])
         took.append(time.perf_counter() - began)
-    return Row("The model alone, with its resizing", f"{1000 * median(took):.2f} ms")
+    return 1000 * median(took)
 
 
 def _spread(what: str, rates: Sequence[float]) -> Row:
