@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from linelens.loading import load_inspector
-from linelens.sdk import Bundle, Sample, read_labels, read_picture, validate
+from linelens.sdk import Bundle, LinelensError, Sample, read_labels, read_picture, validate
 from linelens_plugins.char_ocr.alphabet import fold, split_lines
 from linelens_plugins.char_ocr.expectation import ExpectedMarking
 from linelens_plugins.char_ocr.geometry import Line, to_grey
@@ -159,6 +160,17 @@ def test_training_teaches_a_new_glyph_and_keeps_the_others(cli, tmp_path):
     check = ("inspect", "char-ocr", new, "--expect", "text=XC7206|PF4258")
     assert cli(*check, "--model", "mine").returncode == 0
     assert cli(*check).returncode == 1
+
+
+def test_a_starting_model_with_other_networks_is_refused(shipped, tmp_path):
+    start = shutil.copytree(shipped.folder, tmp_path / "start")
+    np.savez(start / "weights.npz", other=np.zeros(1))
+    Bundle.seal(start, shipped.manifest)
+    (photos := tmp_path / "photos").mkdir()
+    chip("LM358").save(photos / "a.jpg")
+    (photos / "labels.csv").write_text("file,text\na.jpg,LM358")
+    with pytest.raises(LinelensError, match="other networks"):
+        CharOcr.train(photos, tmp_path, {"start": str(start)})
 
 
 @pytest.mark.parametrize(

@@ -42,8 +42,7 @@ def train(rows: Sequence[LabelledFile], out: Path, options: Options) -> Bundle:
     with seeded(options.seed) as rng:
         networks = Networks()
         if start:
-            saved = np.load(io.BytesIO(start.read(_WEIGHTS)))
-            networks.load_state_dict({name: torch.from_numpy(saved[name]) for name in saved})
+            _restore(networks, start)
         strips = material.strips
         if options.coreset:
             strips = coreset(strips, options.coreset, options.share, rng)
@@ -93,6 +92,17 @@ def _starting_model(start: str) -> Bundle | None:
     if start == "scratch":
         return None
     return Bundle.open(CharOcr.shipped_model if start == "shipped" else Path(start))
+
+
+def _restore(networks: Networks, start: Bundle) -> None:
+    saved = np.load(io.BytesIO(start.read(_WEIGHTS)))
+    try:
+        networks.load_state_dict({name: torch.from_numpy(saved[name]) for name in saved})
+    except RuntimeError:
+        raise LinelensError(
+            "the starting model has other networks than this release trains; "
+            "run `train char-ocr` on its dataset, from the shipped model"
+        ) from None
 
 
 def _gather(rows: Sequence[LabelledFile], start: Bundle | None, options: Options) -> Material:
