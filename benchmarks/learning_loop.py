@@ -79,7 +79,7 @@ def learn_a_new_part(
         new_before, others_before = _score(line, test, new, "before")
         (camera := Camera(line, running)).start()
         with httpx.Client(base_url=str(line.console), timeout=60, trust_env=False) as console:
-            marks, comparison = _operate(console, camera, running, new)
+            marks, labelled, comparison = _operate(console, camera, running, new)
         camera.stopping = True
         camera.join()
         _until(lambda: len(_live(line)) >= camera.sent, 30)
@@ -90,6 +90,7 @@ def learn_a_new_part(
     stages = zip(("labelling", "retraining", "shadow", "promotion"), seconds, strict=True)
     took = f"{seconds.sum():.0f} s: " + ", ".join(f"{name} {s:.0f} s" for name, s in stages)
     yield Row(f"{new}: from its first frame until promoted", took, "300 s", seconds.sum() < 300)
+    yield Row("Labelled from the queue", str(labelled), str(LABELLED), labelled == LABELLED)
     outcomes = Counter(v["reason" if v["outcome"] == "error" else "outcome"] for v in live.values())
     whole = len(live) == camera.sent and outcomes.keys() <= {"pass", "fail", "review"}
     yield Row(f"{camera.sent} frames meanwhile", listed(outcomes), "none lost or late", whole)
@@ -111,8 +112,8 @@ def learn_a_new_part(
 
 def _operate(
     console: httpx.Client, camera: Camera, running: Sequence[Part], new: str
-) -> tuple[list[tuple[float, int]], dict[str, Any]]:
-    """Returns the time and the frame at which each stage began, and the shadow's record."""
+) -> tuple[list[tuple[float, int]], int, dict[str, Any]]:
+    """The time and frame at which each stage began, the labels given, and the shadow's record."""
 
     def get(path: str) -> Any:
         return console.get(f"/api/{path}").raise_for_status().json()
@@ -134,7 +135,7 @@ def _operate(
                     labelled.add(place)
             if len(labelled) == LABELLED:
                 return True
-        return False
+        return camera.sent > 2 * len(running)  # The rest were firmly misnamed, and never queue.
 
     _until(label_the_queue)
     marks.append((time.monotonic(), camera.sent))
@@ -149,7 +150,7 @@ def _operate(
     comparison = get(f"models/{model}/comparison")
     marks.append((time.monotonic(), camera.sent))
     post(f"models/{model}/promote", version=version)
-    return [*marks, (time.monotonic(), camera.sent)], comparison
+    return [*marks, (time.monotonic(), camera.sent)], len(labelled), comparison
 
 
 def _live(line: SimulatedLine) -> dict[str, Any]:
