@@ -13,7 +13,7 @@ from typing import Any
 import cv2
 
 from benchmarks.report import LINELENS
-from linelens.inspector import Report
+from linelens.plugin.inspector import Report
 from linelens.testing.inspectors import Bench, as_job
 from linelens_plugins.assembly_detect.inspector import AssemblyDetect
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 
 from linelens.client.frame import as_payload
-from linelens.jobs import Payload
+from linelens.inspection.jobs import Payload
 from linelens.sdk import Picture, Shot, encode_picture, find_scene
 from linelens_sim.dataset import render
 

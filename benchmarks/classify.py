@@ -15,8 +15,8 @@ import numpy as np
 
 from benchmarks.classify_frames import spoilt_frames
 from benchmarks.report import SHARED_DATA, Row, linelens, listed, scratch, share_row
-from linelens.loading import load_inspector
-from linelens.registry import Registry
+from linelens.inspection.loading import load_inspector
+from linelens.models.registry import Registry
 from linelens.sdk import Bundle, Sample, onnx_session, read_classes, read_picture
 from linelens_plugins.component_classify.inspector import ComponentClassify, ExpectedPart
 

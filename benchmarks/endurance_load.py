@@ -21,8 +21,8 @@ from benchmarks.bench_engine import Bench, bench_engine
 from benchmarks.plain_plugin import plain_bundle
 from benchmarks.report import Row, listed, scratch
 from linelens.client import Client, NoResult
-from linelens.pictures import encode_picture
-from linelens.registry import Registry
+from linelens.imaging.pictures import encode_picture
+from linelens.models.registry import Registry
 from linelens_sim.listener import eventually
 
 _PLAIN = 'inspections.kind = { inspector = "plain", model = "m" }'

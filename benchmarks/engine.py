@@ -17,7 +17,7 @@ import psutil
 from benchmarks.bench_line import INSPECTOR, STATION, Line, exposures, running_line
 from benchmarks.report import LINELENS, Row
 from linelens.client import Client, Frame, Subscription
-from linelens.pictures import decode_file
+from linelens.imaging.pictures import decode_file
 from linelens_contracts import Outcome
 from linelens_contracts.wire import join_payload
 from linelens_sim.controller import Score

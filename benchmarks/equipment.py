@@ -13,12 +13,12 @@ import numpy as np
 
 from benchmarks.bench_engine import bench_engine
 from benchmarks.report import SHARED_DATA, Row
+from linelens.base.named_files import NamedFile
 from linelens.bus.mqtt import new_client
 from linelens.client import Broker, Subscription
-from linelens.locating import Locator, NotLocated, Pose
-from linelens.locating.transforms import moved
-from linelens.named_files import NamedFile
-from linelens.regions import Layout
+from linelens.imaging.locating import Locator, NotLocated, Pose
+from linelens.imaging.locating.transforms import moved
+from linelens.imaging.regions import Layout
 from linelens.sdk import Picture, encode_picture, read_picture
 from linelens.testing import EngineProcess
 

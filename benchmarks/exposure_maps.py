@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linelens.jobs import Job, Payload
-from linelens.pipeline import Pipeline
-from linelens.steps import make_step, unregistered_model
+from linelens.inspection.jobs import Job, Payload
+from linelens.inspection.pipeline import Pipeline
+from linelens.inspection.steps import make_step, unregistered_model
 from linelens_plugins.exposure_health.inspector import ExposureHealth
 from linelens_sim.scenes.exposure import as_csv
 from linelens_sim.scenes.exposure.machine import INNER, Faults

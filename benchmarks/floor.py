@@ -10,12 +10,12 @@ import cv2
 import numpy as np
 
 from benchmarks.plain_model import PlainModel
-from linelens.grids import decode_grid
-from linelens.jobs import Payload
-from linelens.loading import load_inspector
-from linelens.pictures import decode_file, decode_raw
+from linelens.base.tuning import tune_for_frames, usable_cores
+from linelens.imaging.grids import decode_grid
+from linelens.imaging.pictures import decode_file, decode_raw
+from linelens.inspection.jobs import Payload
+from linelens.inspection.loading import load_inspector
 from linelens.sdk import Bundle, Sample, find_inspector
-from linelens.tuning import tune_for_frames, usable_cores
 
 Work = Callable[[object], object]
 

@@ -21,8 +21,8 @@ from benchmarks.bench_engine import Bench, bench_engine
 from benchmarks.cases import CASES, Case, Views
 from benchmarks.floor import Floor, inspector_work
 from benchmarks.report import LINELENS, Row, scratch
+from linelens.base.tuning import usable_cores
 from linelens.client import Client, Frame, Subscription
-from linelens.tuning import usable_cores
 
 SECONDS = 2
 LEAST_SHARE, FROM_MS = 0.85, 3

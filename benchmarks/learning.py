@@ -9,7 +9,7 @@ from benchmarks.learning_drift import CLASSIFY, SEED
 from benchmarks.learning_loop import Part, learn_a_new_part
 from benchmarks.learning_parts import NEW_PART, new_part
 from benchmarks.report import SHARED_DATA, Row, linelens, scratch
-from linelens.registry import Registry
+from linelens.models.registry import Registry
 from linelens.sdk import Shot, find_scene, read_classes
 from linelens_sim.dataset import render
 from linelens_sim.drift import Drift

@@ -10,13 +10,13 @@ import numpy as np
 
 from benchmarks.report import Row, scratch
 from linelens.config import Config
-from linelens.jobs import Job, Look, Payload
-from linelens.learning.drift import RecipeWatch
+from linelens.inspection.jobs import Job, Look, Payload
+from linelens.inspection.pipeline import Pipeline
+from linelens.inspection.steps import Sampler
+from linelens.inspection.verdicts import make_verdict
+from linelens.learning.drift.watch import RecipeWatch
 from linelens.learning.line import Line
-from linelens.pipeline import Pipeline
 from linelens.sdk import Shot, Verdict, find_scene
-from linelens.steps import Sampler
-from linelens.verdicts import make_verdict
 from linelens_contracts import FrameHeader
 from linelens_sim.dataset import render
 from linelens_sim.drift import Drift

@@ -10,7 +10,7 @@ from itertools import cycle, islice
 
 import zmq
 
-from linelens.jobs import Payload
+from linelens.inspection.jobs import Payload
 
 Shot = Sequence[tuple[dict, bytes]]
 """For each view of a frame, the fields of its header and its bytes."""

@@ -2,11 +2,11 @@
 
 import cv2
 
-from linelens.home import home_folder
-from linelens.offline import FileInspector
-from linelens.plugins import Plugins
-from linelens.registry import Registry
-from linelens.steps import find_model, make_step
+from linelens.base.home import home_folder
+from linelens.inspection.offline import FileInspector
+from linelens.inspection.steps import find_model, make_step
+from linelens.models.registry import Registry
+from linelens.plugin.discovery import Plugins
 
 
 def files_inspector() -> FileInspector:

@@ -15,11 +15,11 @@ from benchmarks.bench_engine import Bench, bench_engine
 from benchmarks.cases import INSPECTORS
 from benchmarks.report import Row, scratch
 from linelens.client import Client, Frame
-from linelens.jobs import Job, Payload
-from linelens.pipeline import Pipeline
-from linelens.registry import Registry
+from linelens.inspection.jobs import Job, Payload
+from linelens.inspection.pipeline import Pipeline
+from linelens.inspection.steps import find_model, make_step
+from linelens.models.registry import Registry
 from linelens.sdk import find_inspector, find_scene
-from linelens.steps import find_model, make_step
 from linelens_contracts import Outcome
 from linelens_sim.exposures import Exposure, expose
 

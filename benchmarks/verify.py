@@ -17,8 +17,8 @@ import numpy as np
 
 from benchmarks.report import SHARED_DATA, Row, linelens, listed, scratch, share_row
 from benchmarks.verify_spoilt import spoilt_patches
-from linelens.loading import load_inspector
-from linelens.registry import Registry
+from linelens.inspection.loading import load_inspector
+from linelens.models.registry import Registry
 from linelens.sdk import Bundle, NoOptions, Picture, Report, Sample, onnx_session, read_picture
 from linelens_plugins.defect_verify.inspector import DefectVerify
 from linelens_plugins.defect_verify.patches import read_patches

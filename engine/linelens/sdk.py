@@ -7,58 +7,70 @@ Names are imported on first use, so that a plugin which only registers its hooks
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from linelens.errors import BadExpectation, LinelensError, suggest
-from linelens.hookspecs import hookimpl
+from linelens.base.errors import BadExpectation, LinelensError, suggest
+from linelens.plugin.hooks import hookimpl
 
 SDK_VERSION = 1
 """Rises when a plugin that was written for the version before may no longer work."""
 
 if TYPE_CHECKING:
-    from linelens.bundle import Bundle, Golden, Manifest, onnx_session
-    from linelens.bus.addresses import is_exposed
-    from linelens.camera import Camera, CameraSettings, Capture
+    from linelens.base.named_files import NamedFile
+    from linelens.base.network.addresses import is_exposed
+    from linelens.base.validation import read_table, validate
     from linelens.config.values import Secret
-    from linelens.datasets import Example, find_examples, read_classes, split_folders
-    from linelens.evaluation import ClassScore, Evaluation, Plot, named_class, score_classes
-    from linelens.grids import Grid, decode_grid
-    from linelens.inspector import Inspector, Judge, NoOptions, Report, Sample
-    from linelens.labels import find_label
-    from linelens.named_files import NamedFile
-    from linelens.pictures import Picture, Undecodable, decode_file, encode_picture, read_picture
-    from linelens.plugins import find_inspector, find_scene
-    from linelens.quality import Quality, QualityLimits, halve, resize
-    from linelens.scene import Scene, Shot
-    from linelens.sink import Sink
-    from linelens.source import Feed, Source
-    from linelens.tables import LabelledFile, read_labels
-    from linelens.validation import read_table, validate
+    from linelens.data.datasets import Example, find_examples, read_classes, split_folders
+    from linelens.data.evaluation import ClassScore, Evaluation, Plot, named_class, score_classes
+    from linelens.data.labels import find_label
+    from linelens.data.tables import LabelledFile, read_labels
+    from linelens.imaging.grids import Grid, decode_grid
+    from linelens.imaging.pictures import (
+        Picture,
+        Undecodable,
+        decode_file,
+        encode_picture,
+        read_picture,
+    )
+    from linelens.imaging.quality import Quality, QualityLimits, halve, resize
+    from linelens.models.bundle import Bundle, Golden, Manifest, onnx_session
+    from linelens.plugin.camera import Camera, CameraSettings, Capture
+    from linelens.plugin.discovery import find_inspector, find_scene
+    from linelens.plugin.inspector import Inspector, Judge, NoOptions, Report, Sample
+    from linelens.plugin.scene import Scene, Shot
+    from linelens.plugin.sink import Sink
+    from linelens.plugin.source import Feed, Source
     from linelens_contracts import Finding, Outcome, Result, Verdict
 else:
     _HOMES = {
-        "linelens.bundle": ("Bundle", "Golden", "Manifest", "onnx_session"),
-        "linelens.bus.addresses": ("is_exposed",),
-        "linelens.camera": ("Camera", "CameraSettings", "Capture"),
+        "linelens.models.bundle": ("Bundle", "Golden", "Manifest", "onnx_session"),
+        "linelens.base.network.addresses": ("is_exposed",),
+        "linelens.plugin.camera": ("Camera", "CameraSettings", "Capture"),
         "linelens.config.values": ("Secret",),
-        "linelens.datasets": ("Example", "find_examples", "read_classes", "split_folders"),
-        "linelens.evaluation": ("ClassScore", "Evaluation", "Plot", "named_class", "score_classes"),
-        "linelens.grids": ("Grid", "decode_grid"),
-        "linelens.inspector": ("Inspector", "Judge", "NoOptions", "Report", "Sample"),
-        "linelens.labels": ("find_label",),
-        "linelens.named_files": ("NamedFile",),
-        "linelens.pictures": (
+        "linelens.data.datasets": ("Example", "find_examples", "read_classes", "split_folders"),
+        "linelens.data.evaluation": (
+            "ClassScore",
+            "Evaluation",
+            "Plot",
+            "named_class",
+            "score_classes",
+        ),
+        "linelens.imaging.grids": ("Grid", "decode_grid"),
+        "linelens.plugin.inspector": ("Inspector", "Judge", "NoOptions", "Report", "Sample"),
+        "linelens.data.labels": ("find_label",),
+        "linelens.base.named_files": ("NamedFile",),
+        "linelens.imaging.pictures": (
             "Picture",
             "Undecodable",
             "decode_file",
             "encode_picture",
             "read_picture",
         ),
-        "linelens.plugins": ("find_inspector", "find_scene"),
-        "linelens.quality": ("Quality", "QualityLimits", "halve", "resize"),
-        "linelens.scene": ("Scene", "Shot"),
-        "linelens.sink": ("Sink",),
-        "linelens.source": ("Feed", "Source"),
-        "linelens.tables": ("LabelledFile", "read_labels"),
-        "linelens.validation": ("read_table", "validate"),
+        "linelens.plugin.discovery": ("find_inspector", "find_scene"),
+        "linelens.imaging.quality": ("Quality", "QualityLimits", "halve", "resize"),
+        "linelens.plugin.scene": ("Scene", "Shot"),
+        "linelens.plugin.sink": ("Sink",),
+        "linelens.plugin.source": ("Feed", "Source"),
+        "linelens.data.tables": ("LabelledFile", "read_labels"),
+        "linelens.base.validation": ("read_table", "validate"),
         "linelens_contracts": ("Finding", "Outcome", "Result", "Verdict"),
     }
 

@@ -1,6 +1,6 @@
 import pytest
 
-from linelens.scaffold import write_plugin
+from linelens.plugin.scaffold import write_plugin
 from linelens.sdk import LinelensError
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
 
-from linelens.loading import load_inspector
+from linelens.inspection.loading import load_inspector
 from linelens.sdk import Bundle, LinelensError, Sample, read_labels, read_picture, validate
 from linelens_plugins.char_ocr.alphabet import fold, split_lines
 from linelens_plugins.char_ocr.expectation import ExpectedMarking

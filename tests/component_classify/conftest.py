@@ -4,7 +4,7 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 
-from linelens.loading import load_inspector
+from linelens.inspection.loading import load_inspector
 from linelens.sdk import Sample, encode_picture
 from linelens_plugins.component_classify.inspector import ComponentClassify, ExpectedPart
 

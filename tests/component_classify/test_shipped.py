@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from linelens.loading import load_inspector
-from linelens.pictures import decode_file
+from linelens.imaging.pictures import decode_file
+from linelens.inspection.loading import load_inspector
 from linelens.sdk import Bundle, LinelensError, encode_picture, read_picture
 from linelens_plugins.component_classify.inspector import ComponentClassify
 from linelens_sim.dataset import render

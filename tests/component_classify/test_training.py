@@ -1,6 +1,6 @@
 import pytest
 
-from linelens.loading import load_inspector
+from linelens.inspection.loading import load_inspector
 from linelens.sdk import LinelensError, encode_picture, read_classes
 from linelens_plugins.component_classify import plan
 from linelens_plugins.component_classify.inspector import ComponentClassify

@@ -11,9 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from linelens.console import trends
-from linelens.console.index import Index
-from linelens.console.search import NEWEST, Filter, Period, find, similar_serials
+from linelens.console.history import trends
+from linelens.console.history.index import Index
+from linelens.console.history.search import NEWEST, Filter, Period, find, similar_serials
 from linelens.journal.opening import connect
 
 START = 1_800_000_000

@@ -1,6 +1,6 @@
 import pytest
 
-from linelens.loading import load_inspector
+from linelens.inspection.loading import load_inspector
 from linelens.sdk import Bundle, NoOptions, Sample
 from linelens_plugins.defect_verify.inspector import DefectVerify
 

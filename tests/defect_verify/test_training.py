@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import torch
 
-from linelens.loading import load_inspector
-from linelens.registry import Registry
+from linelens.inspection.loading import load_inspector
+from linelens.models.registry import Registry
 from linelens.sdk import LinelensError, encode_picture, read_picture
 from linelens.training.backbone import Backbone
 from linelens.training.data import PictureSet

@@ -8,7 +8,7 @@ from contextlib import closing
 import onnxruntime
 import pytest
 
-from linelens import onnx
+from linelens.models import onnx
 from linelens.sdk import Bundle, LinelensError, find_inspector
 from support.line import ProbeLine
 

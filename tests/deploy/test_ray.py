@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from linelens.base.errors import LinelensError
+from linelens.base.validation import validate
 from linelens.config.workers import WorkersConfig
-from linelens.errors import LinelensError
-from linelens.validation import validate
 from linelens.workers.ray import bundles
 from linelens.workers.starting import worker_starter
 from support import PROBE_SITE, ROOT, missing, probe_bundle

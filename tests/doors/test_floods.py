@@ -8,10 +8,10 @@ import psutil
 import pytest
 import zmq
 
+from linelens.base.loop import Loop
 from linelens.bus.tap import Tap
 from linelens.bus.zeromq import MAX_UNREAD, Listener, Subscriber
 from linelens.client import Frame, FramePublisher
-from linelens.loop import Loop
 from linelens.sdk import LinelensError
 from linelens.testing import free_port
 from linelens_contracts import Topics

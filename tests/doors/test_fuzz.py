@@ -17,8 +17,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from linelens.config import Config
-from linelens.grids import decode_grid
-from linelens.pictures import Undecodable, decode_file
+from linelens.imaging.grids import decode_grid
+from linelens.imaging.pictures import Undecodable, decode_file
 from linelens.sdk import LinelensError, NamedFile, read_table, validate
 from linelens_contracts import FrameHeader
 from linelens_contracts.wire import (
@@ -196,7 +196,9 @@ KINDS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
 @given(damaged(*(written(lambda f, k=k: PICTURE.save(f, k, exif=EXIF)) for k in KINDS)))
 def test_a_damaged_picture_is_a_picture_or_refused(data):
     with pytest.MonkeyPatch.context() as patch, suppress(Undecodable):
-        patch.setattr("linelens.pictures.MAX_PIXELS", 1_000_000)  # Or the test would be slow.
+        patch.setattr(
+            "linelens.imaging.pictures.MAX_PIXELS", 1_000_000
+        )  # Or the test would be slow.
         assert decode_file(data).picture.shape[2] == 3
 
 

@@ -7,9 +7,9 @@ import threading
 import time
 from contextlib import closing
 
-from linelens.bus.addresses import Broker
-from linelens.bus.link import Link
-from linelens.loop import MESSAGES_PER_TURN, Loop
+from linelens.base.loop import MESSAGES_PER_TURN, Loop
+from linelens.base.network.addresses import Broker
+from linelens.bus.connection import Link
 
 CONNACK, PUBLISH = b"\x20\2\0\0", b"\x30\4\0\1tx"
 COUNT = 3 * MESSAGES_PER_TURN

@@ -12,11 +12,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from linelens.bus import link
-from linelens.bus.curve import new_secret_key, public_key, write_secret_key
+from linelens.base.loop import Loop
+from linelens.base.network.curve import new_secret_key, public_key, write_secret_key
+from linelens.bus import connection as link
 from linelens.client import Broker, Client, Frame, FramePublisher, Keys, NoResult, Subscription
 from linelens.config import read_config
-from linelens.loop import Loop
 from linelens.sdk import LinelensError
 from linelens.testing import EngineProcess, free_port
 from linelens_sim.mosquitto import Mosquitto

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from linelens.capturing import save
+from linelens.bus.capture import save
 from linelens.journal.export import spreadsheet_cell
-from linelens.registry import Registry
+from linelens.models.registry import Registry
 from linelens.sdk import Bundle, LinelensError, Manifest, onnx_session
 from linelens_contracts.topics import check_name
 from support import png, probe_bundle

@@ -4,7 +4,7 @@ import traceback
 
 import pytest
 
-from linelens.bus.curve import new_secret_key, public_key
+from linelens.base.network.curve import new_secret_key, public_key
 from linelens.client import Client, FramePublisher
 from linelens.config import Config
 from linelens.sdk import LinelensError, validate

@@ -9,10 +9,10 @@ import signal
 import sys
 from itertools import count
 
+from linelens.base.home import home_folder
 from linelens.cli import main
 from linelens.cli.models import promote
-from linelens.home import home_folder
-from linelens.registry import Registry
+from linelens.models.registry import Registry
 
 
 def die_after(step):

@@ -12,7 +12,7 @@ import zmq
 
 from linelens.bus.zeromq import MAX_UNREAD_REPLIES
 from linelens.client import Client, Frame, Subscription, sender
-from linelens.verdicts import make_result
+from linelens.inspection.verdicts import make_result
 from linelens_contracts import Outcome
 from linelens_sim.faults import Cable
 from support import eventually, png

@@ -7,10 +7,10 @@ from contextlib import closing, suppress
 
 import pytest
 
-from linelens.journal import salvage
-from linelens.journal.memo import LEAP
 from linelens.journal.opening import connect
 from linelens.journal.reads import Reader
+from linelens.journal.recovery import rebuilding
+from linelens.journal.recovery.snapshot import LEAP
 from linelens.journal.store import Changes, Journal
 from support import eventually, png
 from support.equipment import problem, station_status
@@ -77,7 +77,7 @@ def test_whichever_page_is_damaged_little_is_lost_and_no_number_comes_twice(soun
 def test_a_large_journal_hands_on_what_is_needed_and_what_was_reviewed(
     sound, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(salvage, "HISTORY", 10)
+    monkeypatch.setattr(rebuilding, "HISTORY", 10)
     home = shutil.copytree(sound, tmp_path / "home")
     with closing(sqlite3.connect(home / "journal.sqlite")) as database, database:
         database.execute("INSERT INTO counters VALUES ('delivered', 180), ('sinks.x', 150)")

@@ -9,7 +9,7 @@ import pytest
 
 from linelens.journal.formats import JOURNAL_FORMAT
 from linelens.journal.store import Journal
-from linelens.registry import REGISTRY_FORMAT, Registry
+from linelens.models.registry import REGISTRY_FORMAT, Registry
 from linelens.sdk import LinelensError
 from support import probe_bundle
 from support.journal import restore

@@ -4,15 +4,15 @@ from contextlib import closing
 
 import pytest
 
-from linelens.jobs import Answer
+from linelens.inspection.jobs import Answer
+from linelens.inspection.verdicts import Inspection, make_result, make_verdict
 from linelens.sdk import Report
-from linelens.verdicts import Inspection, make_result, make_verdict
 from linelens_contracts import FrameHeader, Outcome
 from linelens_sim.faults import FaultyLine
 from linelens_sim.faults.ledger import Ledger
 
 FORGETFUL_OUTBOX = """
-from linelens.runtime.outbox import Outbox
+from linelens.bus.outbox import Outbox
 
 def forget_the_backlog(self, journal, *others, begin=Outbox.__init__):
     begin(self, journal, *others)

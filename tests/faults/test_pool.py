@@ -5,14 +5,14 @@ import time
 import pytest
 
 from linelens.config import Config
-from linelens.jobs import Answer, Payload
-from linelens.plugins import Plugins
-from linelens.registry import Registry
-from linelens.runtime.plans import Planner
-from linelens.runtime.pool import Pool
-from linelens.runtime.station import Station
+from linelens.inspection.jobs import Answer, Payload
+from linelens.inspection.plans import Planner
+from linelens.models.registry import Registry
+from linelens.plugin.discovery import Plugins
 from linelens.sdk import Report
+from linelens.stations.station import Station
 from linelens.workers.memory import Swollen
+from linelens.workers.pool import Pool
 from linelens.workers.protocol import Ended, Inspect, Inspected, Load, Loaded
 from linelens_contracts import FrameHeader
 

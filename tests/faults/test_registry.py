@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from linelens.registry import Registry
+from linelens.models.registry import Registry
 from support import LINELENS, probe_bundle
 from support.plugins import install_plugin
 

@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
-from linelens.jobs import Look
-from linelens.learning.drift import RecipeWatch
-from linelens.quality import light_and_focus
+from linelens.imaging.quality import light_and_focus
+from linelens.inspection.jobs import Look
+from linelens.learning.drift.watch import RecipeWatch
 from linelens.sdk import Finding
 
 LEVELS = {"dark": 40, "grey": 100, "bright": 200}

@@ -4,13 +4,13 @@ from types import SimpleNamespace
 import pytest
 
 from linelens.config.learning import KeptConfig
-from linelens.jobs import Payload
-from linelens.learning import store as store_module
+from linelens.inspection.jobs import Payload
+from linelens.learning.archive import store as store_module
+from linelens.learning.archive.archive import Keeper
+from linelens.learning.archive.kept import SHELVES, Kept, kept_files, kept_path, read_kept
+from linelens.learning.archive.store import Store
 from linelens.learning.backlog import Backlog
-from linelens.learning.kept import SHELVES, Kept, kept_files, kept_path, read_kept
-from linelens.learning.store import Store
-from linelens.runtime.frames import Decided
-from linelens.runtime.keeper import Keeper
+from linelens.stations.frames import Decided
 from linelens_contracts import FrameHeader, Outcome
 
 VIEWS = {"top": Payload(b"\n" * 60_000), "../side": Payload(b"\1" * 39_000, "mono8", 200, 195)}

@@ -12,8 +12,8 @@ import numpy as np
 import psutil
 import pytest
 
-from linelens.learning.kept import kept_views
-from linelens.registry import Registry
+from linelens.learning.archive.kept import kept_views
+from linelens.models.registry import Registry
 from linelens.sdk import LinelensError, encode_picture, read_classes
 from linelens_sim.line import SimulatedLine
 from support import PROBE_SITE, eventually

@@ -9,19 +9,20 @@ import pytest
 import torch
 
 from linelens.config import Config
-from linelens.jobs import Job, Payload
+from linelens.inspection.jobs import Job, Payload
+from linelens.inspection.pipeline import Pipeline
+from linelens.inspection.verdicts import make_verdict
 from linelens.journal.opening import connect
 from linelens.journal.reviews import Review
 from linelens.journal.store import verdict_row
-from linelens.learning.coreset import read_coreset
-from linelens.learning.export import export_dataset
-from linelens.learning.job import retrain
-from linelens.learning.kept import Kept
+from linelens.learning.archive.kept import Kept
+from linelens.learning.archive.store import Store
 from linelens.learning.line import read_line, save_line
-from linelens.learning.retraining import Retraining
-from linelens.learning.store import Store
-from linelens.pipeline import Pipeline
-from linelens.registry import Registry
+from linelens.learning.retrain.control import Retraining
+from linelens.learning.retrain.coreset import read_coreset
+from linelens.learning.retrain.export import export_dataset
+from linelens.learning.retrain.job import retrain
+from linelens.models.registry import Registry
 from linelens.sdk import (
     Bundle,
     LinelensError,
@@ -31,7 +32,6 @@ from linelens.sdk import (
     read_picture,
 )
 from linelens.training.backbone import Backbone
-from linelens.verdicts import make_verdict
 from linelens_contracts import FrameHeader
 from linelens_plugins.char_ocr import inspector as ocr
 from linelens_plugins.component_classify import plan

@@ -7,9 +7,9 @@ from contextlib import closing
 from pathlib import Path
 
 from linelens.client import Subscription
-from linelens.jobs import Answer
+from linelens.inspection.jobs import Answer
+from linelens.inspection.verdicts import Inspection, make_result, make_verdict
 from linelens.sdk import Finding, Report
-from linelens.verdicts import Inspection, make_result, make_verdict
 from linelens_contracts import FrameHeader
 from linelens_sim.controller import Controller, Truth
 from support import eventually

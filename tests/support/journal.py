@@ -3,11 +3,11 @@
 import sqlite3
 from contextlib import closing
 
-from linelens.jobs import Answer
+from linelens.inspection.jobs import Answer
+from linelens.inspection.verdicts import Inspection, make_result, make_verdict
 from linelens.journal.reads import Entry
 from linelens.journal.store import Decision, verdict_row
 from linelens.sdk import Report
-from linelens.verdicts import Inspection, make_result, make_verdict
 from linelens_contracts import FrameHeader, Outcome
 from support import ROOT
 

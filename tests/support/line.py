@@ -6,7 +6,7 @@ import re
 import psutil
 import zmq
 
-from linelens.registry import Registry
+from linelens.models.registry import Registry
 from linelens_sim.line import SimulatedLine
 from linelens_sim.listener import Listener
 from support import png, probe_bundle

@@ -8,8 +8,8 @@ from typing import Any
 
 from amqtt.broker import Broker
 
+from linelens.base.processes.child import live_as_child
 from linelens.bus.embedded import HOST
-from linelens.child import live_as_child
 
 
 class MendedBroker(Broker):  # type: ignore[misc]  # amqtt ships no type information.

@@ -3,9 +3,9 @@
 import socket
 import time
 
-from linelens.child import end_child, start_child
-from linelens.errors import LinelensError
-from linelens.log import log
+from linelens.base.errors import LinelensError
+from linelens.base.log import log
+from linelens.base.processes.child import end_child, start_child
 
 HOST = "127.0.0.1"
 _MODULE = "linelens.bus.amqtt_broker"

@@ -10,7 +10,7 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
-from linelens.bus.addresses import Broker
+from linelens.base.network.addresses import Broker
 
 KEEPALIVE_S = 5
 # All that a PUBACK can say in MQTT 3.1.1.

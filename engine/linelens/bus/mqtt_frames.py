@@ -15,13 +15,13 @@ from typing import Any
 from paho.mqtt.client import Client, MQTTMessage
 from pydantic import ValidationError
 
-from linelens.bus.addresses import Broker
-from linelens.bus.delivery import Accept, Delivery
-from linelens.bus.interests import Interests
-from linelens.bus.link import Link
+from linelens.base.log import warn_sparingly
+from linelens.base.loop import Loop
+from linelens.base.network.addresses import Broker
+from linelens.bus.connection import Link
 from linelens.bus.peers import Peers
-from linelens.log import warn_sparingly
-from linelens.loop import Loop
+from linelens.bus.subscriptions import Interests
+from linelens.stations.delivery import Accept, Delivery
 from linelens_contracts import Disposition, Status, Topics, Verdict
 from linelens_contracts.wire import split_payload
 

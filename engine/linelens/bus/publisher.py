@@ -13,10 +13,10 @@ from paho.mqtt.client import Client, MQTTMessage, topic_matches_sub
 from paho.mqtt.enums import MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 
-from linelens.bus.addresses import Broker
-from linelens.bus.link import Link
-from linelens.log import log, warn_sparingly
-from linelens.loop import Loop
+from linelens.base.log import log, warn_sparingly
+from linelens.base.loop import Loop
+from linelens.base.network.addresses import Broker
+from linelens.bus.connection import Link
 
 WINDOW = 1024
 # What is written to a silent connection cannot be called back, so little is.

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 
-from linelens.jobs import Payload
+from linelens.inspection.jobs import Payload
 from linelens_contracts import FrameHeader
 
 _WINDOW = 32

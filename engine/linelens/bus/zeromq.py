@@ -7,13 +7,13 @@ from functools import partial
 
 import zmq
 
-from linelens.bus.curve import Keys, public_key, secure_client, secure_server
-from linelens.bus.delivery import READING_S, Accept, Asker, Delivery
+from linelens.base.errors import LinelensError
+from linelens.base.log import warn_sparingly
+from linelens.base.loop import MESSAGES_PER_TURN, Loop
+from linelens.base.network.curve import Keys, public_key, secure_client, secure_server
 from linelens.bus.monitor import Monitor
 from linelens.bus.tap import Tap
-from linelens.errors import LinelensError
-from linelens.log import warn_sparingly
-from linelens.loop import MESSAGES_PER_TURN, Loop
+from linelens.stations.delivery import READING_S, Accept, Asker, Delivery
 from linelens_contracts import Topics
 from linelens_contracts.wire import MAX_PAYLOAD_BYTES
 

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 import typer
 
+from linelens.base.errors import LinelensError
 from linelens.cli import bench, control, files, learning, line, models, plugins, verdicts
-from linelens.errors import LinelensError
-from linelens.plugins import Plugins
+from linelens.plugin.discovery import Plugins
 
 
 def build_app() -> typer.Typer:

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
+from linelens.base.errors import LinelensError
 from linelens.cli.line import DEFAULT_CONFIG
 from linelens.cli.options import AsJson
 from linelens.cli.output import echo_table
-from linelens.errors import LinelensError
 
 
 def bench(
@@ -25,13 +25,13 @@ def bench(
 
     It runs an engine of its own, which reaches no real broker, camera or sink.
     """
-    from linelens import benching
-    from linelens.home import home_folder
+    from linelens.app import benchmark
+    from linelens.base.home import home_folder
 
     given = {name: Path(path) for name, _, path in (each.partition("=") for each in frames or ())}
     if any("=" not in each for each in frames or ()):
         raise LinelensError("--frames: give STATION=PATH")
-    stations = benching.bench(config, home_folder(), given, seconds)
+    stations = benchmark.bench(config, home_folder(), given, seconds)
     if as_json:
         typer.echo(json.dumps([each._asdict() for each in stations]))
         return
@@ -53,5 +53,5 @@ def bench(
     )
     typer.echo(
         "\nalone: flat out, with the other stations idle. all at once: flat out, each at the same "
-        f"rate.\nsteady: each at {benching.STEADY_SHARE:.0%} of that rate."
+        f"rate.\nsteady: each at {benchmark.STEADY_SHARE:.0%} of that rate."
     )

@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from linelens.base.errors import LinelensError
 from linelens.cli.line import ConfigOption, PrefixOption, UrlOption, local_plan, local_settings
 from linelens.cli.options import pairs
 from linelens.cli.output import printable
-from linelens.errors import LinelensError
 
 if TYPE_CHECKING:
-    from linelens.capturing import Copy
+    from linelens.bus.capture import Copy
     from linelens.config import Config
 
 
@@ -33,8 +33,8 @@ def capture(
     config: ConfigOption = None,
 ) -> None:
     """Save a running station's frames as a dataset, until Ctrl-C."""
-    from linelens.capturing import as_files, copies, save
-    from linelens.pictures import Undecodable
+    from linelens.bus.capture import as_files, copies, save
+    from linelens.imaging.pictures import Undecodable
     from linelens_contracts import Topics
 
     if label is not None and (not label.strip() or label.startswith(".") or "/" in label):
@@ -101,7 +101,7 @@ def command(
 
 def key(file: Annotated[Path, typer.Argument(help="The secret key's file.")]) -> None:
     """Print the public half of a ZeroMQ key. If the file is not there, make a new key in it."""
-    from linelens.bus.curve import check_key, public_key, write_secret_key
+    from linelens.base.network.curve import check_key, public_key, write_secret_key
     from linelens.config.values import Secret
 
     with suppress(FileExistsError):
@@ -116,9 +116,9 @@ def key(file: Annotated[Path, typer.Argument(help="The secret key's file.")]) ->
 def _cutter(
     station: str, region: str, settings: Config
 ) -> Callable[[Copy], dict[str, tuple[bytes, str]]]:
-    from linelens.capturing import region_as_files
-    from linelens.locating import Locator
-    from linelens.regions import Region
+    from linelens.bus.capture import region_as_files
+    from linelens.imaging.locating import Locator
+    from linelens.imaging.regions import Region
 
     @cache
     def place_in(recipe: str) -> tuple[tuple[str, ...], Region, Locator]:

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from linelens.base.errors import LinelensError
 from linelens.cli.options import AsJson, Expect, InspectorName, Model, Paths, Settings, pairs
 from linelens.cli.output import echo_outcome, echo_table, exit_code, printable
-from linelens.errors import LinelensError
 
 if TYPE_CHECKING:
-    from linelens.datasets import Example
-    from linelens.evaluation import Evaluation
-    from linelens.offline import FileInspector
-    from linelens.pictures import Picture
+    from linelens.data.datasets import Example
+    from linelens.data.evaluation import Evaluation
+    from linelens.imaging.pictures import Picture
+    from linelens.inspection.offline import FileInspector
 
 _CONFUSIONS_SHOWN = 10
 _WIDEST_MATRIX = 10
@@ -38,7 +38,7 @@ def inspect(
 
     Exits with 2 if any is an error, else 1 if any is a fail or a review, else 0.
     """
-    from linelens.datasets import find_examples
+    from linelens.data.datasets import find_examples
 
     expected = pairs(expect)
     files = _open(inspector, model, pairs(settings), identify=not expected)
@@ -69,7 +69,7 @@ def evaluate(
     ] = None,
 ) -> None:
     """Score a model on a labelled dataset."""
-    from linelens.home import home_folder
+    from linelens.base.home import home_folder
 
     files = _open(inspector, model, pairs(settings), identify=True)
     evaluation = files.inspector.evaluate(dataset, files.judge)
@@ -87,11 +87,11 @@ def evaluate(
 
 
 def _open(name: str, model: str | None, settings: dict[str, Any], identify: bool) -> FileInspector:
-    from linelens.home import home_folder
-    from linelens.offline import FileInspector
-    from linelens.plugins import Plugins
-    from linelens.registry import Registry
-    from linelens.steps import find_model, make_step
+    from linelens.base.home import home_folder
+    from linelens.inspection.offline import FileInspector
+    from linelens.inspection.steps import find_model, make_step
+    from linelens.models.registry import Registry
+    from linelens.plugin.discovery import Plugins
 
     inspector = Plugins().inspector(name)
     stored = find_model(inspector, model, Registry(home_folder()))
@@ -100,7 +100,7 @@ def _open(name: str, model: str | None, settings: dict[str, Any], identify: bool
 
 
 def _save(example: Example, drawings: Mapping[str, Picture], folder: Path) -> None:
-    from linelens.pictures import encode_picture
+    from linelens.imaging.pictures import encode_picture
 
     folder.mkdir(parents=True, exist_ok=True)
     for view, drawn in drawings.items():

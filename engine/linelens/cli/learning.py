@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from linelens.base.errors import LinelensError
 from linelens.cli.options import AsJson, Model
 from linelens.cli.output import echo_table, printable
-from linelens.errors import LinelensError
 
 if TYPE_CHECKING:
     from linelens.learning.comparison import Comparison
@@ -32,8 +32,8 @@ def user() -> str:
 
 def retrain(model: Subject, earlier: Earlier = None) -> None:
     """Make a new version from reviewed frames, with the time that the line leaves over."""
-    from linelens.home import home_folder
-    from linelens.learning.retraining import log_file, retraining, start_retraining
+    from linelens.base.home import home_folder
+    from linelens.learning.retrain.control import log_file, retraining, start_retraining
 
     home = home_folder()
     start_retraining(home, model, user(), earlier)
@@ -58,8 +58,8 @@ def dataset(
     ] = False,
 ) -> None:
     """Save the dataset that `retrain` would learn from."""
-    from linelens.home import home_folder
-    from linelens.learning.export import export_dataset
+    from linelens.base.home import home_folder
+    from linelens.learning.retrain.export import export_dataset
 
     typer.echo(f"{out}: {export_dataset(home_folder(), model, out, earlier, reviews_only).summary}")
 
@@ -70,11 +70,11 @@ def shadow(
     as_json: AsJson = False,
 ) -> None:
     """Let NAME@VERSION see live frames without deciding. With NAME alone, show how it does."""
-    from linelens.home import home_folder
-    from linelens.learning.shadowing import compare_shadow
-    from linelens.loading import load_inspector
-    from linelens.plugins import Plugins
-    from linelens.registry import Registry
+    from linelens.base.home import home_folder
+    from linelens.inspection.loading import load_inspector
+    from linelens.learning.shadow_report import compare_shadow
+    from linelens.models.registry import Registry
+    from linelens.plugin.discovery import Plugins
 
     registry, name = Registry(home := home_folder()), model.partition("@")[0]
     if end:
@@ -100,8 +100,8 @@ def replay(
     as_json: AsJson = False,
 ) -> None:
     """Run kept frames through another model or recipe, and list what would change."""
+    from linelens.base.home import home_folder
     from linelens.config import read_config
-    from linelens.home import home_folder
     from linelens.learning.line import read_line
     from linelens.learning.replay import replay_model, replay_recipe
 
@@ -118,8 +118,8 @@ def replay(
 
 def reset_drift(station: str) -> None:
     """Take a station's pictures and confidence from now on as its baseline."""
-    from linelens.home import home_folder
-    from linelens.learning import resets
+    from linelens.base.home import home_folder
+    from linelens.learning.drift import resets
 
     resets.reset_drift(home_folder(), station)
     typer.echo(f"{station} learns a new baseline from its next frames")

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from linelens.base.errors import LinelensError
 from linelens.cli.options import AsJson, Expect, Paths, pairs
 from linelens.cli.output import echo_outcome, exit_code
-from linelens.errors import LinelensError
 
 if TYPE_CHECKING:
     from linelens.config import Config
-    from linelens.datasets import Example
-    from linelens.runtime.plans import Plan
+    from linelens.data.datasets import Example
+    from linelens.inspection.plans import Plan
 
 DEFAULT_CONFIG = Path("linelens.toml")
 # No more than an engine has workers by default, or frames for a slow inspector would be overruns.
@@ -33,10 +33,10 @@ UrlOption = Annotated[
 
 def run(config: Annotated[Path, typer.Argument(help="The stations.")] = DEFAULT_CONFIG) -> None:
     """Run the engine until it is stopped."""
+    from linelens.app.running import run_engine
+    from linelens.base.home import home_folder
+    from linelens.base.log import configure_logging
     from linelens.config import read_config
-    from linelens.home import home_folder
-    from linelens.log import configure_logging
-    from linelens.runtime.running import run_engine
 
     configure_logging()
     run_engine(read_config(config), home_folder())
@@ -149,10 +149,10 @@ def local_settings(path: Path | None) -> Config:
 
 
 def local_plan(station: str, config: Config, recipe: str | None = None) -> Plan:
-    from linelens.home import home_folder
-    from linelens.plugins import Plugins
-    from linelens.registry import Registry
-    from linelens.runtime.plans import Planner
+    from linelens.base.home import home_folder
+    from linelens.inspection.plans import Planner
+    from linelens.models.registry import Registry
+    from linelens.plugin.discovery import Plugins
 
     if station not in config.stations:
         raise LinelensError(f"the configuration has no station {station!r}; give --config")
@@ -165,7 +165,7 @@ def _find_frames(
     paths: list[Path], views: list[str] | None, station: str, recipe: str | None, config: Config
 ) -> list[Example]:
     """As the station takes them, as far as this machine can tell; the engine may be on another."""
-    from linelens.datasets import find_examples
+    from linelens.data.datasets import find_examples
 
     try:
         plan = local_plan(station, config, recipe)

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from linelens.base.errors import LinelensError
 from linelens.cli import learning
 from linelens.cli.options import AsJson, InspectorName, pairs
 from linelens.cli.output import echo_table
-from linelens.errors import LinelensError
-from linelens.plugins import Plugins
+from linelens.plugin.discovery import Plugins
 
 if TYPE_CHECKING:
-    from linelens.bundle import Bundle
-    from linelens.inspector import Inspector
-    from linelens.registry import Registry, StoredModel
+    from linelens.models.bundle import Bundle
+    from linelens.models.registry import Registry, StoredModel
+    from linelens.plugin.inspector import Inspector
 
 app = typer.Typer(help="List, add, shadow, promote and roll back models.")
 app.command()(learning.shadow)
@@ -38,8 +38,8 @@ def train(
     ] = True,
 ) -> None:
     """Train a new version of a model on a folder of pictures."""
-    from linelens.learning.coreset import with_coreset
-    from linelens.learning.retraining import needs_the_extra
+    from linelens.learning.retrain.control import needs_the_extra
+    from linelens.learning.retrain.coreset import with_coreset
 
     kind = Plugins().inspector(inspector)
     _registry().check_accepts(name, kind.name)
@@ -98,8 +98,8 @@ def add(
     name: NewName,
 ) -> None:
     """Add a bundle, or a model trained elsewhere, as a new version."""
-    from linelens.bundle import Bundle
-    from linelens.validation import read_table
+    from linelens.base.validation import read_table
+    from linelens.models.bundle import Bundle
 
     manifest = _find_manifest(path)
     description = read_table(manifest)
@@ -121,7 +121,7 @@ def promote(
     ] = False,
 ) -> None:
     """Make a version active. A running engine swaps to it by itself."""
-    from linelens.home import home_folder
+    from linelens.base.home import home_folder
     from linelens.learning.evidence import promotion_warning
 
     registry = _registry()
@@ -147,8 +147,8 @@ def rollback(name: str) -> None:
 
 
 def _registry() -> Registry:
-    from linelens.home import home_folder
-    from linelens.registry import Registry
+    from linelens.base.home import home_folder
+    from linelens.models.registry import Registry
 
     return Registry(home_folder())
 
@@ -167,7 +167,7 @@ def _find_manifest(path: Path) -> Path:
 
 
 def _prove(bundle: Bundle) -> Inspector[Any, Any]:
-    from linelens.loading import load_inspector
+    from linelens.inspection.loading import load_inspector
 
     kind = Plugins().inspector(bundle.manifest.inspector)
     return load_inspector(kind, bundle)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from linelens.errors import LinelensError
+from linelens.base.errors import LinelensError
 
 InspectorName = Annotated[str, typer.Argument(help="An inspector, as `plugins list` names it.")]
 Paths = Annotated[list[Path], typer.Argument(help="Image files, or folders of them.")]

@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
+from linelens.base.errors import LinelensError
 from linelens.cli.options import Expect, InspectorName, Model, Settings, pairs
 from linelens.cli.output import echo_table, printable
-from linelens.errors import LinelensError
-from linelens.plugins import Plugin, Plugins
+from linelens.plugin.discovery import Plugin, Plugins
 
 app = typer.Typer(help="List, start and check plugins.")
 _HANG_S = 60
@@ -38,7 +38,7 @@ def list_plugins(context: typer.Context) -> None:
 @app.command()
 def new(name: Annotated[str, typer.Argument(help="The inspector's name, as in glue-dot.")]) -> None:
     """Write ./NAME, a package with an inspector and its tests."""
-    from linelens.scaffold import write_plugin
+    from linelens.plugin.scaffold import write_plugin
 
     write_plugin(name, Path(name))
     steps = f"cd {name}", "pip install -e . pytest", "pytest", f"linelens plugins check {name}"
@@ -60,9 +60,9 @@ def check(
 
     Exits with 1 if a check fails.
     """
-    from linelens.home import home_folder
-    from linelens.registry import Registry
-    from linelens.steps import find_model
+    from linelens.base.home import home_folder
+    from linelens.inspection.steps import find_model
+    from linelens.models.registry import Registry
     from linelens.testing import run_checks
 
     plugins = Plugins()

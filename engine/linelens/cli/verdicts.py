@@ -25,7 +25,7 @@ def export(
     serial: Annotated[str | None, typer.Option(help="Only this board.")] = None,
 ) -> None:
     """Write the journal's verdicts to standard output, oldest first."""
-    from linelens.home import home_folder
+    from linelens.base.home import home_folder
     from linelens.journal.export import stored_verdicts, write_csv
 
     verdicts = stored_verdicts(home_folder(), station, serial)
@@ -41,7 +41,7 @@ def show_yield(
     as_json: AsJson = False,
 ) -> None:
     """Count each station's frames by outcome, leaving out known-bad boards."""
-    from linelens.home import home_folder
+    from linelens.base.home import home_folder
     from linelens.journal.yields import count_outcomes
     from linelens_contracts import Outcome
 

@@ -1,7 +1,7 @@
 """Send frames to an engine, and follow what it publishes."""
 
-from linelens.bus.addresses import Broker
-from linelens.bus.curve import Keys
+from linelens.base.network.addresses import Broker
+from linelens.base.network.curve import Keys
 from linelens.client.frame import Frame
 from linelens.client.publisher import FramePublisher
 from linelens.client.sender import Client, NoResult

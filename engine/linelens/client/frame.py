@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from linelens.errors import LinelensError
-from linelens.jobs import Payload
-from linelens.validation import validate
+from linelens.base.errors import LinelensError
+from linelens.base.validation import validate
+from linelens.inspection.jobs import Payload
 from linelens_contracts import FrameHeader
 from linelens_contracts.wire import MAX_PAYLOAD_BYTES, BadHeader, decode_header, encode_header
 

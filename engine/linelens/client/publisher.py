@@ -4,11 +4,11 @@ from typing import Self
 
 import zmq
 
-from linelens.bus.addresses import is_exposed
-from linelens.bus.curve import Keys, secure_server
+from linelens.base.errors import LinelensError
+from linelens.base.network.addresses import is_exposed
+from linelens.base.network.curve import Keys, secure_server
 from linelens.bus.zeromq import attach, open_socket
 from linelens.client.frame import Frame
-from linelens.errors import LinelensError
 from linelens_contracts import DEFAULT_PREFIX, Topics
 
 

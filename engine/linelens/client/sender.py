@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any, Self
 from pydantic import ValidationError
 from xxhash import xxh3_64_intdigest
 
-from linelens.bus.addresses import Broker, check_zeromq_address
-from linelens.bus.curve import Keys
+from linelens.base.errors import LinelensError
+from linelens.base.network.addresses import Broker, check_zeromq_address
+from linelens.base.network.curve import Keys
 from linelens.client.frame import Frame
 from linelens.client.transports import MqttTransport, Transport, ZeroMQTransport
-from linelens.errors import LinelensError
 from linelens_contracts import DEFAULT_PREFIX, Result, Topics
 from linelens_contracts.topics import check_name
 

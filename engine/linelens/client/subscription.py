@@ -12,9 +12,9 @@ from typing import Any, NamedTuple, Self
 from paho.mqtt.client import Client, MQTTMessage, topic_matches_sub
 from paho.mqtt.reasoncodes import ReasonCode
 
-from linelens.bus.addresses import Broker
+from linelens.base.errors import LinelensError
+from linelens.base.network.addresses import Broker
 from linelens.bus.mqtt import KEEPALIVE_S, hang_up_hint, hear_errors, new_client
-from linelens.errors import LinelensError
 
 
 class Received(NamedTuple):

@@ -7,15 +7,15 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from linelens.base.errors import LinelensError
+from linelens.base.named_files import file_stamp
+from linelens.base.validation import read_table, validate
 from linelens.config.bus import MqttConfig, ZeroMQConfig
 from linelens.config.console import ConsoleConfig
 from linelens.config.journal import JournalConfig
 from linelens.config.learning import KeptConfig
 from linelens.config.stations import RouteConfig, SinkConfig, StationConfig
 from linelens.config.workers import WorkersConfig
-from linelens.errors import LinelensError
-from linelens.named_files import file_stamp
-from linelens.validation import read_table, validate
 from linelens_contracts.topics import MAX_NAME_LENGTH, Name
 
 

@@ -7,11 +7,11 @@ from typing import Self
 
 from pydantic import BaseModel, Field, SecretStr, StrictBool, field_validator, model_validator
 
-from linelens.bus.addresses import Broker, is_exposed, reachable
-from linelens.bus.curve import Keys, check_key, public_key
+from linelens.base.errors import LinelensError
+from linelens.base.named_files import named_path
+from linelens.base.network.addresses import Broker, is_exposed, reachable
+from linelens.base.network.curve import Keys, check_key, public_key
 from linelens.config.values import FileName, PublicKey, Secret, ZeroMQAddress
-from linelens.errors import LinelensError
-from linelens.named_files import named_path
 from linelens_contracts import DEFAULT_PREFIX
 from linelens_contracts.topics import Prefix
 

@@ -9,9 +9,9 @@ from pydantic import (
     model_validator,
 )
 
-from linelens.bus.addresses import check_zeromq_address
+from linelens.base.errors import suggest
+from linelens.base.network.addresses import check_zeromq_address
 from linelens.config.values import Length, Offset, Positive, PublicKey, ZeroMQAddress
-from linelens.errors import suggest
 from linelens_contracts import DEFAULT_RECIPE
 from linelens_contracts.frame import Sites
 from linelens_contracts.status import Mode

@@ -6,10 +6,10 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
-from linelens.bus.addresses import check_zeromq_address, is_loopback
-from linelens.bus.curve import check_key
-from linelens.errors import LinelensError
-from linelens.named_files import named_path
+from linelens.base.errors import LinelensError
+from linelens.base.named_files import named_path
+from linelens.base.network.addresses import check_zeromq_address, is_loopback
+from linelens.base.network.curve import check_key
 
 __all__ = [
     "FileName", "Length", "Offset", "Positive", "PublicKey", "Secret", "ZeroMQAddress",

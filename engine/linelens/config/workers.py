@@ -4,7 +4,7 @@ import re
 
 from pydantic import BaseModel, Field, StrictBool, field_validator
 
-from linelens.tuning import usable_cores
+from linelens.base.tuning import usable_cores
 
 
 def _default_workers() -> int:

@@ -15,11 +15,11 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from linelens.base.errors import LinelensError
 from linelens.console.api import changes, frames, history, inspecting, line, models, probes, session
 from linelens.console.guard import Guard, refusal
 from linelens.console.link import Denied
 from linelens.console.site import Site
-from linelens.errors import LinelensError
 
 _STATIC = Path(__file__).with_name("static")
 _INSPECT = re.compile("/api/stations/(?P<station>[^/]+)/inspect")

@@ -5,9 +5,9 @@ import os
 from itertools import count
 from typing import Any
 
+from linelens.base.errors import LinelensError
+from linelens.base.processes.channel import Channel
 from linelens.console.protocol import HEARTBEAT_S, Refusal, Request
-from linelens.errors import LinelensError
-from linelens.workers.channel import Channel
 
 _STATUS = {"not-found": 404, "unknown-station": 404, "too-large": 413, "bad-request": 422}
 _STATUS |= dict.fromkeys(("not-ready", "journal-unavailable", "no-answer", "overrun"), 503)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from linelens.jobs import Payload
+from linelens.inspection.jobs import Payload
 
 if TYPE_CHECKING:
-    from linelens.grids import Grid
-    from linelens.pictures import Picture
+    from linelens.imaging.grids import Grid
+    from linelens.imaging.pictures import Picture
 
 _JPEG_START, _JPEG_END = b"\xff\xd8\xff", b"\xff\xd9"
 _SMALL_FILE_BYTES = 400_000
@@ -33,8 +33,8 @@ def show(payload: Payload, is_grid: bool, longest_side: int) -> Shown | None:
     if is_jpeg and not is_grid and len(data) <= _SMALL_FILE_BYTES:
         return Shown(data, "image/jpeg")
 
-    from linelens.grids import decode_grid
-    from linelens.pictures import Undecodable, decode_file, decode_raw
+    from linelens.imaging.grids import decode_grid
+    from linelens.imaging.pictures import Undecodable, decode_file, decode_raw
 
     try:
         if is_grid:
@@ -52,7 +52,7 @@ def _encoded(picture: Picture, scale: float, longest_side: int) -> Shown:
     import cv2
     import numpy as np
 
-    from linelens.pictures import encode_picture
+    from linelens.imaging.pictures import encode_picture
 
     height, width = picture.shape[:2]
     if (step := -(-max(height, width) // longest_side)) > 1:

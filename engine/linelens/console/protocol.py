@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from linelens.jobs import Payload
+from linelens.inspection.jobs import Payload
 from linelens.journal.reviews import Action
 from linelens_contracts import Outcome, Status, Verdict
 from linelens_contracts.commands import AnyCommand

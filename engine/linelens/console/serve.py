@@ -4,7 +4,7 @@ import gc
 
 if __name__ == "__main__":
     gc.disable()  # Until the server is up: the engine's `ready` waits for these imports.
+    from linelens.base.processes.channel import serve_parent
     from linelens.console.server import serve
-    from linelens.workers.channel import serve_parent
 
     serve_parent(serve)

@@ -7,12 +7,12 @@ import sys
 
 import uvicorn
 
+from linelens.base.processes.channel import Channel
+from linelens.base.tuning import tune_for_frames
 from linelens.console.app import make_app
 from linelens.console.link import Link
 from linelens.console.protocol import Start
 from linelens.console.site import Site
-from linelens.tuning import tune_for_frames
-from linelens.workers.channel import Channel
 
 
 class _Server(uvicorn.Server):

@@ -5,12 +5,12 @@ from asyncio import to_thread
 from fastapi import Request
 from pydantic import BaseModel, Field
 
-from linelens.console.index import Index
+from linelens.base.errors import suggest
+from linelens.console.history.index import Index
 from linelens.console.link import Denied, Link
 from linelens.console.live import Live
 from linelens.console.login import Login
 from linelens.console.protocol import Start
-from linelens.errors import suggest
 
 LAST_ROW = 2**63 - 1
 

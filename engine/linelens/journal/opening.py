@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from linelens.errors import LinelensError
-from linelens.journal.damage import Connection
+from linelens.base.errors import LinelensError
 from linelens.journal.formats import JOURNAL_FORMAT, MIGRATIONS
+from linelens.journal.recovery.damage import Connection
 
 FILE_NAME = "journal.sqlite"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from linelens.journal.damage import Connection, Damage, check_message, report
+from linelens.journal.recovery.damage import Connection, Damage, check_message, report
 
 
 class Entry(NamedTuple):

@@ -9,18 +9,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from linelens.errors import LinelensError
+from linelens.base.errors import LinelensError
+from linelens.base.log import log
 from linelens.journal.checkpoints import Checkpointer
 from linelens.journal.clock import Clock
 from linelens.journal.counters import DELIVERED, DROPPED, FOLLOWED, NOTIFIED
-from linelens.journal.damage import Connection, Damage, is_damage, report, reported
-from linelens.journal.memo import Memo, Standing
-from linelens.journal.mending import Mender
 from linelens.journal.opening import FILE_NAME, prepare_for_writing
 from linelens.journal.reads import Entry, Reader
-from linelens.journal.salvage import finish_replacing, replace_damaged
+from linelens.journal.recovery.damage import Connection, Damage, is_damage, report, reported
+from linelens.journal.recovery.rebuilding import finish_replacing, replace_damaged
+from linelens.journal.recovery.replacing import Mender
+from linelens.journal.recovery.snapshot import Memo, Standing
 from linelens.journal.sweeping import Bounds, Swept, sweep
-from linelens.log import log
 from linelens_contracts import Verdict
 
 # A full disk still has room for the odd small commit, which must not pass for a recovery.

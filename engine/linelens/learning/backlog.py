@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Mapping
 from typing import Generic, TypeVar
 
-from linelens.jobs import Payload
+from linelens.inspection.jobs import Payload
 
 Item = TypeVar("Item")
 

@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from linelens.data.labels import find_label
 from linelens.journal.reviews import Review
-from linelens.labels import find_label
 from linelens.learning.evidence import is_escape
 from linelens_contracts import Outcome, Verdict
 

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from linelens.errors import LinelensError
+from linelens.base.errors import LinelensError
 from linelens.journal.opening import FILE_NAME, reading
 from linelens.journal.reviews import Review, reviews_in_force
 from linelens.learning.line import learning_folder, write_whole
-from linelens.registry import Registry
+from linelens.models.registry import Registry
 from linelens_contracts import ModelRef, Outcome, Verdict
 
 Key = tuple[int, str]

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
+from linelens.base.errors import LinelensError
 from linelens.config import Config
 from linelens.config.stations import InspectionConfig, StationConfig
-from linelens.errors import LinelensError
-from linelens.plugins import Plugins
-from linelens.registry import Registry
-from linelens.runtime.plans import Planner
+from linelens.inspection.plans import Planner
+from linelens.models.registry import Registry
+from linelens.plugin.discovery import Plugins
 
 # Their settings may hold passwords.
 _EQUIPMENT = {"stations": {"__all__": {"sources", "subscribe"}}}

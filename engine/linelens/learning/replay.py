@@ -6,16 +6,16 @@ from dataclasses import replace
 from functools import cache
 from itertools import islice
 
+from linelens.base.errors import LinelensError, suggest
 from linelens.config import Config
-from linelens.errors import LinelensError, suggest
-from linelens.jobs import Job
+from linelens.inspection.jobs import Job
+from linelens.inspection.pipeline import Pipeline
+from linelens.inspection.plans import Plan
+from linelens.inspection.verdicts import make_verdict
+from linelens.learning.archive.kept import SHELVES, Kept, Shelf, kept_files, read_kept
 from linelens.learning.comparison import Comparison, Difference, differ
 from linelens.learning.evidence import STOPPED, decisions, journal, note_replay, reviews_by_key
-from linelens.learning.kept import SHELVES, Kept, Shelf, kept_files, read_kept
 from linelens.learning.line import Line
-from linelens.pipeline import Pipeline
-from linelens.runtime.plans import Plan
-from linelens.verdicts import make_verdict
 from linelens_contracts import Outcome, Verdict
 
 Pairs = list[tuple[Verdict, Verdict]]

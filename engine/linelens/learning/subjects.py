@@ -6,12 +6,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from linelens.errors import LinelensError, suggest
-from linelens.inspector import DatasetKind, Inspector
+from linelens.base.errors import LinelensError, suggest
+from linelens.inspection.steps import find_model
 from linelens.journal.reviews import reviews_in_force
 from linelens.learning.line import Line, Place, read_line
-from linelens.registry import Record, StoredModel
-from linelens.steps import find_model
+from linelens.models.registry import Record, StoredModel
+from linelens.plugin.inspector import DatasetKind, Inspector
 
 
 class Subject(BaseModel):

@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from linelens.bus.addresses import Broker
-from linelens.bus.curve import Keys
+from linelens.base.network.addresses import Broker
+from linelens.base.network.curve import Keys
+from linelens.base.validation import read_table, validate
 from linelens.config import read_config
 from linelens.config.bus import MqttConfig
 from linelens.config.clients import CONFIG_NAME as CONFIG_NAME
 from linelens.config.clients import read_client_config
-from linelens.validation import read_table, validate
 
 _OUTSIDE = ("mqtt", "zeromq", "console", "sinks")
 _EQUIPMENT = ("subscribe", "sources")

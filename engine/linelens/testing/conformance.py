@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from linelens.errors import describe
-from linelens.inspector import Inspector, Report, Sample
-from linelens.jobs import Job
-from linelens.pictures import Picture
-from linelens.registry import StoredModel
-from linelens.scene import Scene
+from linelens.base.errors import describe
+from linelens.imaging.pictures import Picture
+from linelens.inspection.jobs import Job
+from linelens.models.registry import StoredModel
+from linelens.plugin.inspector import Inspector, Report, Sample
+from linelens.plugin.scene import Scene
 from linelens.testing.inspectors import Bench, as_job
 from linelens.testing.specimens import ODD_SIZES, USUAL_SIZE, blanks, blotches, ordinary_frames
 from linelens_contracts import Outcome

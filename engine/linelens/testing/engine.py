@@ -9,9 +9,9 @@ import time
 from pathlib import Path
 from typing import Self
 
-from linelens.bundle import Bundle
-from linelens.errors import LinelensError
-from linelens.registry import Registry
+from linelens.base.errors import LinelensError
+from linelens.models.bundle import Bundle
+from linelens.models.registry import Registry
 from linelens.testing.configs import CONFIG_NAME
 
 _COMMAND = (sys.executable, "-P", "-m", "linelens")

@@ -6,13 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from linelens.inspector import Inspector, Report
-from linelens.jobs import Job, Payload
-from linelens.named_files import read_named_files
-from linelens.pictures import Picture
-from linelens.pipeline import Pipeline
-from linelens.registry import StoredModel
-from linelens.steps import make_step, unregistered_model
+from linelens.base.named_files import read_named_files
+from linelens.imaging.pictures import Picture
+from linelens.inspection.jobs import Job, Payload
+from linelens.inspection.pipeline import Pipeline
+from linelens.inspection.steps import make_step, unregistered_model
+from linelens.models.registry import StoredModel
+from linelens.plugin.inspector import Inspector, Report
 
 Content = Picture | bytes
 

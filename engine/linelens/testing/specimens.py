@@ -7,11 +7,11 @@ from typing import Any
 import cv2
 import numpy as np
 
-from linelens.datasets import find_examples
-from linelens.jobs import Job
-from linelens.pictures import Picture
-from linelens.scene import Scene
-from linelens.steps import Step
+from linelens.data.datasets import find_examples
+from linelens.imaging.pictures import Picture
+from linelens.inspection.jobs import Job
+from linelens.inspection.steps import Step
+from linelens.plugin.scene import Scene
 from linelens.testing.inspectors import as_job
 
 USUAL_SIZE = (640, 480)

@@ -8,7 +8,7 @@ import huggingface_hub
 import timm
 from torch import Tensor, nn
 
-from linelens.errors import LinelensError, describe, suggest
+from linelens.base.errors import LinelensError, describe, suggest
 from linelens.training.progress import say
 
 _WEIGHTS = "model.safetensors"

@@ -12,9 +12,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from linelens.datasets import Example
-from linelens.errors import LinelensError
-from linelens.pictures import Picture, Undecodable, read_picture
+from linelens.base.errors import LinelensError
+from linelens.data.datasets import Example
+from linelens.imaging.pictures import Picture, Undecodable, read_picture
 from linelens.training.progress import say, track
 
 Indexes = NDArray[np.int64]

@@ -12,8 +12,8 @@ import torch
 from onnx import numpy_helper
 from torch import Tensor, nn
 
-from linelens.bundle import onnx_session
-from linelens.errors import LinelensError
+from linelens.base.errors import LinelensError
+from linelens.models.bundle import onnx_session
 
 _OPSET = 17
 _EXPORT_TOLERANCE = 0.03

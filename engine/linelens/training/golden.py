@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from linelens.bundle import Golden
-from linelens.pictures import Picture, encode_picture
+from linelens.imaging.pictures import Picture, encode_picture
+from linelens.models.bundle import Golden
 from linelens_contracts import Finding
 
 GOLDEN_SAMPLES = 3

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.lr_scheduler import LambdaLR
 
-from linelens.errors import LinelensError
+from linelens.base.errors import LinelensError
 from linelens.training.cores import share_cores
 from linelens.training.muon import Muon
 from linelens.training.progress import track

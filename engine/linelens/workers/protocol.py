@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
-from linelens.jobs import Answer, Job
-from linelens.steps import Step
+from linelens.inspection.jobs import Answer, Job
+from linelens.inspection.steps import Step
 from linelens.workers.memory import Swollen
 
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
-from linelens.errors import describe
-from linelens.pipeline import Pipeline
-from linelens.plugins import Plugins
-from linelens.steps import Step
-from linelens.tuning import tune_for_frames
-from linelens.workers.channel import serve_parent
+from linelens.base.errors import describe
+from linelens.base.processes.channel import serve_parent
+from linelens.base.tuning import tune_for_frames
+from linelens.inspection.pipeline import Pipeline
+from linelens.inspection.steps import Step
+from linelens.plugin.discovery import Plugins
 from linelens.workers.memory import Gauge, yield_to_the_engine
 from linelens.workers.protocol import Event, Inspect, Inspected, Load, Loaded, Request, Unload
 

@@ -2,9 +2,9 @@
 
 from functools import partial
 
+from linelens.base.loop import Loop
+from linelens.base.processes.process import start_worker
 from linelens.config.workers import WorkersConfig
-from linelens.loop import Loop
-from linelens.workers.process import start_worker
 from linelens.workers.protocol import StartWorker
 from linelens.workers.ray.cluster import Cluster
 

@@ -10,10 +10,10 @@ from datetime import UTC, datetime
 from fastapi import FastAPI, Request
 from pydantic import BaseModel, Field
 
+from linelens.base.validation import validate
 from linelens.console.protocol import Order, Record
 from linelens.console.site import Signed, Site
-from linelens.registry import Registry
-from linelens.validation import validate
+from linelens.models.registry import Registry
 from linelens_contracts.commands import AnyCommand, ChangeRecipe, Promote, Rollback
 from linelens_contracts.verdict import Timestamp
 
@@ -69,7 +69,7 @@ def add(app: FastAPI, site: Site) -> None:
     @app.post("/api/stations/{station}/reset-drift", summary="Take how it is now as its baseline")
     async def reset_drift(station: str, body: Signed, request: Request) -> Done:
         def reset() -> None:
-            from linelens.learning.resets import reset_drift
+            from linelens.learning.drift.resets import reset_drift
 
             reset_drift(home, station)
 
@@ -80,7 +80,7 @@ def add(app: FastAPI, site: Site) -> None:
     @app.post("/api/models/{name}/retrain", summary="Start to retrain from reviewed frames")
     async def retrain(name: str, body: Signed, request: Request) -> Done:
         def start() -> None:
-            from linelens.learning.retraining import start_retraining
+            from linelens.learning.retrain.control import start_retraining
 
             start_retraining(home, name, by)
 

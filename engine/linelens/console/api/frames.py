@@ -10,9 +10,9 @@ from linelens.console.link import Denied
 from linelens.console.pictures import Shown, show
 from linelens.console.protocol import Decide
 from linelens.console.site import LAST_ROW, Signed, Site
-from linelens.jobs import Payload
+from linelens.inspection.jobs import Payload
 from linelens.journal.reviews import Action, Review, read_case
-from linelens.learning.kept import kept_views
+from linelens.learning.archive.kept import kept_views
 from linelens_contracts import Outcome, Result, Verdict
 
 Row = Annotated[int, Path(ge=1, le=LAST_ROW, description="The frame's number in the journal.")]

@@ -8,8 +8,8 @@ from fastapi import FastAPI, Query
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
-from linelens.console import trends
-from linelens.console.search import NEWEST, Filter, Period, Place, find, similar_serials
+from linelens.console.history import trends
+from linelens.console.history.search import NEWEST, Filter, Period, Place, find, similar_serials
 from linelens.console.site import Site
 from linelens.journal.export import write_csv
 from linelens.journal.reviews import Case, in_force

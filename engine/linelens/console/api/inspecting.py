@@ -10,10 +10,10 @@ from urllib.parse import parse_qsl
 
 from fastapi import FastAPI, Request, Response
 
+from linelens.base.errors import suggest
 from linelens.console.link import Denied
 from linelens.console.protocol import Inspect
 from linelens.console.site import Site
-from linelens.errors import suggest
 from linelens.journal.opening import connect
 from linelens_contracts import FrameHeader, Result, Verdict
 from linelens_contracts.wire import MAX_PAYLOAD_BYTES

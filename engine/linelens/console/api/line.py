@@ -9,7 +9,7 @@ from typing import Any
 from fastapi import FastAPI
 from pydantic import BaseModel, Field
 
-from linelens.console import trends
+from linelens.console.history import trends
 from linelens.console.protocol import Sight
 from linelens.console.site import Site
 from linelens_contracts import Outcome, Status, Verdict

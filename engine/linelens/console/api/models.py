@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import FastAPI
 
 from linelens.console.site import Site
-from linelens.registry import Registry
+from linelens.models.registry import Registry
 
 _GIVEN_LABELS = """
 SELECT DISTINCT station, inspection, json_extract(CAST(body AS TEXT), '$.label') AS label
@@ -37,14 +37,14 @@ def add(app: FastAPI, site: Site) -> None:
 
     @app.get("/api/retraining", summary="The latest retrain, if there was one")
     def latest_retraining() -> dict[str, Any] | None:
-        from linelens.learning.retraining import retraining
+        from linelens.learning.retrain.control import retraining
 
         job = retraining(site.home)
         return job.model_dump(mode="json", exclude={"process", "earlier"}) if job else None
 
     @app.get("/api/models/{name}/comparison", summary="Where its shadow disagrees with it")
     def comparison(name: str) -> dict[str, Any]:
-        from linelens.learning.shadowing import compare_shadow
+        from linelens.learning.shadow_report import compare_shadow
 
         return compare_shadow(site.home, name).model_dump(mode="json")
 

@@ -4,9 +4,9 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from linelens.bundle import MANIFEST, Bundle
-from linelens.errors import LinelensError
-from linelens.home import home_folder
+from linelens.base.errors import LinelensError
+from linelens.base.home import home_folder
+from linelens.models.bundle import MANIFEST, Bundle
 
 
 def pack(bundle: Bundle) -> dict[str, bytes]:

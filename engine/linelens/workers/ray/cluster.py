@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from itertools import count
 
+from linelens.base.errors import LinelensError
+from linelens.base.log import log
+from linelens.base.loop import Loop
+from linelens.base.processes.process import ChildProcess
 from linelens.config.values import is_loopback
-from linelens.errors import LinelensError
-from linelens.log import log
-from linelens.loop import Loop
-from linelens.onnx import chosen_device
-from linelens.workers.process import ChildProcess
+from linelens.models.onnx import chosen_device
 from linelens.workers.protocol import Ended, Event, Request, Worker
 from linelens.workers.ray.messages import Dismiss, Hire, Placed
 

@@ -10,11 +10,11 @@ from typing import Any
 
 import ray
 
-from linelens.child import ONE_THREAD
-from linelens.errors import LinelensError, describe
-from linelens.log import log
-from linelens.onnx import DEVICE_VARIABLE
-from linelens.steps import Step
+from linelens.base.errors import LinelensError, describe
+from linelens.base.log import log
+from linelens.base.processes.child import ONE_THREAD
+from linelens.inspection.steps import Step
+from linelens.models.onnx import DEVICE_VARIABLE
 from linelens.workers.protocol import Ended, Inspect, Load, Loaded, Request
 from linelens.workers.ray.actor import Actor
 from linelens.workers.ray.bundles import pack

@@ -11,9 +11,9 @@ from functools import partial
 
 import ray
 
-from linelens.errors import LinelensError, describe
-from linelens.log import configure_logging, log
-from linelens.workers.channel import Channel, serve_parent
+from linelens.base.errors import LinelensError, describe
+from linelens.base.log import configure_logging, log
+from linelens.base.processes.channel import Channel, serve_parent
 from linelens.workers.protocol import Ended, Request
 from linelens.workers.ray.link import Link
 from linelens.workers.ray.messages import Dismiss, Hire

@@ -1,0 +1,85 @@
+"""What the engine and the host of a source or sink say to each other."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from linelens.inspection.jobs import Payload
+from linelens.plugin.inspector import Report
+
+RETRY_S = 1
+
+
+class Start(NamedTuple):
+    plugin: str
+    settings: Mapping[str, Any]
+    folder: Path
+    home: Path
+
+
+class Down(NamedTuple):
+    """The plugin has stopped, for this cause."""
+
+    problem: str
+
+
+# To a source.
+
+
+class Needs(NamedTuple):
+    """What the station takes. Sent before `Start`, and whenever it changes."""
+
+    station: str
+    view: str | None
+    views: Mapping[str | None, frozenset[str]]
+    """By recipe; under None, those of the recipe in force."""
+    suffixes: frozenset[str]
+    capacity: int
+    depth: int
+
+
+class Take(NamedTuple):
+    frame: int
+    view: str
+    tick: float
+    due_tick: float
+
+
+class Answered(NamedTuple):
+    number: int
+    result: bytes
+
+
+# From a source.
+
+
+class Up(NamedTuple):
+    for_s: float | None
+    """If nothing more is heard for so long, it has frozen."""
+
+
+class Sent(NamedTuple):
+    number: int
+    messages: Sequence[tuple[bytes, memoryview]]
+    marks: Sequence[bytes]
+    refusal: Report | None
+
+
+class Taken(NamedTuple):
+    frame: int
+    view: str
+    payload: Payload
+
+
+# To a sink, and from it.
+
+
+class Write(NamedTuple):
+    """These rows of the journal."""
+
+    after: int
+    until: int
+
+
+class Written(NamedTuple):
+    row: int

@@ -1,0 +1,1 @@
+"""Wires the engine together, turns its loop, and carries out commands."""

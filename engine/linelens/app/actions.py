@@ -1,0 +1,142 @@
+"""What each command does. One that takes time yields, and is resumed at every tick."""
+
+import time
+from collections.abc import Callable, Generator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import TypeVar
+
+from linelens.adapters.sources import Equipment
+from linelens.base.errors import LinelensError, suggest
+from linelens.learning.evidence import promotion_warning
+from linelens.models.registry import Registry, StoredModel
+from linelens.stations.recipes import Recipes
+from linelens.stations.recorder import Recorder
+from linelens.stations.stations import Floor
+from linelens_contracts.commands import ChangeRecipe, Promote, Rollback, Trigger
+
+Value = TypeVar("Value")
+Work = Generator[None, None, str]
+"""Returns the reply's message, or raises `Refused`."""
+
+
+class Refused(LinelensError):
+    def __init__(self, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+class Actions:
+    def __init__(
+        self, floor: Floor, equipment: Equipment, recorder: Recorder, registry: Registry
+    ) -> None:
+        self._floor = floor
+        self._equipment = equipment
+        self._recorder = recorder
+        self._registry = registry
+        self._changing_a_model = False
+
+    def perform(self, command: Trigger | ChangeRecipe | Promote | Rollback, by: str) -> Work:
+        match command:
+            case Trigger():
+                return self._trigger(command)
+            case ChangeRecipe():
+                return (yield from self._change_recipe(command))
+            case _:
+                return (yield from self._change_model(command, by))
+
+    def _trigger(self, command: Trigger) -> str:
+        """A trigger that is refused has a result too, since that is what a controller waits for."""
+        recipes, header, now = self._recipes(command.station), command.header, time.monotonic()
+        station = recipes.station
+        if refusal := recipes.choose(header.recipe) or self._equipment.refusal(station.plan):
+            recipes.refuse(header, refusal, now)
+            raise Refused(refusal.reason, refusal.summary)
+        frame = station.trigger(header, now)
+        self._equipment.trigger(frame)
+        self._recorder.journal_acceptance(frame)
+        return f"the result will be for the frame {header.id!r}"
+
+    def _change_recipe(self, command: ChangeRecipe) -> Work:
+        recipes = self._recipes(command.station)
+        if command.recipe == recipes.chosen:
+            recipes.try_again()
+        fault = recipes.choose(command.recipe)
+        while not (fault or recipes.pool.is_warm(recipes.station.plan)):
+            yield
+            if (recipes := self._recipes(command.station)).chosen != command.recipe:
+                raise Refused("superseded", f"{recipes.chosen!r} was chosen meanwhile")
+            fault = recipes.fault
+        if fault:
+            raise Refused(fault.reason, fault.summary)
+        return f"{command.station} is on {command.recipe}"
+
+    def _change_model(self, command: Promote | Rollback, by: str) -> Work:
+        if self._changing_a_model:
+            raise Refused("busy", "another model is being changed")
+        self._changing_a_model = True
+        registry = self._registry
+        try:
+            yield  # The journal has the command by then, so no crash lets it act twice.
+            if isinstance(command, Promote):
+                model = registry.find(command.model)
+                warning = yield from _on_a_thread(
+                    partial(promotion_warning, registry.home, model.ref)
+                )
+                if warning and not command.confirm:
+                    raise Refused("needs-confirming", warning)
+                write: Callable[[], object] = partial(registry.promote, model.ref, by, warning)
+            else:
+                model = registry.previous(command.model)
+                write = partial(registry.rollback, command.model, by)
+            return (yield from self._activate(model, write))
+        except Refused:
+            raise
+        except LinelensError as error:
+            raise Refused("model-refused", str(error)) from None
+        finally:
+            self._changing_a_model = False
+
+    def _activate(self, model: StoredModel, write: Callable[[], object]) -> Work:
+        """The registry changes only once every recipe that follows the model has loaded it."""
+        trials = [
+            (recipes.pool, recipes.planner.plan(station, recipe, trying=model))
+            for station, recipes in self._floor.recipes.items()
+            for recipe in recipes.plans
+            if model.ref.name in recipes.planner.models(station, recipe)
+        ]
+        if not trials:
+            raise LinelensError(f"no recipe follows {model.ref.name}; use `linelens models`")
+        for pool, plan in trials:
+            pool.want(plan)
+        try:
+            for pool, plan in trials:
+                while pool.stations and not pool.is_warm(plan):
+                    if refusal := pool.refusal(plan):
+                        raise LinelensError(refusal)
+                    yield
+            if self._recorder.problem:
+                raise LinelensError(self._recorder.problem)
+            yield from _on_a_thread(write)
+            while not self._floor.settled:
+                yield
+        finally:
+            for pool, plan in trials:
+                pool.drop(plan)
+        return f"{model.ref} is active"
+
+    def _recipes(self, station: str) -> Recipes:
+        if station not in self._floor.recipes:
+            hint = suggest(station, self._floor.recipes)
+            raise Refused("unknown-station", f"unknown station {station!r}; {hint}")
+        return self._floor.recipes[station]
+
+
+def _on_a_thread(work: Callable[[], Value]) -> Generator[None, None, Value]:
+    """For what waits for a lock, or for the disk."""
+    thread = ThreadPoolExecutor(1)
+    working = thread.submit(work)
+    thread.shutdown(wait=False)
+    while not working.done():
+        yield
+    return working.result()

@@ -1,0 +1,1 @@
+"""Addresses as users type them, and the two kinds of encryption: TLS and CURVE."""

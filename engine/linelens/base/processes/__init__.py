@@ -1,0 +1,1 @@
+"""Child processes that end with the engine, and the channels to them."""

@@ -1,0 +1,1 @@
+"""What frames add up to: board summaries, alarms and operators' decisions."""

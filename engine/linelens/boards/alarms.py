@@ -1,0 +1,51 @@
+"""Raises an alarm when a known-bad board does not fail, and holds it until one does."""
+
+import json
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from linelens.base.log import log
+from linelens.journal.pending import Notes
+from linelens.stations.decisions import CHALLENGE_MISSED
+from linelens_contracts import Alarm, Outcome, Topics, Verdict
+
+
+class Alarms:
+    """Each site of a station has its own, so that one which still works cannot clear another's."""
+
+    def __init__(self, topics: Topics, notes: Notes) -> None:
+        self._topics = topics
+        self._notes = notes
+
+    def follow(self, verdict: Verdict) -> None:
+        if not (verdict.challenge and verdict.result):
+            return
+        active, site = self._active(verdict.station), verdict.site or ""
+        if verdict.result.reason == CHALLENGE_MISSED:
+            active[site] = verdict.serial or verdict.frame
+            log.error("a known-bad board did not fail", station=verdict.station, board=active[site])
+        elif verdict.result.outcome is not Outcome.FAIL or active.pop(site, None) is None:
+            return
+        self._notes.remember(f"alarms/{verdict.station}", json.dumps(active))
+        alarm = Alarm(
+            active=site in active,
+            engine=verdict.engine,
+            station=verdict.station,
+            frame=verdict.frame,
+            serial=verdict.serial or "",
+            site=site,
+            at=datetime.now(UTC),
+        )
+        self._notes.notify(self._topics.alarms(verdict.station), alarm.to_json())
+
+    def problems(self, stations: Iterable[str]) -> list[str]:
+        return [
+            f"the known-bad board {board} did not fail at {station}{site and f'/{site}'}"
+            for station in stations
+            for site, board in self._active(station).items()
+        ]
+
+    def _active(self, station: str) -> dict[str, str]:
+        """The board that was missed, by site."""
+        stored = self._notes.recall(f"alarms/{station}")
+        return json.loads(stored) if stored else {}

@@ -1,0 +1,213 @@
+"""The engine's side of the console: its port, its process, and the answers to its requests."""
+
+import socket
+import ssl
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from linelens.app.actions import Refused
+from linelens.app.service import Companion, Parts
+from linelens.base.errors import LinelensError, suggest
+from linelens.base.log import log
+from linelens.base.processes.supervisor import PATIENCE_S, Supervisor
+from linelens.boards.dispositions import Dispositions
+from linelens.config import Config
+from linelens.console import protocol
+from linelens.console.tallies import Tally
+from linelens.inspection.plans import Plan
+from linelens.stations.delivery import Asker, Delivery
+from linelens.stations.frames import Decided
+from linelens_contracts import Reply
+
+Answer = Callable[[object], None]
+_BACKLOG = 2048
+_LAST_RESPONSES_S = 0.25
+
+
+class Console(Companion):
+    def __init__(self, parts: Parts) -> None:
+        super().__init__(parts)
+        self._tallies: dict[str, Tally] = defaultdict(Tally)
+        self._second_at = 0.0
+        self._dispositions = Dispositions(parts)
+        self._server: _Server | None = None
+        if not parts.config.console.enabled:
+            return
+        start = _start_message(parts)
+        if listener := _listen(parts.config):
+            self._server = _Server(parts, start, listener, self._handle)
+
+    @property
+    def starting(self) -> bool:
+        return self._server is not None and not (self._server.was_up or self._server.problem)
+
+    @property
+    def problems(self) -> Sequence[str]:
+        problem = self._server and self._server.problem
+        return [f"the console is down: {problem}"] if problem else []
+
+    def configure(self, config: Config) -> None:
+        for gone in self._tallies.keys() - config.stations:
+            del self._tallies[gone]
+
+    def follow(self, frames: Sequence[Decided]) -> None:
+        if self._server:
+            self._server.flush()
+            for frame in frames:
+                self._tallies[frame.plan.station].add(frame)
+
+    def tick(self, now: float) -> None:
+        if self._server:
+            self._server.tick(now)
+            self._server.flush()
+            if now >= self._second_at:
+                self._second_at = now + 1
+                for name in self.parts.floor.recipes:
+                    self._tallies[name].mark_second(now)
+
+    def reopen(self) -> None:
+        if self._server:
+            self._server.close()  # The next tick starts another, on the new journal.
+
+    def close(self) -> None:
+        if self._server:
+            # The results of the last frames may not have left its process yet.
+            time.sleep(max(0, self._server.answered_at + _LAST_RESPONSES_S - time.monotonic()))
+            self._server.close()
+            self._server.listener.close()
+
+    def _handle(self, request: protocol.Request, answer: Answer) -> None:
+        commands = self.parts.commands
+        match request:
+            case protocol.Inspect():
+                self._inspect(request, answer)
+            case protocol.Look(seen):
+                answer(self._look(seen))
+            case protocol.Decide():
+                self._dispositions.decide(request, partial(answer, None))
+            case protocol.Order(command, by):
+                commands.order(command, by, lambda reply: answer(_message_of(reply)))
+            case protocol.Record():
+                commands.record_change(*request)
+                self.parts.notes.once_written(partial(answer, None))
+
+    def _inspect(self, frame: protocol.Inspect, answer: Answer) -> None:
+        parts, name = self.parts, frame.station[:100]
+        if not parts.commands.taking:
+            raise Refused("not-ready", "the engine is starting or stopping")
+        if (recipes := parts.floor.recipes.get(name)) is None:
+            hint = suggest(name, parts.floor.recipes)
+            raise Refused("unknown-station", f"unknown station {name!r}; {hint}")
+        before = recipes.chosen
+        parts.accept(Delivery(name, frame.header, frame.data, Asker(answer, answer)))
+        if recipes.chosen != before:
+            by = f"{frame.user or 'a program'}, with a frame"
+            parts.commands.record_change(by, "recipe", f"{name} is on {recipes.chosen}")
+
+    def _look(self, seen: Mapping[str, int]) -> protocol.Sight:
+        parts, figures, scopes, glimpses = self.parts, {}, {}, {}
+        for name, recipes in parts.floor.recipes.items():
+            tally = self._tallies[name]
+            figures[name] = tally.figures()
+            scopes[name] = [scope for plan in recipes.plans.values() for scope in _scopes(plan)]
+            if tally.total and tally.total != seen.get(name, tally.total):
+                glimpses[name] = tally.glimpse()
+        backlog = parts.journal.newest - parts.outbox.results.delivered
+        return protocol.Sight(parts.health.status, figures, scopes, glimpses, backlog)
+
+
+class _Server(Supervisor):
+    module = "linelens.console.serve"
+    what = "the console"
+
+    def __init__(
+        self,
+        parts: Parts,
+        start: protocol.Start,
+        listener: socket.socket,
+        handle: Callable[[protocol.Request, Answer], None],
+    ) -> None:
+        super().__init__("console", parts.loop, [listener.fileno()])
+        self.listener = listener
+        self.was_up = False
+        self.answered_at = 0.0
+        self._start = start
+        self._handle = handle
+        self._answers: list[tuple[int, object]] = []
+
+    def flush(self) -> None:
+        if self._answers:
+            self._tell(self._answers)
+            self._answers.clear()
+            self.answered_at = time.monotonic()
+
+    def _begin(self) -> None:
+        self._answers = []  # What the last process asked is answered into the old list.
+        self._tell(self._start)
+
+    def _hear(self, event: Any) -> None:
+        self.was_up = True
+        self._recover()
+        self._expect_word(PATIENCE_S)
+        for number, request in event:
+            answer = partial(_note, self._answers, number)
+            try:
+                self._handle(request, answer)
+            except Refused as refusal:
+                answer(protocol.Refusal(refusal.reason, str(refusal)))
+        self.flush()
+
+
+def _scopes(plan: Plan) -> Iterator[protocol.Scope]:
+    for step in plan.steps:
+        box = step.region.box if step.region else None
+        yield protocol.Scope(plan.recipe, step.name, step.views, box, step.input == "grid")
+
+
+def _note(answers: list[tuple[int, object]], number: int, answer: object) -> None:
+    answers.append((number, answer))
+
+
+def _message_of(body: bytes) -> str | protocol.Refusal:
+    reply = Reply.model_validate_json(body)
+    return reply.message if reply.ok else protocol.Refusal(reply.reason, reply.message)
+
+
+def _start_message(parts: Parts) -> protocol.Start:
+    """Checks now what the console's process could only die of."""
+    config, folder, passwords = parts.config.console, parts.config.folder, {}
+    for user, secret in config.users.items():
+        try:
+            passwords[user] = secret.reveal(folder)
+        except LinelensError as error:
+            raise error.under(f"console.users.{user}: ") from None
+    certificate, key = (folder / it if it else None for it in (config.certificate, config.key))
+    if certificate:
+        try:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(certificate, key, password="")
+        except OSError as error:
+            problem = f"cannot use {certificate} with the key in {key or certificate}"
+            raise LinelensError(f"console.certificate: {problem}: {error.strerror}") from None
+    host, port = config.address
+    hosts = [host, *config.hosts]
+    return protocol.Start(parts.home, port, passwords, hosts, config.on_loopback, certificate, key)
+
+
+def _listen(config: Config) -> socket.socket | None:
+    """The engine holds the port, so requests wait while the console's process is replaced."""
+    address = config.console.address
+    family = socket.AF_INET6 if ":" in address[0] else socket.AF_INET
+    try:
+        listener = socket.create_server(address, family=family, backlog=_BACKLOG)
+    except OSError as error:
+        problem = f"cannot listen on {config.console.listen}: {error.strerror}"
+        if "listen" in config.console.model_fields_set:
+            raise LinelensError(f"console.listen: {problem}") from None
+        log.warning("there is no console; set [console] listen", cause=problem)
+        return None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Connections inherit it.
+    log.info("serving the console", address=config.console.url)
+    return listener

@@ -1,0 +1,1 @@
+"""Datasets, tables, labels, and scoring against the truth."""

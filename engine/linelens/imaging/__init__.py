@@ -1,0 +1,1 @@
+"""Pictures and measured grids: decoding, quality, drawing, and locating a board."""

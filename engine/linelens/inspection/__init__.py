@@ -1,0 +1,1 @@
+"""From a configured inspection to a verdict: plans, expectations and the pipeline."""

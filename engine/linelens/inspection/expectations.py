@@ -1,0 +1,63 @@
+"""What an inspection expects of a frame: the station's expectation, under the frame's own."""
+
+from collections.abc import Container, Mapping
+from typing import Any
+
+from pydantic import BaseModel
+
+from linelens.base.errors import BadExpectation, LinelensError, suggest
+from linelens.base.named_files import with_files
+from linelens.base.validation import takes_any_key, validate
+from linelens.inspection.steps import Step
+from linelens.plugin.inspector import Inspector
+
+
+class NoExpectation(BadExpectation):
+    pass
+
+
+def split_keyed(
+    expect: Mapping[str, Any], inspections: Container[str]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The plain keys of a frame's `expect`, and the parts that are keyed by inspection."""
+    keyed = {k: v for k, v in expect.items() if k in inspections and isinstance(v, Mapping)}
+    return {k: v for k, v in expect.items() if k not in keyed}, keyed
+
+
+def share_out(
+    expect: Mapping[str, Any], kinds: Mapping[str, type[BaseModel]]
+) -> dict[str, dict[str, Any]]:
+    """A frame's `expect`, by inspection. A plain key goes to each inspection that knows it."""
+    shares: dict[str, dict[str, Any]] = {name: {} for name in kinds}
+    plain, keyed = split_keyed(expect, kinds)
+    for key, value in plain.items():
+        takers = [name for name, kind in kinds.items() if key in kind.model_fields]
+        takers = takers or [name for name, kind in kinds.items() if takes_any_key(kind)]
+        if not takers:
+            known = [field for kind in kinds.values() for field in kind.model_fields]
+            known += kinds if isinstance(value, Mapping) else ()
+            raise BadExpectation(f"expect.{key}: unknown key; {suggest(key, known)}")
+        for name in takers:
+            shares[name][key] = value
+    for name, own in keyed.items():
+        shares[name] |= own
+    return {name: without_nulls(share) for name, share in shares.items()}
+
+
+def without_nulls(expect: Mapping[str, Any]) -> dict[str, Any]:
+    """Senders write an unset field as null, which must not erase what the station expects."""
+    return {key: value for key, value in expect.items() if value is not None}
+
+
+def parse_expectation(
+    step: Step, inspector: Inspector[Any, Any], values: Mapping[str, Any]
+) -> BaseModel:
+    if not values and inspector.needs_expectation and not step.identify:
+        raise NoExpectation("nothing is expected: send `expect`, or set `identify = true`")
+    values = with_files(inspector.file_keys, values, step.files)
+    try:
+        expect = validate(inspector.Expect, values, "expect")
+    except LinelensError as error:
+        raise BadExpectation(str(error)) from None
+    inspector.check_expect(expect)
+    return expect

@@ -1,0 +1,259 @@
+"""From bytes to reports: the one path of `inspect`, `eval` and a running station's workers."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+from pydantic import BaseModel
+
+from linelens.base.errors import BadExpectation, describe
+from linelens.imaging.drawing import draw_verdict
+from linelens.imaging.grids import decode_grid
+from linelens.imaging.locating import Cut, Locator, NotLocated, Pose, box_in_frame
+from linelens.imaging.pictures import Decoded, Picture, Undecodable, decode_file, decode_raw
+from linelens.imaging.quality import light_and_focus
+from linelens.imaging.regions import Box, Layout, Region
+from linelens.inspection.expectations import (
+    NoExpectation,
+    parse_expectation,
+    share_out,
+    without_nulls,
+)
+from linelens.inspection.jobs import Answer, Job, Look, missing_views_report
+from linelens.inspection.loading import load_inspector
+from linelens.inspection.steps import Step
+from linelens.plugin.inspector import Inspector, Report, Sample, error_report
+from linelens_contracts import Outcome, Verdict, worst
+
+FindInspector = Callable[[str], type[Inspector[Any, Any]]]
+# A batch is decoded only so far ahead, so that its pictures are still in the processor's cache.
+_CACHED_BYTES = 1024 * 1024
+
+
+class Pipeline:
+    """Holds loaded inspectors, and runs jobs through them."""
+
+    def __init__(self, find_inspector: FindInspector) -> None:
+        self._find_inspector = find_inspector
+        self._loaded: dict[str, Inspector[Any, Any]] = {}
+        self._locators: dict[Layout, Locator] = {}
+
+    def load(self, step: Step) -> Inspector[Any, Any]:
+        """Make `step` runnable, or raise `LinelensError` with the reason why it is not."""
+        inspector = self._loaded.get(step.instance_key)
+        if inspector is None:
+            kind = self._find_inspector(step.inspector)
+            bundle = step.model.open() if step.model else None
+            inspector = load_inspector(kind, bundle, step.settings)
+        if step.expect:
+            parse_expectation(step, inspector, step.expect)
+        if step.region and step.region.layout not in self._locators:
+            self._locators[step.region.layout] = Locator(step.region.layout)
+        self._loaded[step.instance_key] = inspector
+        return inspector
+
+    def keep_only(self, steps: Sequence[Step]) -> None:
+        keys = {step.instance_key for step in steps}
+        layouts = {step.region.layout for step in steps if step.region}
+        self._loaded = {key: each for key, each in self._loaded.items() if key in keys}
+        self._locators = {key: each for key, each in self._locators.items() if key in layouts}
+
+    def run(
+        self, steps: Sequence[Step], jobs: Sequence[Job], batch_bytes: float = _CACHED_BYTES
+    ) -> list[list[Answer]]:
+        """For each job, one answer per step. Whatever goes wrong is an answer too."""
+        inspectors = {step.name: self._loaded[step.instance_key] for step in steps}
+        locators = {s.region.layout: self._locators[s.region.layout] for s in steps if s.region}
+        kinds = {name: inspector.Expect for name, inspector in inspectors.items()}
+        frames = (_Frame(job, locators).sharing_expectation(kinds) for job in jobs)
+        answers: list[list[Answer]] = []
+        while len(answers) < len(jobs):
+            taken = _run_step(steps[0], inspectors[steps[0].name], frames, batch_bytes)
+            for step in steps[1:]:
+                _run_step(step, inspectors[step.name], taken)
+            answers += [[frame.answers[step.name] for step in steps] for frame in taken]
+            del taken
+        return answers
+
+    def draw(self, step: Step, job: Job, verdict: Verdict) -> dict[str, Picture]:
+        """Each view of `job` that can be decoded, with its verdict drawn on it."""
+        inspector = self._loaded[step.instance_key]
+        if verdict.outcome is Outcome.ERROR:  # The inspector may not have got to see it.
+            pictures: Mapping[str, Picture] = _whatever_decodes(job)
+        else:
+            sample = _decoded_sample(step, inspector, _Frame(job), verdict.expect, None).sample
+            pictures = inspector.draw(sample, verdict)
+        return {view: draw_verdict(picture, verdict) for view, picture in pictures.items()}
+
+
+@dataclass
+class _Frame:
+    """A job on its way through the steps."""
+
+    job: Job
+    locators: Mapping[Layout, Locator] = field(default_factory=dict)
+    shares: dict[str, dict[str, Any]] = field(default_factory=dict)
+    answers: dict[str, Answer] = field(default_factory=dict)
+    decoded: dict[tuple[str, int | None], Decoded] = field(default_factory=dict)
+    poses: dict[tuple[str, Layout], Pose | NotLocated] = field(default_factory=dict)
+    measured: set[str] = field(default_factory=set)
+
+    def sharing_expectation(self, kinds: Mapping[str, type[BaseModel]]) -> Self:
+        try:
+            self.shares = share_out(self.job.expect, kinds) if self.job.expect else {}
+        except BadExpectation as error:
+            refusal = Answer(without_nulls(self.job.expect), error_report("bad-expect", str(error)))
+            self.answers = dict.fromkeys(kinds, refusal)
+        return self
+
+    def decode(self, view: str, enough_pixels: int | None) -> Decoded:
+        if self.locators:  # Regions need every pixel, and the other steps share that decoding.
+            enough_pixels = None
+        if (view, enough_pixels) not in self.decoded:
+            data, encoding, width, height = self.job.views[view]
+            if encoding:
+                decoded = decode_raw(data, encoding, width, height)
+            else:
+                decoded = decode_file(data, enough_pixels)
+            decoded.picture.flags.writeable = False  # The next step sees the same array.
+            self.decoded[view, enough_pixels] = decoded
+        return self.decoded[view, enough_pixels]
+
+    def looks(self, step: Step, enough_pixels: int | None) -> tuple[Look, ...]:
+        """Of whole views, even for a region. Steps that share a view measure it once."""
+        views = [v for v in step.views if v not in self.measured and step.input == "picture"]
+        self.measured.update(views)
+        decoded = ((view, self.decode(view, enough_pixels)) for view in views)
+        return tuple(Look(view, *light_and_focus(it.picture), it.scale) for view, it in decoded)
+
+    def cut(self, views: Sequence[str], region: Region) -> dict[str, Cut]:
+        """The board is located in the first view, and taken to lie the same way in the others."""
+        pictures = {view: self.decode(view, None).picture for view in views}
+        first, key = pictures[views[0]], (views[0], region.layout)
+        if key not in self.poses:
+            try:
+                self.poses[key] = self.locators[region.layout].locate(first)
+            except NotLocated as error:
+                self.poses[key] = error
+        if isinstance(pose := self.poses[key], NotLocated):
+            raise NotLocated(str(pose))
+        if any(picture.shape != first.shape for picture in pictures.values()):
+            raise NotLocated(f"the views of {region.name} differ in size")
+        return {view: pose.cut(picture, region) for view, picture in pictures.items()}
+
+
+class _Prepared(NamedTuple):
+    sample: Sample[Any]
+    in_frame: Callable[[Box], Box]
+    """From the sample's pixels to those of the frame as sent."""
+
+
+def _run_step(
+    step: Step, inspector: Inspector[Any, Any], frames: Iterable[_Frame], room: float = math.inf
+) -> list[_Frame]:
+    """Takes frames until their pictures fill `room` bytes, and returns those."""
+    taken = []
+    batch: list[tuple[_Frame, Mapping[str, Any], _Prepared]] = []
+    for frame in frames:
+        taken.append(frame)
+        if step.name in frame.answers:
+            continue
+        expect = {**step.expect, **frame.shares.get(step.name, {})}
+        prepared = _prepare(step, inspector, frame, expect)
+        if isinstance(prepared, Report):
+            frame.answers[step.name] = Answer(expect, prepared)
+        else:
+            batch.append((frame, expect, prepared))
+        for decoded in frame.decoded.values():
+            room -= decoded.picture.nbytes
+        if room < 0:
+            break
+    reports = _inspect(inspector, [prepared for _, _, prepared in batch]) if batch else []
+    for (frame, expected, _), report in zip(batch, reports, strict=True):
+        picked = step.sampler and step.sampler.picks()
+        looks = frame.looks(step, inspector.enough_pixels) if picked else None
+        frame.answers[step.name] = Answer(expected, report, looks)
+    return taken
+
+
+def _prepare(
+    step: Step, inspector: Inspector[Any, Any], frame: _Frame, expect: Mapping[str, Any]
+) -> _Prepared | Report:
+    if missing := [view for view in step.views if view not in frame.job.views]:
+        return missing_views_report(missing)
+    try:
+        return _decoded_sample(step, inspector, frame, expect, inspector.enough_pixels)
+    except Undecodable as error:
+        return error_report(error.reason, str(error))
+    except NoExpectation as error:
+        return error_report("no-expectation", str(error))
+    except BadExpectation as error:
+        return error_report("bad-expect", str(error))
+    except Exception as error:
+        return error_report("crashed", describe(error))
+
+
+def _decoded_sample(
+    step: Step,
+    inspector: Inspector[Any, Any],
+    frame: _Frame,
+    expect: Mapping[str, Any],
+    enough_pixels: int | None,
+) -> _Prepared:
+    if step.input == "grid":
+        grids = {view: decode_grid(*frame.job.views[view]) for view in step.views}
+        return _Prepared(Sample({}, parse_expectation(step, inspector, expect), grids), _scaled)
+    if step.region:
+        cuts = frame.cut(step.views, step.region)
+        pictures = {view: cut.picture for view, cut in cuts.items()}
+        in_frame = partial(box_in_frame, to_frame=cuts[step.views[0]].to_frame)
+    else:
+        views = {view: frame.decode(view, enough_pixels) for view in step.views}
+        pictures = {view: decoded.picture for view, decoded in views.items()}
+        in_frame = partial(_scaled, scale=views[step.views[0]].scale)
+    return _Prepared(Sample(pictures, parse_expectation(step, inspector, expect)), in_frame)
+
+
+def _whatever_decodes(job: Job) -> dict[str, Picture]:
+    frame, pictures = _Frame(job), {}
+    for view in job.views:
+        with suppress(Undecodable):
+            pictures[view] = frame.decode(view, None).picture
+    return pictures
+
+
+def _inspect(inspector: Inspector[Any, Any], batch: Sequence[_Prepared]) -> list[Report]:
+    try:
+        reports = list(inspector.inspect([prepared.sample for prepared in batch]))
+        if len(reports) != len(batch):
+            raise ValueError(f"{len(reports)} reports came back for {len(batch)} samples")
+        return [_checked(report, it.in_frame) for report, it in zip(reports, batch, strict=True)]
+    except Exception as error:
+        if len(batch) == 1:
+            return [error_report("crashed", f"{inspector.name} failed: {describe(error)}")]
+        # One bad sample must not cost the others their verdicts.
+        return [report for prepared in batch for report in _inspect(inspector, [prepared])]
+
+
+def _checked(report: object, in_frame: Callable[[Box], Box]) -> Report:
+    """Built anew, since an inspector may have changed its report after it was validated."""
+    if not isinstance(report, Report):
+        raise TypeError(f"expected a Report, got {type(report).__name__}")
+    write, read = Report.__pydantic_serializer__, Report.__pydantic_validator__
+    fields = write.to_python(report, warnings=False)
+    for finding in fields["findings"]:
+        finding["box"] = finding["box"] and in_frame(finding["box"])
+    checked: Report = read.validate_python(fields)
+    write.to_json(checked)  # Text that cannot be published must fail here, not in the engine.
+    outcome = worst([checked.outcome, *(each.outcome for each in checked.findings if each.outcome)])
+    if outcome is checked.outcome:
+        return checked
+    return checked.model_copy(update={"outcome": outcome, "reason": outcome.value})
+
+
+def _scaled(box: Box, scale: float = 1) -> Box:
+    x, y, width, height = (round(side * scale) for side in box)
+    return x, y, width, height

@@ -1,0 +1,115 @@
+"""A step is one inspection, fully resolved: all that a worker needs in order to run it."""
+
+import json
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from linelens.base.errors import LinelensError
+from linelens.base.named_files import NamedFile, read_named_files
+from linelens.base.validation import validate
+from linelens.imaging.regions import Region
+from linelens.models.bundle import Bundle
+from linelens.models.registry import Registry, StoredModel
+from linelens.plugin.inspector import InputKind, Inspector
+from linelens_contracts import ModelRef
+
+SHIPPED_VERSION = 0
+ONLY_VIEW = ""
+_SAMPLES_A_SECOND, _SAMPLES_AT_ONCE = 100, 16
+
+
+class Sampler:
+    """Picks every frame of a slow line, and no more of a fast one than a worker can spare."""
+
+    def __init__(self) -> None:
+        self._next_at = 0.0
+
+    def picks(self) -> bool:
+        if (now := time.monotonic()) < self._next_at:
+            return False
+        earliest = now - _SAMPLES_AT_ONCE / _SAMPLES_A_SECOND
+        self._next_at = max(self._next_at, earliest) + 1 / _SAMPLES_A_SECOND
+        return True
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    inspector: str
+    model: StoredModel | None
+    views: tuple[str, ...] = (ONLY_VIEW,)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    expect: Mapping[str, Any] = field(default_factory=dict)
+    identify: bool = False
+    input: InputKind = "picture"
+    files: Mapping[str, NamedFile] = field(default_factory=dict)
+    region: Region | None = None
+    sampler: Sampler | None = field(default=None, compare=False)
+    """Of the frames whose looks are measured, so that drift shows."""
+
+    @property
+    def model_ref(self) -> ModelRef | None:
+        return self.model.ref if self.model else None
+
+    @cached_property
+    def instance_key(self) -> str:
+        """Steps that agree in this share one loaded inspector."""
+        sha256 = self.model and self.model.ref.sha256
+        return json.dumps([self.inspector, sha256, self.settings], sort_keys=True, default=str)
+
+
+def find_model(
+    inspector: type[Inspector[Any, Any]], reference: str | None, registry: Registry
+) -> StoredModel | None:
+    """The model that `reference` names, else the inspector's shipped one, if it has one."""
+    if reference is not None:
+        model = registry.find(reference)
+        if model.inspector != inspector.name:
+            raise LinelensError(
+                f"{model.ref} is a model of {model.inspector}, not {inspector.name}"
+            )
+        return model
+    return unregistered_model(inspector.shipped_model) if inspector.shipped_model else None
+
+
+def unregistered_model(folder: Path) -> StoredModel:
+    bundle = Bundle.open(folder)
+    name = bundle.manifest.inspector
+    return StoredModel(
+        ModelRef(name=name, version=SHIPPED_VERSION, sha256=bundle.sha256), name, folder
+    )
+
+
+def make_step(
+    name: str,
+    inspector: type[Inspector[Any, Any]],
+    model: StoredModel | None,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    expect: Mapping[str, Any] | None = None,
+    identify: bool = False,
+    view: str | None = None,
+    folder: Path = Path(),
+    read: Callable[[Path], NamedFile] = NamedFile.read,
+) -> Step:
+    """`folder` is where the names of files in `expect` start from."""
+    validate(inspector.Settings, settings or {}, "settings")
+    manifest = model and model.open().manifest
+    views = tuple((manifest and manifest.views) or inspector.views)
+    if view and views:
+        raise LinelensError(f"view: the model names its own views, {', '.join(views)}")
+    return Step(
+        name,
+        inspector.name,
+        model,
+        views or (view or ONLY_VIEW,),
+        settings or {},
+        expect or {},
+        identify,
+        (manifest and manifest.input) or inspector.input,
+        read_named_files(inspector.file_keys, expect or {}, folder, read),
+    )

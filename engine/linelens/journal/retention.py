@@ -1,0 +1,76 @@
+"""Keeps the journal within its age and size, in steps too small to cost a deadline."""
+
+import sqlite3
+import time
+from collections.abc import Sequence
+
+from linelens.app.service import Companion, Parts
+from linelens.base.log import warn_sparingly
+from linelens.config import Config
+from linelens.journal.counters import FOLLOWED, SINK
+from linelens.journal.sweeping import Bounds
+from linelens.stations.frames import Decided
+
+_LEAST_STEP, _LONGEST_STEP = 64, 512
+_REST_S = 1
+_DAY_S = 86_400
+_TOLERANCE = 1.1
+
+
+class Retention(Companion):
+    """Each verdict that comes earns the dropping of two, so it keeps up at any rate."""
+
+    def __init__(self, parts: Parts) -> None:
+        super().__init__(parts)
+        self._config = parts.config
+        self._earned = 0
+        self._step_at = 0.0
+        self._problems: list[str] = []
+
+    @property
+    def problems(self) -> Sequence[str]:
+        return self._problems
+
+    def configure(self, config: Config) -> None:
+        self._config = config
+
+    def follow(self, frames: Sequence[Decided]) -> None:
+        for frame in frames:
+            self._earned += 2 * len(frame.verdicts)
+        if self._earned >= _LONGEST_STEP:  # Ticks are too far apart for this rate.
+            self.tick(time.monotonic())
+
+    def tick(self, now: float) -> None:
+        if self.parts.recorder.problem or (now < self._step_at and self._earned < _LEAST_STEP):
+            return
+        most, self._earned = min(_LEAST_STEP + self._earned, _LONGEST_STEP), 0
+        self._step_at, bounds = now + _REST_S, self._bounds()
+        try:
+            swept = self.parts.journal.sweep(bounds, most)
+        except sqlite3.Error as error:
+            warn_sparingly("cannot drop old verdicts", "", cause=str(error))
+            return
+        if swept.more:
+            self._step_at = now
+        if swept.used_bytes <= bounds.max_bytes:
+            self._problems = []
+        elif swept.used_bytes > _TOLERANCE * bounds.max_bytes and not swept.more:
+            self._problems = [
+                "the journal is over journal.budget_mb with what may not be dropped: verdicts that "
+                "are undelivered, within the repeat window, or decided on by an operator"
+            ]
+
+    def _bounds(self) -> Bounds:
+        parts, settings = self.parts, self._config.journal
+        followers = (FOLLOWED, *(SINK + name for name in self._config.sinks))
+        cursors = [parts.notes.counter(name) or 0 for name in followers]
+        today = parts.journal.clock.trusted()
+        return Bounds(
+            repeats_since=parts.journal.clock.steady() - settings.repeat_window_s,
+            keep_since=today - settings.keep_days * _DAY_S,
+            now=today,
+            max_bytes=settings.budget_mb * 1e6,
+            # The newest stays, so that the numbers of all rows go on from it.
+            last_result=min(parts.journal.newest - 1, parts.outbox.results.delivered, *cursors),
+            last_notice=parts.outbox.notices.delivered,
+        )

@@ -1,0 +1,1 @@
+"""The frames that are kept on disk, for reviews and for retraining."""

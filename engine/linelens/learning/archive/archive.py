@@ -1,0 +1,93 @@
+"""Chooses the frames to keep, and has a thread write them."""
+
+import threading
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from linelens.base.errors import describe
+from linelens.base.log import warn_sparingly
+from linelens.config.learning import KeptConfig
+from linelens.learning.archive.kept import Kept, Shelf
+from linelens.learning.archive.store import MB, Store
+from linelens.learning.backlog import Backlog
+from linelens.stations.frames import Decided
+from linelens_contracts import Outcome
+
+# Its multiples fall evenly, whatever the rhythm in which stations and sites take turns.
+_GOLDEN = 0x9E3779B9
+_WRITE_S, _TRIM_S, _FAREWELL_S = 0.05, 1, 3
+_FOR_THE_JOURNAL = 64 * MB
+
+
+class Keeper:
+    def __init__(self, home: Path, config: KeptConfig, newest_row: int) -> None:
+        self.config = config
+        self._backlog: Backlog[tuple[int, Shelf, Kept]] = Backlog(4096, 256 * MB)
+        self._wake = threading.Event()
+        self._journal_problem: str | None = None
+        self._must_give_up = self._closing = False
+        self._trim_at = 0.0
+        self._thread = threading.Thread(target=self._run, args=(home, newest_row), daemon=True)
+        self._thread.start()
+
+    def follow(self, frames: Sequence[Decided]) -> None:
+        for frame in frames:
+            if shelf := self._shelf(frame):
+                self._keep(frame, shelf)
+
+    def keep_anyway(self, frame: Decided) -> None:
+        if not self._shelf(frame):
+            self._keep(frame, "sample")
+
+    def tick(self, now: float, journal_problem: str | None) -> None:
+        if journal_problem and not self._journal_problem and "locked" not in journal_problem:
+            self._must_give_up = True
+        self._journal_problem = journal_problem
+        if self._must_give_up or now >= self._trim_at:
+            self._trim_at = now + _TRIM_S
+            self._wake.set()
+
+    def close(self) -> None:
+        self._closing = True
+        self._wake.set()
+        self._thread.join(_FAREWELL_S)
+
+    def _shelf(self, frame: Decided) -> Shelf | None:
+        """An overrun is treated as a pass is: the machine has no time for it."""
+        keep = (frame.row or 0) * _GOLDEN % 2**32 < self.config.passes * 2**32
+        for verdict in frame.verdicts:
+            if verdict.outcome is not Outcome.PASS:
+                if verdict.outcome is not Outcome.ERROR:
+                    return "faults"
+                keep |= verdict.reason != "overrun"
+        return "sample" if keep else None
+
+    def _keep(self, frame: Decided, shelf: Shelf) -> None:
+        if frame.row is None or not frame.views or not self.config.budget_mb:
+            return
+        kept = Kept(frame.plan.station, frame.plan.recipe, frame.header, frame.views)
+        if self._backlog.offer((frame.row, shelf, kept), frame.views, shelf == "faults"):
+            if shelf == "faults":  # Someone may be about to review it.
+                self._wake.set()
+        else:
+            warn_sparingly("frames come faster than they can be kept", kept.station)
+
+    def _run(self, home: Path, newest_row: int) -> None:
+        store = Store(home, self.config, newest_row)
+        while not self._closing or self._backlog:
+            self._wake.wait()
+            if not self._closing:
+                self._wake.clear()
+            store.config = self.config
+            if self._must_give_up:
+                self._must_give_up = False
+                store.give_up(_FOR_THE_JOURNAL)
+            store.trim()
+            for _ in range(len(self._backlog)):
+                try:
+                    store.put(*self._backlog.take())
+                except Exception as error:  # One odd frame must not end the keeping of all.
+                    warn_sparingly("cannot keep a frame", "", cause=describe(error))
+            if not self._closing:
+                time.sleep(_WRITE_S)  # Many frames to one waking cost the loop less.

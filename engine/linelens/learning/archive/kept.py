@@ -1,0 +1,94 @@
+"""Frames as they were sent, one file each, named by their row in the journal.
+
+    kept/<shelf>/<row // 1000>/<row>   a line of JSON, then the bytes of each view
+
+A file appears by rename and holds a checksum, so even after a power cut it is whole or absent.
+"""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, NamedTuple, get_args
+
+from pydantic import BaseModel, ValidationError
+from xxhash import xxh3_64, xxh3_64_intdigest
+
+from linelens.inspection.jobs import Payload
+from linelens_contracts import FrameHeader
+
+Shelf = Literal["sample", "faults"]
+"""Passes and errors; fails and reviews. The first is the first to go."""
+SHELVES: tuple[Shelf, ...] = get_args(Shelf)
+_ROWS_A_FOLDER = 1000
+
+
+class Kept(NamedTuple):
+    station: str
+    recipe: str
+    header: FrameHeader
+    views: Mapping[str, Payload]
+
+
+class _Label(BaseModel):
+    station: str
+    recipe: str
+    header: FrameHeader
+    views: dict[str, tuple[int, str | None, int | None, int | None]]
+    """Size, encoding, width and height."""
+    checksum: int
+
+
+def kept_folder(home: Path) -> Path:
+    return home / "kept"
+
+
+def kept_path(home: Path, shelf: Shelf, row: int) -> Path:
+    return kept_folder(home).joinpath(shelf, str(row // _ROWS_A_FOLDER), str(row))
+
+
+def kept_views(home: Path, row: int) -> dict[str, Payload]:
+    """None at all, if the frame is not kept."""
+    return dict(kept.views) if (kept := read_kept(home, row)) else {}
+
+
+def read_kept(home: Path, row: int) -> Kept | None:
+    for shelf in SHELVES:
+        with suppress(OSError, ValidationError):
+            first, _, data = kept_path(home, shelf, row).read_bytes().partition(b"\n")
+            label, views, start = _Label.model_validate_json(first), {}, 0
+            for view, (size, encoding, width, height) in label.views.items():
+                views[view] = Payload(data[start : start + size], encoding, width, height)
+                start += size
+            if xxh3_64_intdigest(data) == label.checksum:
+                return Kept(label.station, label.recipe, label.header, views)
+    return None
+
+
+def as_parts(kept: Kept) -> list[bytes | memoryview]:
+    """What its file holds."""
+    checksum = xxh3_64()
+    for payload in kept.views.values():
+        checksum.update(payload.data)
+    label = _Label(
+        station=kept.station,
+        recipe=kept.recipe,
+        header=kept.header,
+        views={view: (len(each.data), *each[1:]) for view, each in kept.views.items()},
+        checksum=checksum.intdigest(),
+    )
+    first = label.model_dump_json(exclude_defaults=True).encode() + b"\n"
+    return [first, *(payload.data for payload in kept.views.values())]
+
+
+def kept_files(home: Path, shelf: Shelf, newest_first: bool = False) -> Iterator[tuple[int, Path]]:
+    """Each with its row. A folder is listed only once it is reached."""
+    for _, folder in _numbered(kept_folder(home) / shelf, newest_first):
+        yield from _numbered(folder, newest_first)
+
+
+def _numbered(folder: Path, highest_first: bool) -> Iterator[tuple[int, Path]]:
+    with suppress(OSError), os.scandir(folder) as entries:  # It may just have been shed.
+        numbers = [int(each.name) for each in entries if each.name.isdecimal()]
+        return ((n, folder / str(n)) for n in sorted(numbers, reverse=highest_first))
+    return iter(())

@@ -1,0 +1,126 @@
+"""Writes kept frames within a budget, and gives the disk up before the journal needs it."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from linelens.base.errors import LinelensError
+from linelens.base.log import warn_sparingly
+from linelens.config.learning import KeptConfig
+from linelens.learning.archive.kept import (
+    SHELVES,
+    Kept,
+    Shelf,
+    as_parts,
+    kept_files,
+    kept_folder,
+    kept_path,
+)
+from linelens.learning.evidence import reviewed_rows
+
+MB = 1_000_000
+_USUAL_SPARE = 1000 * MB
+_BLOCK = 4096
+# More is shed than is needed, so that folders are not listed again for every frame.
+_EXTRA_SHARE = 0.02
+
+
+class Store:
+    """For one thread. Passes go first, then fails and reviews, and reviewed frames last."""
+
+    def __init__(self, home: Path, config: KeptConfig, newest_row: int) -> None:
+        self.config = config
+        self._home = home
+        self._unfinished = kept_folder(home) / "unfinished"
+        self._held = dict.fromkeys(SHELVES, 0)
+        self._reviewed: set[int] = set()
+        for shelf in SHELVES:
+            for row, path in kept_files(home, shelf):
+                with suppress(OSError):
+                    if row > newest_row:  # Of another journal: it would pass for a later frame.
+                        path.unlink()
+                    else:
+                        self._held[shelf] += _on_disk(path.stat().st_size)
+
+    def put(self, row: int, shelf: Shelf, kept: Kept) -> None:
+        """A frame takes no room from a later shelf, nor from a reviewed frame."""
+        parts = as_parts(kept)
+        size, budget = _on_disk(sum(map(len, parts))), self.config.budget_mb * MB
+        if size > budget:
+            return
+        if (lack := self._lack(size)) > 0:
+            self._shed(lack + _EXTRA_SHARE * budget, self._unreviewed(up_to=shelf))
+            if self._lack(size) > 0:
+                if shelf == "faults":
+                    warn_sparingly("no room is left to keep a frame", kept.station)
+                return
+        self._write(kept_path(self._home, shelf, row), parts)
+        self._held[shelf] += size
+
+    def trim(self) -> None:
+        """After the budget was lowered, or others have filled the disk."""
+        with suppress(OSError):
+            if any(self._held.values()) and (lack := self._lack(0)) > 0:
+                self._shed(lack, self._unreviewed())
+                self._shed(self._lack(0), self._oldest_first())
+
+    def give_up(self, size: int) -> None:
+        """Under a quota, the disk looks free though the journal can no longer write."""
+        with suppress(OSError):
+            self._shed(size, self._unreviewed())
+
+    def _lack(self, size: int) -> float:
+        config, disk = self.config, shutil.disk_usage(self._home)
+        usual = min(_USUAL_SPARE, disk.total / 10)
+        spare = usual if config.spare_mb is None else config.spare_mb * MB
+        over_budget = sum(self._held.values()) - config.budget_mb * MB if config.budget_mb else 0
+        return size + max(over_budget, spare - disk.free)
+
+    def _write(self, path: Path, parts: list[bytes | memoryview]) -> None:
+        """With no sync, which would hold up the journal's."""
+        if not path.parent.is_dir():
+            path.parent.mkdir(parents=True)
+        try:
+            with self._unfinished.open("wb") as file:
+                file.writelines(parts)
+                file.flush()
+                # Starts the writing now. Left to pile up, it would stall a commit half a minute on.
+                if hasattr(os, "posix_fadvise"):
+                    os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            self._unfinished.replace(path)
+        except OSError:
+            self._unfinished.unlink(missing_ok=True)
+            raise
+
+    def _oldest_first(self, up_to: Shelf = "faults") -> Iterator[tuple[Shelf, int, Path]]:
+        for shelf in SHELVES[: SHELVES.index(up_to) + 1]:
+            found = False
+            for row, path in kept_files(self._home, shelf):
+                found = True
+                yield shelf, row, path
+            if not found:  # Someone may have emptied it by hand.
+                self._held[shelf] = 0
+
+    def _unreviewed(self, up_to: Shelf = "faults") -> Iterator[tuple[Shelf, int, Path]]:
+        for index, (shelf, row, path) in enumerate(self._oldest_first(up_to)):
+            if not index:
+                with suppress(LinelensError):  # A journal that cannot be read may need room most.
+                    self._reviewed = reviewed_rows(self._home)
+            if row not in self._reviewed:
+                yield shelf, row, path
+
+    def _shed(self, size: float, files: Iterator[tuple[Shelf, int, Path]]) -> None:
+        while size > 0 and (found := next(files, None)):
+            shelf, _, path = found
+            freed = _on_disk(path.stat().st_size)
+            path.unlink()
+            self._held[shelf] -= freed
+            size -= freed
+            with suppress(OSError):  # Until its last file is gone.
+                path.parent.rmdir()
+
+
+def _on_disk(size: int) -> int:
+    return -(-size // _BLOCK) * _BLOCK

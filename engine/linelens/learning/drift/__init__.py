@@ -1,0 +1,1 @@
+"""Notices when a station's light, focus or confidence has moved."""

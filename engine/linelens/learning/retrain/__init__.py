@@ -1,0 +1,1 @@
+"""Makes a model's next version from reviewed frames, in a process of its own."""

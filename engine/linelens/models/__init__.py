@@ -1,0 +1,1 @@
+"""Model bundles, the registry of their versions, and ONNX sessions."""

@@ -1,0 +1,1 @@
+"""The protocols that plugins fill, their hooks, and how plugins are found."""

@@ -1,0 +1,150 @@
+"""What an inspector is given, and what it gives back."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from linelens.base.errors import LinelensError
+from linelens_contracts import Finding, Outcome, Verdict
+from linelens_contracts.verdict import Measurements, Reason
+
+if TYPE_CHECKING:
+    from linelens.data.datasets import Example
+    from linelens.data.evaluation import Evaluation
+    from linelens.imaging.grids import Grid
+    from linelens.imaging.pictures import Picture
+    from linelens.models.bundle import Bundle
+
+SettingsT = TypeVar("SettingsT", bound=BaseModel)
+ExpectT = TypeVar("ExpectT", bound=BaseModel)
+
+InputKind = Literal["picture", "grid"]
+DatasetKind = Literal["classes", "text"]
+"""Pictures in `<class>/` folders, or with their text in a `labels.csv`."""
+Judge = Callable[[Sequence["Example"], Sequence[Mapping[str, Any]]], list[Verdict]]
+"""Inspects examples, each with its own expectation, just as a running station would."""
+
+
+class NoOptions(BaseModel):
+    """The settings or expectation of an inspector that has none."""
+
+
+@dataclass(frozen=True)
+class Sample(Generic[ExpectT]):
+    """One frame to inspect. Pictures are RGB, 8 bits a channel, and read-only."""
+
+    views: Mapping[str, Picture]
+    expect: ExpectT
+    grids: Mapping[str, Grid] = field(default_factory=dict)
+    """In place of `views`, for an inspector whose input is a grid."""
+
+    @property
+    def image(self) -> Picture:
+        """The picture, for an inspector that takes a single view."""
+        (picture,) = self.views.values()
+        return picture
+
+    @property
+    def grid(self) -> Grid:
+        """The grid, for an inspector that takes a single one."""
+        (grid,) = self.grids.values()
+        return grid
+
+
+class Report(BaseModel):
+    """An inspector's answer on one sample. It is never better than its worst finding."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, extra="forbid")
+
+    outcome: Outcome
+    reason: Reason = Field(default_factory=lambda fields: _plain_reason(fields.get("outcome")))
+    summary: str = ""
+    findings: list[Finding] = Field(default_factory=list)
+    measurements: Measurements = Field(default_factory=dict)
+
+
+def _plain_reason(outcome: Outcome | None) -> str:
+    return "ok" if outcome is Outcome.PASS else str(outcome)
+
+
+def error_report(reason: str, summary: str, **measurements: float) -> Report:
+    summary = summary.encode(errors="replace").decode()  # It may quote a plugin's broken text.
+    return Report(
+        outcome=Outcome.ERROR, reason=reason, summary=summary, measurements={**measurements}
+    )
+
+
+class Inspector(ABC, Generic[SettingsT, ExpectT]):
+    """Turns decoded samples into reports. Only `name` and `inspect` are needed."""
+
+    name: ClassVar[str]
+    Settings: ClassVar[type[BaseModel]] = NoOptions
+    Expect: ClassVar[type[BaseModel]] = NoOptions
+    needs_expectation: ClassVar[bool] = False
+    """If set, a frame with no expectation is an error, unless the inspection only identifies."""
+    shipped_model: ClassVar[Path | None] = None
+    """The bundle to use where the configuration names no model."""
+    file_keys: ClassVar[Sequence[str]] = ()
+    """Keys of `Expect` under which a file may be named. The inspector gets a `NamedFile`."""
+    learns_from: ClassVar[DatasetKind | None] = None
+    """What `train` reads. If set, the inspector can be retrained from reviewed frames."""
+    coreset_size: ClassVar[int] = 600
+    """How many frames of a dataset travel with its model, so that a retrain forgets nothing."""
+    needs_coreset: ClassVar[bool] = True
+    """False if `retrain` keeps by itself what a model with no coreset knows."""
+
+    input: InputKind = "picture"
+    """What a frame holds, unless the bundle says."""
+    views: Sequence[str] = ()
+    """The views of a sample, unless the bundle names its own. None named: one picture."""
+    enough_pixels: int | None = None
+    """If set, a large JPEG may be decoded smaller, but with no side shorter than this."""
+
+    def __init__(self, bundle: Bundle | None, settings: SettingsT) -> None:
+        self.bundle = bundle
+        self.settings = settings
+
+    def require_bundle(self) -> Bundle:
+        """The bundle, for an inspector that cannot work without one."""
+        if self.bundle is None:
+            raise LinelensError(f"{self.name} needs a model")
+        return self.bundle
+
+    @abstractmethod
+    def inspect(self, samples: Sequence[Sample[ExpectT]]) -> Sequence[Report]:
+        """One report for each sample, in order."""
+
+    def check_expect(self, expect: ExpectT) -> None:
+        """Raise `BadExpectation` if this model cannot check `expect`."""
+
+    def draw(self, sample: Sample[ExpectT], verdict: Verdict) -> Mapping[str, Picture]:
+        """A picture for each view, in the frame's own pixels, on which the findings are drawn."""
+        return {view: grid.as_picture() for view, grid in sample.grids.items()} or sample.views
+
+    @classmethod
+    def train(cls, dataset: Path, out: Path, options: Mapping[str, Any]) -> Bundle:
+        """Learn from `dataset`, and write a bundle into the empty folder `out`."""
+        raise LinelensError(f"{cls.name} cannot be trained")
+
+    def retrain(self, dataset: Path, out: Path) -> Bundle:
+        """The next version of this model, from its coreset and reviewed frames in one dataset."""
+        return self.train(dataset, out, {})
+
+    def implied_label(self, verdict: Verdict, accepted: bool) -> str | None:
+        """The class or text of a frame that an operator only accepted or rejected, if known."""
+        return None
+
+    @classmethod
+    def adopt(cls, description: Mapping[str, Any], folder: Path, out: Path) -> Bundle:
+        """Bundle a model trained elsewhere into `out`, from its short manifest in `folder`."""
+        raise LinelensError(f"{cls.name} takes only whole bundles, not models trained elsewhere")
+
+    def evaluate(self, dataset: Path, judge: Judge) -> Evaluation:
+        """Score this inspector on `dataset`."""
+        raise LinelensError(f"{self.name} has no evaluation")

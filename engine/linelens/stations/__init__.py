@@ -1,0 +1,1 @@
+"""From a delivered frame to its recorded verdicts. Nothing here decodes a pixel."""

@@ -1,0 +1,112 @@
+"""From the answers on a frame to its verdicts and its result."""
+
+import time
+from collections.abc import Sequence
+from typing import Protocol
+
+from pydantic import BaseModel
+
+from linelens.config.stations import Challenge
+from linelens.inspection.jobs import Answer
+from linelens.inspection.verdicts import Inspection, make_result, make_verdict
+from linelens.journal.counters import LIVE_N, OBSERVED_N
+from linelens.journal.reads import Entry
+from linelens.stations.frames import Frame
+from linelens_contracts import FrameHeader, Outcome, Result, Verdict
+
+CHALLENGE_MISSED = "challenge-missed"
+JOURNAL_UNAVAILABLE = "journal-unavailable"
+
+
+class Terms(Protocol):
+    """What was fixed about a frame's verdicts when it was accepted."""
+
+    @property
+    def inspections(self) -> Sequence[Inspection]: ...
+    @property
+    def deadline_s(self) -> float: ...
+    @property
+    def observed(self) -> bool: ...
+    @property
+    def challenges(self) -> Sequence[Challenge]: ...
+
+
+class Acceptance(BaseModel):
+    """Enough to give a frame its verdicts after a crash, whatever the configuration is then."""
+
+    header: FrameHeader
+    inspections: list[Inspection]
+    deadline_s: float
+    observed: bool = False
+    challenges: list[Challenge] = []
+    accepted_at: float
+    fingerprints: list[str]
+
+    @classmethod
+    def of(cls, frame: Frame) -> bytes:
+        acceptance = cls(
+            header=frame.header,
+            inspections=frame.plan.inspections,
+            deadline_s=frame.plan.deadline_s,
+            observed=frame.plan.observed,
+            challenges=_listed(frame.header, frame.plan),
+            accepted_at=time.time(),
+            fingerprints=[fingerprint.hex() for fingerprint in frame.fingerprints],
+        )
+        return acceptance.model_dump_json(exclude_defaults=True).encode()
+
+
+def is_challenge(header: FrameHeader, terms: Terms) -> bool:
+    """Whether the frame shows a known-bad board, though perhaps a sound site of it."""
+    return header.challenge or bool(_listed(header, terms))
+
+
+def _must_fail(header: FrameHeader, terms: Terms) -> bool:
+    sites = (each.site for each in _listed(header, terms))
+    return header.challenge or any(site is None or _same(site, header.site) for site in sites)
+
+
+def _listed(header: FrameHeader, terms: Terms) -> list[Challenge]:
+    return [each for each in terms.challenges if _same(each.serial, header.serial)]
+
+
+def _same(configured: str, sent: str | None) -> bool:
+    """A barcode reader's line ending, or letter case, must not hide a known-bad board."""
+    return configured.strip().casefold() == (sent or "").strip().casefold()
+
+
+def counter_of(terms: Terms) -> str:
+    """Observed results are counted apart, or a controller would see gaps in `n`."""
+    return (OBSERVED_N if terms.observed else LIVE_N) + terms.inspections[0].station
+
+
+def make_verdicts(
+    terms: Terms, header: FrameHeader, answers: Sequence[Answer], took_s: float, n: int
+) -> list[Verdict]:
+    """The result has the outcome and reason of the first of the worst answers."""
+    deciding = max((each.report for each in answers), key=lambda report: report.outcome.severity)
+    outcome, reason = deciding.outcome, deciding.reason
+    challenge = is_challenge(header, terms)
+    must_fail = challenge and _must_fail(header, terms)
+    if must_fail and outcome is not Outcome.FAIL and reason != JOURNAL_UNAVAILABLE:
+        outcome, reason = Outcome.ERROR, CHALLENGE_MISSED
+    result = make_result(header.id, header.serial, n, outcome, reason)
+    return [
+        make_verdict(inspection, header, answer, took_s, result, challenge, terms.observed)
+        for inspection, answer in zip(terms.inspections, answers, strict=True)
+    ]
+
+
+def make_entry(verdicts: Sequence[Verdict], deadline_s: float) -> Entry:
+    first = verdicts[0]
+    assert first.result is not None
+    bodies = [(verdict.inspection, verdict.to_json()) for verdict in verdicts]
+    now = time.time(), time.monotonic()
+    return Entry(first.station, *now, deadline_s, first.result.to_json(), first.observed, bodies)
+
+
+def for_sender(result: bytes, observed: bool) -> bytes:
+    """A sender needs its answer, but must not act on what was only observed."""
+    if not observed or (real := Result.model_validate_json(result)).reason == JOURNAL_UNAVAILABLE:
+        return result
+    return make_result(real.frame, real.serial, 0, Outcome.ERROR, "observing").to_json()

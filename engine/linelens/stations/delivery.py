@@ -1,0 +1,42 @@
+"""A frame message as a source hands it to the engine."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from linelens.plugin.inspector import Report
+
+READING_S = 0.02
+"""The longest that a turn reads one socket. What it reads is held until the turn's commit."""
+
+
+class Asker(NamedTuple):
+    """A sender that waits for the result."""
+
+    peer: Hashable
+    reply: Callable[[bytes], None]
+    sends_again: bool = True
+    """It does so if no result comes, as after a crash."""
+
+
+@dataclass(slots=True)
+class Delivery:
+    station: str
+    header: bytes | None
+    """JSON. A bare file has none."""
+    data: bytes | memoryview
+    asker: Asker | None = None
+    packet_id: int = 0
+    redelivered: bool = False
+    """The broker sent this packet before, and had no acknowledgement."""
+    marks: Sequence[bytes] = ()
+    """To be journalled together with the verdicts."""
+    refusal: Report | None = None
+    """Its source knows already that it cannot be inspected."""
+
+    @property
+    def comes_again(self) -> bool:
+        return self.asker is not None and self.asker.sends_again
+
+
+Accept = Callable[[Delivery], None]

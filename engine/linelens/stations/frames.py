@@ -1,0 +1,68 @@
+"""A frame between its acceptance and its verdicts."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from typing import NamedTuple
+
+from linelens.inspection.expectations import split_keyed, without_nulls
+from linelens.inspection.jobs import Answer, Payload
+from linelens.inspection.plans import Plan
+from linelens.inspection.verdicts import Inspection
+from linelens.plugin.inspector import Report
+from linelens.stations.delivery import Asker
+from linelens_contracts import FrameHeader, Verdict
+
+# Starts above every key that an earlier run can have left in the journal.
+_keys = count(time.time_ns())
+
+
+@dataclass(eq=False, slots=True)
+class Frame:
+    header: FrameHeader
+    plan: Plan
+    accepted_tick: float
+    key: int = field(default_factory=_keys.__next__)
+    views: dict[str, Payload] = field(default_factory=dict)
+    fingerprints: list[bytes] = field(default_factory=list)
+    marks: set[bytes] = field(default_factory=set)
+    askers: list[Asker] = field(default_factory=list)
+    journalled: bool = False
+    """Its acceptance is in the journal, or on the way there."""
+    started_tick: float | None = None
+    alone: bool = False
+    """It was in a batch that ended a worker, and may be the cause."""
+    due_tick: float = field(init=False)
+    """A little before the deadline, which leaves time to journal and publish an error."""
+
+    def __post_init__(self) -> None:
+        deadline_s = self.plan.deadline_s
+        self.due_tick = self.accepted_tick + deadline_s - min(deadline_s / 10, 0.05)
+
+    def will_answer(self, asker: Asker) -> bool:
+        return any(each.peer == asker.peer for each in self.askers)
+
+
+class Decided(NamedTuple):
+    """A frame whose verdicts are in the journal, and on their way out."""
+
+    row: int | None
+    """In the journal's `results`. None while the journal cannot be written."""
+    header: FrameHeader
+    plan: Plan
+    views: Mapping[str, Payload]
+    """As far as they came. Holding on to them holds their memory."""
+    verdicts: Sequence[Verdict]
+    answers: Sequence[Answer]
+
+
+def answer_all(
+    inspections: Sequence[Inspection], header: FrameHeader, report: Report
+) -> list[Answer]:
+    """One report of the engine's own, as the answer of every inspection."""
+    plain, keyed = split_keyed(header.expect, {inspection.name for inspection in inspections})
+    return [
+        Answer(each.expect | without_nulls(plain | keyed.get(each.name, {})), report)
+        for each in inspections
+    ]

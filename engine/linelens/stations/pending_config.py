@@ -1,0 +1,55 @@
+"""A configuration, checked as far as that can be done without loading a model."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from linelens.base.errors import LinelensError, describe
+from linelens.base.validation import validate
+from linelens.config import Config
+from linelens.inspection.plans import Plan, Planner
+
+
+@dataclass(frozen=True)
+class Draft:
+    planner: Planner
+    plans: dict[str, dict[str, Plan]]
+    """By station and recipe."""
+    triggered: dict[str, set[str]]
+    """By station, the sources that take triggers."""
+
+    @property
+    def config(self) -> Config:
+        return self.planner.config
+
+
+def make_draft(planner: Planner) -> Draft:
+    config = planner.config
+    for name, sink in config.sinks.items():
+        _checked(f"sinks.{name}.", "sink", sink, planner)
+    plans = {
+        name: {recipe: planner.plan(name, recipe) for recipe in station.all_recipes}
+        for name, station in config.stations.items()
+    }
+    return Draft(planner, plans, {name: _triggered(name, planner) for name in config.stations})
+
+
+def _triggered(station: str, planner: Planner) -> set[str]:
+    by_view: dict[str, str] = {}
+    for name, source in planner.config.stations[station].sources.items():
+        key = f"stations.{station}.sources.{name}."
+        kind, settings = _checked(key, "source", source, planner)
+        if kind.takes_triggers(settings) and by_view.setdefault(source.view or "", name) != name:
+            raise LinelensError(f"{key}view: give each triggered camera a view of its own")
+    return set(by_view.values())
+
+
+def _checked(key: str, role: str, config: Any, planner: Planner) -> tuple[Any, Any]:
+    """The class of a source or sink, and its settings."""
+    try:
+        kind = getattr(planner.plugins, role)(getattr(config, role))
+    except LinelensError as error:
+        raise error.under(f"{key}{role}: ") from None
+    try:
+        return kind, validate(kind.Settings, config.settings, "settings")
+    except Exception as error:  # A plugin's validator may raise anything.
+        raise LinelensError(describe(error)).under(key) from None

@@ -1,0 +1,113 @@
+"""Notices that the configuration, or a file that it names, was edited, and applies it whole."""
+
+import threading
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from linelens.base.errors import LinelensError, describe
+from linelens.base.log import log
+from linelens.base.loop import Loop
+from linelens.base.named_files import file_stamp
+from linelens.config import Config, read_config
+from linelens.inspection.plans import Planner
+from linelens.plugin.discovery import Plugins
+from linelens.stations.pending_config import Draft, make_draft
+from linelens.stations.stations import Floor
+
+# A file must stand still this long: half of one can be valid, and lack an inspection.
+_LOOK_S = 0.4
+_NEED_A_RESTART = ("engine", "mqtt", "zeromq", "console", "workers")
+
+
+class Edits:
+    """Files are watched and read on a thread, since that can take longer than a deadline."""
+
+    def __init__(
+        self, first: Draft, floor: Floor, loop: Loop, apply: Callable[[Draft], None]
+    ) -> None:
+        self.problem: str | None = None
+        self._first = first
+        self._floor = floor
+        self._loop = loop
+        self._apply = apply
+        self._reserved = _reserved_workers(first.config)
+        self._refused = False
+        self._stop = threading.Event()
+
+    def start(self) -> None:
+        if path := self._first.config.path:
+            threading.Thread(target=self._watch, args=(path,), daemon=True).start()
+
+    def close(self) -> None:
+        self._stop.set()
+
+    def tick(self) -> None:
+        if (draft := self._floor.draft) is None or self._stop.is_set():
+            return
+        try:
+            if refusal := self._floor.refusal:
+                raise LinelensError(refusal)
+            if self._floor.is_warm:
+                self._apply(draft)
+                log.info("applied the edited configuration")
+        except LinelensError as error:
+            self._refuse(str(error))
+
+    def _watch(self, path: Path) -> None:
+        planner = self._first.planner
+        read = self._first.config.stamps | planner.shelf.stamps
+        models, before = _model_stamps(planner), None
+        while not self._stop.wait(_LOOK_S):
+            now = {file: file_stamp(file) for file in read}
+            # What was refused for want of a model is tried again when the registry changes.
+            due = now != read or (self._refused and _model_stamps(planner) != models)
+            if due and now == before:
+                models = _model_stamps(planner)
+                try:
+                    config, unmet = self._as_far_as_possible(read_config(path))
+                    planner = Planner(config, Plugins(), planner.registry)
+                    models = _model_stamps(planner)
+                    then = partial(self._consider, make_draft(planner), unmet)
+                except Exception as error:
+                    then = partial(self._refuse, describe(error))
+                read = {file: now.get(file, it) for file, it in planner.shelf.stamps.items()}
+                read[path] = now[path]
+                if all(file_stamp(file) == stamp for file, stamp in read.items()):
+                    self._loop.hand_over(then)
+            before = now
+
+    def _as_far_as_possible(self, edited: Config) -> tuple[Config, list[str]]:
+        """`edited`, but for the keys that cannot change while the engine runs; and those keys."""
+        first = self._first.config
+        keys = [key for key in _NEED_A_RESTART if getattr(edited, key) != getattr(first, key)]
+        return edited.model_copy(update={key: getattr(first, key) for key in keys}), keys
+
+    def _consider(self, draft: Draft, unmet: list[str]) -> None:
+        if self._stop.is_set():
+            return
+        wanted = _reserved_workers(draft.config)
+        self._reserved = wanted | {
+            k: v for k, v in self._reserved.items() if k in self._floor.recipes
+        }
+        unmet += [
+            f"stations.{k}.reserved_workers" for k in wanted if wanted[k] != self._reserved[k]
+        ]
+        self.problem = f"restart to apply the edit of {', '.join(unmet)}" if unmet else None
+        self._refused = False
+        self._floor.prepare(draft)
+
+    def _refuse(self, cause: str) -> None:
+        self._floor.discard()
+        self._refused = True
+        self.problem = f"the edited configuration was refused, and changes nothing: {cause}"
+        log.error("refused the edited configuration", cause=cause)
+
+
+def _reserved_workers(config: Config) -> dict[str, int]:
+    return {name: station.reserved_workers for name, station in config.stations.items()}
+
+
+def _model_stamps(planner: Planner) -> list[object]:
+    stations = planner.config.stations.items()
+    return [planner.stamp(name, recipe) for name, each in stations for recipe in each.all_recipes]

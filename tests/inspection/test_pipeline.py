@@ -1,0 +1,88 @@
+import json
+import re
+
+import numpy as np
+import pytest
+from probe_plugin import Pair, Probe
+
+from linelens.inspection.jobs import Job, Payload
+from linelens.inspection.pipeline import Pipeline
+from linelens.inspection.steps import make_step
+from linelens.sdk import encode_picture, read_picture
+from linelens.testing import run_inspector
+from support import ROOT, png
+
+GREY = np.full((8, 8, 3), 100, np.uint8)
+
+
+def reports(inspector, jobs, **options):
+    step = make_step("kind", inspector, None, **options)
+    pipeline = Pipeline(lambda _: inspector)
+    pipeline.load(step)
+    return [answer.report for (answer,) in pipeline.run([step], jobs)]
+
+
+def job(data=None, **expect):
+    return Job({"": Payload(data or png())}, expect)
+
+
+@pytest.mark.parametrize("fault", ["raise", "nan", "garble", "nothing", "omit"])
+def test_a_faulty_report_is_an_error_for_its_frame_alone(fault):
+    batch = reports(Probe, [job(), job(do=fault), job(outcome="fail")])
+    assert [each.reason for each in batch] == ["ok", "crashed", "fail"]
+    assert batch[1].outcome == "error"
+
+
+def test_a_report_is_no_better_than_its_findings():
+    assert run_inspector(Probe, GREY, expect={"do": "contradict"}).outcome == "fail"
+
+
+def test_a_missing_view_is_an_error():
+    assert run_inspector(Pair, {"side": GREY}).reason == "missing-view"
+
+
+def test_a_forgotten_expectation_is_no_pass():
+    class Checker(Probe):
+        needs_expectation = True
+
+    jobs = [job(), job(outcome=None), job(outcome="pass")]
+    assert [each.reason for each in reports(Checker, jobs)] == ["no-expectation"] * 2 + ["ok"]
+    assert reports(Checker, [job()], identify=True)[0].outcome == "pass"
+
+
+def test_a_null_does_not_erase_what_the_station_expects():
+    assert reports(Probe, [job(outcome=None)], expect={"outcome": "fail"})[0].outcome == "fail"
+
+
+def test_boxes_are_in_the_pixels_of_the_frame_as_sent():
+    class Coarse(Probe):
+        enough_pixels = 16
+
+    (report,) = reports(Coarse, [job(encode_picture(np.zeros((64, 64, 3), np.uint8)))])
+    assert report.findings[0].box == (4, 8, 12, 16)
+
+
+@pytest.mark.parametrize(("outcome", "status"), [("pass", 0), ("fail", 1), ("review", 1)])
+def test_inspect_exits_by_the_worst_outcome(cli, tmp_path, outcome, status):
+    (tmp_path / "rev1.2.PNG").write_bytes(png())
+    arguments = ["inspect", "probe", tmp_path, "--expect", f"outcome={outcome}", "--json"]
+    done = cli(*arguments)
+    assert (done.returncode, json.loads(done.stdout)["frame"]) == (status, "rev1.2")
+    (tmp_path / "broken.jpg").touch()
+    assert cli(*arguments).returncode == 2
+
+
+def test_draw_never_writes_over_a_picture(cli, tmp_path):
+    (tmp_path / "a.jpg").write_bytes(original := encode_picture(GREY))
+    assert cli("inspect", "probe", tmp_path / "a.jpg", "--draw", tmp_path).returncode == 0
+    assert (tmp_path / "a.jpg").read_bytes() == original
+    assert read_picture(tmp_path / "a-2.jpg").std() > 10
+
+
+def test_the_plugin_in_the_docs_works():
+    plugin, test = re.findall(r"```python\n(.*?)```", (ROOT / "docs/plugins.md").read_text(), re.S)[
+        :2
+    ]
+    names = {"__name__": __name__}
+    exec(plugin + test.replace("from brightness import Brightness", ""), names)
+    names["test_a_dark_picture_fails"]()
