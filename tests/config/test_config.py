@@ -8,7 +8,7 @@ from linelens.inspection.plans import Planner
 from linelens.models.registry import Registry
 from linelens.plugin.discovery import Plugins
 from linelens.sdk import LinelensError, validate
-from linelens.stations.pending_config import make_draft
+from linelens.stations.pending_config import check_config
 from linelens.testing import free_port
 from support import ROOT
 from support.docs import code_blocks
@@ -75,12 +75,12 @@ def test_a_code_page_is_refused_rather_than_guessed(tmp_path):
 def test_a_fault_names_its_key(tmp_path, right, wrong, message):
     (tmp_path / "c.toml").write_text(GOOD.replace(right, wrong))
     with pytest.raises(LinelensError, match=re.escape(message)) as caught:
-        draft(tmp_path / "c.toml")
+        pending(tmp_path / "c.toml")
     assert "secret" not in str(caught.value)
 
 
-def draft(path):
-    return make_draft(Planner(read_config(path), Plugins(), Registry(path.parent)))
+def pending(path):
+    return check_config(Planner(read_config(path), Plugins(), Registry(path.parent)))
 
 
 def test_a_file_is_named_from_the_configurations_folder(tmp_path):
@@ -88,7 +88,7 @@ def test_a_file_is_named_from_the_configurations_folder(tmp_path):
     (tmp_path / "c.toml").write_text(
         'stations.a.inspections.k = { inspector = "probe-file", expect.parts = "parts.txt" }'
     )
-    (step,) = draft(tmp_path / "c.toml").plans["a"]["default"].steps
+    (step,) = pending(tmp_path / "c.toml").plans["a"]["default"].steps
     assert step.files["parts.txt"].data == b"R1"
 
 
@@ -98,7 +98,7 @@ def test_an_impossible_file_name_is_a_fault_like_any_other(tmp_path, name):
         f'stations.a.inspections.k = {{ inspector = "probe-file", expect.parts = "{name}" }}'
     )
     with pytest.raises(LinelensError, match=r"stations\.a\.inspections\.k"):
-        draft(tmp_path / "c.toml")
+        pending(tmp_path / "c.toml")
 
 
 def test_a_station_with_several_recipes_must_say_which_it_starts_with(tmp_path):

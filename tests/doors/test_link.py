@@ -9,7 +9,7 @@ from contextlib import closing
 
 from linelens.base.loop import MESSAGES_PER_TURN, Loop
 from linelens.base.network.addresses import Broker
-from linelens.bus.connection import Link
+from linelens.bus.connection import MqttConnection
 
 CONNACK, PUBLISH = b"\x20\2\0\0", b"\x30\4\0\1tx"
 COUNT = 3 * MESSAGES_PER_TURN
@@ -36,7 +36,7 @@ def test_packets_that_wait_inside_tls_are_read_with_nothing_more_on_the_wire(tmp
     with socket.create_server(("127.0.0.1", 0)) as server, closing(Loop()) as loop:
         threading.Thread(target=serve, daemon=True).start()
         broker = Broker.parse(f"mqtts://127.0.0.1:{server.getsockname()[1]}", ca_file=pem)
-        link = Link(loop, broker, "x", prepare, lambda *_: None)
+        link = MqttConnection(loop, broker, "x", prepare, lambda *_: None)
         link.tick(started := time.monotonic())
         while len(got) < COUNT and time.monotonic() < started + 20:
             loop.turn(1)

@@ -143,7 +143,9 @@ def test_a_client_and_the_engine_say_why_they_have_no_broker(line, monkeypatch, 
     logged = []
     monkeypatch.setattr(link, "warn_sparingly", lambda *_, **fields: logged.append(fields["cause"]))
     with closing(Loop()) as loop:
-        dialled = link.Link(loop, line.broker(**changes), "x", lambda _: None, lambda *_: None)
+        dialled = link.MqttConnection(
+            loop, line.broker(**changes), "x", lambda _: None, lambda *_: None
+        )
         dialled.tick(time.monotonic())
         eventually(lambda: loop.turn(0.05) or logged)
         dialled.close()

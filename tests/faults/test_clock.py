@@ -17,8 +17,8 @@ def test_steps_upset_neither_deadlines_nor_order_nor_repeats_nor_retention(make_
     line = make_line('stations.a = { deadline_ms = 20000, inspections.kind.inspector = "probe" }')
 
     def step_to(seconds):
-        (draft := line.engine.folder / "next-step").write_text(str(seconds))
-        draft.replace(line.engine.folder / "step")
+        (pending := line.engine.folder / "next-step").write_text(str(seconds))
+        pending.replace(line.engine.folder / "step")
 
     step_to(0)
     line.start()

@@ -36,7 +36,7 @@ def sound(tmp_path_factory):
         decisions = [decision(str(row), marks=[b"%d" % row]) for row in range(1, ROWS + 1)]
         rows = {"counters": counters.items(), "state": state.items(), "verdicts": [review_of(7)]}
         journal.commit(Changes(decisions=decisions, rows=rows))
-        journal.memo.save(ROWS - 5, {"results/s": ROWS - 5}, state, exact=False)
+        journal.snapshot.save(ROWS - 5, {"results/s": ROWS - 5}, state, exact=False)
     return home
 
 

@@ -11,7 +11,7 @@ from linelens.models.registry import Registry
 from linelens.plugin.discovery import Plugins
 from linelens.sdk import Report
 from linelens.stations.station import Station
-from linelens.workers.memory import Swollen
+from linelens.workers.memory import MemoryExceeded
 from linelens.workers.pool import Pool
 from linelens.workers.protocol import Ended, Inspect, Inspected, Load, Loaded
 from linelens_contracts import FrameHeader
@@ -84,10 +84,10 @@ def test_the_batch_mates_of_a_frame_that_hangs_are_tried_alone_and_it_is_not_tri
     assert [worker.killed for worker in bench.workers] == [True, True, False]
 
 
-@pytest.mark.parametrize("then", [None, Swollen(2000, spent=True), Ended("signal 9")])
+@pytest.mark.parametrize("then", [None, MemoryExceeded(2000, spent=True), Ended("signal 9")])
 def test_a_leaking_worker_serves_until_its_successor_can_unless_it_cannot_wait(bench, then):
     (leaking,) = bench.workers
-    leaking.tell(Swollen(1000, spent=False))
+    leaking.tell(MemoryExceeded(1000, spent=False))
     if then:
         leaking.tell(then)
     bench.send("meanwhile")

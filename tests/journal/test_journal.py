@@ -7,7 +7,7 @@ import pytest
 
 from linelens.boards.boards import Boards
 from linelens.config import Config
-from linelens.journal.pending import Notes
+from linelens.journal.pending import PendingWrites
 from linelens.journal.store import Changes, Journal
 from support.journal import decision
 
@@ -45,8 +45,8 @@ def test_an_open_board_does_not_wait_longer_because_the_clock_was_set_back(journ
     journal.commit(Changes(rows={"boards": [("r", "SN1", 0, time.time() + 86_400, None)]}))
     station = {"inspections": {"kind": {"inspector": "probe"}}}
     config = Config(stations={"s": station}, routes={"r": {"stations": ["s"], "timeout_s": 60}})
-    boards = Boards(config, journal, notes := Notes(journal))
+    boards = Boards(config, journal, writes := PendingWrites(journal))
     boards.configure(config)
     boards.tick(time.monotonic() + 61, True)
-    ((_, _, summary, _),) = notes.rows["notices"]
+    ((_, _, summary, _),) = writes.rows["notices"]
     assert json.loads(summary)["reason"] == "missing-report"

@@ -6,7 +6,7 @@ import pytest
 from linelens.config.learning import KeptConfig
 from linelens.inspection.jobs import Payload
 from linelens.learning.archive import store as store_module
-from linelens.learning.archive.archive import Keeper
+from linelens.learning.archive.archive import FrameArchive
 from linelens.learning.archive.kept import SHELVES, Kept, kept_files, kept_path, read_kept
 from linelens.learning.archive.store import Store
 from linelens.learning.backlog import Backlog
@@ -96,12 +96,12 @@ def test_every_fault_is_kept_and_a_share_of_each_stations_passes(home, reviewed)
         verdicts = [SimpleNamespace(outcome=Outcome(outcome), reason=reason)]
         return Decided(row, FRAME.header, plan, {"": Payload(b"x")}, verdicts, [])
 
-    keeper = Keeper(home, KeptConfig(passes=0.05), 0)
-    keeper.follow([decided(row) for row in range(1, 2001)])
-    keeper.follow([decided(3001, "fail"), decided(3002, "review"), decided(None, "fail")])
-    keeper.follow([decided(row, "error", "overrun") for row in range(4000, 4100)])
-    keeper.close()
-    keeper._thread.join()
+    archive = FrameArchive(home, KeptConfig(passes=0.05), 0)
+    archive.follow([decided(row) for row in range(1, 2001)])
+    archive.follow([decided(3001, "fail"), decided(3002, "review"), decided(None, "fail")])
+    archive.follow([decided(row, "error", "overrun") for row in range(4000, 4100)])
+    archive.close()
+    archive._thread.join()
     assert [row for row, _ in kept_files(home, "faults")] == [3001, 3002]
     for turn in range(4):
         assert 20 <= sum(row <= 2000 and row % 4 == turn for row in held(home)) <= 30

@@ -7,21 +7,23 @@ from linelens.base.loop import Loop
 from linelens.base.processes.supervisor import PATIENCE_S, Host
 from linelens.config import Config
 from linelens.journal.counters import SINK
-from linelens.journal.pending import Notes
+from linelens.journal.pending import PendingWrites
 from linelens.journal.store import Journal
 
 
 class SinkHost(Host):
     module = "linelens.adapters.sink_host"
 
-    def __init__(self, key: str, start: Start, loop: Loop, journal: Journal, notes: Notes) -> None:
+    def __init__(
+        self, key: str, start: Start, loop: Loop, journal: Journal, writes: PendingWrites
+    ) -> None:
         super().__init__(key, start, loop)
         self._journal = journal
-        self._notes = notes
+        self._writes = writes
         self._busy_until: int | None = None
-        cursor = notes.counter(key)
+        cursor = writes.counter(key)
         self.cursor = journal.newest if cursor is None else cursor
-        notes.set_counter(key, self.cursor)
+        writes.set_counter(key, self.cursor)
 
     def tick(self, now: float) -> None:
         super().tick(now)
@@ -39,18 +41,18 @@ class SinkHost(Host):
         if event.row > self.cursor or self.cursor == self._journal.newest:
             self._recover()
         self.cursor = max(self.cursor, event.row)
-        self._notes.set_counter(self.key, self.cursor)
+        self._writes.set_counter(self.key, self.cursor)
         if event.row >= (self._busy_until or 0):
             self._busy_until = None
         self._expect_word(None if self._busy_until is None else PATIENCE_S)
 
 
 class Sinks:
-    def __init__(self, home: Path, loop: Loop, journal: Journal, notes: Notes) -> None:
+    def __init__(self, home: Path, loop: Loop, journal: Journal, writes: PendingWrites) -> None:
         self._home = home
         self._loop = loop
         self._journal = journal
-        self._notes = notes
+        self._writes = writes
         self._hosts: dict[str, SinkHost] = {}
 
     @property
@@ -69,7 +71,7 @@ class Sinks:
             if key in before and before[key].start == start:
                 self._hosts[key] = before.pop(key)
             else:
-                self._hosts[key] = SinkHost(key, start, self._loop, self._journal, self._notes)
+                self._hosts[key] = SinkHost(key, start, self._loop, self._journal, self._writes)
         for host in before.values():
             host.close()
 

@@ -14,9 +14,9 @@ from linelens.inspection.jobs import missing_views_report
 from linelens.inspection.plans import Plan
 from linelens.inspection.steps import ONLY_VIEW
 from linelens.plugin.inspector import Report, error_report
-from linelens.stations.delivery import Accept, Asker, Delivery
-from linelens.stations.frames import Frame
-from linelens.stations.pending_config import Draft
+from linelens.stations.delivery import Accept, Delivery, ReplyTo
+from linelens.stations.frames import AcceptedFrame
+from linelens.stations.pending_config import PendingConfig
 from linelens.stations.recipes import Recipes
 from linelens_contracts import SourceStatus
 
@@ -47,7 +47,7 @@ class SourceHost(Host):
                 self._tell(self.start)
             self._told_of = current
 
-    def take(self, frame: Frame, view: str) -> None:
+    def take(self, frame: AcceptedFrame, view: str) -> None:
         self._tell(Take(frame.key, view, frame.accepted_tick, frame.due_tick))
 
     def _begin(self) -> None:
@@ -78,10 +78,10 @@ class SourceHost(Host):
                     self.status = self.status.model_copy(update={"up": True, "problem": None})
             case Sent(number, messages, marks, refusal) if self.taking:
                 peer = self._child, number
-                asker = Asker(peer, partial(self._answer, *peer), sends_again=bool(marks))
+                reply_to = ReplyTo(peer, partial(self._answer, *peer), sends_again=bool(marks))
                 for header, data in messages:
                     self._accept(
-                        Delivery(station.name, header, data, asker, marks=marks, refusal=refusal)
+                        Delivery(station.name, header, data, reply_to, marks=marks, refusal=refusal)
                     )
 
     def _answer(self, child: ChildProcess | None, number: int, result: bytes) -> None:
@@ -95,7 +95,7 @@ class SourceHost(Host):
             self._recipes.station.fail_triggered(self.view or ONLY_VIEW, _no_picture(self))
 
 
-class Equipment:
+class Sources:
     def __init__(
         self, home: Path, loop: Loop, stations: Mapping[str, Recipes], accept: Accept
     ) -> None:
@@ -119,18 +119,18 @@ class Equipment:
     def statuses(self, station: str) -> dict[str, SourceStatus]:
         return {name: host.status for name, host in self._by_station.get(station, {}).items()}
 
-    def configure(self, draft: Draft) -> None:
+    def configure(self, pending: PendingConfig) -> None:
         """A source whose settings have not changed keeps running."""
         before, self._hosts, self._by_station = self._hosts, {}, defaultdict(dict)
-        for station, config in draft.config.stations.items():
+        for station, config in pending.config.stations.items():
             for name, source in config.sources.items():
                 key = f"stations.{station}.sources.{name}"
-                start = Start(source.source, source.settings, draft.config.folder, self._home)
+                start = Start(source.source, source.settings, pending.config.folder, self._home)
                 if key in before and before[key].start == start:
                     host = before.pop(key)
                 else:
                     host = SourceHost(key, start, self._loop, self._stations[station], self._accept)
-                host.view, host.triggered = source.view, name in draft.triggered[station]
+                host.view, host.triggered = source.view, name in pending.triggered[station]
                 self._hosts[key] = self._by_station[station][name] = host
         for host in before.values():
             host.close()
@@ -144,7 +144,7 @@ class Equipment:
         down = (cameras[view] for view in plan.views if not cameras[view].status.up)
         return next(map(_no_picture, down), None)
 
-    def trigger(self, frame: Frame) -> None:
+    def trigger(self, frame: AcceptedFrame) -> None:
         cameras = self._cameras(frame.plan)
         for view in frame.plan.views:
             cameras[view].take(frame, view)

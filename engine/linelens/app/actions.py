@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TypeVar
 
-from linelens.adapters.sources import Equipment
+from linelens.adapters.sources import Sources
 from linelens.base.errors import LinelensError, suggest
 from linelens.learning.evidence import promotion_warning
 from linelens.models.registry import Registry, StoredModel
 from linelens.stations.recipes import Recipes
 from linelens.stations.recorder import Recorder
-from linelens.stations.stations import Floor
+from linelens.stations.stations import Stations
 from linelens_contracts.commands import ChangeRecipe, Promote, Rollback, Trigger
 
 Value = TypeVar("Value")
@@ -28,10 +28,10 @@ class Refused(LinelensError):
 
 class Actions:
     def __init__(
-        self, floor: Floor, equipment: Equipment, recorder: Recorder, registry: Registry
+        self, stations: Stations, sources: Sources, recorder: Recorder, registry: Registry
     ) -> None:
-        self._floor = floor
-        self._equipment = equipment
+        self._stations = stations
+        self._sources = sources
         self._recorder = recorder
         self._registry = registry
         self._changing_a_model = False
@@ -49,11 +49,11 @@ class Actions:
         """A trigger that is refused has a result too, since that is what a controller waits for."""
         recipes, header, now = self._recipes(command.station), command.header, time.monotonic()
         station = recipes.station
-        if refusal := recipes.choose(header.recipe) or self._equipment.refusal(station.plan):
+        if refusal := recipes.choose(header.recipe) or self._sources.refusal(station.plan):
             recipes.refuse(header, refusal, now)
             raise Refused(refusal.reason, refusal.summary)
         frame = station.trigger(header, now)
-        self._equipment.trigger(frame)
+        self._sources.trigger(frame)
         self._recorder.journal_acceptance(frame)
         return f"the result will be for the frame {header.id!r}"
 
@@ -101,7 +101,7 @@ class Actions:
         """The registry changes only once every recipe that follows the model has loaded it."""
         trials = [
             (recipes.pool, recipes.planner.plan(station, recipe, trying=model))
-            for station, recipes in self._floor.recipes.items()
+            for station, recipes in self._stations.recipes.items()
             for recipe in recipes.plans
             if model.ref.name in recipes.planner.models(station, recipe)
         ]
@@ -118,7 +118,7 @@ class Actions:
             if self._recorder.problem:
                 raise LinelensError(self._recorder.problem)
             yield from _on_a_thread(write)
-            while not self._floor.settled:
+            while not self._stations.settled:
                 yield
         finally:
             for pool, plan in trials:
@@ -126,10 +126,10 @@ class Actions:
         return f"{model.ref} is active"
 
     def _recipes(self, station: str) -> Recipes:
-        if station not in self._floor.recipes:
-            hint = suggest(station, self._floor.recipes)
+        if station not in self._stations.recipes:
+            hint = suggest(station, self._stations.recipes)
             raise Refused("unknown-station", f"unknown station {station!r}; {hint}")
-        return self._floor.recipes[station]
+        return self._stations.recipes[station]
 
 
 def _on_a_thread(work: Callable[[], Value]) -> Generator[None, None, Value]:

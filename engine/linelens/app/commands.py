@@ -12,7 +12,7 @@ from linelens.base.errors import LinelensError, suggest
 from linelens.base.log import log, warn_sparingly
 from linelens.base.validation import validate
 from linelens.inspection.verdicts import MAX_SUMMARY_LENGTH
-from linelens.journal.pending import Notes
+from linelens.journal.pending import PendingWrites
 from linelens.journal.store import Journal
 from linelens.stations.decisions import JOURNAL_UNAVAILABLE
 from linelens.stations.recorder import UNAVAILABLE, Recorder
@@ -40,7 +40,7 @@ class Commands:
         self,
         actions: Actions,
         journal: Journal,
-        notes: Notes,
+        writes: PendingWrites,
         recorder: Recorder,
         publish: Answer,
     ) -> None:
@@ -49,7 +49,7 @@ class Commands:
         """Of the commands that change a model or a recipe."""
         self._actions = actions
         self._journal = journal
-        self._notes = notes
+        self._writes = writes
         self._recorder = recorder
         self._publish = publish
         self._unanswered: dict[str, bytes] = {}
@@ -81,8 +81,8 @@ class Commands:
             answer(_refusal(command.id, refusal))
 
     def record_change(self, by: str, command: str, message: str) -> None:
-        self._notes.append("changes", time.time(), by, command, message)
-        self._notes.urgent = True
+        self._writes.append("changes", time.time(), by, command, message)
+        self._writes.urgent = True
 
     def check_open(self) -> None:
         """Raise unless what is done now can be recorded."""
@@ -150,12 +150,12 @@ class Commands:
             reply = _refusal(name, refusal)
         del self._running[name]
         self._record(name, reply)
-        self._notes.once_written(partial(self._answer, name, reply, running.answer))
+        self._writes.once_written(partial(self._answer, name, reply, running.answer))
 
     def _record(self, name: str, reply: bytes | None) -> None:
         at = self._journal.clock.steady()
-        self._notes.put("commands", (name,), at, self._unanswered[name], reply)
-        self._notes.urgent = True
+        self._writes.put("commands", (name,), at, self._unanswered[name], reply)
+        self._writes.urgent = True
 
     def _answer(self, name: str, reply: bytes, answer: Answer) -> None:
         del self._unanswered[name]

@@ -9,7 +9,7 @@ from pathlib import Path
 from xxhash import xxh32_hexdigest
 
 from linelens.adapters.sinks import Sinks
-from linelens.adapters.sources import Equipment
+from linelens.adapters.sources import Sources
 from linelens.app.actions import Actions
 from linelens.app.commands import Commands
 from linelens.app.service import Parts
@@ -29,19 +29,19 @@ from linelens.bus.peers import Peers
 from linelens.bus.publisher import Publisher
 from linelens.bus.tap import Tap
 from linelens.console.service import Console
-from linelens.journal.pending import Notes
+from linelens.journal.pending import PendingWrites
 from linelens.journal.retention import Retention
 from linelens.journal.store import Journal
 from linelens.learning.service import Learning
 from linelens.stations.decisions import is_challenge
-from linelens.stations.frames import Frame
+from linelens.stations.frames import AcceptedFrame
 from linelens.stations.intake import Intake
-from linelens.stations.pending_config import Draft
+from linelens.stations.pending_config import PendingConfig
 from linelens.stations.recorder import UNAVAILABLE, Recorder
-from linelens.stations.reloader import Edits
+from linelens.stations.reloader import ConfigReloader
 from linelens.stations.resuming import unfollowed
 from linelens.stations.station import Station
-from linelens.stations.stations import Floor
+from linelens.stations.stations import Stations
 from linelens.workers.starting import worker_starter
 from linelens_contracts import State, Status, Topics, Verdict
 
@@ -51,8 +51,8 @@ _FAREWELL_S = 3
 
 
 class Engine:
-    def __init__(self, draft: Draft, home: Path, resources: ExitStack) -> None:
-        config, own = draft.config, resources.enter_context
+    def __init__(self, pending: PendingConfig, home: Path, resources: ExitStack) -> None:
+        config, own = pending.config, resources.enter_context
         name, topics = config.engine, Topics(config.mqtt.prefix)
         broker = config.mqtt.connection(config.folder)
         client_id = f"linelens-{name}-{xxh32_hexdigest(topics.prefix.encode())}"
@@ -61,33 +61,33 @@ class Engine:
         self._loop = loop = own(closing(Loop()))
         self._embedded = None if config.mqtt.url else own(closing(EmbeddedBroker(broker.port)))
         self._journal = journal = own(closing(Journal(home)))
-        notes = Notes(journal)
+        writes = PendingWrites(journal)
         self._publisher = Publisher(loop, broker, f"{client_id}-out", will)
         self._outbox = Outbox(journal, self._publisher, topics)
-        self._recorder = recorder = Recorder(journal, notes, self._outbox, self._follow)
+        self._recorder = recorder = Recorder(journal, writes, self._outbox, self._follow)
         self._health = Health(name, topics, self._publisher)
-        self._boards, self._alarms = Boards(config, journal, notes), Alarms(topics, notes)
-        self._sinks = own(closing(Sinks(home, loop, journal, notes)))
+        self._boards, self._alarms = Boards(config, journal, writes), Alarms(topics, writes)
+        self._sinks = own(closing(Sinks(home, loop, journal, writes)))
 
         make_station = partial(Station, decide=recorder.decide, on_whole=self._copy)
         start_worker = worker_starter(config.workers, loop)
-        self._floor = floor = own(closing(Floor(start_worker, make_station, notes)))
-        accept, self._tap = Intake(floor.recipes, recorder).accept, Tap(floor.recipes)
+        self._stations = stations = own(closing(Stations(start_worker, make_station, writes)))
+        accept, self._tap = Intake(stations.recipes, recorder).accept, Tap(stations.recipes)
         self._inlets = own(closing(Inlets(config, loop, accept, self._tap)))
-        self._equipment = own(closing(Equipment(home, loop, floor.recipes, accept)))
+        self._sources = own(closing(Sources(home, loop, stations.recipes, accept)))
         mark, hear = self._health.repeat_status, self._boards.hear
         self._peers = Peers(name, topics, self._publisher)
         self._mqtt = MqttFrames(
             loop, broker, client_id, topics, name, accept, self._keeping_up, mark, hear, self._peers
         )
-        actions = Actions(floor, self._equipment, recorder, draft.planner.registry)
+        actions = Actions(stations, self._sources, recorder, pending.planner.registry)
         reply = partial(self._publisher.publish, topics.replies(name))
-        self._commands = Commands(actions, journal, notes, recorder, reply)
+        self._commands = Commands(actions, journal, writes, recorder, reply)
         self._publisher.listen(topics.commands(name), self._commands.receive)
-        self._edits = own(closing(Edits(draft, floor, loop, self._apply)))
+        self._edits = own(closing(ConfigReloader(pending, stations, loop, self._apply)))
 
         parts = Parts(
-            home, config, loop, journal, notes, recorder, self._outbox, floor, accept,
+            home, config, loop, journal, writes, recorder, self._outbox, stations, accept,
             self._commands, self._boards, self._health,
         )  # fmt: skip
         kinds = Learning, Console, Retention, Watchdog
@@ -95,8 +95,8 @@ class Engine:
 
         self._taking_frames = self._stop_asked = self._has_been_ready = self._offline = False
         self._tick_at = 0.0
-        floor.prepare(draft)
-        self._apply(draft)
+        stations.prepare(pending)
+        self._apply(pending)
 
     def run(self) -> None:
         """An unforeseen exception ends it like a kill, which the journal is made to survive."""
@@ -113,26 +113,26 @@ class Engine:
         self._stop_asked = True
         self._loop.hand_over(lambda: log.info("stopping"))
 
-    def _apply(self, draft: Draft) -> None:
-        self._inlets.configure(draft.config)  # First, since it alone can fail.
-        self._floor.adopt()
-        self._equipment.configure(draft)
-        self._sinks.configure(draft.config)
-        self._boards.configure(draft.config)
-        self._peers.configure(draft.config.stations, draft.config.mqtt.shared)
+    def _apply(self, pending: PendingConfig) -> None:
+        self._inlets.configure(pending.config)  # First, since it alone can fail.
+        self._stations.adopt()
+        self._sources.configure(pending)
+        self._sinks.configure(pending.config)
+        self._boards.configure(pending.config)
+        self._peers.configure(pending.config.stations, pending.config.mqtt.shared)
         self._mqtt.follow(self._boards.elsewhere)
-        self._recorder.repeat_window_s = draft.config.journal.repeat_window_s
-        self._commands.allowed = draft.config.commands.allow
+        self._recorder.repeat_window_s = pending.config.journal.repeat_window_s
+        self._commands.allowed = pending.config.commands.allow
         for companion in self._companions:
-            companion.configure(draft.config)
+            companion.configure(pending.config)
 
     def _start(self) -> None:
         for verdict in unfollowed(self._journal):
             self._follow(verdict)
-        self._floor.tick(time.monotonic())
+        self._stations.tick(time.monotonic())
         if self._embedded:
             self._embedded.wait_until_listening()
-        for done in (self._floor.has_started, self._recorder.settle_interrupted):
+        for done in (self._stations.has_started, self._recorder.settle_interrupted):
             while not (self._stop_asked or done()):
                 self._turn()
         if self._stop_asked:
@@ -143,19 +143,19 @@ class Engine:
             part.start()
 
     def _take_frames(self, taking: bool) -> None:
-        self._taking_frames = self._equipment.taking = self._commands.taking = taking
-        self._equipment.tick(time.monotonic())
+        self._taking_frames = self._sources.taking = self._commands.taking = taking
+        self._sources.tick(time.monotonic())
 
     def _finish_accepted(self) -> None:
         self._take_frames(False)
         self._mqtt.stop()
         self._inlets.stop()
         self._edits.close()
-        for station in self._floor.stations:
+        for station in self._stations.all:
             station.stop_joining()
         self._tick_at = 0
         self._turn()
-        self._turn_until(lambda: all(station.idle for station in self._floor.stations))
+        self._turn_until(lambda: all(station.idle for station in self._stations.all))
 
     def _say_farewell(self) -> None:
         give_up_at = time.monotonic() + _FAREWELL_S
@@ -165,7 +165,7 @@ class Engine:
             return lambda: done() or not publisher.connected or time.monotonic() > give_up_at
 
         self._turn_until(
-            or_no_use(lambda: self._outbox.empty and not self._recorder.has_urgent_notes)
+            or_no_use(lambda: self._outbox.empty and not self._recorder.has_urgent_writes)
         )
         self._offline = True
         self._report_health(time.monotonic())
@@ -180,9 +180,9 @@ class Engine:
             self._turn()
 
     def _turn(self) -> None:
-        pools = self._floor.pools.values()
+        pools = self._stations.pools.values()
         wake_at = min([self._tick_at, *(pool.next_due for pool in pools)])
-        self._loop.turn(0 if self._recorder.has_urgent_notes else wake_at - time.monotonic())
+        self._loop.turn(0 if self._recorder.has_urgent_writes else wake_at - time.monotonic())
         now = time.monotonic()
         for pool in pools:
             pool.dispatch(now)  # Before the commit, so that workers are busy while the disk is.
@@ -195,7 +195,7 @@ class Engine:
             for companion in self._companions:
                 companion.follow(released)
         if now >= self._tick_at:
-            pause = _TICK_S_PER_STATION * len(self._floor.stations)
+            pause = _TICK_S_PER_STATION * len(self._stations.all)
             self._tick_at = now + min(max(_TICK_S, pause), _LONGEST_TICK_S)
             self._tick(now)
 
@@ -206,7 +206,7 @@ class Engine:
             self._recorder.try_again()
             for companion in self._companions:
                 companion.reopen()
-        for part in (self._publisher, self._mqtt, self._floor, self._equipment, self._sinks):
+        for part in (self._publisher, self._mqtt, self._stations, self._sources, self._sinks):
             part.tick(now)
         self._edits.tick()
         self._commands.tick()
@@ -221,16 +221,19 @@ class Engine:
         self._alarms.follow(verdict)
         self._boards.follow(verdict)
 
-    def _copy(self, frame: Frame) -> None:
+    def _copy(self, frame: AcceptedFrame) -> None:
         if self._tap.wanted and not is_challenge(frame.header, plan := frame.plan):
             facts = {"recipe": plan.recipe, "grids": plan.takes_grids}
             self._tap.offer(plan.station, frame.header, frame.views, **facts)
 
     def _keeping_up(self, station: str) -> bool:
-        return station not in self._floor.recipes or self._floor.recipes[station].station.keeping_up
+        return (
+            station not in self._stations.recipes
+            or self._stations.recipes[station].station.keeping_up
+        )
 
-    def _abandon(self, frame: Frame) -> None:
-        for station in self._floor.stations:
+    def _abandon(self, frame: AcceptedFrame) -> None:
+        for station in self._stations.all:
             if station.name == frame.plan.station:
                 station.fail(frame, UNAVAILABLE)
 
@@ -239,8 +242,8 @@ class Engine:
         self._has_been_ready |= listening and not self._waits_for_a_part
         can_decide = listening and not self._mqtt.behind and not self._recorder.problem
         stations = []
-        for name, recipes in self._floor.recipes.items():
-            plan, sources = recipes.station.plan, self._equipment.statuses(name)
+        for name, recipes in self._stations.recipes.items():
+            plan, sources = recipes.station.plan, self._sources.statuses(name)
             ready = can_decide and recipes.pool.serves(plan) and all(s.up for s in sources.values())
             stations.append(Condition(plan, ready, list(recipes.plans), sources))
         if not self._has_been_ready:
@@ -252,16 +255,16 @@ class Engine:
 
     @property
     def _waits_for_a_part(self) -> bool:
-        return self._equipment.connecting or any(each.starting for each in self._companions)
+        return self._sources.connecting or any(each.starting for each in self._companions)
 
     def _problems(self) -> list[str]:
         problems = [self._recorder.problem, self._journal.news, self._edits.problem]
         problems += self._peers.problems
         if not self._mqtt.subscribed:
             problems.append("not subscribed to frames at the broker")
-        for recipes in self._floor.recipes.values():
+        for recipes in self._stations.recipes.values():
             problems += recipes.problems
-        problems += self._alarms.problems(self._floor.recipes)
+        problems += self._alarms.problems(self._stations.recipes)
         for companion in self._companions:
             problems += companion.problems
-        return [*filter(None, problems), *self._equipment.problems, *self._sinks.problems]
+        return [*filter(None, problems), *self._sources.problems, *self._sinks.problems]

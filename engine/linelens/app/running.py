@@ -16,18 +16,18 @@ from linelens.config import Config
 from linelens.inspection.plans import Planner
 from linelens.models.registry import Registry
 from linelens.plugin.discovery import Plugins
-from linelens.stations.pending_config import make_draft
+from linelens.stations.pending_config import check_config
 
 
 def run_engine(config: Config, home: Path) -> None:
     """Run until SIGINT or SIGTERM, then finish what was accepted."""
     home, plugins = home.absolute(), Plugins()
-    draft = make_draft(Planner(config, plugins, Registry(home)))
+    pending = check_config(Planner(config, plugins, Registry(home)))
     for problem in plugins.problems():
         log.warning(problem)
     with ExitStack() as resources:
         _claim(home, resources)
-        engine = Engine(draft, home, resources)
+        engine = Engine(pending, home, resources)
         _on_stop_signal(engine.ask_to_stop)
         engine.run()
 

@@ -14,12 +14,12 @@ if TYPE_CHECKING:
     from linelens.bus.health import Health
     from linelens.bus.outbox import Outbox
     from linelens.config import Config
-    from linelens.journal.pending import Notes
+    from linelens.journal.pending import PendingWrites
     from linelens.journal.store import Journal
     from linelens.stations.delivery import Accept
     from linelens.stations.frames import Decided
     from linelens.stations.recorder import Recorder
-    from linelens.stations.stations import Floor
+    from linelens.stations.stations import Stations
 
 
 @dataclass(frozen=True)
@@ -31,17 +31,17 @@ class Parts:
     """As it was at the start."""
     loop: Loop
     journal: Journal
-    notes: Notes
+    writes: PendingWrites
     recorder: Recorder
     outbox: Outbox
-    floor: Floor
+    stations: Stations
     accept: Accept
     commands: Commands
     boards: Boards
     health: Health
 
 
-class Companion:
+class Service:
     """Every method runs on the loop that has deadlines to keep, so none may wait."""
 
     def __init__(self, parts: Parts) -> None:

@@ -3,13 +3,13 @@
 import os
 import socket
 
-from linelens.app.service import Companion, Parts
+from linelens.app.service import Parts, Service
 from linelens.base.log import warn_sparingly
 
 _BEATS_PER_TIMEOUT = 4
 
 
-class Watchdog(Companion):
+class Watchdog(Service):
     """See sd_notify(3). Without NOTIFY_SOCKET it does nothing."""
 
     def __init__(self, parts: Parts) -> None:

@@ -48,7 +48,7 @@ def file_stamp(path: Path) -> object:
     return status.st_ino, status.st_mtime_ns, status.st_size
 
 
-class Shelf:
+class FileCache:
     """The files of one configuration. Each is read once, so a later edit cannot seep in."""
 
     def __init__(self) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from linelens.base.log import log
-from linelens.journal.pending import Notes
+from linelens.journal.pending import PendingWrites
 from linelens.stations.decisions import CHALLENGE_MISSED
 from linelens_contracts import Alarm, Outcome, Topics, Verdict
 
@@ -13,9 +13,9 @@ from linelens_contracts import Alarm, Outcome, Topics, Verdict
 class Alarms:
     """Each site of a station has its own, so that one which still works cannot clear another's."""
 
-    def __init__(self, topics: Topics, notes: Notes) -> None:
+    def __init__(self, topics: Topics, writes: PendingWrites) -> None:
         self._topics = topics
-        self._notes = notes
+        self._writes = writes
 
     def follow(self, verdict: Verdict) -> None:
         if not (verdict.challenge and verdict.result):
@@ -26,7 +26,7 @@ class Alarms:
             log.error("a known-bad board did not fail", station=verdict.station, board=active[site])
         elif verdict.result.outcome is not Outcome.FAIL or active.pop(site, None) is None:
             return
-        self._notes.remember(f"alarms/{verdict.station}", json.dumps(active))
+        self._writes.remember(f"alarms/{verdict.station}", json.dumps(active))
         alarm = Alarm(
             active=site in active,
             engine=verdict.engine,
@@ -36,7 +36,7 @@ class Alarms:
             site=site,
             at=datetime.now(UTC),
         )
-        self._notes.notify(self._topics.alarms(verdict.station), alarm.to_json())
+        self._writes.notify(self._topics.alarms(verdict.station), alarm.to_json())
 
     def problems(self, stations: Iterable[str]) -> list[str]:
         return [
@@ -47,5 +47,5 @@ class Alarms:
 
     def _active(self, station: str) -> dict[str, str]:
         """The board that was missed, by site."""
-        stored = self._notes.recall(f"alarms/{station}")
+        stored = self._writes.recall(f"alarms/{station}")
         return json.loads(stored) if stored else {}

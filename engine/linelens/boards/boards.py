@@ -10,7 +10,7 @@ from linelens.base.log import log, warn_sparingly
 from linelens.boards.board import Board, Site
 from linelens.config import Config
 from linelens.config.stations import RouteConfig
-from linelens.journal.pending import Notes
+from linelens.journal.pending import PendingWrites
 from linelens.journal.store import Journal
 from linelens_contracts import Disposition, Topics, Verdict
 
@@ -21,13 +21,13 @@ _MAX_UNCOUNTED = 100_000
 
 
 class Boards:
-    def __init__(self, config: Config, journal: Journal, notes: Notes) -> None:
+    def __init__(self, config: Config, journal: Journal, writes: PendingWrites) -> None:
         self.elsewhere: list[str] = []
         """The stations on the routes that other engines run."""
         self._engine = config.engine
         self._topic = Topics(config.mqtt.prefix).boards()
         self._journal = journal
-        self._notes = notes
+        self._writes = writes
         self._routes: dict[str, RouteConfig] = {}
         self._route_of: dict[str, str] = {}
         self._uncounted: deque[tuple[str, Verdict | Disposition]] = deque(maxlen=_MAX_UNCOUNTED)
@@ -62,7 +62,7 @@ class Boards:
     def hear(self, news: Verdict | Disposition, station: str = "") -> None:
         """Another engine's. It is acknowledged after this turn, so this turn must commit it."""
         self.follow(news, station)
-        self._notes.urgent = True
+        self._writes.urgent = True
 
     def tick(self, now: float, all_heard: bool) -> None:
         """Nothing is overdue while the verdicts of other engines may wait at the broker."""
@@ -89,14 +89,14 @@ class Boards:
         if site is None:
             return
         self._boards[key] = board
-        self._notes.put("sites", (*key, station, site.summary.site), site.model_dump_json())
+        self._writes.put("sites", (*key, station, site.summary.site), site.model_dump_json())
         # Once a summary is out, a controller may be acting on it, so news goes out at once.
         if board.is_complete(route) or board.revision:
             self._close(key, board)
         elif key not in self._due:
             self._due[key] = time.monotonic() + route.timeout_s
             self._next_due = min(self._next_due, self._due[key])
-            self._notes.put("boards", key, board.revision, time.time() + route.timeout_s, None)
+            self._writes.put("boards", key, board.revision, time.time() + route.timeout_s, None)
 
     def _close_overdue(self, now: float) -> None:
         for key in [key for key, due in self._due.items() if due <= now][:_SUMMARIES_PER_TICK]:
@@ -107,11 +107,11 @@ class Boards:
         name, serial = key
         if route := self._routes.get(name):
             summary = board.summarise(serial, name, route, self._engine)
-            self._notes.notify(self._topic, summary.to_json())
+            self._writes.notify(self._topic, summary.to_json())
         self._due.pop(key, None)
         self._boards[key] = board
-        self._notes.put("boards", key, board.revision, None, time.time())
-        self._notes.once_written(lambda: self._forget(key))
+        self._writes.put("boards", key, board.revision, None, time.time())
+        self._writes.once_written(lambda: self._forget(key))
 
     def _forget(self, key: Key) -> None:
         self._boards.pop(key, None)

@@ -23,7 +23,7 @@ class Dispositions:
 
     def decide(self, told: Decide, once_written: Callable[[], None]) -> None:
         """The review, its message and the board's summary go into one commit. Raises `Refused`."""
-        notes = self._parts.notes
+        writes = self._parts.writes
         self._parts.commands.check_open()
         case = self._case(told)
         verdict = _verdict_to_decide(case, told)
@@ -37,16 +37,16 @@ class Dispositions:
         )
         where = verdict.station, verdict.inspection, verdict.frame, verdict.serial
         what = str(review.outcome), review.action, time.time(), review.to_json()
-        notes.append("verdicts", told.result, "operator", *where, *what)
-        notes.urgent = True
+        writes.append("verdicts", told.result, "operator", *where, *what)
+        writes.urgent = True
         log.info("an operator's decision", station=verdict.station, **told._asdict())
         if not verdict.observed:
             disposition = _disposition(case._replace(reviews=[*case.reviews, review]))
-            notes.notify(self._topics.dispositions(verdict.station), disposition.to_json())
+            writes.notify(self._topics.dispositions(verdict.station), disposition.to_json())
             self._parts.boards.follow(disposition, verdict.station)
         self._unwritten.add(told.result)
-        notes.once_written(lambda: self._unwritten.remove(told.result))
-        notes.once_written(once_written)
+        writes.once_written(lambda: self._unwritten.remove(told.result))
+        writes.once_written(once_written)
 
     def _case(self, told: Decide) -> Case:
         try:

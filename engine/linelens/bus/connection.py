@@ -27,7 +27,7 @@ _RIVALRY_DROPS, _RIVALRY_WINDOW_S = 3, 10
 _RESET_ON_CLOSE = struct.pack("ii", 1, 0)
 
 
-class Link:
+class MqttConnection:
     """Each connection has a new paho client, so nothing stale is sent again behind our back."""
 
     def __init__(

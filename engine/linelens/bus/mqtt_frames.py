@@ -18,9 +18,9 @@ from pydantic import ValidationError
 from linelens.base.log import warn_sparingly
 from linelens.base.loop import Loop
 from linelens.base.network.addresses import Broker
-from linelens.bus.connection import Link
+from linelens.bus.connection import MqttConnection
 from linelens.bus.peers import Peers
-from linelens.bus.subscriptions import Interests
+from linelens.bus.subscriptions import Subscriptions
 from linelens.stations.delivery import Accept, Delivery
 from linelens_contracts import Disposition, Status, Topics, Verdict
 from linelens_contracts.wire import split_payload
@@ -44,7 +44,9 @@ class MqttFrames:
         on_news: Callable[[Verdict | Disposition, str], None],
         peers: Peers,
     ) -> None:
-        self._link = Link(loop, broker, client_id, self._prepare, self._on_up, True, self._may_read)
+        self._link = MqttConnection(
+            loop, broker, client_id, self._prepare, self._on_up, True, self._may_read
+        )
         self._keeping_up = keeping_up
         self._unacknowledged: list[tuple[Client, int, int]] = []
         self._topics = topics
@@ -54,7 +56,7 @@ class MqttFrames:
         self._on_news = on_news
         self._peers, peers.on_change = peers, self._resubscribe
         self._followed: set[str] = set()
-        self._interests = Interests(topics, peers, self._set_mark)
+        self._subscriptions = Subscriptions(topics, peers, self._set_mark)
         self._marked_at = datetime.now(UTC)
         self._lag_s = math.inf
         self._latest_station = ""
@@ -64,7 +66,9 @@ class MqttFrames:
 
     @property
     def subscribed(self) -> bool:
-        return self._link.client is not None and self._link.client is self._interests.subscribed_on
+        return (
+            self._link.client is not None and self._link.client is self._subscriptions.subscribed_on
+        )
 
     @property
     def behind(self) -> bool:
@@ -124,7 +128,7 @@ class MqttFrames:
 
     def _resubscribe(self) -> None:
         if client := self._link.client:
-            self._interests.update(client, {self._status_topic, *self._followed})
+            self._subscriptions.update(client, {self._status_topic, *self._followed})
             self._link.sync()
 
     def _prepare(self, client: Client) -> None:
@@ -133,7 +137,7 @@ class MqttFrames:
     def _on_up(self, client: Client, session_present: bool) -> None:
         self._marked_at, self._lag_s, self._held_back = datetime.now(UTC), math.inf, False
         self._catch_up_until = time.monotonic() + _LONGEST_CATCH_UP_S if session_present else 0
-        self._interests.begin(client, {self._status_topic, *self._followed}, session_present)
+        self._subscriptions.begin(client, {self._status_topic, *self._followed}, session_present)
 
     def _on_message(self, client: Client, _: Any, message: MQTTMessage) -> None:
         self._unacknowledged.append((client, message.mid, message.qos))
@@ -141,7 +145,7 @@ class MqttFrames:
             self._hear_other(client, message)
             return
         if station not in self._peers.own:
-            self._interests.drop_stray(client, topic)
+            self._subscriptions.drop_stray(client, topic)
             if station in self._peers.others:
                 return
         if message.retain:
@@ -159,7 +163,7 @@ class MqttFrames:
         start, _, last = topic.rpartition("/")
         is_verdict = topic != self._topics.dispositions(last)
         if (subscription := f"{start}/+" if is_verdict else topic) not in self._followed:
-            self._interests.drop_stray(client, subscription)
+            self._subscriptions.drop_stray(client, subscription)
         elif not message.retain:
             try:
                 news = (Verdict if is_verdict else Disposition).model_validate_json(message.payload)

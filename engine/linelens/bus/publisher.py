@@ -16,7 +16,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from linelens.base.log import log, warn_sparingly
 from linelens.base.loop import Loop
 from linelens.base.network.addresses import Broker
-from linelens.bus.connection import Link
+from linelens.bus.connection import MqttConnection
 
 WINDOW = 1024
 # What is written to a silent connection cannot be called back, so little is.
@@ -34,7 +34,7 @@ class Publisher:
         self._followers: dict[str, Callable[[str, bytes], None]] = {}
         self._listening_on: Client | None = None
         self._will = will
-        self._link = Link(loop, broker, client_id, self._prepare, self._on_up)
+        self._link = MqttConnection(loop, broker, client_id, self._prepare, self._on_up)
         self._unacknowledged: OrderedDict[int, tuple[int, float]] = OrderedDict()
 
     @property

@@ -17,7 +17,7 @@ from linelens_contracts import Topics
 _MOST_STRAYS = 1000
 
 
-class Interests:
+class Subscriptions:
     def __init__(self, topics: Topics, peers: Peers, on_subscribed: Callable[[], None]) -> None:
         self.subscribed_on: Client | None = None
         """The connection on which the broker has granted the frames."""

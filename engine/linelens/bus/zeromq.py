@@ -13,7 +13,7 @@ from linelens.base.loop import MESSAGES_PER_TURN, Loop
 from linelens.base.network.curve import Keys, public_key, secure_client, secure_server
 from linelens.bus.monitor import Monitor
 from linelens.bus.tap import Tap
-from linelens.stations.delivery import READING_S, Accept, Asker, Delivery
+from linelens.stations.delivery import READING_S, Accept, Delivery, ReplyTo
 from linelens_contracts import Topics
 from linelens_contracts.wire import MAX_PAYLOAD_BYTES
 
@@ -114,10 +114,10 @@ class Inlet:
     def _route(self, parts: Sequence[memoryview]) -> None:
         raise NotImplementedError
 
-    def _deliver(self, station: str, body: Sequence[memoryview], asker: Asker | None) -> None:
+    def _deliver(self, station: str, body: Sequence[memoryview], reply_to: ReplyTo | None) -> None:
         # With a part too few or too many there is no telling which is the header.
         header, data = body if len(body) == 2 else (b"", b"".join(body))
-        self._accept(Delivery(station, bytes(header), data, asker))
+        self._accept(Delivery(station, bytes(header), data, reply_to))
 
 
 class Listener(Inlet):
@@ -154,8 +154,8 @@ class Listener(Inlet):
             return
         station = self._topics.station_of_frame(topic) or topic
         envelope = [*map(bytes, parts[:start]), self._topics.results(station).encode()]
-        asker = Asker(envelope[0], partial(send_now, self._socket, envelope))
-        self._deliver(station, parts[start + 1 :], asker)
+        reply_to = ReplyTo(envelope[0], partial(send_now, self._socket, envelope))
+        self._deliver(station, parts[start + 1 :], reply_to)
 
     def _send_copy(self, peer: bytes, parts: Sequence[bytes | memoryview]) -> None:
         self._socket.send_multipart([peer, *parts], zmq.NOBLOCK, copy=False)

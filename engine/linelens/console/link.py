@@ -25,7 +25,7 @@ class Denied(LinelensError):
         self.status = _STATUS.get(reason, _CONFLICT)
 
 
-class Link:
+class EngineLink:
     def __init__(self, channel: Channel, descriptor: int) -> None:
         self._channel = channel
         self._descriptor = descriptor

@@ -5,9 +5,9 @@ import time
 from collections import deque
 from dataclasses import dataclass, field
 
-from linelens.console.link import Link
+from linelens.console.link import EngineLink
 from linelens.console.pictures import Shown, show
-from linelens.console.protocol import Glimpse, Look, Sight
+from linelens.console.protocol import Look, Preview, Snapshot
 
 _PATIENCE_S = 3
 _FRESH_S = 0.2
@@ -20,7 +20,7 @@ _TILE_PIXELS = 960
 class Held:
     """One of a station's latest frames."""
 
-    glimpse: Glimpse
+    preview: Preview
     grids: set[str]
     """Those of its views."""
     since: float = field(default_factory=time.monotonic)
@@ -35,26 +35,26 @@ class Held:
 
     def draw_tile(self, view: str) -> None:
         began = time.thread_time()
-        self.tiles[view] = show(self.glimpse.views[view], view in self.grids, _TILE_PIXELS)
+        self.tiles[view] = show(self.preview.views[view], view in self.grids, _TILE_PIXELS)
         self.work_s += time.thread_time() - began
 
 
 class Live:
-    def __init__(self, engine: Link) -> None:
+    def __init__(self, engine: EngineLink) -> None:
         self._engine = engine
         # The one before stays, since a browser asks for a picture a moment after it hears of it.
         self._held: dict[str, deque[Held]] = {}
-        self._looking: asyncio.Future[Sight] | None = None
+        self._looking: asyncio.Future[Snapshot] | None = None
         self._looked_at = 0.0
         self.drawing = asyncio.Lock()
         """One picture at a time, so that the workers keep their cores."""
 
-    async def sight(self) -> Sight:
+    async def snapshot(self) -> Snapshot:
         """With no frames. It comes from the loop that decides, so it shows that that turns."""
-        sight: Sight = await self._engine.ask(Look(), _PATIENCE_S)
-        return sight
+        snapshot: Snapshot = await self._engine.ask(Look(), _PATIENCE_S)
+        return snapshot
 
-    async def watch(self) -> Sight:
+    async def watch(self) -> Snapshot:
         """As `sight`, but it brings `latest` up to date."""
         looking, now = self._looking, time.monotonic()
         if looking is None or (looking.done() and now > self._looked_at + _FRESH_S):
@@ -67,7 +67,7 @@ class Live:
 
     def find(self, row: int) -> Held | None:
         held = (each for station in self._held.values() for each in station)
-        return next((each for each in held if each.glimpse.row == row), None)
+        return next((each for each in held if each.preview.row == row), None)
 
     async def tile(self, held: Held, view: str) -> Shown | None:
         async with self.drawing:
@@ -75,17 +75,17 @@ class Live:
                 await asyncio.to_thread(held.draw_tile, view)
         return held.tiles[view]
 
-    async def _look(self) -> Sight:
-        names = self._held or (await self.sight()).stations
+    async def _look(self) -> Snapshot:
+        names = self._held or (await self.snapshot()).stations
         latest = {name: self.latest(name) for name in names}
         due = {
-            name: held.glimpse.total if held else 0
+            name: held.preview.total if held else 0
             for name, held in latest.items()
             if held is None or held.is_due
         }
-        sight: Sight = await self._engine.ask(Look(due), _PATIENCE_S)
-        self._held = {name: self._held.get(name) or deque(maxlen=2) for name in sight.stations}
-        for name, glimpse in sight.glimpses.items():
-            grids = {view for view in glimpse.views if sight.is_grid(name, view)}
-            self._held[name].append(Held(glimpse, grids))
-        return sight._replace(glimpses={})
+        snapshot: Snapshot = await self._engine.ask(Look(due), _PATIENCE_S)
+        self._held = {name: self._held.get(name) or deque(maxlen=2) for name in snapshot.stations}
+        for name, preview in snapshot.previews.items():
+            grids = {view for view in preview.views if snapshot.is_grid(name, view)}
+            self._held[name].append(Held(preview, grids))
+        return snapshot._replace(previews={})

@@ -14,28 +14,30 @@ from prometheus_client.core import HistogramMetricFamily as Histogram
 from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
-from linelens.console.protocol import LATENCY_BOUNDS_MS, Sight
+from linelens.console.protocol import LATENCY_BOUNDS_MS, Snapshot
 from linelens_contracts import State
 
 MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _BOUNDS = [*(str(bound / 1000) for bound in LATENCY_BOUNDS_MS), "+Inf"]
 
 
-def exposition(sight: Sight, home: Path) -> bytes:
-    return generate_latest(_Collector(sight, home))
+def exposition(snapshot: Snapshot, home: Path) -> bytes:
+    return generate_latest(_Collector(snapshot, home))
 
 
 @dataclass
 class _Collector(Collector):
-    sight: Sight
+    snapshot: Snapshot
     home: Path
 
     def collect(self) -> Iterator[Metric]:
         state = Gauge("linelens_state", "1 for the engine's state", labels=["state"])
         for name in get_args(State):
-            state.add_metric([name], name == self.sight.status.state)
+            state.add_metric([name], name == self.snapshot.status.state)
         yield state
-        yield Gauge("linelens_outbox_backlog", "Results that the broker lacks", self.sight.backlog)
+        yield Gauge(
+            "linelens_outbox_backlog", "Results that the broker lacks", self.snapshot.backlog
+        )
         yield Gauge("linelens_disk_free_bytes", "On the journal's disk", disk_usage(self.home).free)
         damaged = len(list(self.home.glob("journal-damaged-*.sqlite")))
         yield Gauge("linelens_damaged_journals", "Journals that were set aside", damaged)
@@ -46,7 +48,7 @@ class _Collector(Collector):
         ready = Gauge("linelens_station_ready", "Whether it would inspect", labels=["station"])
         deadline = Gauge("linelens_deadline_seconds", "For each frame", labels=["station"])
         drift = Gauge("linelens_drift", "Signals that have moved", labels=["station"])
-        for name, station in self.sight.status.stations.items():
+        for name, station in self.snapshot.status.stations.items():
             ready.add_metric([name], station.ready)
             deadline.add_metric([name], station.deadline_ms / 1000)
             drift.add_metric([name], len(station.drift))
@@ -56,7 +58,7 @@ class _Collector(Collector):
         results = Counter("linelens_results", "Frames decided", labels=["station", "outcome"])
         errors = Counter("linelens_errors", "Frames with an error", labels=["station", "reason"])
         latency = Histogram("linelens_latency_seconds", "From acceptance", labels=["station"])
-        for name, figures in self.sight.stations.items():
+        for name, figures in self.snapshot.stations.items():
             for outcome, count in figures.outcomes.items():
                 results.add_metric([name, outcome], count)
             for reason, count in figures.errors.items():

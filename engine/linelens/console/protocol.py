@@ -72,13 +72,13 @@ class Record(NamedTuple):
 
 
 class Look(NamedTuple):
-    """Answered with a `Sight`."""
+    """Answered with a `Snapshot`."""
 
     seen: Mapping[str, int] = {}
     """A station that is named here sends its latest frame, unless that has this `total`."""
 
 
-class Glimpse(NamedTuple):
+class Preview(NamedTuple):
     row: int | None
     total: int
     verdicts: Sequence[Verdict]
@@ -108,12 +108,12 @@ class Scope(NamedTuple):
     is_grid: bool
 
 
-class Sight(NamedTuple):
+class Snapshot(NamedTuple):
     status: Status
     stations: Mapping[str, Figures]
     scopes: Mapping[str, Sequence[Scope]]
     """By station."""
-    glimpses: Mapping[str, Glimpse]
+    previews: Mapping[str, Preview]
     backlog: int
     """Results that the broker has yet to acknowledge."""
 

@@ -10,7 +10,7 @@ import uvicorn
 from linelens.base.processes.channel import Channel
 from linelens.base.tuning import tune_for_frames
 from linelens.console.app import make_app
-from linelens.console.link import Link
+from linelens.console.link import EngineLink
 from linelens.console.protocol import Start
 from linelens.console.site import Site
 
@@ -21,7 +21,7 @@ class _Server(uvicorn.Server):
 
 
 async def _serve(start: Start, channel: Channel) -> None:
-    site = Site(start, Link(channel, int(sys.argv[1])))
+    site = Site(start, EngineLink(channel, int(sys.argv[1])))
     server = _Server(
         uvicorn.Config(
             make_app(site),

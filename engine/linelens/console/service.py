@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from linelens.app.actions import Refused
-from linelens.app.service import Companion, Parts
+from linelens.app.service import Parts, Service
 from linelens.base.errors import LinelensError, suggest
 from linelens.base.log import log
 from linelens.base.processes.supervisor import PATIENCE_S, Supervisor
@@ -18,7 +18,7 @@ from linelens.config import Config
 from linelens.console import protocol
 from linelens.console.tallies import Tally
 from linelens.inspection.plans import Plan
-from linelens.stations.delivery import Asker, Delivery
+from linelens.stations.delivery import Delivery, ReplyTo
 from linelens.stations.frames import Decided
 from linelens_contracts import Reply
 
@@ -27,7 +27,7 @@ _BACKLOG = 2048
 _LAST_RESPONSES_S = 0.25
 
 
-class Console(Companion):
+class Console(Service):
     def __init__(self, parts: Parts) -> None:
         super().__init__(parts)
         self._tallies: dict[str, Tally] = defaultdict(Tally)
@@ -65,7 +65,7 @@ class Console(Companion):
             self._server.flush()
             if now >= self._second_at:
                 self._second_at = now + 1
-                for name in self.parts.floor.recipes:
+                for name in self.parts.stations.recipes:
                     self._tallies[name].mark_second(now)
 
     def reopen(self) -> None:
@@ -92,31 +92,31 @@ class Console(Companion):
                 commands.order(command, by, lambda reply: answer(_message_of(reply)))
             case protocol.Record():
                 commands.record_change(*request)
-                self.parts.notes.once_written(partial(answer, None))
+                self.parts.writes.once_written(partial(answer, None))
 
     def _inspect(self, frame: protocol.Inspect, answer: Answer) -> None:
         parts, name = self.parts, frame.station[:100]
         if not parts.commands.taking:
             raise Refused("not-ready", "the engine is starting or stopping")
-        if (recipes := parts.floor.recipes.get(name)) is None:
-            hint = suggest(name, parts.floor.recipes)
+        if (recipes := parts.stations.recipes.get(name)) is None:
+            hint = suggest(name, parts.stations.recipes)
             raise Refused("unknown-station", f"unknown station {name!r}; {hint}")
         before = recipes.chosen
-        parts.accept(Delivery(name, frame.header, frame.data, Asker(answer, answer)))
+        parts.accept(Delivery(name, frame.header, frame.data, ReplyTo(answer, answer)))
         if recipes.chosen != before:
             by = f"{frame.user or 'a program'}, with a frame"
             parts.commands.record_change(by, "recipe", f"{name} is on {recipes.chosen}")
 
-    def _look(self, seen: Mapping[str, int]) -> protocol.Sight:
-        parts, figures, scopes, glimpses = self.parts, {}, {}, {}
-        for name, recipes in parts.floor.recipes.items():
+    def _look(self, seen: Mapping[str, int]) -> protocol.Snapshot:
+        parts, figures, scopes, previews = self.parts, {}, {}, {}
+        for name, recipes in parts.stations.recipes.items():
             tally = self._tallies[name]
             figures[name] = tally.figures()
             scopes[name] = [scope for plan in recipes.plans.values() for scope in _scopes(plan)]
             if tally.total and tally.total != seen.get(name, tally.total):
-                glimpses[name] = tally.glimpse()
+                previews[name] = tally.preview()
         backlog = parts.journal.newest - parts.outbox.results.delivered
-        return protocol.Sight(parts.health.status, figures, scopes, glimpses, backlog)
+        return protocol.Snapshot(parts.health.status, figures, scopes, previews, backlog)
 
 
 class _Server(Supervisor):

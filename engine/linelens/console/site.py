@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from linelens.base.errors import suggest
 from linelens.console.history.index import Index
-from linelens.console.link import Denied, Link
+from linelens.console.link import Denied, EngineLink
 from linelens.console.live import Live
 from linelens.console.login import Login
 from linelens.console.protocol import Start
@@ -20,7 +20,7 @@ class Signed(BaseModel, extra="forbid", str_strip_whitespace=True):
 
 
 class Site:
-    def __init__(self, start: Start, engine: Link) -> None:
+    def __init__(self, start: Start, engine: EngineLink) -> None:
         self.home = start.home
         self.start = start
         self.engine = engine
@@ -46,7 +46,7 @@ class Site:
         name = request.query_params.get("station")
         if not name or name in (known := await to_thread(with_frames)):
             return
-        known.update((await self.live.sight()).stations)
+        known.update((await self.live.snapshot()).stations)
         if name not in known and not self.index.behind:
             hint = suggest(name[:100], sorted(known))
             raise Denied("unknown-station", f"unknown station {name[:100]!r}; {hint}")

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import Counter, deque
 
-from linelens.console.protocol import LATENCY_BOUNDS_MS, Figures, Glimpse
+from linelens.console.protocol import LATENCY_BOUNDS_MS, Figures, Preview
 from linelens.inspection.jobs import Payload
 from linelens.stations.frames import Decided
 from linelens_contracts import Outcome
@@ -55,12 +55,12 @@ class Tally:
             took[len(took) * 95 // 100] if took else None,
         )
 
-    def glimpse(self) -> Glimpse:
+    def preview(self) -> Preview:
         frame = self._latest
         assert frame is not None
         # Only a memoryview goes by shared memory.
         views = {name: Payload(memoryview(it.data), *it[1:]) for name, it in frame.views.items()}
-        return Glimpse(frame.row, self.total, frame.verdicts, views)
+        return Preview(frame.row, self.total, frame.verdicts, views)
 
     def _per_second(self) -> float:
         """Over a few seconds, or over a minute where that holds few frames."""

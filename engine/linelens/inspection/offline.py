@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from linelens.base.errors import BadExpectation
-from linelens.base.named_files import Shelf, read_named_files
+from linelens.base.named_files import FileCache, read_named_files
 from linelens.base.parallel import spread
 from linelens.data.datasets import Example
 from linelens.imaging.pictures import Picture, TooLarge, Undecodable
@@ -26,7 +26,7 @@ OFFLINE = "offline"
 class FileInspector:
     def __init__(self, step: Step, kind: type[Inspector[Any, Any]]) -> None:
         self._step = step
-        self._shelf = Shelf()
+        self._shelf = FileCache()
         self.views = [view for view in step.views if view]
         self.input = step.input
         self._pipeline = Pipeline(lambda _: kind)

@@ -8,7 +8,7 @@ from pathlib import Path
 from xxhash import xxh32_hexdigest
 
 from linelens.base.errors import LinelensError, suggest
-from linelens.base.named_files import Shelf
+from linelens.base.named_files import FileCache
 from linelens.config import Config
 from linelens.config.stations import Challenge, InspectionConfig, RecipeConfig
 from linelens.imaging.regions import Layout, Region
@@ -71,7 +71,7 @@ class Planner:
         self.config = config
         self.plugins = plugins
         self.registry = registry
-        self.shelf = Shelf()
+        self.shelf = FileCache()
 
     def plan(
         self, station: str, recipe: str | None = None, trying: StoredModel | None = None

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from linelens.journal.store import Journal, Row
 
 
-class Notes:
+class PendingWrites:
     """A note outlasts a commit that fails, and goes with the next."""
 
     def __init__(self, journal: Journal) -> None:
@@ -19,7 +19,7 @@ class Notes:
         self._newest_notice = journal.newest_notice
         self._rows: dict[str, dict[Hashable, Row]] = defaultdict(dict)
         self._waiting: list[Callable[[], None]] = []
-        self.repeat_all()  # The memo may have known more than the journal.
+        self.repeat_all()  # The snapshot may have known more than the journal.
 
     @property
     def rows(self) -> Mapping[str, Iterable[Row]]:
@@ -72,18 +72,18 @@ class Notes:
             for name, value in values.items():
                 self.put(table, (name,), value)
 
-    def save_memo(self, exact: bool = False) -> bool:
-        return self._journal.memo.save(self._journal.newest, self._counters, self._state, exact)
+    def save_snapshot(self, exact: bool = False) -> bool:
+        return self._journal.snapshot.save(self._journal.newest, self._counters, self._state, exact)
 
     def written(self) -> None:
-        memo = self._journal.memo.saved
+        snapshot = self._journal.snapshot.saved
         if (
-            not memo
-            or memo.exact
+            not snapshot
+            or snapshot.exact
             or "state" in self._rows
-            or len(memo.counters) < len(self._counters)
+            or len(snapshot.counters) < len(self._counters)
         ):
-            self.save_memo()
+            self.save_snapshot()
         waiting, self._waiting = self._waiting, []
         self._rows, self.urgent = defaultdict(dict), False
         for then in waiting:

@@ -4,7 +4,7 @@ import sqlite3
 import time
 from collections.abc import Sequence
 
-from linelens.app.service import Companion, Parts
+from linelens.app.service import Parts, Service
 from linelens.base.log import warn_sparingly
 from linelens.config import Config
 from linelens.journal.counters import FOLLOWED, SINK
@@ -17,7 +17,7 @@ _DAY_S = 86_400
 _TOLERANCE = 1.1
 
 
-class Retention(Companion):
+class Retention(Service):
     """Each verdict that comes earns the dropping of two, so it keeps up at any rate."""
 
     def __init__(self, parts: Parts) -> None:
@@ -63,7 +63,7 @@ class Retention(Companion):
     def _bounds(self) -> Bounds:
         parts, settings = self.parts, self._config.journal
         followers = (FOLLOWED, *(SINK + name for name in self._config.sinks))
-        cursors = [parts.notes.counter(name) or 0 for name in followers]
+        cursors = [parts.writes.counter(name) or 0 for name in followers]
         today = parts.journal.clock.trusted()
         return Bounds(
             repeats_since=parts.journal.clock.steady() - settings.repeat_window_s,

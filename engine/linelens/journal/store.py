@@ -18,8 +18,8 @@ from linelens.journal.opening import FILE_NAME, prepare_for_writing
 from linelens.journal.reads import Entry, Reader
 from linelens.journal.recovery.damage import Connection, Damage, is_damage, report, reported
 from linelens.journal.recovery.rebuilding import finish_replacing, replace_damaged
-from linelens.journal.recovery.replacing import Mender
-from linelens.journal.recovery.snapshot import Memo, Standing
+from linelens.journal.recovery.replacing import Recovery
+from linelens.journal.recovery.snapshot import Standing, StateSnapshot
 from linelens.journal.sweeping import Bounds, Swept, sweep
 from linelens_contracts import Verdict
 
@@ -59,15 +59,15 @@ class Journal(Reader):
 
     def __init__(self, home: Path) -> None:
         self.damage: str | None = None
-        self.memo = Memo(home)
-        self._mender: Mender | None = None
+        self.snapshot = StateSnapshot(home)
+        self._recovery: Recovery | None = None
         self._full = False
         self._news, self._tell_until = "", 0.0
         try:
             found = self._open(home)
         except (sqlite3.Error, OSError) as error:
             raise LinelensError(f"cannot open the journal {home / FILE_NAME}: {error}") from None
-        standing = self.memo.resume(found, damaged=bool(self._news))
+        standing = self.snapshot.resume(found, damaged=bool(self._news))
         if not self._news and standing.newest > found.newest:
             log.warning("the journal lacks results that it once had", last=found.newest)
         self.counters, self.state = standing.counters, standing.state
@@ -123,19 +123,19 @@ class Journal(Reader):
         self.damage = self.damage or self._checkpointer.damage
         if self.damage is None:
             return False
-        if self._mender is None:
+        if self._recovery is None:
             log.error("the journal is damaged", cause=self.damage)
-            self._mender = Mender(self._database, self._checkpointer)
-        if self._mender.done is None:
+            self._recovery = Recovery(self._database, self._checkpointer)
+        if self._recovery.done is None:
             return False
-        (self._database, kept), self._mender = self._mender.done, None
+        (self._database, kept), self._recovery = self._recovery.done, None
         self._checkpointer = Checkpointer(self._database)
         self._tell_of_replacement(kept)
         return True
 
     def close(self) -> None:
-        if self._mender:
-            self._mender.close()
+        if self._recovery:
+            self._recovery.close()
         else:
             self._checkpointer.close()
             self._database.close()
@@ -182,7 +182,7 @@ class Journal(Reader):
 
     def _check_usable(self) -> None:
         if self.damage:
-            failure = self._mender and self._mender.failure
+            failure = self._recovery and self._recovery.failure
             then = f"cannot be replaced yet ({failure})" if failure else "is being replaced"
             raise Damage(f"it is damaged ({self.damage}), and {then}")
 

@@ -67,7 +67,7 @@ class Shadows:
         self._worker, self._batch = None, []
 
     def _follow_registry(self) -> None:
-        stations = self._parts.floor.recipes.values()
+        stations = self._parts.stations.recipes.values()
         live = [(each.planner, it.plan) for each in stations for it in each.swappers.values()]
         stamp = [(plan, planner.stamp(plan.station, plan.recipe)) for planner, plan in live]
         if stamp == self._stamp:
@@ -132,7 +132,7 @@ class Shadows:
         self._worker.send(Inspect(trial.id, list(map(partial(_job, trial), batch))))
 
     def _journal(self, frame: Decided, answers: Sequence[Answer]) -> None:
-        if frame.row is None or self._parts.recorder.problem:  # Notes would pile up.
+        if frame.row is None or self._parts.recorder.problem:  # Writes would pile up.
             return
         given = {verdict.inspection: verdict for verdict in frame.verdicts}
         for inspection, answer in zip(self._trials[frame.plan].inspections, answers, strict=True):
@@ -140,7 +140,7 @@ class Shadows:
             facts = None, before.challenge, before.observed
             after = make_verdict(inspection, frame.header, answer, 0, *facts)
             row = verdict_row(frame.row, "shadow", after, time.time(), after.to_json())
-            self._parts.notes.append("verdicts", *row)
+            self._parts.writes.append("verdicts", *row)
             if differ(before, after):
                 self._on_difference(frame)
 

@@ -48,10 +48,10 @@ class Plugins:
                 self._manager.register(_load(entry), key)
             except (Exception, SystemExit) as error:
                 plugin.problems.append(describe(error))
-        hooks = vars(self._manager.hook)
-        known = [name for name, hook in hooks.items() if hook.has_spec()]
-        for name in hooks.keys() - known:
-            for implementation in hooks[name].get_hookimpls():
+        callers = vars(self._manager.hook)
+        known = [name for name, hook in callers.items() if hook.has_spec()]
+        for name in callers.keys() - known:
+            for implementation in callers[name].get_hookimpls():
                 problem = f"unknown hook {name!r}; {suggest(name, known)}"
                 self._installed[implementation.plugin_name].problems.append(problem)
 

@@ -11,7 +11,7 @@ from linelens.inspection.jobs import Answer
 from linelens.inspection.verdicts import Inspection, make_result, make_verdict
 from linelens.journal.counters import LIVE_N, OBSERVED_N
 from linelens.journal.reads import Entry
-from linelens.stations.frames import Frame
+from linelens.stations.frames import AcceptedFrame
 from linelens_contracts import FrameHeader, Outcome, Result, Verdict
 
 CHALLENGE_MISSED = "challenge-missed"
@@ -43,7 +43,7 @@ class Acceptance(BaseModel):
     fingerprints: list[str]
 
     @classmethod
-    def of(cls, frame: Frame) -> bytes:
+    def of(cls, frame: AcceptedFrame) -> bytes:
         acceptance = cls(
             header=frame.header,
             inspections=frame.plan.inspections,

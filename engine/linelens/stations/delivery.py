@@ -10,7 +10,7 @@ READING_S = 0.02
 """The longest that a turn reads one socket. What it reads is held until the turn's commit."""
 
 
-class Asker(NamedTuple):
+class ReplyTo(NamedTuple):
     """A sender that waits for the result."""
 
     peer: Hashable
@@ -25,7 +25,7 @@ class Delivery:
     header: bytes | None
     """JSON. A bare file has none."""
     data: bytes | memoryview
-    asker: Asker | None = None
+    reply_to: ReplyTo | None = None
     packet_id: int = 0
     redelivered: bool = False
     """The broker sent this packet before, and had no acknowledgement."""
@@ -36,7 +36,7 @@ class Delivery:
 
     @property
     def comes_again(self) -> bool:
-        return self.asker is not None and self.asker.sends_again
+        return self.reply_to is not None and self.reply_to.sends_again
 
 
 Accept = Callable[[Delivery], None]

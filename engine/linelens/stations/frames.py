@@ -11,7 +11,7 @@ from linelens.inspection.jobs import Answer, Payload
 from linelens.inspection.plans import Plan
 from linelens.inspection.verdicts import Inspection
 from linelens.plugin.inspector import Report
-from linelens.stations.delivery import Asker
+from linelens.stations.delivery import ReplyTo
 from linelens_contracts import FrameHeader, Verdict
 
 # Starts above every key that an earlier run can have left in the journal.
@@ -19,7 +19,7 @@ _keys = count(time.time_ns())
 
 
 @dataclass(eq=False, slots=True)
-class Frame:
+class AcceptedFrame:
     header: FrameHeader
     plan: Plan
     accepted_tick: float
@@ -27,7 +27,7 @@ class Frame:
     views: dict[str, Payload] = field(default_factory=dict)
     fingerprints: list[bytes] = field(default_factory=list)
     marks: set[bytes] = field(default_factory=set)
-    askers: list[Asker] = field(default_factory=list)
+    reply_tos: list[ReplyTo] = field(default_factory=list)
     journalled: bool = False
     """Its acceptance is in the journal, or on the way there."""
     started_tick: float | None = None
@@ -40,8 +40,8 @@ class Frame:
         deadline_s = self.plan.deadline_s
         self.due_tick = self.accepted_tick + deadline_s - min(deadline_s / 10, 0.05)
 
-    def will_answer(self, asker: Asker) -> bool:
-        return any(each.peer == asker.peer for each in self.askers)
+    def will_answer(self, reply_to: ReplyTo) -> bool:
+        return any(each.peer == reply_to.peer for each in self.reply_tos)
 
 
 class Decided(NamedTuple):

@@ -64,7 +64,7 @@ class Intake:
             event = "each view is inspected as a frame of its own; set `view` in the inspections"
             warn_sparingly(event, station.name, station=station.name, frame=header.id)
             return False
-        if delivery.asker and not frame.will_answer(delivery.asker):
+        if delivery.reply_to and not frame.will_answer(delivery.reply_to):
             with suppress(sqlite3.Error):  # Then its sender sends again.
                 return self._recorder.answer_repeat(frame.fingerprints[0], delivery, frame.plan)
         return True
@@ -86,9 +86,9 @@ class Intake:
         name = delivery.station[:100]
         hint = suggest(name, self._stations)
         warn_sparingly("a frame for an unknown station", name, station=name, hint=hint)
-        if delivery.asker:  # Or it would send again for ever.
+        if delivery.reply_to:  # Or it would send again for ever.
             result = make_result(header.id, header.serial, 0, Outcome.ERROR, "unknown-station")
-            delivery.asker.reply(result.to_json())
+            delivery.reply_to.reply(result.to_json())
 
 
 def _read_header(delivery: Delivery) -> tuple[FrameHeader, Report | None]:

@@ -10,7 +10,7 @@ from linelens.inspection.plans import Plan, Planner
 
 
 @dataclass(frozen=True)
-class Draft:
+class PendingConfig:
     planner: Planner
     plans: dict[str, dict[str, Plan]]
     """By station and recipe."""
@@ -22,7 +22,7 @@ class Draft:
         return self.planner.config
 
 
-def make_draft(planner: Planner) -> Draft:
+def check_config(planner: Planner) -> PendingConfig:
     config = planner.config
     for name, sink in config.sinks.items():
         _checked(f"sinks.{name}.", "sink", sink, planner)
@@ -30,7 +30,9 @@ def make_draft(planner: Planner) -> Draft:
         name: {recipe: planner.plan(name, recipe) for recipe in station.all_recipes}
         for name, station in config.stations.items()
     }
-    return Draft(planner, plans, {name: _triggered(name, planner) for name in config.stations})
+    return PendingConfig(
+        planner, plans, {name: _triggered(name, planner) for name in config.stations}
+    )
 
 
 def _triggered(station: str, planner: Planner) -> set[str]:

@@ -7,18 +7,18 @@ from linelens.base.errors import LinelensError, suggest
 from linelens.base.log import warn_sparingly
 from linelens.config.stations import StationConfig
 from linelens.inspection.plans import Plan, Planner
-from linelens.journal.pending import Notes
+from linelens.journal.pending import PendingWrites
 from linelens.plugin.inspector import Report, error_report
-from linelens.stations.frames import Frame
+from linelens.stations.frames import AcceptedFrame
 from linelens.stations.station import Station
 from linelens.stations.swaps import Swapper
 from linelens.workers.pool import Pool
 from linelens_contracts import FrameHeader
 
 
-def recipe_to_resume(station: str, config: StationConfig, notes: Notes) -> str:
+def recipe_to_resume(station: str, config: StationConfig, writes: PendingWrites) -> str:
     """The last one chosen, unless `recipe` in the configuration has been changed since."""
-    if config.recipes and (stored := notes.recall(f"recipe/{station}")):
+    if config.recipes and (stored := writes.recall(f"recipe/{station}")):
         chosen, configured = json.loads(stored)
         if config.recipe in (None, configured):
             return str(chosen)
@@ -28,12 +28,12 @@ def recipe_to_resume(station: str, config: StationConfig, notes: Notes) -> str:
 class Recipes:
     """After a changeover that failed there is no recipe: the line may have moved on without us."""
 
-    def __init__(self, station: Station, pool: Pool, notes: Notes) -> None:
+    def __init__(self, station: Station, pool: Pool, writes: PendingWrites) -> None:
         self.station = station
         self.pool = pool
         self.swappers: dict[str, Swapper] = {}
         """Of the recipes that are loaded."""
-        self._notes = notes
+        self._writes = writes
         self._fault: Report | None = None
 
     def adopt(
@@ -45,7 +45,7 @@ class Recipes:
         self.config = planner.config.stations[self.station.name]
         self.swappers = {name: Swapper(plan, self.pool, planner) for name, plan in loaded.items()}
         self.station.plan = plans[self.config.first_recipe]
-        self._bind(recipe_to_resume(self.station.name, self.config, self._notes))
+        self._bind(recipe_to_resume(self.station.name, self.config, self._writes))
 
     @property
     def chosen(self) -> str:
@@ -83,7 +83,7 @@ class Recipes:
             self._bind(name)
         return self.fault
 
-    def refuse(self, header: FrameHeader, report: Report, now: float) -> Frame:
+    def refuse(self, header: FrameHeader, report: Report, now: float) -> AcceptedFrame:
         """The verdicts name the recipe that the frame asked for, even if there is none such."""
         plan, asked = self.station.plan, header.recipe or self.chosen
         return self.station.refuse(
@@ -121,7 +121,7 @@ class Recipes:
         else:
             station.plan = self.swappers[name].plan
         choice = json.dumps([name, self.config.recipe]) if self.config.recipes else ""
-        self._notes.remember(f"recipe/{station.name}", choice)
+        self._writes.remember(f"recipe/{station.name}", choice)
 
     def _load(self, name: str) -> Report | None:
         if name not in self.swappers:

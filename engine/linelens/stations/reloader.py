@@ -12,23 +12,27 @@ from linelens.base.named_files import file_stamp
 from linelens.config import Config, read_config
 from linelens.inspection.plans import Planner
 from linelens.plugin.discovery import Plugins
-from linelens.stations.pending_config import Draft, make_draft
-from linelens.stations.stations import Floor
+from linelens.stations.pending_config import PendingConfig, check_config
+from linelens.stations.stations import Stations
 
 # A file must stand still this long: half of one can be valid, and lack an inspection.
 _LOOK_S = 0.4
 _NEED_A_RESTART = ("engine", "mqtt", "zeromq", "console", "workers")
 
 
-class Edits:
+class ConfigReloader:
     """Files are watched and read on a thread, since that can take longer than a deadline."""
 
     def __init__(
-        self, first: Draft, floor: Floor, loop: Loop, apply: Callable[[Draft], None]
+        self,
+        first: PendingConfig,
+        stations: Stations,
+        loop: Loop,
+        apply: Callable[[PendingConfig], None],
     ) -> None:
         self.problem: str | None = None
         self._first = first
-        self._floor = floor
+        self._stations = stations
         self._loop = loop
         self._apply = apply
         self._reserved = _reserved_workers(first.config)
@@ -43,13 +47,13 @@ class Edits:
         self._stop.set()
 
     def tick(self) -> None:
-        if (draft := self._floor.draft) is None or self._stop.is_set():
+        if (pending := self._stations.pending) is None or self._stop.is_set():
             return
         try:
-            if refusal := self._floor.refusal:
+            if refusal := self._stations.refusal:
                 raise LinelensError(refusal)
-            if self._floor.is_warm:
-                self._apply(draft)
+            if self._stations.is_warm:
+                self._apply(pending)
                 log.info("applied the edited configuration")
         except LinelensError as error:
             self._refuse(str(error))
@@ -68,7 +72,7 @@ class Edits:
                     config, unmet = self._as_far_as_possible(read_config(path))
                     planner = Planner(config, Plugins(), planner.registry)
                     models = _model_stamps(planner)
-                    then = partial(self._consider, make_draft(planner), unmet)
+                    then = partial(self._consider, check_config(planner), unmet)
                 except Exception as error:
                     then = partial(self._refuse, describe(error))
                 read = {file: now.get(file, it) for file, it in planner.shelf.stamps.items()}
@@ -83,22 +87,22 @@ class Edits:
         keys = [key for key in _NEED_A_RESTART if getattr(edited, key) != getattr(first, key)]
         return edited.model_copy(update={key: getattr(first, key) for key in keys}), keys
 
-    def _consider(self, draft: Draft, unmet: list[str]) -> None:
+    def _consider(self, pending: PendingConfig, unmet: list[str]) -> None:
         if self._stop.is_set():
             return
-        wanted = _reserved_workers(draft.config)
+        wanted = _reserved_workers(pending.config)
         self._reserved = wanted | {
-            k: v for k, v in self._reserved.items() if k in self._floor.recipes
+            k: v for k, v in self._reserved.items() if k in self._stations.recipes
         }
         unmet += [
             f"stations.{k}.reserved_workers" for k in wanted if wanted[k] != self._reserved[k]
         ]
         self.problem = f"restart to apply the edit of {', '.join(unmet)}" if unmet else None
         self._refused = False
-        self._floor.prepare(draft)
+        self._stations.prepare(pending)
 
     def _refuse(self, cause: str) -> None:
-        self._floor.discard()
+        self._stations.discard()
         self._refused = True
         self.problem = f"the edited configuration was refused, and changes nothing: {cause}"
         log.error("refused the edited configuration", cause=cause)

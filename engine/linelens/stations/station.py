@@ -9,7 +9,7 @@ from linelens.inspection.jobs import Answer, Payload, missing_views_report
 from linelens.inspection.plans import Plan
 from linelens.inspection.steps import ONLY_VIEW
 from linelens.plugin.inspector import Report, error_report
-from linelens.stations.frames import Frame, answer_all
+from linelens.stations.frames import AcceptedFrame, answer_all
 from linelens_contracts import FrameHeader
 
 MAX_OPEN_FRAMES = 4096
@@ -19,12 +19,12 @@ _MAX_BATCH, _MAX_BATCH_BYTES = 64, 8 * 1024 * 1024
 
 _DEPTH, _DEPTH_ALONE, _ENOUGH_BATCHES = 6, 24, 20
 
-Decide = Callable[[Frame, Sequence[Answer]], None]
+Decide = Callable[[AcceptedFrame, Sequence[Answer]], None]
 
 
 class Station:
     def __init__(
-        self, plan: Plan, decide: Decide, on_whole: Callable[[Frame], None] = lambda _: None
+        self, plan: Plan, decide: Decide, on_whole: Callable[[AcceptedFrame], None] = lambda _: None
     ) -> None:
         self.name = plan.station
         self.plan = plan
@@ -32,12 +32,12 @@ class Station:
         """Hears when it stops being idle."""
         self._decide = decide
         self._on_whole = on_whole
-        self._open: OrderedDict[int, Frame] = OrderedDict()
-        self._joining: dict[str, Frame] = {}
+        self._open: OrderedDict[int, AcceptedFrame] = OrderedDict()
+        self._joining: dict[str, AcceptedFrame] = {}
         self._triggered: set[int] = set()
-        self._waiting: OrderedDict[int, Frame] = OrderedDict()
+        self._waiting: OrderedDict[int, AcceptedFrame] = OrderedDict()
         self._open_bytes = 0
-        self._joined: OrderedDict[str, Frame] = OrderedDict()
+        self._joined: OrderedDict[str, AcceptedFrame] = OrderedDict()
         self._recent_costs: deque[float] = deque(maxlen=5)
         self._recent_work: deque[float] = deque(maxlen=5)
         """The worker's own part. Waits for the disk call for larger batches, not smaller."""
@@ -75,7 +75,7 @@ class Station:
         slowest = max(self._past_work)
         return next((each for each in depths if each * slowest < self.plan.deadline_s / 4), 1)
 
-    def admit(self, header: FrameHeader, payload: Payload, now: float) -> Frame:
+    def admit(self, header: FrameHeader, payload: Payload, now: float) -> AcceptedFrame:
         """The frame that this message opens or joins. It may be decided already."""
         view = header.view or ONLY_VIEW
         frame = self._joining.get(header.id)
@@ -91,7 +91,7 @@ class Station:
                 self._joined[header.id] = frame
         return frame
 
-    def trigger(self, header: FrameHeader, now: float) -> Frame:
+    def trigger(self, header: FrameHeader, now: float) -> AcceptedFrame:
         """Open a frame whose views cameras are about to take. It may be decided already."""
         frame = self._open_frame(header, now)
         self._triggered.add(frame.key)
@@ -109,7 +109,7 @@ class Station:
             if view in frame.plan.views - frame.views.keys() or frame.plan.views == {ONLY_VIEW}:
                 self.fail(frame, report)
 
-    def completed_without(self, header: FrameHeader, now: float) -> Frame | None:
+    def completed_without(self, header: FrameHeader, now: float) -> AcceptedFrame | None:
         """The frame that this view belongs to, if that was complete before the view came."""
         frame = self._joined.get(header.id)
         if frame is None or now >= frame.due_tick:
@@ -120,15 +120,15 @@ class Station:
 
     def refuse(
         self, header: FrameHeader, report: Report, now: float, plan: Plan | None = None
-    ) -> Frame:
+    ) -> AcceptedFrame:
         """Answer a message that cannot be inspected, without queueing it."""
-        frame = Frame(header, plan or self.plan, now)
+        frame = AcceptedFrame(header, plan or self.plan, now)
         self._decide(frame, answer_all(frame.plan.inspections, header, report))
         return frame
 
     def take_batch(
         self, loaded: Container[int], workers: int, turn_s: float, now: float
-    ) -> list[Frame]:
+    ) -> list[AcceptedFrame]:
         """Waiting frames of one loaded plan: a worker's share, and what fits `turn_s`."""
         cost = self._cost
         if cost:
@@ -150,7 +150,7 @@ class Station:
 
     def answer(
         self,
-        batch: Sequence[Frame],
+        batch: Sequence[AcceptedFrame],
         answers: Sequence[Sequence[Answer]],
         now: float,
         took_s: float = 0,
@@ -168,7 +168,7 @@ class Station:
             else:
                 self._close(frame, its_answers)
 
-    def lose(self, batch: Sequence[Frame], cause: str) -> None:
+    def lose(self, batch: Sequence[AcceptedFrame], cause: str) -> None:
         """The worker that had `batch` is gone. Each of several frames is tried again, alone."""
         if len(batch) == 1:
             self.fail(batch[0], error_report("crashed", f"the worker ended: {cause}"))
@@ -189,11 +189,11 @@ class Station:
         for frame in list(self._joining.values()):
             self._give_up(frame)
 
-    def fail(self, frame: Frame, report: Report) -> None:
+    def fail(self, frame: AcceptedFrame, report: Report) -> None:
         self._close(frame, answer_all(frame.plan.inspections, frame.header, report))
 
-    def _open_frame(self, header: FrameHeader, now: float) -> Frame:
-        frame = Frame(header, self.plan, now)
+    def _open_frame(self, header: FrameHeader, now: float) -> AcceptedFrame:
+        frame = AcceptedFrame(header, self.plan, now)
         if (newest := next(reversed(self._open.values()), frame)) is frame:
             self.on_busy(self)
         self._open[frame.key] = frame
@@ -201,7 +201,7 @@ class Station:
             self._open = OrderedDict(sorted(self._open.items(), key=lambda it: it[1].due_tick))
         return frame
 
-    def _add(self, frame: Frame, view: str, payload: Payload) -> bool:
+    def _add(self, frame: AcceptedFrame, view: str, payload: Payload) -> bool:
         """Whether that made the frame whole, so that it now waits for a worker."""
         frame.views[view] = payload
         self._open_bytes += len(payload.data)
@@ -211,7 +211,7 @@ class Station:
         self._on_whole(frame)
         return True
 
-    def _has_room_for(self, frame: Frame) -> bool:
+    def _has_room_for(self, frame: AcceptedFrame) -> bool:
         if len(self._open) > MAX_OPEN_FRAMES or self._open_bytes > MAX_OPEN_BYTES:
             self.fail(frame, error_report("overrun", "the station's queue is full"))
         elif len(frame.views) > (most := max(MAX_VIEWS, len(frame.plan.views))):
@@ -226,7 +226,7 @@ class Station:
                 return
             self._give_up(oldest)
 
-    def _give_up(self, frame: Frame) -> None:
+    def _give_up(self, frame: AcceptedFrame) -> None:
         limit = f"the deadline of {frame.plan.deadline_s * 1000:g} ms"
         started, half_s = frame.started_tick, frame.plan.deadline_s / 2
         if self._joining.get(frame.header.id) is frame:
@@ -239,7 +239,7 @@ class Station:
             report = error_report("overrun", f"no worker was free in time for {limit}")
         self.fail(frame, report)
 
-    def _close(self, frame: Frame, answers: Sequence[Answer]) -> None:
+    def _close(self, frame: AcceptedFrame, answers: Sequence[Answer]) -> None:
         """The one way out for an open frame, so that none is decided twice."""
         if self._open.pop(frame.key, None) is None:
             return
@@ -252,7 +252,7 @@ class Station:
         frame.views = {}
 
 
-def _agree(frame: Frame, header: FrameHeader) -> bool:
+def _agree(frame: AcceptedFrame, header: FrameHeader) -> bool:
     keys = ("serial", "expect", "attempt", "site", "challenge")
     same = all(getattr(frame.header, key) == getattr(header, key) for key in keys)
     return same and header.recipe in (None, "", frame.plan.recipe)

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 from linelens.base.errors import LinelensError
 from linelens.inspection.plans import Plan
-from linelens.journal.pending import Notes
-from linelens.stations.pending_config import Draft
+from linelens.journal.pending import PendingWrites
+from linelens.stations.pending_config import PendingConfig
 from linelens.stations.recipes import Recipes, recipe_to_resume
 from linelens.stations.station import Station
 from linelens.workers.pool import Pool
@@ -14,72 +14,77 @@ from linelens.workers.protocol import StartWorker
 _SHARED = ""
 
 
-class Floor:
+class Stations:
     """A draft is first loaded beside what runs. Only `adopt` changes anything."""
 
     def __init__(
-        self, start_worker: StartWorker, make_station: Callable[[Plan], Station], notes: Notes
+        self,
+        start_worker: StartWorker,
+        make_station: Callable[[Plan], Station],
+        writes: PendingWrites,
     ) -> None:
         self.recipes: dict[str, Recipes] = {}
         """By station."""
-        self.stations: list[Station] = []
+        self.all: list[Station] = []
         """With those that have been removed, until their last frame is decided."""
         self.pools: dict[str, Pool] = {}
-        self.draft: Draft | None = None
+        self.pending: PendingConfig | None = None
         self._start_worker = start_worker
         self._make_station = make_station
-        self._notes = notes
+        self._writes = writes
         self._loading: dict[str, tuple[Pool, dict[str, Plan]]] = {}
 
-    def prepare(self, draft: Draft) -> None:
+    def prepare(self, pending: PendingConfig) -> None:
         self.discard()
-        self.draft = draft
-        for name, config in draft.config.stations.items():
+        self.pending = pending
+        for name, config in pending.config.stations.items():
             if name in self.recipes:
                 pool = self.recipes[name].pool
             else:
-                size = config.reserved_workers or draft.config.workers.count
+                size = config.reserved_workers or pending.config.workers.count
                 key = name if config.reserved_workers else _SHARED
                 pool = self.pools.setdefault(key, Pool(self._start_worker, size))
             # A recipe that was chosen and refused must not hold up every edit, or the start.
             running = name in self.recipes and not self.recipes[name].fault
-            chosen = recipe_to_resume(name, config, self._notes) if running else None
+            chosen = recipe_to_resume(name, config, self._writes) if running else None
             wanted = [it for it, own in config.all_recipes.items() if own.preload or it == chosen]
-            self._loading[name] = pool, {recipe: draft.plans[name][recipe] for recipe in wanted}
-        for pool, plan in self._drafted():
+            self._loading[name] = pool, {recipe: pending.plans[name][recipe] for recipe in wanted}
+        for pool, plan in self._pending_plans():
             pool.want(plan)
 
     @property
     def refusal(self) -> str | None:
-        return next(filter(None, (pool.refusal(plan) for pool, plan in self._drafted())), None)
+        return next(
+            filter(None, (pool.refusal(plan) for pool, plan in self._pending_plans())), None
+        )
 
     @property
     def is_warm(self) -> bool:
-        return all(pool.is_warm(plan) for pool, plan in self._drafted())
+        return all(pool.is_warm(plan) for pool, plan in self._pending_plans())
 
     @property
     def settled(self) -> bool:
         """Every station is on the models that the registry now names, or has refused them."""
-        return self.draft is None and all(each.settled for each in self.recipes.values())
+        return self.pending is None and all(each.settled for each in self.recipes.values())
 
     def discard(self) -> None:
-        for pool, plan in self._drafted():
+        for pool, plan in self._pending_plans():
             pool.drop(plan)
-        self.draft, self._loading = None, {}
+        self.pending, self._loading = None, {}
 
     def adopt(self) -> None:
-        assert self.draft is not None
+        assert self.pending is not None
         for name in self.recipes.keys() - self._loading:
             self.recipes.pop(name).unload()
         for name, (pool, loaded) in self._loading.items():
-            plans = self.draft.plans[name]
+            plans = self.pending.plans[name]
             if name not in self.recipes:
                 station = self._make_station(next(iter(plans.values())))
-                self.stations.append(station)
+                self.all.append(station)
                 pool.add(station)
-                self.recipes[name] = Recipes(station, pool, self._notes)
-            self.recipes[name].adopt(self.draft.planner, plans, loaded)
-        self.draft, self._loading = None, {}
+                self.recipes[name] = Recipes(station, pool, self._writes)
+            self.recipes[name].adopt(self.pending.planner, plans, loaded)
+        self.pending, self._loading = None, {}
 
     def has_started(self) -> bool:
         """Whether every worker has loaded all that it can. Raises if that is not enough."""
@@ -97,12 +102,12 @@ class Floor:
         for key, pool in list(self.pools.items()):
             for station in [each for each in pool.stations if each.idle and each not in kept]:
                 pool.stations.remove(station)
-                self.stations.remove(station)
+                self.all.remove(station)
             if pool.stations or any(pool is each for each, _ in self._loading.values()):
                 pool.tick(now)
             else:
                 self.pools.pop(key).close()
-        if self.draft is None:  # Or the draft, with its older models, would undo a swap.
+        if self.pending is None:  # Or the draft, with its older models, would undo a swap.
             for recipes in self.recipes.values():
                 recipes.tick()
 
@@ -110,5 +115,5 @@ class Floor:
         for pool in self.pools.values():
             pool.close()
 
-    def _drafted(self) -> Iterator[tuple[Pool, Plan]]:
+    def _pending_plans(self) -> Iterator[tuple[Pool, Plan]]:
         return ((pool, plan) for pool, plans in self._loading.values() for plan in plans.values())

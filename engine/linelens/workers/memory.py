@@ -10,7 +10,7 @@ _MOST_ALLOWED = 1000**3
 _LOOK_S = 0.05
 
 
-class Swollen(NamedTuple):
+class MemoryExceeded(NamedTuple):
     """An event: the worker holds far more than its models need, and should be replaced."""
 
     excess_mb: int
@@ -46,7 +46,7 @@ class Gauge:
     def forget(self, plan: int) -> None:
         self._due.pop(plan, None)
 
-    def look(self) -> Swollen | None:
+    def look(self) -> MemoryExceeded | None:
         """Call between batches. It tells once at the allowance, and once at twice that."""
         if (now := time.monotonic()) < self._look_at or self._charging:
             return None
@@ -55,7 +55,7 @@ class Gauge:
         if (level := min(excess // self._allowed, 2)) <= self._level:
             return None
         self._level = level
-        return Swollen(excess // 1000**2, spent=level == 2)
+        return MemoryExceeded(excess // 1000**2, spent=level == 2)
 
     def _held(self) -> int:
         memory = self._process.memory_info()

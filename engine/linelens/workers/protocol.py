@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 from linelens.inspection.jobs import Answer, Job
 from linelens.inspection.steps import Step
-from linelens.workers.memory import Swollen
+from linelens.workers.memory import MemoryExceeded
 
 
 class Load(NamedTuple):
@@ -40,7 +40,7 @@ class Ended(NamedTuple):
 
 
 Request = Load | Unload | Inspect
-Event = Loaded | Inspected | Swollen | Ended
+Event = Loaded | Inspected | MemoryExceeded | Ended
 
 
 class Worker(Protocol):

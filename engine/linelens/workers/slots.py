@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 
 from linelens.inspection.plans import Plan
-from linelens.stations.frames import Frame
+from linelens.stations.frames import AcceptedFrame
 from linelens.stations.station import Station
 from linelens.workers.protocol import Worker
 
@@ -12,16 +12,16 @@ _PLACING_S = 10
 
 
 @dataclass(eq=False)
-class Seat:
+class WorkerSlot:
     worker: Worker | None = None
     started_tick: float = -math.inf
     loaded: set[int] = field(default_factory=set)
     failed_until: dict[int, float] = field(default_factory=dict)
     loading: Plan | None = None
-    batch: tuple[Station, list[Frame]] | None = None
+    batch: tuple[Station, list[AcceptedFrame]] | None = None
     load_by: float = 0
     answer_by: float = 0
-    successor: "Seat | None" = None
+    successor: "WorkerSlot | None" = None
     """Its worker leaks, and serves only until this one can."""
     spent: bool = False
     """It leaks too fast to serve even that long."""

@@ -19,7 +19,7 @@ from itertools import islice
 from typing import Any
 
 from linelens.base.processes.child import live_as_child
-from linelens.base.processes.shared_memory import Arena
+from linelens.base.processes.shared_memory import SharedMemory
 from linelens.plugin.inspector import Report
 
 _PAIR = struct.Struct("<QQ")
@@ -51,7 +51,10 @@ class Channel:
     def __init__(self, connection: socket.socket, shared_file: int, side: int) -> None:
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)
         self._socket = connection
-        self._outgoing, self._incoming = Arena(shared_file, side), Arena(shared_file, 1 - side)
+        self._outgoing, self._incoming = (
+            SharedMemory(shared_file, side),
+            SharedMemory(shared_file, 1 - side),
+        )
         self._unsent: deque[memoryview] = deque()
         self._reader = _read_messages(connection, self._incoming)
 
@@ -87,17 +90,17 @@ class Channel:
         return next(self._reader)
 
 
-def _read_messages(connection: socket.socket, arena: Arena) -> Iterator[Any]:
+def _read_messages(connection: socket.socket, shared: SharedMemory) -> Iterator[Any]:
     while True:
-        yield (yield from _read_message(connection, arena))
+        yield (yield from _read_message(connection, shared))
 
 
-def _read_message(connection: socket.socket, arena: Arena) -> Generator[None, None, Any]:
+def _read_message(connection: socket.socket, shared: SharedMemory) -> Generator[None, None, Any]:
     size, count = _PAIR.unpack((yield from _read(connection, _PAIR.size)))
     body = yield from _read(connection, (table := count * _PAIR.size) + size)
     parts = []
     for size, place in _PAIR.iter_unpack(body[:table]):
-        parts.append(arena.take(place, size) if place else (yield from _read(connection, size)))
+        parts.append(shared.take(place, size) if place else (yield from _read(connection, size)))
     return pickle.loads(body[table:], buffers=parts)
 
 

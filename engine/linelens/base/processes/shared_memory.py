@@ -25,7 +25,7 @@ def open_shared_file() -> int:
     return descriptor
 
 
-class Arena:
+class SharedMemory:
     """One process only calls `put`, and the other only `take`."""
 
     def __init__(self, descriptor: int, half: int) -> None:

@@ -51,7 +51,7 @@ class Decision(Signed):
 def add(app: FastAPI, site: Site) -> None:
     async def views_of(row: int) -> dict[str, Payload]:
         if held := site.live.find(row):
-            return dict(held.glimpse.views)
+            return dict(held.preview.views)
         return await to_thread(kept_views, site.home, row)
 
     @app.get("/api/queue", summary="The frames that wait for review")
@@ -76,12 +76,12 @@ def add(app: FastAPI, site: Site) -> None:
         row: Row, view: str = "", small: Annotated[bool, Query(description="For a tile.")] = False
     ) -> Response:
         """Status 204 if there is none. `X-Scale` is the frame's pixels per pixel of this."""
-        if small and (held := site.live.find(row)) and view in held.glimpse.views:
+        if small and (held := site.live.find(row)) and view in held.preview.views:
             return _response(await site.live.tile(held, view))
         payload, case = (await views_of(row)).get(view), await to_thread(read_case, site.home, row)
         if payload is None or case is None:
             return _response(None)
-        is_grid = (await site.live.sight()).is_grid(case.verdicts[0].station, view)
+        is_grid = (await site.live.snapshot()).is_grid(case.verdicts[0].station, view)
         async with site.live.drawing:
             return _response(await to_thread(show, payload, is_grid, _FULL_PIXELS))
 

@@ -10,7 +10,7 @@ from fastapi import FastAPI
 from pydantic import BaseModel, Field
 
 from linelens.console.history import trends
-from linelens.console.protocol import Sight
+from linelens.console.protocol import Snapshot
 from linelens.console.site import Site
 from linelens_contracts import Outcome, Status, Verdict
 
@@ -67,27 +67,27 @@ class _Counts:
 def add(app: FastAPI, site: Site) -> None:
     counts = _Counts(site)
 
-    def station(name: str, sight: Sight) -> Station:
-        figures, own = sight.stations[name], counts.by_station.get(name, Counter())
-        seen = held.glimpse if (held := site.live.latest(name)) else None
+    def station(name: str, snapshot: Snapshot) -> Station:
+        figures, own = snapshot.stations[name], counts.by_station.get(name, Counter())
+        seen = held.preview if (held := site.live.latest(name)) else None
         return Station(
             per_second=figures.per_second,
             latency_p95_ms=figures.latency_p95_ms,
             recent=list(figures.recent),
             outcomes={outcome: own[outcome] for outcome in Outcome},
             waiting=own["waiting"],
-            scopes=[scope._asdict() for scope in sight.scopes[name]],
+            scopes=[scope._asdict() for scope in snapshot.scopes[name]],
             latest=seen and Latest(row=seen.row, views=[*seen.views], verdicts=[*seen.verdicts]),
         )
 
     @app.get("/api/line", summary="The status, and each station's figures and latest frame")
     async def line() -> Line:
         await counts.update()
-        sight = await site.live.watch()
+        snapshot = await site.live.watch()
         return Line(
-            status=sight.status,
+            status=snapshot.status,
             now=time.time(),
             counted_from=counts.since,
             waiting=sum(each["waiting"] for each in counts.by_station.values()),
-            stations={name: station(name, sight) for name in sight.stations},
+            stations={name: station(name, snapshot) for name in snapshot.stations},
         )

@@ -13,7 +13,7 @@ from linelens.journal.recovery.rebuilding import finish_replacing, replace_damag
 _RETRY_S = 5
 
 
-class Mender:
+class Recovery:
     """The damaged connection and its checkpointer are its own from now on."""
 
     def __init__(self, old: Connection, checkpointer: Checkpointer) -> None:

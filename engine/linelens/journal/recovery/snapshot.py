@@ -14,7 +14,7 @@ from pydantic import BaseModel
 from linelens.journal.counters import LIVE_N, OBSERVED_N
 
 FILE_NAME = "journal.memo"
-# More than can have been given out since a memo that is not exact.
+# More than can have been given out since a snapshot that is not exact.
 LEAP = 1_000_000
 _BLOCK = 4096
 _VITAL_STATE = ("recipe/", "alarms/")
@@ -30,7 +30,7 @@ class Standing(BaseModel):
     """Nothing has been given out since: it is from a clean stop, or an outage of the journal."""
 
 
-class Memo:
+class StateSnapshot:
     def __init__(self, home: Path) -> None:
         self.saved: Standing | None = None
         self._path = home / FILE_NAME
@@ -39,21 +39,21 @@ class Memo:
 
     def resume(self, found: Standing, damaged: bool) -> Standing:
         """Where to go on from, so that no number is used twice. `found` is the journal's word."""
-        memo = self.saved
-        if memo is None:
+        snapshot = self.saved
+        if snapshot is None:
             if not damaged:
                 return found
             # With nothing to go by, the time is above any row that there has been.
-            memo = Standing(newest=0 if found.counters else time.time_ns() // 1000)
-        lost = damaged or found.newest < memo.newest
-        leap = LEAP if lost and not memo.exact else 0
-        counters = memo.counters | found.counters
+            snapshot = Standing(newest=0 if found.counters else time.time_ns() // 1000)
+        lost = damaged or found.newest < snapshot.newest
+        leap = LEAP if lost and not snapshot.exact else 0
+        counters = snapshot.counters | found.counters
         for name in counters:
             if name.startswith((LIVE_N, OBSERVED_N)):
-                counters[name] = max(counters[name], memo.counters.get(name, 0)) + leap
-        ahead = lost or (memo.exact and found.newest == memo.newest)
-        state = found.state | memo.state if ahead else found.state
-        newest = max(found.newest, memo.newest) + leap
+                counters[name] = max(counters[name], snapshot.counters.get(name, 0)) + leap
+        ahead = lost or (snapshot.exact and found.newest == snapshot.newest)
+        state = found.state | snapshot.state if ahead else found.state
+        newest = max(found.newest, snapshot.newest) + leap
         return Standing(newest=newest, counters=counters, state=state)
 
     def save(

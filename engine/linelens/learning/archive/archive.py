@@ -20,7 +20,7 @@ _WRITE_S, _TRIM_S, _FAREWELL_S = 0.05, 1, 3
 _FOR_THE_JOURNAL = 64 * MB
 
 
-class Keeper:
+class FrameArchive:
     def __init__(self, home: Path, config: KeptConfig, newest_row: int) -> None:
         self.config = config
         self._backlog: Backlog[tuple[int, Shelf, Kept]] = Backlog(4096, 256 * MB)

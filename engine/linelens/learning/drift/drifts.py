@@ -38,7 +38,7 @@ class Drifts:
         if due or stopping or drifting != self._told:
             for key, watch in self._watches.items():
                 if saved := watch.take_changes():
-                    self._parts.notes.remember(_state_name(*key), saved)
+                    self._parts.writes.remember(_state_name(*key), saved)
         for key in drifting.keys() - self._told.keys():
             summaries = [each.summary for each in drifting[key]]
             log.warning("a station has drifted", station=key[0], recipe=key[1], drift=summaries)
@@ -47,7 +47,7 @@ class Drifts:
 
     def _drifting(self) -> dict[tuple[str, str], list[Drift]]:
         drifting = {}
-        for station, recipes in self._parts.floor.recipes.items():
+        for station, recipes in self._parts.stations.recipes.items():
             plan = recipes.station.plan
             if plan.recipe in recipes.plans and (watch := self._watch(station, plan.recipe)).moved:
                 models = {s.name: s.model.ref.sha256 if s.model else "" for s in plan.steps}
@@ -57,15 +57,15 @@ class Drifts:
 
     def _watch(self, station: str, recipe: str) -> RecipeWatch:
         if (watch := self._watches.get((station, recipe))) is None:
-            saved = self._parts.notes.recall(_state_name(station, recipe))
+            saved = self._parts.writes.recall(_state_name(station, recipe))
             watch = self._watches[station, recipe] = RecipeWatch(saved)
         return watch
 
     def _reset(self, station: str) -> None:
-        if recipes := self._parts.floor.recipes.get(station):
+        if recipes := self._parts.stations.recipes.get(station):
             for recipe in recipes.plans:
                 self._watches[station, recipe] = RecipeWatch()
-                self._parts.notes.remember(_state_name(station, recipe), "")
+                self._parts.writes.remember(_state_name(station, recipe), "")
             log.info("a station's baseline for drift is reset", station=station)
 
 

@@ -20,18 +20,18 @@ _LEAST_DOUBT = 0.02
 _REPEATS, _MOST_EXPECTATIONS = 8, 4096
 
 
-class _Channel(NamedTuple):
+class _Quantity(NamedTuple):
     signal: Signal
     inspection: str
     view: str
 
 
-_Saved = TypeAdapter(list[tuple[_Channel, str, Baseline]])
+_Saved = TypeAdapter(list[tuple[_Quantity, str, Baseline]])
 
 
 class RecipeWatch:
     def __init__(self, saved: str | None = None) -> None:
-        self._gauges: dict[_Channel, tuple[str, Gauge]] = {}
+        self._gauges: dict[_Quantity, tuple[str, Gauge]] = {}
         """Each with what its values depend on. If that changes, it starts afresh."""
         self._expectations: OrderedDict[str, int] = OrderedDict()
         for channel, basis, baseline in _Saved.validate_json(saved or "[]"):
@@ -43,12 +43,12 @@ class RecipeWatch:
         if first and first.confidence is not None:
             model = verdict.model.sha256 if verdict.model else ""
             doubt = math.log(1 - first.confidence + _LEAST_DOUBT)
-            self._gauge(_Channel("confidence", name, ""), model).add(kind, doubt)
+            self._gauge(_Quantity("confidence", name, ""), model).add(kind, doubt)
         if verdict.reason == "unfamiliar":  # There is no telling what it should look like.
             return
         for view, light, focus, scale in looks:
-            self._gauge(_Channel("light", name, view), "").add(kind, math.log(light + 1))
-            self._gauge(_Channel("focus", name, view), "").add(
+            self._gauge(_Quantity("light", name, view), "").add(kind, math.log(light + 1))
+            self._gauge(_Quantity("focus", name, view), "").add(
                 f"{kind}/{scale:.1f}", -math.log(focus)
             )
 
@@ -84,17 +84,17 @@ class RecipeWatch:
         told = expected if seen > _REPEATS else ""
         return xxh32_hexdigest(repr((verdict.site, label, told)).encode())
 
-    def _gauge(self, channel: _Channel, basis: str) -> Gauge:
+    def _gauge(self, channel: _Quantity, basis: str) -> Gauge:
         found = self._gauges.get(channel)
         return found[1] if found and found[0] == basis else self._open(channel, basis, Baseline())
 
-    def _open(self, channel: _Channel, basis: str, baseline: Baseline) -> Gauge:
+    def _open(self, channel: _Quantity, basis: str, baseline: Baseline) -> Gauge:
         gauge = Gauge(_LEAST_SHIFTS[channel.signal], channel.signal == "light", baseline)
         self._gauges[channel] = basis, gauge
         return gauge
 
 
-def _summary(channel: _Channel, shift: float) -> str:
+def _summary(channel: _Quantity, shift: float) -> str:
     if channel.signal == "confidence":
         return f"{channel.inspection} is less sure: it has {math.exp(shift):.1f} times the doubt"
     pictures = f"pictures of the view {channel.view}" if channel.view else "pictures"

@@ -35,7 +35,7 @@ def _actor_class(device: str) -> Any:
     return ray.remote(**options)(Actor)
 
 
-class Link:
+class ActorLink:
     """Whatever waits does so on its own threads, so a dead node holds up no other."""
 
     def __init__(self, device: str, tell_engine: Callable[[object], None]) -> None:

@@ -15,7 +15,7 @@ from linelens.base.errors import LinelensError, describe
 from linelens.base.log import configure_logging, log
 from linelens.base.processes.channel import Channel, serve_parent
 from linelens.workers.protocol import Ended, Request
-from linelens.workers.ray.link import Link
+from linelens.workers.ray.link import ActorLink
 from linelens.workers.ray.messages import Dismiss, Hire
 
 _LOOK_S, _PATIENCE_S, _CONNECT_S = 2, 20, 60
@@ -25,7 +25,7 @@ class Relay:
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
         self._sending = threading.Lock()
-        self._links: dict[int, Link] = {}
+        self._links: dict[int, ActorLink] = {}
 
     def serve(self) -> None:
         configure_logging()
@@ -36,7 +36,7 @@ class Relay:
         if isinstance(message, Hire):
             if not ray.is_initialized():
                 self._connect(message.address)
-            self._links[number] = Link(message.device, partial(self._tell_engine, number))
+            self._links[number] = ActorLink(message.device, partial(self._tell_engine, number))
         elif (link := self._links.get(number)) is None:
             return
         elif isinstance(message, Dismiss):
