@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from linelens_plugins.assembly_detect.learning.framing import learn_framing
+from linelens_plugins.assembly_detect.training.framing import learn_framing
 
 WIDTH, HEIGHT = 512, 384
 GREEN, GREY = (30, 120, 60), (70, 70, 75)

@@ -47,7 +47,7 @@ class AssemblyDetect(sdk.Inspector[AssemblySettings, ExpectedBoard]):
 
         if boxes := read_boxes(dataset, "train"):
             chosen = sdk.validate(DetectorOptions, options)
-            from linelens_plugins.assembly_detect.learning.training import train_detector
+            from linelens_plugins.assembly_detect.training.detector import train_detector
 
             return train_detector(cls.name, boxes, _SHIPPED, out, chosen)
         from linelens_plugins.assembly_detect.teaching.teaching import teach

@@ -6,7 +6,7 @@ ASSEMBLY_OPTIONS ?= --set start=imagenet --set size=1023 --set steps=3500
 .PHONY: model-assembly-detect
 model-assembly-detect:
 	rm -rf $(ASSEMBLY_BUILD)
-	$(BIN)/python -m linelens_plugins.assembly_detect.learning.features
+	$(BIN)/python -m linelens_plugins.assembly_detect.training.features
 	for seed in 1 2 3 4 5 6 7 8; do \
 		$(BIN)/linelens simulate assembly-detect --out $(ASSEMBLY_BUILD)/frames --count 110 --seed $$seed || exit; \
 	done

@@ -15,9 +15,9 @@ from linelens_plugins.assembly_detect.detection.detector import Detector, Networ
 from linelens_plugins.assembly_detect.detection.framing import Framing
 from linelens_plugins.assembly_detect.detection.precision import mean_precisions, tally
 from linelens_plugins.assembly_detect.detection.spec import Limits, Spec
-from linelens_plugins.assembly_detect.learning.framing import learn_framing
-from linelens_plugins.assembly_detect.learning.material import Page
 from linelens_plugins.assembly_detect.reports import POSSIBLE, list_parts
+from linelens_plugins.assembly_detect.training.dataset import Page
+from linelens_plugins.assembly_detect.training.framing import learn_framing
 
 _PICTURES_FOR_QUALITY = 100
 _USUAL_SLOPE, _PULL = 2.0, 2.0

@@ -26,7 +26,7 @@ from linelens_plugins.assembly_detect.detection.spec import (
     scaled,
     stretch,
 )
-from linelens_plugins.assembly_detect.learning.material import Page
+from linelens_plugins.assembly_detect.training.dataset import Page
 
 SIDE = 384
 

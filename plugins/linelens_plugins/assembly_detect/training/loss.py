@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from linelens_plugins.assembly_detect.boxes import Floats, Indexes, about, centres, sides
 from linelens_plugins.assembly_detect.detection.spec import PER_ANCHOR, STRIDES, Spec
-from linelens_plugins.assembly_detect.learning.lessons import SIDE, Lesson
+from linelens_plugins.assembly_detect.training.batches import SIDE, Lesson
 
 _NEIGHBOURS = np.array(list(product((-1, 0, 1), repeat=2)))
 _MOST_MISFIT = 1.7

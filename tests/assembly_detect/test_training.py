@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from linelens.sdk import encode_picture, read_picture
-from linelens_plugins.assembly_detect.learning import anchors
+from linelens_plugins.assembly_detect.training import anchors
 
 
 def test_k_means_finds_the_sizes_that_there_are():

@@ -18,9 +18,9 @@ from linelens_plugins.assembly_detect.detection.poses import (
     cut,
 )
 from linelens_plugins.assembly_detect.detection.spec import Spec
-from linelens_plugins.assembly_detect.learning.lessons import relit
-from linelens_plugins.assembly_detect.learning.material import Page
-from linelens_plugins.assembly_detect.learning.network import as_batch, unit
+from linelens_plugins.assembly_detect.training.batches import relit
+from linelens_plugins.assembly_detect.training.dataset import Page
+from linelens_plugins.assembly_detect.training.network import as_batch, unit
 
 OUTPUTS = ("offsets", "classes", "bearings")
 
