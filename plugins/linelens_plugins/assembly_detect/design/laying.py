@@ -1,0 +1,60 @@
+"""A design as it lies on one photo, in pixels whose centres are whole numbers."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from linelens_plugins.assembly_detect.design.model import Box, Pad, Part, Point, Points
+from linelens_plugins.assembly_detect.placements import Side
+
+State = Literal["fitted", "absent", "unsure", "out-of-view"]
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """Takes a board's millimetres to a photo's pixels: a perspective, then the lens's bend."""
+
+    homography: Points
+    bend: float = 0.0
+    """A point `reach` pixels from `middle` moves outwards by this share of that."""
+    middle: Point = (0.0, 0.0)
+    reach: float = 1.0
+
+    def to_pixels(self, points_mm: ArrayLike) -> Points:
+        points = np.asarray(points_mm, np.float64)
+        projected = points @ self.homography[:, :2].T + self.homography[:, 2]
+        offsets = projected[..., :2] / projected[..., 2:] - self.middle
+        squares = (offsets**2).sum(-1, keepdims=True) / self.reach**2
+        return np.asarray(self.middle + offsets * (1 + self.bend * squares))
+
+
+@dataclass(frozen=True)
+class LaidPart:
+    part: Part
+    body: Box
+    extent: Box
+    pads: tuple[Pad, ...]
+    pin1: Point | None
+    state: State
+    """What the photo seems to show there."""
+
+
+@dataclass(frozen=True, eq=False)
+class Laying:
+    view: View
+    side: Side
+    px_per_mm: float
+    outline: Points | None
+    parts: tuple[LaidPart, ...]
+    """Those of `side`, with the places that are to stay empty."""
+
+    def to_pixels(self, points_mm: ArrayLike) -> Points:
+        return self.view.to_pixels(points_mm)
+
+    @property
+    def disagreements(self) -> tuple[LaidPart, ...]:
+        """Designed parts that are absent or out of view, and empty places that are filled."""
+        odd = {True: ("absent", "out-of-view"), False: ("fitted",)}
+        return tuple(laid for laid in self.parts if laid.state in odd[laid.part.fit])
