@@ -9,7 +9,7 @@ demo: .venv/.run
 	$(BIN)/linelens demo
 
 test: .venv/.train
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(PYTEST_ARGS)
 
 lint: .venv/.train
 	$(BIN)/ruff check

@@ -1,11 +1,13 @@
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from support import LINELENS, PROBE_SITE, ROOT, missing
-from support.mosquitto import PROGRAM, Mosquitto
+import linelens_sim.mosquitto
+from support import LINELENS, PROBE_SITE, ROOT, missing, needs
+from support.mosquitto import Mosquitto
 
 # Training gives the same weights again only on one thread, and tests run side by side.
 os.environ["OMP_NUM_THREADS"] = "1"
@@ -13,19 +15,20 @@ os.environ["OMP_NUM_THREADS"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# However a test comes by a Mosquitto, it skips where there is none.
+linelens_sim.mosquitto.Mosquitto.find_program = staticmethod(lambda: needs("mosquitto"))
+
 
 @pytest.fixture(scope="session")
 def shared_data():
-    folder = ROOT.parent / "shared" / "data"
+    folder = Path(os.environ.get("LINELENS_TEST_DATA") or ROOT.parent / "shared" / "data")
     if not folder.is_dir():
-        missing("../shared/data")
+        missing("the data sets in ../shared/data or in LINELENS_TEST_DATA")
     return folder
 
 
 @pytest.fixture
 def mosquitto(tmp_path):
-    if not PROGRAM:
-        missing("Mosquitto")
     with Mosquitto(tmp_path / "mosquitto") as broker:
         yield broker
 

@@ -12,9 +12,15 @@ from typing import Self
 from linelens.sdk import LinelensError
 from linelens.testing import free_port
 
-PROGRAM = shutil.which("mosquitto", path=os.environ.get("PATH", "") + ":/usr/sbin:/usr/local/sbin")
 _LINE_SETTINGS = "set_tcp_nodelay true\nmax_queued_messages 100000\npersistence true"
 _CHOSEN_HERE = ("listener", "allow_anonymous", "persistence_location", "user", "log_dest")
+
+
+def path_with_servers() -> str:
+    """PATH, and the `sbin` beside each of its folders: installers put servers there."""
+    folders = os.get_exec_path()
+    beside = [str(Path(each).parent / "sbin") for each in folders]
+    return os.pathsep.join(dict.fromkeys([*folders, *beside]))
 
 
 class Mosquitto:
@@ -31,12 +37,17 @@ class Mosquitto:
         kept = [line for line in given if line.strip().partition(" ")[0] not in _CHOSEN_HERE]
         self.config.write_text("\n".join([*own, *kept, ""]), encoding="utf-8")
 
-    def start(self) -> Self:
-        if not PROGRAM:
+    @staticmethod
+    def find_program() -> str:
+        if not (program := shutil.which("mosquitto", path=path_with_servers())):
             raise LinelensError("Mosquitto is not installed")
+        return program
+
+    def start(self) -> Self:
+        program = self.find_program()
         log = self.config.with_suffix(".log")
         with log.open("wb") as errors:
-            self.process = subprocess.Popen([PROGRAM, "-c", self.config], stderr=errors)
+            self.process = subprocess.Popen([program, "-c", self.config], stderr=errors)
         while self.process.poll() is None:
             try:
                 socket.create_connection(("127.0.0.1", self.port)).close()

@@ -1,13 +1,12 @@
 """One engine and one browser serve nearly all of these tests."""
 
-import shutil
 from contextlib import closing, contextmanager
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from linelens.testing import free_port
-from support import PROBE_SITE, ROOT, missing
+from support import PROBE_SITE, ROOT, needs
 from support.console import ConsoleLine, tinted
 
 SIZES = {"desktop": (1440, 900), "tablet": (820, 1180)}
@@ -69,8 +68,7 @@ def locked(tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def browser():
-    if not (program := shutil.which("chromium")):
-        missing("Chromium")
+    program = needs("chromium")
     expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=FLAGS.split())

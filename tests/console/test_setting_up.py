@@ -15,6 +15,7 @@ from linelens.console.login import Login
 from linelens.console.protocol import Start
 from linelens.sdk import LinelensError, validate
 from linelens.testing import free_port
+from support import needs
 from support.line import ONE_STATION
 
 
@@ -51,7 +52,7 @@ def test_the_default_port_need_not_be(simulated_line):
 def test_it_serves_https_under_a_name_of_its_own(simulated_line, tmp_path):
     request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=line"
     files = "-addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out own.pem"
-    subprocess.run(["openssl", *f"{request} {files}".split()], cwd=tmp_path, check=True)
+    subprocess.run([needs("openssl"), *f"{request} {files}".split()], cwd=tmp_path, check=True)
     keys = f'listen = "127.0.0.1:{free_port()}", certificate = "own.pem", key = "key.pem"'
     config = f'console = {{ {keys}, hosts = ["Line.example"] }}\nworkers.count = 1\n{ONE_STATION}'
     line = simulated_line(config, folder=tmp_path)

@@ -1,5 +1,4 @@
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,7 +12,7 @@ from linelens.base.validation import validate
 from linelens.config.workers import WorkersConfig
 from linelens.workers.ray import bundles
 from linelens.workers.starting import worker_starter
-from support import PROBE_SITE, ROOT, missing, probe_bundle
+from support import PROBE_SITE, ROOT, missing, needs, probe_bundle
 
 # No way out for Ray, which probes cloud metadata addresses, and all of it ends with the script.
 ALONE = ["unshare", "-rnpf", "--mount-proc", "--kill-child"]
@@ -21,9 +20,10 @@ ALONE = ["unshare", "-rnpf", "--mount-proc", "--kill-child"]
 
 def test_the_promise_holds_on_two_nodes_of_which_one_dies():
     if not find_spec("ray"):
-        missing("Ray")
-    if not shutil.which("unshare") or subprocess.run([*ALONE, "true"]).returncode:
-        missing("A network namespace")
+        missing("the `ray` extra")
+    needs("unshare", "ip")
+    if subprocess.run([*ALONE, "true"]).returncode:
+        missing("a kernel that lets users make network namespaces")
     path = os.pathsep.join(map(str, [ROOT / "tests", PROBE_SITE]))
     with tempfile.TemporaryDirectory() as folder:  # Short, for the sake of Ray's socket paths.
         script = [sys.executable, Path(__file__).with_name("two_nodes.py"), folder]

@@ -2,13 +2,11 @@
 
 import getpass
 import json
-import os
 import re
 import shutil
 import socket
 import subprocess
 from contextlib import ExitStack, closing, suppress
-from pathlib import Path
 from types import SimpleNamespace
 from urllib.request import urlopen
 
@@ -17,8 +15,7 @@ import pytest
 from linelens.client import Client, Frame, Subscription
 from linelens.config import read_config
 from linelens.testing import EngineProcess, free_port
-from support import ROOT, eventually, missing, png
-from support.mosquitto import PROGRAM
+from support import ROOT, eventually, needs, png
 
 DEPLOY = ROOT / "deploy"
 USERS = ("engine", "camera", "controller")
@@ -52,8 +49,7 @@ def start_broker(folder, port, stack):
     for path in config.iterdir():
         text = path.read_text().replace("/mosquitto/", f"{folder}/")
         path.write_text(text.replace("listener 1883", listener))
-    path = os.pathsep.join([os.environ["PATH"], str(Path(PROGRAM).parent)])
-    broker = subprocess.Popen(["sh", config / "start"], env=os.environ | {"PATH": path})
+    broker = subprocess.Popen(["sh", config / "start"])
     stack.enter_context(broker)
     stack.callback(broker.kill)
     eventually(lambda: listens(port))
@@ -61,8 +57,7 @@ def start_broker(folder, port, stack):
 
 @pytest.fixture(scope="module")
 def plant(tmp_path_factory):
-    if not PROGRAM:
-        missing("Mosquitto")
+    needs("mosquitto", "mosquitto_passwd", "mosquitto_pub")
     folder, port, console = tmp_path_factory.mktemp("compose"), free_port(), free_port()
     with ExitStack() as stack:
         patch = stack.enter_context(pytest.MonkeyPatch.context())

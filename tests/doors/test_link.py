@@ -10,6 +10,7 @@ from contextlib import closing
 from linelens.base.loop import MESSAGES_PER_TURN, Loop
 from linelens.base.network.addresses import Broker
 from linelens.bus.connection import MqttConnection
+from support import needs
 
 CONNACK, PUBLISH = b"\x20\2\0\0", b"\x30\4\0\1tx"
 COUNT = 3 * MESSAGES_PER_TURN
@@ -19,7 +20,8 @@ def test_packets_that_wait_inside_tls_are_read_with_nothing_more_on_the_wire(tmp
     pem = tmp_path / "broker.pem"
     key = "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", pem
     names = "-subj", "/CN=broker", "-addext", "subjectAltName=IP:127.0.0.1"
-    subprocess.run(["openssl", "req", "-x509", *key, *names, "-out", pem], capture_output=True)
+    request = [needs("openssl"), "req", "-x509", *key, *names, "-out", pem]
+    subprocess.run(request, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(pem)
     got, done = [], threading.Event()

@@ -1,7 +1,6 @@
 """One engine behind TLS, a password, client certificates and CURVE, and every client of it."""
 
 import json
-import shutil
 import stat
 import subprocess
 import time
@@ -20,7 +19,7 @@ from linelens.config import read_config
 from linelens.sdk import LinelensError
 from linelens.testing import EngineProcess, free_port
 from linelens_sim.mosquitto import Mosquitto
-from support import LINELENS, eventually, missing, png
+from support import LINELENS, eventually, needs, png
 
 PASSWORD, KEY_PASSWORD = "p@ss/w0rd#é", "open-sesame"
 MQTT = """
@@ -84,9 +83,7 @@ def locked_broker(folder):
 
 @pytest.fixture(scope="module")
 def line(tmp_path_factory):
-    for program in ("openssl", "mosquitto_passwd"):
-        if not shutil.which(program):
-            missing(program)
+    needs("openssl", "mosquitto_passwd")
     folder = tmp_path_factory.mktemp("locked")
     secret = {}
     for name in ("engine", "desk"):

@@ -9,7 +9,7 @@ import pytest
 
 from linelens.sdk import encode_picture
 from linelens.testing import engine as engine_module
-from support import eventually, missing
+from support import eventually, missing, needs
 
 STATION = """
 kept.spare_mb = 4
@@ -20,13 +20,14 @@ stations.a = { deadline_ms = 20000, inspections.kind.inspector = "probe" }
 @pytest.fixture
 def line(make_line, monkeypatch):
     """Its home is 24 MB. `line.disk` is how the test reaches that."""
+    needs("unshare", "nsenter", "mount")
     line = make_line(STATION)
     (home := line.engine.home).mkdir(exist_ok=True)
     mount = 'mount -t tmpfs -o size=24m tmpfs "$0" && echo mounted && exec cat'
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(["unshare", "-rm", "sh", "-c", mount, home], **pipes) as holder:
         if not holder.stdout.readline():
-            missing("a mount namespace")
+            missing("a kernel that lets users make mount namespaces")
         enter = f"nsenter -t {holder.pid} -U -m --preserve-credentials".split()
         command = (*enter, f"--wd={line.engine.folder}", *engine_module._COMMAND)
         monkeypatch.setattr(engine_module, "_COMMAND", command)

@@ -1,14 +1,13 @@
 """The whole job on real photos: train, run, send both ways, swap, and listen with mosquitto_sub."""
 
 import json
-import shutil
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from subprocess import Popen
 
 from linelens.client import Frame
 from linelens_sim.versions import copy_as_new_version
-from support import eventually, missing
+from support import eventually, needs
 
 STATION = """
 stations.feeder.inspections.kind = { inspector = "component-classify", model = "feeder-parts" }
@@ -16,8 +15,7 @@ stations.feeder.inspections.kind = { inspector = "component-classify", model = "
 
 
 def test_real_photos_get_right_verdicts_through_a_swap(make_line, shared_data, tmp_path):
-    if not shutil.which("mosquitto_sub"):
-        missing("mosquitto_sub")
+    needs("mosquitto_sub")
     photos = shared_data / "loose-components"
     line = make_line(STATION)
     line.engine.command("train", "component-classify", photos / "train", "--name", "feeder-parts")

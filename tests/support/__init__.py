@@ -1,25 +1,18 @@
 """What the tests share."""
 
-import os
 import sys
 from pathlib import Path
 
 import numpy as np
-import pytest
 
 from linelens.sdk import Bundle, Manifest, encode_picture
 from linelens_sim.listener import eventually as eventually
+from support.prerequisites import missing as missing
+from support.prerequisites import needs as needs
 
 ROOT = Path(__file__).parents[2]
 PROBE_SITE = Path(__file__).parent / "site"
 LINELENS = str(Path(sys.executable).parent / "linelens")
-
-
-def missing(what):
-    """Skip for want of something; where everything is meant to be there, fail."""
-    if os.environ.get("LINELENS_NO_SKIPS"):
-        pytest.fail(f"{what} is missing")
-    pytest.skip(f"{what} is missing")
 
 
 def png(level=100, size=8):

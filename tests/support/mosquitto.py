@@ -5,5 +5,4 @@ from pathlib import Path
 
 from linelens_sim import mosquitto
 
-PROGRAM = mosquitto.PROGRAM
 Mosquitto = partial(mosquitto.Mosquitto, config=Path(__file__).parents[2] / "deploy/mosquitto.conf")
