@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.plain_model import PlainModel
 from linelens.base.tuning import tune_for_frames, usable_cores
-from linelens.imaging.grids import decode_grid
+from linelens.data.grids import decode_grid
 from linelens.imaging.pictures import decode_file, decode_raw
 from linelens.inspection.jobs import Payload
 from linelens.inspection.loading import load_inspector

@@ -20,9 +20,10 @@ if TYPE_CHECKING:
     from linelens.config.values import Secret
     from linelens.data.datasets import Example, find_examples, read_classes, split_folders
     from linelens.data.evaluation import ClassScore, Evaluation, Plot, named_class, score_classes
+    from linelens.data.grids import decode_grid
+    from linelens.data.labelled_files import LabelledFile, read_labels
     from linelens.data.labels import find_label
-    from linelens.data.tables import LabelledFile, read_labels
-    from linelens.imaging.grids import Grid, decode_grid
+    from linelens.imaging.grid import Grid
     from linelens.imaging.pictures import (
         Picture,
         Undecodable,
@@ -53,7 +54,8 @@ else:
             "named_class",
             "score_classes",
         ),
-        "linelens.imaging.grids": ("Grid", "decode_grid"),
+        "linelens.data.grids": ("decode_grid",),
+        "linelens.imaging.grid": ("Grid",),
         "linelens.plugin.inspector": ("Inspector", "Judge", "NoOptions", "Report", "Sample"),
         "linelens.data.labels": ("find_label",),
         "linelens.base.named_files": ("NamedFile",),
@@ -69,7 +71,7 @@ else:
         "linelens.plugin.scene": ("Scene", "Shot"),
         "linelens.plugin.sink": ("Sink",),
         "linelens.plugin.source": ("Feed", "Source"),
-        "linelens.data.tables": ("LabelledFile", "read_labels"),
+        "linelens.data.labelled_files": ("LabelledFile", "read_labels"),
         "linelens.base.validation": ("read_table", "validate"),
         "linelens_contracts": ("Finding", "Outcome", "Result", "Verdict"),
     }

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from linelens.config import Config
-from linelens.imaging.grids import decode_grid
+from linelens.data.grids import decode_grid
 from linelens.imaging.pictures import Undecodable, decode_file
 from linelens.sdk import LinelensError, NamedFile, read_table, validate
 from linelens_contracts import FrameHeader

@@ -17,7 +17,7 @@ SIDE = 16_000  # Past the limit, within what every format can say, and below Ope
 CAPPED = """
 import json, pathlib, resource, sys, time
 import openpyxl, psutil
-from linelens.imaging.grids import decode_grid
+from linelens.data.grids import decode_grid
 from linelens.imaging.pictures import Undecodable, decode_file
 
 room = psutil.Process().memory_info().vms + (150 << 20)

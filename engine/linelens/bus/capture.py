@@ -16,7 +16,7 @@ import zmq
 from linelens.base.errors import LinelensError
 from linelens.base.network.curve import Keys
 from linelens.bus.zeromq import open_dealer
-from linelens.imaging.grids import decode_grid
+from linelens.data.grids import decode_grid
 from linelens.imaging.locating import Locator
 from linelens.imaging.pictures import Picture, decode_file, decode_raw, encode_picture
 from linelens.imaging.regions import Region

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from linelens.inspection.jobs import Payload
 
 if TYPE_CHECKING:
-    from linelens.imaging.grids import Grid
+    from linelens.imaging.grid import Grid
     from linelens.imaging.pictures import Picture
 
 _JPEG_START, _JPEG_END = b"\xff\xd8\xff", b"\xff\xd9"
@@ -33,7 +33,7 @@ def show(payload: Payload, is_grid: bool, longest_side: int) -> Shown | None:
     if is_jpeg and not is_grid and len(data) <= _SMALL_FILE_BYTES:
         return Shown(data, "image/jpeg")
 
-    from linelens.imaging.grids import decode_grid
+    from linelens.data.grids import decode_grid
     from linelens.imaging.pictures import Undecodable, decode_file, decode_raw
 
     try:

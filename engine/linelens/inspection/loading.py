@@ -5,7 +5,7 @@ from typing import Any
 
 from linelens.base.errors import LinelensError, describe
 from linelens.base.validation import validate
-from linelens.imaging.grids import decode_grid
+from linelens.data.grids import decode_grid
 from linelens.imaging.pictures import decode_file
 from linelens.models.bundle import Bundle, Golden
 from linelens.plugin.inspector import Inspector, Sample

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, Self
 from pydantic import BaseModel
 
 from linelens.base.errors import BadExpectation, describe
+from linelens.data.grids import decode_grid
 from linelens.imaging.drawing import draw_verdict
-from linelens.imaging.grids import decode_grid
 from linelens.imaging.locating import Cut, Locator, NotLocated, Pose, box_in_frame
 from linelens.imaging.pictures import Decoded, Picture, Undecodable, decode_file, decode_raw
 from linelens.imaging.quality import light_and_focus

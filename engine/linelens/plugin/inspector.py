@@ -17,7 +17,7 @@ from linelens_contracts.verdict import Measurements, Reason
 if TYPE_CHECKING:
     from linelens.data.datasets import Example
     from linelens.data.evaluation import Evaluation
-    from linelens.imaging.grids import Grid
+    from linelens.imaging.grid import Grid
     from linelens.imaging.pictures import Picture
     from linelens.models.bundle import Bundle
 

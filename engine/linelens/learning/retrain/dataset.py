@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from linelens.data.datasets import LABELS, Example, is_clutter, read_classes
+from linelens.data.labelled_files import read_labels
 from linelens.data.labels import find_label
-from linelens.data.tables import read_labels
 from linelens.imaging.pictures import decode_file, encode_picture
 from linelens.imaging.quality import halve
 from linelens.plugin.inspector import DatasetKind

@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from linelens.imaging.grids.grid import Floats, Grid
-from linelens.imaging.grids.sheets import Sheet
+from linelens.data.grids.sheets import Sheet
+from linelens.imaging.grid import Floats, Grid
 from linelens.imaging.pictures import Undecodable
 
 

@@ -18,7 +18,7 @@ from charset_normalizer import from_bytes
 from numpy.typing import NDArray
 
 from linelens.base.errors import describe
-from linelens.imaging.grids.grid import Floats
+from linelens.imaging.grid import Floats
 from linelens.imaging.pictures import TooLarge, Undecodable
 
 MAX_CELLS = 1_100_000

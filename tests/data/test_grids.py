@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from linelens.data.datasets import find_examples
-from linelens.imaging.grids import decode_grid
+from linelens.data.grids import decode_grid
 from linelens.imaging.pictures import TooLarge, Undecodable
 
 VALUES = np.random.default_rng(0).normal(24, 0.5, (5, 5)).round(2)

@@ -6,9 +6,9 @@ import re
 import cv2
 import numpy as np
 
-from linelens.imaging.grids import sheets
-from linelens.imaging.grids.finding import find_grid
-from linelens.imaging.grids.grid import Grid
+from linelens.data.grids import sheets
+from linelens.data.grids.finding import find_grid
+from linelens.imaging.grid import Grid
 from linelens.imaging.pictures import DEPTHS, Pixels, Undecodable, decode_full_depth
 
 _PICTURE = re.compile(rb"\xff\xd8\xff|\x89PNG|BM....\0\0|II[*+]\0|MM\0[*+]|RIFF....WEBP", re.DOTALL)
