@@ -16,13 +16,16 @@ SDK_VERSION = 1
 if TYPE_CHECKING:
     from linelens.base.named_files import NamedFile
     from linelens.base.network.addresses import is_exposed
-    from linelens.base.validation import read_table, validate
+    from linelens.base.validation import validate
     from linelens.config.values import Secret
     from linelens.data.datasets import Example, find_examples, read_classes, split_folders
     from linelens.data.evaluation import ClassScore, Evaluation, Plot, named_class, score_classes
     from linelens.data.grids import decode_grid
     from linelens.data.labelled_files import LabelledFile, read_labels
     from linelens.data.labels import find_label
+    from linelens.data.tables import Row, Table, decode_tables
+    from linelens.data.text import decode_text, read_text
+    from linelens.data.toml import read_table
     from linelens.imaging.grid import Grid
     from linelens.imaging.pictures import (
         Picture,
@@ -72,7 +75,10 @@ else:
         "linelens.plugin.sink": ("Sink",),
         "linelens.plugin.source": ("Feed", "Source"),
         "linelens.data.labelled_files": ("LabelledFile", "read_labels"),
-        "linelens.base.validation": ("read_table", "validate"),
+        "linelens.base.validation": ("validate",),
+        "linelens.data.tables": ("Row", "Table", "decode_tables"),
+        "linelens.data.text": ("decode_text", "read_text"),
+        "linelens.data.toml": ("read_table",),
         "linelens_contracts": ("Finding", "Outcome", "Result", "Verdict"),
     }
 
@@ -87,9 +93,10 @@ __all__ = [
     "SDK_VERSION", "BadExpectation", "Bundle", "Camera", "CameraSettings", "Capture", "ClassScore",
     "Evaluation", "Example", "Feed", "Finding", "Golden", "Grid", "Inspector", "Judge",
     "LabelledFile", "LinelensError", "Manifest", "NamedFile", "NoOptions", "Outcome", "Picture",
-    "Plot", "Quality", "QualityLimits", "Report", "Result", "Sample", "Scene", "Secret", "Shot",
-    "Sink", "Source", "Undecodable", "Verdict", "decode_file", "decode_grid", "encode_picture",
-    "find_examples", "find_inspector", "find_label", "find_scene", "halve", "hookimpl",
-    "is_exposed", "named_class", "onnx_session", "read_classes", "read_labels", "read_picture",
-    "read_table", "resize", "score_classes", "split_folders", "suggest", "validate",
+    "Plot", "Quality", "QualityLimits", "Report", "Result", "Row", "Sample", "Scene", "Secret",
+    "Shot", "Sink", "Source", "Table", "Undecodable", "Verdict", "decode_file", "decode_grid",
+    "decode_tables", "decode_text", "encode_picture", "find_examples", "find_inspector",
+    "find_label", "find_scene", "halve", "hookimpl", "is_exposed", "named_class", "onnx_session",
+    "read_classes", "read_labels", "read_picture", "read_table", "read_text", "resize",
+    "score_classes", "split_folders", "suggest", "validate",
 ]  # fmt: skip

@@ -1,11 +1,6 @@
 """Checks what users write against a pydantic model, with errors that name the key."""
 
-import json
-import re
-import tomllib
-import unicodedata
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
@@ -13,9 +8,6 @@ from pydantic import BaseModel, ValidationError
 from linelens.base.errors import LinelensError, suggest
 
 Model = TypeVar("Model", bound=BaseModel)
-
-# What a web page or a word processor puts in place of a space or a quote.
-_PASTED = re.compile(r"[\xa0\u200b\u2018\u2019\u201c\u201d]")
 
 
 def validate(model: type[Model], values: Mapping[str, Any], where: str = "") -> Model:
@@ -28,30 +20,6 @@ def validate(model: type[Model], values: Mapping[str, Any], where: str = "") -> 
 
 def takes_any_key(model: type[BaseModel]) -> bool:
     return model.model_config.get("extra") == "allow"
-
-
-def read_table(path: Path) -> dict[str, Any]:
-    """A TOML file, or a JSON one if its name says so."""
-    from charset_normalizer import from_bytes
-
-    text = ""
-    try:
-        # Both formats are Unicode. A guess among code pages would garble a label in silence.
-        if (
-            match := from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16"]).best()
-        ) is None:
-            raise LinelensError(f"{path} is not Unicode text; save it as UTF-8")
-        text = str(match)
-        table = json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
-    except OSError as error:
-        raise LinelensError(f"cannot read {path}: {error.strerror}") from None
-    except (ValueError, RecursionError) as error:
-        pasted = _PASTED.search(text)
-        hint = f"; note that it has a {unicodedata.name(pasted[0]).lower()}" if pasted else ""
-        raise LinelensError(f"{path}: {error}{hint}") from None
-    if not isinstance(table, dict):
-        raise LinelensError(f"{path}: expected keys and values")
-    return table
 
 
 def _faults(model: type[BaseModel], error: ValidationError, where: str) -> Iterator[str]:

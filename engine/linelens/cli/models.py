@@ -98,7 +98,7 @@ def add(
     name: NewName,
 ) -> None:
     """Add a bundle, or a model trained elsewhere, as a new version."""
-    from linelens.base.validation import read_table
+    from linelens.data.toml import read_table
     from linelens.models.bundle import Bundle
 
     manifest = _find_manifest(path)

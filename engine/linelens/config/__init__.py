@@ -9,13 +9,14 @@ from pydantic import BaseModel, Field, model_validator
 
 from linelens.base.errors import LinelensError
 from linelens.base.named_files import file_stamp
-from linelens.base.validation import read_table, validate
+from linelens.base.validation import validate
 from linelens.config.bus import MqttConfig, ZeroMQConfig
 from linelens.config.console import ConsoleConfig
 from linelens.config.journal import JournalConfig
 from linelens.config.learning import KeptConfig
 from linelens.config.stations import RouteConfig, SinkConfig, StationConfig
 from linelens.config.workers import WorkersConfig
+from linelens.data.toml import read_table
 from linelens_contracts.topics import MAX_NAME_LENGTH, Name
 
 

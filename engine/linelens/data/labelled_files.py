@@ -1,7 +1,5 @@
 """Reads a dataset's labels.csv, as spreadsheets and people save it."""
 
-import csv
-import io
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -9,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from charset_normalizer import from_bytes
-
 from linelens.base.errors import LinelensError
 from linelens.data.datasets import LABELS, PICTURE_SUFFIXES, Example, split_folders
+from linelens.data.tables import Row, Table, decode_tables
+from linelens.data.text import read_bytes
 
 _COLUMN_NAMES = dict.fromkeys(("filename", "image", "path"), "file")
 _COLUMN_NAMES |= dict.fromkeys(("label", "marking"), "text")
@@ -50,13 +48,11 @@ def read_labels(dataset: Path, split: Literal["train", "test"]) -> list[Labelled
 
 
 def _read_table(path: Path) -> Iterator[LabelledFile]:
+    data = read_bytes(path)
     try:
-        text = str(from_bytes(path.read_bytes()).best() or "")
-        header, records = _find_header(path, text)
-    except OSError as error:
-        raise LinelensError(f"cannot read {path}: {error.strerror}") from None
-    except csv.Error as error:
-        raise LinelensError(f"{path}: {error}") from None
+        header, records = _find_header(decode_tables(data, _tells_the_separator))
+    except LinelensError as error:
+        raise error.under(f"{path}: ") from None
     columns = _column_names(header)
     for line, record in records:
         place = f"{path}, line {line}"
@@ -72,21 +68,23 @@ def _read_table(path: Path) -> Iterator[LabelledFile]:
         yield LabelledFile(_find_picture(path.parent, cells["file"], place), cells, place)
 
 
-def _find_header(path: Path, text: str) -> tuple[list[str], list[tuple[int, list[str]]]]:
-    """The header and the numbered rows, by the delimiter with which there is one."""
-    unheaded = None
-    for delimiter in ",;\t":
-        reader = csv.reader(io.StringIO(text, None), delimiter=delimiter, skipinitialspace=True)
-        records = [(reader.line_num, [cell.strip() for cell in record]) for record in reader]
-        for index, (_, record) in enumerate(records):
-            if {"file", "text"} <= set(_column_names(record)):
-                return record, records[index + 1 :]
-            if len(record) == 2 and Path(record[0]).suffix.lower() in PICTURE_SUFFIXES:
-                unheaded = unheaded or records[index:]
-                break
-    if unheaded:
-        return ["file", "text"], unheaded
-    raise LinelensError(f"{path}: found no header with the columns file and text")
+def _find_header(tables: list[Table]) -> tuple[list[str], list[Row]]:
+    """The header, which a table of two columns may lack, and the rows under it."""
+    for table in tables:
+        for index, (_, cells) in enumerate(table.rows):
+            if {"file", "text"} <= set(_column_names(cells)):
+                return cells, table.rows[index + 1 :]
+            if len(cells) == 2 and _is_picture(cells[0]):
+                return ["file", "text"], table.rows[index:]
+    raise LinelensError("found no header with the columns file and text")
+
+
+def _tells_the_separator(cell: str) -> bool:
+    return _column_names([cell])[0] in ("file", "text") or _is_picture(cell)
+
+
+def _is_picture(cell: str) -> bool:
+    return cell.lower().endswith(tuple(PICTURE_SUFFIXES))
 
 
 def _column_names(record: list[str]) -> list[str]:

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from linelens.base.network.addresses import Broker
 from linelens.base.network.curve import Keys
-from linelens.base.validation import read_table, validate
+from linelens.base.validation import validate
 from linelens.config import read_config
 from linelens.config.bus import MqttConfig
 from linelens.config.clients import CONFIG_NAME as CONFIG_NAME
 from linelens.config.clients import read_client_config
+from linelens.data.toml import read_table
 
 _OUTSIDE = ("mqtt", "zeromq", "console", "sinks")
 _EQUIPMENT = ("subscribe", "sources")

@@ -8,8 +8,9 @@ import numpy as np
 
 from linelens.data.grids import sheets
 from linelens.data.grids.finding import find_grid
+from linelens.data.tables import MAX_CELLS
 from linelens.imaging.grid import Grid
-from linelens.imaging.pictures import DEPTHS, Pixels, Undecodable, decode_full_depth
+from linelens.imaging.pictures import DEPTHS, Pixels, decode_full_depth
 
 _PICTURE = re.compile(rb"\xff\xd8\xff|\x89PNG|BM....\0\0|II[*+]\0|MM\0[*+]|RIFF....WEBP", re.DOTALL)
 
@@ -24,13 +25,8 @@ def decode_grid(
     start = bytes(data[:12])
     if encoding or _PICTURE.match(start):
         return _from_camera(decode_full_depth(data, encoding, width, height))
-    if start.startswith(b"\xd0\xcf\x11\xe0"):
-        raise Undecodable("this is an old .xls or a locked workbook; save it as XLSX or CSV")
-    if start.startswith(b"\x93NUMPY"):
-        return find_grid(sheets.read_npy(data))
-    return find_grid(
-        sheets.read_xlsx(data) if start.startswith(b"PK\3\4") else sheets.read_csv(data)
-    )
+    read = sheets.read_npy if start.startswith(b"\x93NUMPY") else sheets.read_sheet
+    return find_grid(read(data))
 
 
 def _from_camera(pixels: Pixels) -> Grid:
@@ -39,7 +35,7 @@ def _from_camera(pixels: Pixels) -> Grid:
     # A file does not say how deep its data is, and 12 bits may be shifted up to fill 16.
     clips = any(0.996 * (2**bits - 1) <= top < 2**bits for bits in DEPTHS)
     saturated = float((pixels == top).any(2).mean()) if clips else 0
-    if (scale := math.sqrt(sheets.MAX_CELLS / (height * width))) < 1:
+    if (scale := math.sqrt(MAX_CELLS / (height * width))) < 1:
         size = max(int(width * scale), 1), max(int(height * scale), 1)
         pixels = np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA))
     return Grid(pixels @ np.ones(3) / 3, from_camera=True, saturated=saturated)

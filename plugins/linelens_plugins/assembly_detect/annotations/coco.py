@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from linelens.sdk import LinelensError, validate
-from linelens_plugins.assembly_detect.annotations.layout import Layout, read_text
+from linelens.sdk import LinelensError, read_text, validate
+from linelens_plugins.assembly_detect.annotations.layout import Layout
 from linelens_plugins.assembly_detect.annotations.model import BoxSet, Mark, Marked
 from linelens_plugins.assembly_detect.classes import PartClass
 

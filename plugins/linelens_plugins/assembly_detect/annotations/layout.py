@@ -6,20 +6,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
-from linelens.sdk import LinelensError, find_examples
+from linelens.sdk import find_examples, read_text
 
 _SPLIT = re.compile(r"(?<![a-z])(train|val|test)(?:ing|id|idation|val)?(?![a-z])")
 _SPLIT_FOLDER = re.compile(_SPLIT.pattern + r"[\d_-]*")
 _PICTURE_FOLDERS = ("images", "jpegimages")
-
-
-def read_text(path: Path) -> str:
-    try:
-        return str(from_bytes(path.read_bytes()).best() or "")
-    except OSError as error:
-        raise LinelensError(f"cannot read {path}: {error.strerror}") from None
 
 
 class Layout:

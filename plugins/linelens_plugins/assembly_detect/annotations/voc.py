@@ -3,8 +3,8 @@
 from pathlib import Path
 from xml.etree import ElementTree
 
-from linelens.sdk import LinelensError
-from linelens_plugins.assembly_detect.annotations.layout import Layout, read_text
+from linelens.sdk import LinelensError, read_text
+from linelens_plugins.assembly_detect.annotations.layout import Layout
 from linelens_plugins.assembly_detect.annotations.model import BoxSet, Mark, Marked
 
 _EDGES = ("xmin", "ymin", "xmax", "ymax")

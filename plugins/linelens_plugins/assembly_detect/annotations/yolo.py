@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import yaml
 
-from linelens.sdk import LinelensError
-from linelens_plugins.assembly_detect.annotations.layout import Layout, read_text
+from linelens.sdk import LinelensError, read_text
+from linelens_plugins.assembly_detect.annotations.layout import Layout
 from linelens_plugins.assembly_detect.annotations.model import BoxSet, Mark, Marked
 from linelens_plugins.assembly_detect.boxes import about
 
