@@ -89,6 +89,11 @@ class Verdict(Message):
     simulated: bool
     latency_ms: float = Field(description="From acceptance to decision.")
     decided_at: Timestamp
+    region: tuple[int, int, int, int] | None = Field(
+        default=None,
+        exclude_if=lambda box: box is None,
+        description="Where the inspection's region lay: a box in the pixels of the frame as sent.",
+    )
     site: str | None = None
     sites: Sites | None = None
     attempt: int | None = None

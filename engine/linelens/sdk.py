@@ -38,7 +38,8 @@ if TYPE_CHECKING:
     from linelens.models.bundle import Bundle, Golden, Manifest, onnx_session
     from linelens.plugin.camera import Camera, CameraSettings, Capture
     from linelens.plugin.discovery import find_inspector, find_scene
-    from linelens.plugin.inspector import Inspector, Judge, NoOptions, Report, Sample
+    from linelens.plugin.inspector import GoodPlace, Inspector, Judge, NoOptions, Report, Sample
+    from linelens.plugin.page import ConsolePage
     from linelens.plugin.scene import Scene, Shot
     from linelens.plugin.sink import Sink
     from linelens.plugin.source import Feed, Source
@@ -59,7 +60,14 @@ else:
         ),
         "linelens.data.grids": ("decode_grid",),
         "linelens.imaging.grid": ("Grid",),
-        "linelens.plugin.inspector": ("Inspector", "Judge", "NoOptions", "Report", "Sample"),
+        "linelens.plugin.inspector": (
+            "GoodPlace",
+            "Inspector",
+            "Judge",
+            "NoOptions",
+            "Report",
+            "Sample",
+        ),
         "linelens.data.labels": ("find_label",),
         "linelens.base.named_files": ("NamedFile",),
         "linelens.imaging.pictures": (
@@ -71,6 +79,7 @@ else:
         ),
         "linelens.plugin.discovery": ("find_inspector", "find_scene"),
         "linelens.imaging.quality": ("Quality", "QualityLimits", "halve", "resize"),
+        "linelens.plugin.page": ("ConsolePage",),
         "linelens.plugin.scene": ("Scene", "Shot"),
         "linelens.plugin.sink": ("Sink",),
         "linelens.plugin.source": ("Feed", "Source"),
@@ -91,12 +100,12 @@ else:
 
 __all__ = [
     "SDK_VERSION", "BadExpectation", "Bundle", "Camera", "CameraSettings", "Capture", "ClassScore",
-    "Evaluation", "Example", "Feed", "Finding", "Golden", "Grid", "Inspector", "Judge",
-    "LabelledFile", "LinelensError", "Manifest", "NamedFile", "NoOptions", "Outcome", "Picture",
-    "Plot", "Quality", "QualityLimits", "Report", "Result", "Row", "Sample", "Scene", "Secret",
-    "Shot", "Sink", "Source", "Table", "Undecodable", "Verdict", "decode_file", "decode_grid",
-    "decode_tables", "decode_text", "encode_picture", "find_examples", "find_inspector",
-    "find_label", "find_scene", "halve", "hookimpl", "is_exposed", "named_class", "onnx_session",
-    "read_classes", "read_labels", "read_picture", "read_table", "read_text", "resize",
-    "score_classes", "split_folders", "suggest", "validate",
+    "ConsolePage", "Evaluation", "Example", "Feed", "Finding", "Golden", "GoodPlace", "Grid",
+    "Inspector", "Judge", "LabelledFile", "LinelensError", "Manifest", "NamedFile", "NoOptions",
+    "Outcome", "Picture", "Plot", "Quality", "QualityLimits", "Report", "Result", "Row", "Sample",
+    "Scene", "Secret", "Shot", "Sink", "Source", "Table", "Undecodable", "Verdict", "decode_file",
+    "decode_grid", "decode_tables", "decode_text", "encode_picture", "find_examples",
+    "find_inspector", "find_label", "find_scene", "halve", "hookimpl", "is_exposed", "named_class",
+    "onnx_session", "read_classes", "read_labels", "read_picture", "read_table", "read_text",
+    "resize", "score_classes", "split_folders", "suggest", "validate",
 ]  # fmt: skip

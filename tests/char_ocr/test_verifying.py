@@ -186,3 +186,19 @@ def test_decoding_sums_the_ways_to_spell_a_text():
     chances = [[column.get(char, 1e-9) for char in ("", *CHARACTERS)] for column in columns]
     found = {each.shapes: each.chance for each in decode(np.log(chances).astype(np.float32))}
     assert found == pytest.approx({"008": 0.7, "00B": 0.3})
+
+
+@pytest.mark.parametrize(
+    ("expect", "truth", "met"),
+    [
+        ({"text": "LM358|B01"}, "TI|LM 358|BO1", True),
+        ({"text": "LM358|B01"}, "LM358", False),
+        ({"text": "LM358"}, "ZZZZ", False),
+        ({"pattern": r"\d{4}"}, "LM358|2419", True),
+        ({"value": "4k7"}, "472", True),
+        ({"value": "4k7"}, "473", False),
+        ({}, "LM358", None),
+    ],
+)
+def test_what_a_person_reads_is_held_against_the_expectation(expect, truth, met):
+    assert ExpectedMarking(**expect).is_met_by(truth) is met

@@ -58,9 +58,9 @@ def station(folder, reference, config=CONFIG):
     for step in steps:
         pipeline.load(step)
 
-    def inspect(frame, suffix=".png"):
+    def inspect(frame, suffix=".png", part="report"):
         (answers,) = pipeline.run(steps, [Job({"": Payload(encode_picture(frame, suffix))}, {})])
-        return [answer.report for answer in answers]
+        return [getattr(answer, part) for answer in answers]
 
     return inspect
 
@@ -85,6 +85,13 @@ def test_regions_follow_the_board_and_boxes_are_in_the_frame(inspect, x, y, degr
     for report, on_board in ((u3, (69.5, 59.5, 1)), (j1, (434.5, 279.5, 1))):
         assert report.outcome == "pass"
         assert centre(report) == pytest.approx((transform @ on_board + 0.5) * zoom, abs=1.5)
+
+
+def test_an_answer_says_where_its_region_lay_on_a_turned_board(inspect):
+    frame, _ = placed(BOARD, 170, 150, 180)
+    (x, y, width, height), _, whole = inspect(frame, part="region")
+    assert (frame[y : y + height, x : x + width] == (255, 0, 0)).all(2).sum() > 150
+    assert (width, height, whole) == (pytest.approx(60, abs=2), pytest.approx(40, abs=2), None)
 
 
 def test_a_missing_part_is_for_the_inspector_to_fail(inspect):

@@ -36,6 +36,8 @@ class Answer(NamedTuple):
     report: Report
     looks: tuple[Look, ...] | None = None
     """Of a sample of a station's frames."""
+    region: tuple[int, int, int, int] | None = None
+    """Where the inspection's region lay, in the pixels of the frame as sent."""
 
 
 def missing_views_report(missing: Iterable[str]) -> Report:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from pydantic import BaseModel
 
@@ -84,7 +84,7 @@ class Pipeline:
         if verdict.outcome is Outcome.ERROR:  # The inspector may not have got to see it.
             pictures: Mapping[str, Picture] = _whatever_decodes(job)
         else:
-            sample = _decoded_sample(step, inspector, _Frame(job), verdict.expect, None).sample
+            sample = _decoded_sample(step, inspector, _Frame(job), verdict.expect, None)
             pictures = inspector.draw(sample, verdict)
         return {view: draw_verdict(picture, verdict) for view, picture in pictures.items()}
 
@@ -145,18 +145,12 @@ class _Frame:
         return {view: pose.cut(picture, region) for view, picture in pictures.items()}
 
 
-class _Prepared(NamedTuple):
-    sample: Sample[Any]
-    in_frame: Callable[[Box], Box]
-    """From the sample's pixels to those of the frame as sent."""
-
-
 def _run_step(
     step: Step, inspector: Inspector[Any, Any], frames: Iterable[_Frame], room: float = math.inf
 ) -> list[_Frame]:
     """Takes frames until their pictures fill `room` bytes, and returns those."""
     taken = []
-    batch: list[tuple[_Frame, Mapping[str, Any], _Prepared]] = []
+    batch: list[tuple[_Frame, Mapping[str, Any], Sample[Any]]] = []
     for frame in frames:
         taken.append(frame)
         if step.name in frame.answers:
@@ -172,16 +166,23 @@ def _run_step(
         if room < 0:
             break
     reports = _inspect(inspector, [prepared for _, _, prepared in batch]) if batch else []
-    for (frame, expected, _), report in zip(batch, reports, strict=True):
+    for (frame, expected, sample), report in zip(batch, reports, strict=True):
         picked = step.sampler and step.sampler.picks()
         looks = frame.looks(step, inspector.enough_pixels) if picked else None
-        frame.answers[step.name] = Answer(expected, report, looks)
+        frame.answers[step.name] = Answer(expected, report, looks, _region_of(step, sample))
     return taken
+
+
+def _region_of(step: Step, sample: Sample[Any]) -> Box | None:
+    if step.region is None:
+        return None
+    height, width = sample.views[step.views[0]].shape[:2]
+    return sample.in_frame((0, 0, width, height))
 
 
 def _prepare(
     step: Step, inspector: Inspector[Any, Any], frame: _Frame, expect: Mapping[str, Any]
-) -> _Prepared | Report:
+) -> Sample[Any] | Report:
     if missing := [view for view in step.views if view not in frame.job.views]:
         return missing_views_report(missing)
     try:
@@ -202,10 +203,10 @@ def _decoded_sample(
     frame: _Frame,
     expect: Mapping[str, Any],
     enough_pixels: int | None,
-) -> _Prepared:
+) -> Sample[Any]:
     if step.input == "grid":
         grids = {view: decode_grid(*frame.job.views[view]) for view in step.views}
-        return _Prepared(Sample({}, parse_expectation(step, inspector, expect), grids), _scaled)
+        return Sample({}, parse_expectation(step, inspector, expect), grids)
     if step.region:
         cuts = frame.cut(step.views, step.region)
         pictures = {view: cut.picture for view, cut in cuts.items()}
@@ -214,7 +215,7 @@ def _decoded_sample(
         views = {view: frame.decode(view, enough_pixels) for view in step.views}
         pictures = {view: decoded.picture for view, decoded in views.items()}
         in_frame = partial(_scaled, scale=views[step.views[0]].scale)
-    return _Prepared(Sample(pictures, parse_expectation(step, inspector, expect)), in_frame)
+    return Sample(pictures, parse_expectation(step, inspector, expect), in_frame=in_frame)
 
 
 def _whatever_decodes(job: Job) -> dict[str, Picture]:
@@ -225,9 +226,9 @@ def _whatever_decodes(job: Job) -> dict[str, Picture]:
     return pictures
 
 
-def _inspect(inspector: Inspector[Any, Any], batch: Sequence[_Prepared]) -> list[Report]:
+def _inspect(inspector: Inspector[Any, Any], batch: Sequence[Sample[Any]]) -> list[Report]:
     try:
-        reports = list(inspector.inspect([prepared.sample for prepared in batch]))
+        reports = list(inspector.inspect(batch))
         if len(reports) != len(batch):
             raise ValueError(f"{len(reports)} reports came back for {len(batch)} samples")
         return [_checked(report, it.in_frame) for report, it in zip(reports, batch, strict=True)]

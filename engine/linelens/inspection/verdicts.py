@@ -49,6 +49,7 @@ def make_verdict(
         summary=report.summary[:MAX_SUMMARY_LENGTH],
         findings=report.findings,
         measurements=report.measurements,
+        region=answer.region,
         model=inspection.model,
         meta=header.meta,
         simulated=header.simulated,

@@ -15,7 +15,7 @@ from linelens.base.errors import LinelensError, describe, suggest
 from linelens.plugin import hooks
 
 if TYPE_CHECKING:
-    from linelens.sdk import Inspector, Scene, Sink, Source
+    from linelens.sdk import ConsolePage, Inspector, Scene, Sink, Source
 
 Thing = TypeVar("Thing")
 _FIRST_SDK = 1
@@ -72,6 +72,10 @@ class Plugins:
         return self._collect("scene", _scene_name)
 
     @cached_property
+    def pages(self) -> dict[str, ConsolePage]:
+        return self._collect("page", _name)
+
+    @cached_property
     def commands(self) -> dict[str, Callable[..., None]]:
         return self._collect("command", _command_name)
 
@@ -89,7 +93,7 @@ class Plugins:
 
     def survey(self) -> list[Plugin]:
         """Every plugin, with all that it provides and all that is wrong with it."""
-        _ = self.inspectors, self.sources, self.sinks, self.scenes, self.commands
+        _ = self.inspectors, self.sources, self.sinks, self.scenes, self.pages, self.commands
         return sorted(self._installed.values(), key=lambda plugin: plugin.name)
 
     def problems(self) -> list[str]:

@@ -9,6 +9,7 @@ import pluggy
 
 if TYPE_CHECKING:
     from linelens.plugin.inspector import Inspector
+    from linelens.plugin.page import ConsolePage
     from linelens.plugin.scene import Scene
     from linelens.plugin.sink import Sink
     from linelens.plugin.source import Source
@@ -36,6 +37,11 @@ def register_sinks(register: Callable[[type[Sink[Any]]], None]) -> None:
 @hookspec
 def register_scenes(register: Callable[[Scene], None]) -> None:
     """Call `register` with each simulator scene."""
+
+
+@hookspec
+def register_pages(register: Callable[[ConsolePage], None]) -> None:
+    """Call `register` with each page for the console."""
 
 
 @hookspec

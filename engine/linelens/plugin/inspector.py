@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field
 
 from linelens.base.errors import LinelensError
+from linelens.data.labels import find_label
 from linelens_contracts import Finding, Outcome, Verdict
 from linelens_contracts.verdict import Measurements, Reason
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from linelens.data.evaluation import Evaluation
     from linelens.imaging.grid import Grid
     from linelens.imaging.pictures import Picture
+    from linelens.imaging.regions import Box
     from linelens.models.bundle import Bundle
 
 SettingsT = TypeVar("SettingsT", bound=BaseModel)
@@ -43,6 +45,11 @@ class Sample(Generic[ExpectT]):
     expect: ExpectT
     grids: Mapping[str, Grid] = field(default_factory=dict)
     """In place of `views`, for an inspector whose input is a grid."""
+    in_frame: Callable[[Box], Box] = lambda box: box
+    """Moves a box from these pixels to those of the frame as sent, to name a place in words.
+
+    A finding's `box` needs no such call: the engine moves it.
+    """
 
     @property
     def image(self) -> Picture:
@@ -78,6 +85,18 @@ def error_report(reason: str, summary: str, **measurements: float) -> Report:
     return Report(
         outcome=Outcome.ERROR, reason=reason, summary=summary, measurements={**measurements}
     )
+
+
+@dataclass(frozen=True)
+class GoodPlace:
+    """Where a finding lies on a good board, which the console shows beside it and as a map."""
+
+    board: Picture
+    """The whole good board or panel. All findings of a verdict have the same picture."""
+    box: Box
+    """The place, in the pixels of `board`."""
+    turn_deg: float = 0
+    """How far clockwise the board in the frame is turned, against `board`."""
 
 
 class Inspector(ABC, Generic[SettingsT, ExpectT]):
@@ -126,6 +145,15 @@ class Inspector(ABC, Generic[SettingsT, ExpectT]):
     def draw(self, sample: Sample[ExpectT], verdict: Verdict) -> Mapping[str, Picture]:
         """A picture for each view, in the frame's own pixels, on which the findings are drawn."""
         return {view: grid.as_picture() for view, grid in sample.grids.items()} or sample.views
+
+    def good_place(self, verdict: Verdict, finding: Finding) -> GoodPlace | None:
+        """The place of `finding` on a good board, if known. With this, review goes part by part."""
+        return None
+
+    def would_pass(self, verdict: Verdict, truth: str) -> bool | None:
+        """Whether a frame that truly shows this class or text meets the expectation, if known."""
+        expected = verdict.expect.get("label")
+        return None if expected is None else find_label(truth, [str(expected)]) is not None
 
     @classmethod
     def train(cls, dataset: Path, out: Path, options: Mapping[str, Any]) -> Bundle:

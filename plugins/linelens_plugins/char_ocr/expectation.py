@@ -1,12 +1,13 @@
 """What a marking is expected to say."""
 
+import math
 import re
 from itertools import islice, product
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from linelens_plugins.char_ocr.alphabet import SAME_SHAPE, split_lines, unreadable
-from linelens_plugins.char_ocr.resistors import parse_ohms
+from linelens_plugins.char_ocr.alphabet import SAME_SHAPE, fold, split_lines, unreadable
+from linelens_plugins.char_ocr.resistors import code_values, parse_ohms
 
 _PATTERN_TOKEN = re.compile(r"\[\^?\]?(?:\\.|[^\]])*\]|\\.|.", re.DOTALL)
 _SPELLINGS = {"0": "0O", "O": "O0", "o": "o0", "1": "1I", "I": "I1"}
@@ -53,6 +54,16 @@ class ExpectedMarking(BaseModel):
     @classmethod
     def _in_ohms(cls, given: object) -> object:
         return parse_ohms(str(given)) if isinstance(given, str | bool) else given
+
+    def is_met_by(self, truth: str) -> bool | None:
+        """By a marking that a person has read. None if nothing is expected."""
+        lines = split_lines(truth)
+        met = [fold(wanted) in map(fold, lines) for wanted in self.text]
+        met += [any(spelling_that_fits(each, line) for line in lines) for each in self.pattern]
+        if self.value is not None:
+            values = (value for line in lines for value in code_values(fold(line)))
+            met.append(any(math.isclose(value, self.value) for value in values))
+        return all(met) if met else None
 
 
 def spelling_that_fits(pattern: str, text: str) -> str | None:
