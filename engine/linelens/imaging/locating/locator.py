@@ -5,31 +5,35 @@ the frame then looks like the reference at those corners.
 """
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from linelens.base.errors import LinelensError
+from linelens.imaging.locating.pattern import (
+    LEAST_CORNERS,
+    MATCH_TOLERANCE,
+    Features,
+    Pattern,
+    agreed_poses,
+    working_copy,
+)
 from linelens.imaging.locating.pose import REGION_SHARE, NotLocated, Pose
-from linelens.imaging.locating.transforms import Array, moved, scale_of, warp, zoom
+from linelens.imaging.locating.transforms import Array, moved, zoom
 from linelens.imaging.pictures import Picture, Undecodable, decode_file
 from linelens.imaging.regions import Box, Layout
 
 # Lengths are in pixels of the working copy, whose longer side is at most _SIDE.
 _SIDE = 640
-_FEATURES = 1000
-_BORDER = 16
+_FEATURES, _LEVELS = 1000, 6
 _LEAST_MATCHES = 10
-_MATCH_TOLERANCE = 3
-_CORNERS, _CORNERS_A_BOARD, _CORNERS_A_REGION, _LEAST_CORNERS = 500, 150, 40, 12
-_PATCH = (15, 15)
-_ALIKE = 0.6
+_CORNERS_A_BOARD, _CORNERS_A_REGION = 150, 40
 # The share of corners that must be alike: fewer, where many of the features matched as well.
 _BOARD_SHARE, _WELL_MATCHED_SHARE = 0.6, 0.35
 _WELL_MATCHED = 0.06
 _PROPOSALS, _RIVAL_SHARE = 6, 0.3
-_SCALES = (0.4, 2.5)
 
 
 class _Fit(NamedTuple):
@@ -53,14 +57,12 @@ class Locator:
         self._name, self._boxes = name, layout.boxes
         self._aspect = width / height
         self._shrink = min(1, _SIDE / max(width, height))
-        self._grey = _working_copy(reference, self._shrink)
-        self._detail = _detail(self._grey)
-        self._points, self._descriptors = _features(self._grey)
-        corners = cv2.goodFeaturesToTrack(self._grey, _CORNERS, 0.01, 8)
-        if corners is None or min(len(corners), len(self._points)) < _LEAST_CORNERS:
+        self._pattern = Pattern(working_copy(reference, self._shrink))
+        self._features = Features.quick(self._pattern.grey, _FEATURES, _LEVELS)
+        self._corners = self._pattern.corners
+        if min(len(self._corners), len(self._features.points)) < LEAST_CORNERS:
             raise LinelensError(f"the reference {name} shows too little to find a board by")
-        distances = np.array([_distances(corners[:, 0] / self._shrink, it) for it in layout.boxes])
-        self._corners = corners[:, 0]
+        distances = np.array([_distances(self._corners / self._shrink, it) for it in layout.boxes])
         self._near = np.array([_nearest(each, _CORNERS_A_REGION) for each in distances])
         # More than the regions need: a board that is upside down can fit in a symmetric place.
         self._on_board = self._near.any(0) | _nearest(distances.min(0), _CORNERS_A_BOARD)
@@ -70,13 +72,13 @@ class Locator:
         shrink = min(1, _SIDE / max(width, height))
         if abs(width / height / self._aspect - 1) > 0.01:  # The reference was cropped.
             shrink = min(max(shrink, self._shrink), 2 * _SIDE / max(width, height))
-        grey = _working_copy(picture, shrink)
+        grey = working_copy(picture, shrink)
         unmoved = zoom(shrink / self._shrink)
         fits: list[_Fit] = []
         for proposal, matches in self._proposals(grey, unmoved):
             pose = self._refined(grey, proposal)
             if not any(self._same(pose, earlier.pose) for earlier in fits):
-                fits.append(_Fit(pose, matches, self._alike(grey, pose)))
+                fits.append(_Fit(pose, matches, self._pattern.alike(grey, pose)))
         fit, counted = self._board_among(fits, unmoved) or self._best_of(fits)
         if not self._is_convincing(fit, counted):
             raise self._not_found()
@@ -92,7 +94,7 @@ class Locator:
                 continue
             counted = fit.alike | ~fixture.alike
             # In a panel, the next board would otherwise stand in for one that is missing.
-            repeats = self._alike(self._grey, np.linalg.inv(unmoved) @ fit.pose)
+            repeats = self._pattern.alike(self._pattern.grey, np.linalg.inv(unmoved) @ fit.pose)
             if _share(repeats, fit.alike) < REGION_SHARE and self._is_convincing(fit, counted):
                 return fit, counted
         return None
@@ -103,13 +105,13 @@ class Locator:
             raise self._not_found()
         for rival in fits:
             ahead, behind = (best.alike & ~rival.alike).sum(), (rival.alike & ~best.alike).sum()
-            clear = ahead >= _LEAST_CORNERS + 2 * behind or rival is best
+            clear = ahead >= LEAST_CORNERS + 2 * behind or rival is best
             if not clear and self._is_convincing(best, np.True_):
                 raise NotLocated(f"{self._name} fits the picture in more than one place")
         return best, np.ones_like(best.alike)
 
     def _is_convincing(self, fit: _Fit, counted: Array | np.bool) -> bool:
-        well_matched = fit.matches >= _WELL_MATCHED * len(self._points)
+        well_matched = fit.matches >= _WELL_MATCHED * len(self._features.points)
         needed = _WELL_MATCHED_SHARE if well_matched else _BOARD_SHARE
         return _share(fit.alike, self._on_board & counted) >= needed
 
@@ -118,93 +120,32 @@ class Locator:
 
     def _proposals(self, grey: Array, unmoved: Array) -> Iterator[tuple[Array, int]]:
         """The poses that most matches agree on, each with their number."""
-        points, descriptors = _features(grey)
-        if len(points) < _LEAST_MATCHES:
+        features = Features.quick(grey, _FEATURES, _LEVELS)
+        if len(features.points) < _LEAST_MATCHES:
             return
-        matches = cv2.BFMatcher(cv2.NORM_HAMMING, True).match(self._descriptors, descriptors)
-        ours = self._points[[match.queryIdx for match in matches]]
-        theirs = points[[match.trainIdx for match in matches]]
+        matcher = cv2.BFMatcher(cv2.NORM_HAMMING, True)
+        matches = matcher.match(self._features.descriptors, features.descriptors)
+        ours = self._features.points[[match.queryIdx for match in matches]]
+        theirs = features.points[[match.trainIdx for match in matches]]
         most = 0
-        for _ in range(_PROPOSALS):
-            if (fit := _fit(ours, theirs, _MATCH_TOLERANCE)) is None:
-                return
-            pose, agreeing = fit
-            if (count := int(agreeing.sum())) < _RIVAL_SHARE * most:
+        for pose, count in islice(agreed_poses(ours, theirs, _LEAST_MATCHES), _PROPOSALS):
+            if count < _RIVAL_SHARE * most:
                 return
             yield pose, count
             if not self._same(pose, unmoved):  # A fixture may well outnumber its board.
                 most = max(most, count)
-            ours, theirs = ours[~agreeing], theirs[~agreeing]
 
     def _refined(self, grey: Array, pose: Array) -> Array:
-        corners = self._corners[self._on_board]
-        ours, theirs = (
-            np.clip(128 + 40 * each, 0, 255).astype(np.uint8)
-            for each in (self._detail, self._laid_over(grey, pose))
-        )
-        tracked, found, _ = cv2.calcOpticalFlowPyrLK(
-            ours, theirs, corners, corners.copy(), winSize=_PATCH, maxLevel=1
-        )
-        kept = found.ravel() == 1
-        fit = _fit(corners[kept], tracked[kept], 1)
-        return pose @ fit[0] if fit else pose
-
-    def _alike(self, grey: Array, pose: Array) -> Array:
-        """For each corner, whether the frame's patch there correlates with the reference's."""
-        ours, theirs = self._detail, self._laid_over(grey, pose)
-        columns, rows = self._corners.astype(int).T
-        both, first, second = (
-            cv2.blur(product, _PATCH)[rows, columns]
-            for product in (ours * theirs, ours * ours, theirs * theirs)
-        )
-        return np.asarray(both > _ALIKE * np.sqrt(np.abs(first * second)) + 1e-3)
-
-    def _laid_over(self, grey: Array, pose: Array) -> Array:
-        return _detail(warp(grey, pose, self._grey.shape[::-1], cv2.INTER_LINEAR))
+        tracks = self._pattern.tracked(grey, pose, self._corners[self._on_board])
+        return next((pose @ step for step, _ in agreed_poses(*tracks, _LEAST_MATCHES, 1)), pose)
 
     def _same(self, one: Array, other: Array) -> bool:
         apart = np.abs(moved(self._corners, one) - moved(self._corners, other))
-        return bool(apart.mean() < _MATCH_TOLERANCE)
+        return bool(apart.mean() < MATCH_TOLERANCE)
 
 
 def _share(chosen: Array, among: Array) -> float:
-    return float((chosen & among).sum() / max(among.sum(), _LEAST_CORNERS))
-
-
-def _working_copy(picture: Picture, shrink: float) -> Array:
-    grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
-    if min(grey.shape) * shrink < 1:
-        raise NotLocated("the picture is too narrow to hold a board")
-    grey = cv2.resize(grey, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
-    mean, spread = (float(each[0, 0]) for each in cv2.meanStdDev(grey))
-    gain = 45 / max(spread, 4)  # So that dim light finds as many features.
-    return np.asarray(cv2.addWeighted(grey, gain, grey, 0, 110 - gain * mean))
-
-
-def _detail(grey: Array) -> Array:
-    """Edges and small shapes, in units of the contrast around them, so that light drops out."""
-    values = grey.astype(np.float32)
-    band = cv2.GaussianBlur(values, (5, 5), 1.2) - cv2.blur(values, (11, 11))
-    return np.asarray(band / cv2.sqrt(cv2.blur(band * band, (31, 31)) + 4))
-
-
-def _features(grey: Array) -> tuple[Array, Array]:
-    padded = np.pad(grey, _BORDER, "edge")
-    finder = cv2.ORB.create(_FEATURES, nlevels=6, edgeThreshold=_BORDER + 3, fastThreshold=15)
-    keypoints, descriptors = finder.detectAndCompute(padded, None)
-    return np.array([each.pt for each in keypoints], np.float32) - _BORDER, descriptors
-
-
-def _fit(ours: Array, theirs: Array, tolerance: float) -> tuple[Array, Array] | None:
-    """The shift, turn and scale that most pairs of points agree on, and which pairs do."""
-    if len(ours) < _LEAST_MATCHES:
-        return None
-    pose, agreeing = cv2.estimateAffinePartial2D(ours, theirs, ransacReprojThreshold=tolerance)
-    if pose is None or agreeing.sum() < _LEAST_MATCHES:
-        return None
-    if not _SCALES[0] < scale_of(pose) < _SCALES[1]:
-        return None
-    return np.vstack([pose, (0, 0, 1)]), agreeing.ravel() == 1
+    return float((chosen & among).sum() / max(among.sum(), LEAST_CORNERS))
 
 
 def _distances(corners: Array, box: Box) -> Array:

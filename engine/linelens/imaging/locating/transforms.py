@@ -1,4 +1,4 @@
-"""Shifts, turns and scalings, as 3 × 3 matrices on the centres of pixels."""
+"""Shifts, turns, scalings and perspectives, as 3 × 3 matrices on the centres of pixels."""
 
 import math
 from typing import Any
@@ -12,11 +12,14 @@ Array = NDArray[Any]
 
 def warp(pixels: Array, to_source: Array, size: tuple[int, ...], interpolation: int) -> Array:
     flags = interpolation | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(pixels, to_source[:2], size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    if to_source[2, :2].any():
+        return cv2.warpPerspective(pixels, to_source, size, None, flags, cv2.BORDER_REPLICATE)
+    return cv2.warpAffine(pixels, to_source[:2], size, None, flags, cv2.BORDER_REPLICATE)
 
 
 def moved(points: Array, transform: Array) -> Array:
-    return np.asarray(points @ transform[:2, :2].T + transform[:2, 2])
+    projected = points @ transform[:, :2].T + transform[:, 2]
+    return np.asarray(projected[..., :2] / projected[..., 2:])
 
 
 def scale_of(transform: Array) -> float:

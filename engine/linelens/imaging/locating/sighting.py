@@ -1,0 +1,70 @@
+"""One board in a frame, with the perspective and the bend of the lens under which it shows."""
+
+from dataclasses import dataclass, field
+from itertools import product
+
+import cv2
+import numpy as np
+
+from linelens.imaging.locating.transforms import Array, moved, scale_of, shift, warp, zoom
+from linelens.imaging.pictures import Picture
+
+_POWERS = np.array([each for each in product(range(4), repeat=2) if sum(each) <= 3])
+_GRID = 16
+_SKIPS_PIXELS = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    size: tuple[int, int]
+    """The reference's width and height."""
+    pose: Array
+    """3 × 3, from pixels of the reference to pixels of the frame."""
+    likeness: float
+    """The share of the reference's corners in view that look the same."""
+    bend: Array | None = field(default=None, repr=False)
+    """What the pose leaves over, as weights of `bend_terms`."""
+
+    @property
+    def scale(self) -> float:
+        """Pixels of the frame for each of the reference, at its middle."""
+        here, right = self.to_frame(np.array([(0, 0), (1, 0)]) + np.divide(self.size, 2))
+        return float(np.hypot(*(right - here)))
+
+    def to_frame(self, points: Array) -> Array:
+        if self.bend is not None:
+            points = points + bend_terms(points, self.size) @ self.bend
+        return moved(points, self.pose)
+
+    def straighten(self, picture: Picture) -> Picture:
+        """The frame's board as the reference shows it."""
+        to_source = np.eye(3)
+        if (scale := self.scale) > _SKIPS_PIXELS:
+            picture, to_source = self._reduced(picture, scale)
+        if self.bend is None:
+            return warp(picture, to_source @ self.pose, self.size, cv2.INTER_LINEAR)
+        columns, rows = (-(-side // _GRID) + 2 for side in self.size)
+        nodes = (np.indices((columns, rows)).T - 0.5) * _GRID - 0.5
+        coarse = moved(self.to_frame(nodes), to_source).astype(np.float32)
+        places = cv2.resize(coarse, None, fx=_GRID, fy=_GRID)
+        places = places[_GRID : _GRID + self.size[1], _GRID : _GRID + self.size[0]]
+        unused = np.zeros(0, np.float32)
+        straight = cv2.remap(picture, places, unused, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        return np.asarray(straight, np.uint8)
+
+    def _reduced(self, picture: Picture, scale: float) -> tuple[Picture, Array]:
+        corners = self.to_frame(np.array([(0, 0), (1, 0), (0, 1), (1, 1)]) * self.size)
+        low = np.clip(corners.min(0) - _GRID, 0, np.subtract(picture.shape[1::-1], 1)).astype(int)
+        high = np.maximum(corners.max(0).astype(int) + _GRID, low + 1)
+        picture, to_source = picture[low[1] : high[1], low[0] : high[0]], shift(*-low)
+        while scale * scale_of(to_source) > _SKIPS_PIXELS and min(picture.shape[:2]) > 1:
+            picture = np.asarray(cv2.resize(picture, None, None, 0.5, 0.5, cv2.INTER_AREA))
+            to_source = zoom(0.5) @ to_source
+        return picture, to_source
+
+
+def bend_terms(points: Array, size: tuple[int, int]) -> Array:
+    """The products of x and y up to the third power, which take in a lens's distortion."""
+    within = 2 * points / size - 1
+    powers = np.stack([np.ones_like(within), within, within**2, within**2 * within], -1)
+    return np.asarray(powers[..., 0, _POWERS[:, 0]] * powers[..., 1, _POWERS[:, 1]])
