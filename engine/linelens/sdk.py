@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from linelens.data.text import decode_text, read_text
     from linelens.data.toml import read_table
     from linelens.imaging.grid import Grid
+    from linelens.imaging.locating.search import BoardSearch
+    from linelens.imaging.locating.sighting import Sighting
     from linelens.imaging.pictures import (
         Picture,
         Undecodable,
@@ -60,6 +62,8 @@ else:
         ),
         "linelens.data.grids": ("decode_grid",),
         "linelens.imaging.grid": ("Grid",),
+        "linelens.imaging.locating.search": ("BoardSearch",),
+        "linelens.imaging.locating.sighting": ("Sighting",),
         "linelens.plugin.inspector": (
             "GoodPlace",
             "Inspector",
@@ -99,13 +103,14 @@ else:
 
 
 __all__ = [
-    "SDK_VERSION", "BadExpectation", "Bundle", "Camera", "CameraSettings", "Capture", "ClassScore",
-    "ConsolePage", "Evaluation", "Example", "Feed", "Finding", "Golden", "GoodPlace", "Grid",
-    "Inspector", "Judge", "LabelledFile", "LinelensError", "Manifest", "NamedFile", "NoOptions",
-    "Outcome", "Picture", "Plot", "Quality", "QualityLimits", "Report", "Result", "Row", "Sample",
-    "Scene", "Secret", "Shot", "Sink", "Source", "Table", "Undecodable", "Verdict", "decode_file",
-    "decode_grid", "decode_tables", "decode_text", "encode_picture", "find_examples",
-    "find_inspector", "find_label", "find_scene", "halve", "hookimpl", "is_exposed", "named_class",
-    "onnx_session", "read_classes", "read_labels", "read_picture", "read_table", "read_text",
-    "resize", "score_classes", "split_folders", "suggest", "validate",
+    "SDK_VERSION", "BadExpectation", "BoardSearch", "Bundle", "Camera", "CameraSettings", "Capture",
+    "ClassScore", "ConsolePage", "Evaluation", "Example", "Feed", "Finding", "Golden", "GoodPlace",
+    "Grid", "Inspector", "Judge", "LabelledFile", "LinelensError", "Manifest", "NamedFile",
+    "NoOptions", "Outcome", "Picture", "Plot", "Quality", "QualityLimits", "Report", "Result",
+    "Row", "Sample", "Scene", "Secret", "Shot", "Sighting", "Sink", "Source", "Table",
+    "Undecodable", "Verdict", "decode_file", "decode_grid", "decode_tables", "decode_text",
+    "encode_picture", "find_examples", "find_inspector", "find_label", "find_scene", "halve",
+    "hookimpl", "is_exposed", "named_class", "onnx_session", "read_classes", "read_labels",
+    "read_picture", "read_table", "read_text", "resize", "score_classes", "split_folders",
+    "suggest", "validate",
 ]  # fmt: skip
