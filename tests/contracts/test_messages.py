@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from linelens_contracts import FrameHeader, Outcome, Result, Topics, worst
 from linelens_contracts.schema import SCHEMA_FOLDER, generated_files
+from linelens_contracts.spelling import canonical
 from linelens_contracts.topics import check_name
 from linelens_contracts.wire import (
     BadHeader,
@@ -118,6 +119,30 @@ def test_a_bad_header_keeps_its_id(rest):
     with pytest.raises(BadHeader) as caught:
         decode_header(raw)
     assert caught.value.salvaged["id"] == "f-1"
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        b'{"meta": {"serial": "other", "x": NaN}, "serial": "S1", "site": "U3"}',
+        b'{"id": "f", "meta": {"x": [-1.#QNAN, "]"]}, "serial": "s1\r", "site": "u3",}',
+        b'{"id": "f", "site": "U3", "meta": {"who": "Jos\xe9"}, "serial": "S1\0\0"',
+        b'{"id": "f", "site": "U3", "serial": "S1' + b" " * 300 + b'"}',
+    ],
+)
+def test_a_bad_header_still_names_its_board(raw):
+    with pytest.raises(BadHeader) as caught:
+        decode_header(raw)
+    header = FrameHeader.model_validate({"id": "made-up"} | caught.value.salvaged)
+    assert (canonical(header.serial), canonical(header.site)) == ("S1", "U3")
+
+
+@pytest.mark.parametrize(
+    "spelling", ["sn 1", "SN 1\r\n", "\x02SN 1\x03", "\0 SN 1\0old", "\ufeff\uff33N\xa01"]
+)
+def test_a_serial_is_one_however_it_is_spelt(spelling):
+    assert canonical(spelling) == "SN 1"
+    assert canonical(" \0\r") == canonical(None) == ""
 
 
 def test_a_header_as_other_tools_write_it():

@@ -50,6 +50,23 @@ def test_a_forgotten_expectation_is_no_pass():
     assert reports(Checker, [job()], identify=True)[0].outcome == "pass"
 
 
+@pytest.mark.parametrize(
+    ("second", "expect", "reasons"),
+    [
+        ("review", {"outcome": "pass"}, ["bad-expect"] * 2),
+        ("review", {"outcome": None, "sleep_s": 0}, ["fail", "review"]),
+        ("review", {"outcome": "pass", "b": {"outcome": "fail"}}, ["ok", "fail"]),
+        ("fail", {"outcome": "pass"}, ["ok", "ok"]),
+    ],
+)
+def test_one_plain_key_does_not_override_inspections_that_differ_in_it(second, expect, reasons):
+    pipeline, expected = Pipeline(lambda _: Probe), {"a": "fail", "b": second}
+    steps = [make_step(name, Probe, None, expect={"outcome": it}) for name, it in expected.items()]
+    for step in steps:
+        pipeline.load(step)
+    assert [each.report.reason for each in pipeline.run(steps, [job(**expect)])[0]] == reasons
+
+
 def test_a_null_does_not_erase_what_the_station_expects():
     assert reports(Probe, [job(outcome=None)], expect={"outcome": "fail"})[0].outcome == "fail"
 

@@ -14,6 +14,10 @@ class Layout:
     reference: NamedFile
     boxes: tuple[Box, ...]
 
+    def __hash__(self) -> int:
+        """Each region of each frame looks its layout up, so this must not go through them all."""
+        return hash((self.reference, len(self.boxes)))
+
 
 @dataclass(frozen=True)
 class Region:

@@ -1,6 +1,6 @@
 """What an inspection expects of a frame: the station's expectation, under the frame's own."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 from pydantic import BaseModel
@@ -25,7 +25,7 @@ def split_keyed(
 
 
 def share_out(
-    expect: Mapping[str, Any], kinds: Mapping[str, type[BaseModel]]
+    expect: Mapping[str, Any], kinds: Mapping[str, type[BaseModel]], steps: Sequence[Step]
 ) -> dict[str, dict[str, Any]]:
     """A frame's `expect`, by inspection. A plain key goes to each inspection that knows it."""
     shares: dict[str, dict[str, Any]] = {name: {} for name in kinds}
@@ -39,9 +39,22 @@ def share_out(
             raise BadExpectation(f"expect.{key}: unknown key; {suggest(key, known)}")
         for name in takers:
             shares[name][key] = value
+        if value is not None and len(takers) > 1:
+            overridden = set(takers) - {name for name, own in keyed.items() if key in own}
+            _check_agreement(key, [step for step in steps if step.name in overridden])
     for name, own in keyed.items():
         shares[name] |= own
     return {name: without_nulls(share) for name, share in shares.items()}
+
+
+def _check_agreement(key: str, steps: Sequence[Step]) -> None:
+    """One value cannot be meant for inspections that the recipe tells apart by this very key."""
+    steps = [step for step in steps if key in step.expect]
+    if other := next((it for it in steps if it.expect[key] != steps[0].expect[key]), None):
+        raise BadExpectation(
+            f"expect.{key}: {steps[0].name} and {other.name} expect different things; "
+            f"say which is meant, as in expect.{other.name}.{key}"
+        )
 
 
 def without_nulls(expect: Mapping[str, Any]) -> dict[str, Any]:

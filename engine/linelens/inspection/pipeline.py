@@ -68,7 +68,7 @@ class Pipeline:
         inspectors = {step.name: self._loaded[step.instance_key] for step in steps}
         locators = {s.region.layout: self._locators[s.region.layout] for s in steps if s.region}
         kinds = {name: inspector.Expect for name, inspector in inspectors.items()}
-        frames = (_Frame(job, locators).sharing_expectation(kinds) for job in jobs)
+        frames = (_Frame(job, locators).sharing_expectation(kinds, steps) for job in jobs)
         answers: list[list[Answer]] = []
         while len(answers) < len(jobs):
             taken = _run_step(steps[0], inspectors[steps[0].name], frames, batch_bytes)
@@ -101,9 +101,11 @@ class _Frame:
     poses: dict[tuple[str, Layout], Pose | NotLocated] = field(default_factory=dict)
     measured: set[str] = field(default_factory=set)
 
-    def sharing_expectation(self, kinds: Mapping[str, type[BaseModel]]) -> Self:
+    def sharing_expectation(
+        self, kinds: Mapping[str, type[BaseModel]], steps: Sequence[Step]
+    ) -> Self:
         try:
-            self.shares = share_out(self.job.expect, kinds) if self.job.expect else {}
+            self.shares = share_out(self.job.expect, kinds, steps) if self.job.expect else {}
         except BadExpectation as error:
             refusal = Answer(without_nulls(self.job.expect), error_report("bad-expect", str(error)))
             self.answers = dict.fromkeys(kinds, refusal)

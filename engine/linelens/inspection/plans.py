@@ -1,7 +1,8 @@
 """A plan is how a station inspects. A frame keeps the one that it was accepted under."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import count
 from pathlib import Path
 
@@ -20,6 +21,8 @@ from linelens_contracts import DEFAULT_RECIPE
 from linelens_contracts.topics import MAX_NAME_LENGTH
 
 _plan_ids = count(1)
+_Found = dict[tuple[str, str | None], StoredModel | None]
+"""By inspector and model as configured, so that one plan looks each up once."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,6 +75,7 @@ class Planner:
         self.plugins = plugins
         self.registry = registry
         self.shelf = FileCache()
+        self._models: dict[tuple[str, str], list[str]] = {}
 
     def plan(
         self, station: str, recipe: str | None = None, trying: StoredModel | None = None
@@ -82,8 +86,10 @@ class Planner:
         own = settings.all_recipes[recipe]
         key = f"stations.{station}.{'' if own is settings else f'recipes.{recipe}.'}inspections"
         try:
-            steps = [self._step(station, *each, trying) for each in own.inspections.items()]
-            placed = tuple(self._in_region(step, own, steps) for step in steps)
+            found: _Found = {}
+            steps = [self._step(station, *each, trying, found) for each in own.inspections.items()]
+            layout = cache(partial(self._layout, own, steps))
+            placed = tuple(_in_region(step, own, layout) for step in steps)
         except LinelensError as error:
             raise error.under(f"{key}.") from None
         return Plan(
@@ -99,8 +105,11 @@ class Planner:
 
     def models(self, station: str, recipe: str) -> list[str]:
         """As the recipe refers to them, so with a version where it pins one."""
-        inspections = self.config.stations[station].all_recipes[recipe].inspections.values()
-        return [model for each in inspections if (model := self.model_of(station, each))]
+        if (station, recipe) not in self._models:
+            inspections = self.config.stations[station].all_recipes[recipe].inspections.values()
+            names = (self.model_of(station, each) for each in inspections)
+            self._models[station, recipe] = list(dict.fromkeys(filter(None, names)))
+        return self._models[station, recipe]
 
     def model_of(self, station: str, inspection: InspectionConfig) -> str | None:
         """Where none is named, a retrain of the shipped model makes one for the station."""
@@ -116,19 +125,25 @@ class Planner:
         return [self.registry.stamp(model) for model in self.models(station, recipe)]
 
     def _step(
-        self, station: str, name: str, config: InspectionConfig, trying: StoredModel | None
+        self,
+        station: str,
+        name: str,
+        config: InspectionConfig,
+        trying: StoredModel | None,
+        found: _Found,
     ) -> Step:
         key = "inspector: "
         try:
             inspector = self.plugins.inspector(config.inspector)
             key = "model: "
-            reference = self.model_of(station, config)
-            if trying and reference == trying.ref.name:
-                reference = str(trying.ref)
-            elif reference and not (config.model or self.registry.stamp(reference)):
-                reference = None
-            model = find_model(inspector, reference, self.registry)
-            key = ""
+            if (asked := (config.inspector, config.model)) not in found:
+                reference = self.model_of(station, config)
+                if trying and reference == trying.ref.name:
+                    reference = str(trying.ref)
+                elif reference and not (config.model or self.registry.stamp(reference)):
+                    reference = None
+                found[asked] = find_model(inspector, reference, self.registry)
+            model, key = found[asked], ""
             step = make_step(
                 name,
                 inspector,
@@ -144,21 +159,24 @@ class Planner:
             raise error.under(f"{name}.{key}") from None
         return replace(step, sampler=Sampler())
 
-    def _in_region(self, step: Step, recipe: RecipeConfig, steps: list[Step]) -> Step:
-        if (name := recipe.inspections[step.name].region) is None:
-            return step
-        view, reference = step.views[0], recipe.reference
-        beside = [recipe.inspections[each.name].region for each in steps if each.views[0] == view]
-        try:
-            if name not in recipe.regions:
-                raise LinelensError(f"unknown region {name!r}; {suggest(name, recipe.regions)}")
-            if step.input == "grid":
-                raise LinelensError(f"{step.inspector} takes grids, which have no regions")
-            if not (file := reference.get(view) if isinstance(reference, dict) else reference):
-                of_view = f" of the view {view!r}" if view else ""
-                raise LinelensError(f"give the `reference` picture{of_view} that it was drawn on")
-            picture = self.shelf.read(self.config.folder / Path(file).expanduser())
-        except LinelensError as error:
-            raise error.under(f"{step.name}.region: ") from None
-        boxes = tuple(box for each, box in recipe.regions.items() if each in beside)
-        return replace(step, region=Region(name, recipe.regions[name], Layout(picture, boxes)))
+    def _layout(self, recipe: RecipeConfig, steps: list[Step], view: str) -> Layout:
+        reference = recipe.reference
+        if not (file := reference.get(view) if isinstance(reference, dict) else reference):
+            of_view = f" of the view {view!r}" if view else ""
+            raise LinelensError(f"give the `reference` picture{of_view} that it was drawn on")
+        picture = self.shelf.read(self.config.folder / Path(file).expanduser())
+        used = {recipe.inspections[each.name].region for each in steps if each.views[0] == view}
+        return Layout(picture, tuple(box for name, box in recipe.regions.items() if name in used))
+
+
+def _in_region(step: Step, recipe: RecipeConfig, layout_of: Callable[[str], Layout]) -> Step:
+    if (name := recipe.inspections[step.name].region) is None:
+        return step
+    try:
+        if name not in recipe.regions:
+            raise LinelensError(f"unknown region {name!r}; {suggest(name, recipe.regions)}")
+        if step.input == "grid":
+            raise LinelensError(f"{step.inspector} takes grids, which have no regions")
+        return replace(step, region=Region(name, recipe.regions[name], layout_of(step.views[0])))
+    except LinelensError as error:
+        raise error.under(f"{step.name}.region: ") from None

@@ -98,7 +98,7 @@ def make_step(
 ) -> Step:
     """`folder` is where the names of files in `expect` start from."""
     validate(inspector.Settings, settings or {}, "settings")
-    manifest = model and model.open().manifest
+    manifest = model and model.manifest
     views = tuple((manifest and manifest.views) or inspector.views)
     if view and views:
         raise LinelensError(f"view: the model names its own views, {', '.join(views)}")

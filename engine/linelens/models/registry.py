@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Literal
 
@@ -21,7 +21,7 @@ from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from linelens.base.errors import LinelensError, suggest
 from linelens.base.named_files import file_stamp
-from linelens.models.bundle import MANIFEST, Bundle
+from linelens.models.bundle import MANIFEST, Bundle, Manifest
 from linelens_contracts import ModelRef
 from linelens_contracts.topics import check_name
 from linelens_contracts.verdict import Timestamp
@@ -38,6 +38,10 @@ class StoredModel:
     ref: ModelRef
     inspector: str
     folder: Path
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return self.open().manifest
 
     def open(self) -> Bundle:
         bundle = Bundle.open(self.folder)

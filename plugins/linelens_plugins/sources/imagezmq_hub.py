@@ -102,7 +102,7 @@ class ImageZmqHub(Source[Settings]):
             pixels = self._pixel_format(about) if "shape" in about else {}
             return feed.send(parts[1], **pixels | header)
         except BadHeader as error:
-            named = {key: error.salvaged[key] for key in ("id", "serial") if key in error.salvaged}
+            named = {k: v for k, v in error.salvaged.items() if k in ("id", "serial", "site")}
             return feed.refuse("bad-header", str(error), **named)
         except LinelensError as error:
             return feed.refuse("undecodable", str(error), **header)
