@@ -3,7 +3,7 @@ BIN := .venv/bin
 SYNC := $(BIN)/uv sync --frozen --inexact --python $(BIN)/python
 TOOLS := $(CURDIR)/build/deploy-tools
 
-.PHONY: demo test lint bench models schemas check-deploy
+.PHONY: demo test lint bench models schemas docs check-deploy
 
 demo: .venv/.run
 	$(BIN)/linelens demo
@@ -22,6 +22,9 @@ bench: .venv/.train
 
 schemas: .venv/.run
 	$(BIN)/python -m linelens_contracts.schema
+
+docs: .venv/.run
+	$(BIN)/python docs/generate.py
 
 check-deploy: $(TOOLS)/.installed
 	PATH="$(TOOLS)/conda/bin:$(TOOLS)/pypi/bin:$(TOOLS)/usr/bin:$$PATH" deploy/validate

@@ -132,7 +132,7 @@ def test_run_refuses_to_start_with_the_cause(cli, tmp_path, text, message):
     assert "Traceback" not in done.stderr
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/configuration.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/guides/configuration.md"])
 def test_the_documented_configuration_is_valid(tmp_path, page):
     (tmp_path / "c.toml").write_text(
         re.findall(r"```toml\n(.*?)```", (ROOT / page).read_text(), re.S)[0]
@@ -140,9 +140,13 @@ def test_the_documented_configuration_is_valid(tmp_path, page):
     assert read_config(tmp_path / "c.toml").stations["feeder"].inspections
 
 
-@pytest.mark.parametrize("page", ["sources", "recipes", "controllers", "commissioning", "security"])
+@pytest.mark.parametrize(
+    "page", ["sources", "recipes", "controllers", "commissioning", "security", "records", "console"]
+)
 def test_each_example_in_the_guides_is_valid(tmp_path, page):
-    examples = [text for _, language, text in code_blocks(f"{page}.md") if language == "toml"]
+    examples = [
+        text for _, language, text in code_blocks(f"guides/{page}.md") if language == "toml"
+    ]
     assert examples
     for text in examples:
         if "inspections" not in text:

@@ -50,7 +50,9 @@ def test_the_asyncapi_document_has_every_topic_and_no_loose_reference():
 
 def test_the_commands_in_the_guide_fit_their_schema():
     schema = json.loads(generated_files()["command.schema.json"])
-    blocks = (text for _, language, text in code_blocks("controllers.md") if language == "json")
+    blocks = (
+        text for _, language, text in code_blocks("guides/controllers.md") if language == "json"
+    )
     commands = [
         json.loads(row) for text in blocks for row in text.splitlines() if '"command"' in row
     ]

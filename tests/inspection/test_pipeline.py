@@ -1,5 +1,4 @@
 import json
-import re
 
 import numpy as np
 import pytest
@@ -10,7 +9,8 @@ from linelens.inspection.pipeline import Pipeline
 from linelens.inspection.steps import make_step
 from linelens.sdk import encode_picture, read_picture
 from linelens.testing import run_inspector
-from support import ROOT, png
+from support import png
+from support.docs import code_blocks
 
 GREY = np.full((8, 8, 3), 100, np.uint8)
 
@@ -97,9 +97,7 @@ def test_draw_never_writes_over_a_picture(cli, tmp_path):
 
 
 def test_the_plugin_in_the_docs_works():
-    plugin, test = re.findall(r"```python\n(.*?)```", (ROOT / "docs/plugins.md").read_text(), re.S)[
-        :2
-    ]
+    plugin, test, *_ = (code for *_, code in code_blocks("guides/plugins.md"))
     names = {"__name__": __name__}
     exec(plugin + test.replace("from brightness import Brightness", ""), names)
     names["test_a_dark_picture_fails"]()

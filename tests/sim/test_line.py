@@ -40,7 +40,9 @@ def test_on_a_terminal_the_demo_runs_until_ctrl_c():
 
 
 def test_the_line_in_the_docs_works(tmp_path):
-    (example,) = (code for _, kind, code in code_blocks("simulator.md") if kind == "python")
+    (example,) = (
+        code for _, kind, code in code_blocks("reference/simulator.md") if kind == "python"
+    )
     exec(example, names := {})
     names["test_no_wrong_part_passes"](tmp_path)
 

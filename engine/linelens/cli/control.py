@@ -15,7 +15,7 @@ import typer
 
 from linelens.base.errors import LinelensError
 from linelens.cli.line import ConfigOption, PrefixOption, UrlOption, local_plan, local_settings
-from linelens.cli.options import pairs
+from linelens.cli.options import Station, pairs
 from linelens.cli.output import printable
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 
 def capture(
-    station: str,
+    station: Station,
     out: Annotated[Path, typer.Option(help="The dataset's folder.")],
     label: Annotated[str | None, typer.Option(help="The class: a folder in the dataset.")] = None,
     region: Annotated[str | None, typer.Option(help="Save this region, not the whole.")] = None,
@@ -62,7 +62,9 @@ def capture(
 
 def command(
     name: Annotated[str, typer.Argument(help="trigger, recipe, promote, rollback or result.")],
-    fields: Annotated[list[str] | None, typer.Argument(metavar="[K=V]...")] = None,
+    fields: Annotated[
+        list[str] | None, typer.Argument(metavar="[K=V]...", help="Its keys, as in station=feeder.")
+    ] = None,
     engine: Annotated[str | None, typer.Option(help="The engine's name.")] = None,
     url: UrlOption = None,
     prefix: PrefixOption = None,

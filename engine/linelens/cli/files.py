@@ -36,6 +36,9 @@ def inspect(
 ) -> None:
     """Inspect files or folders, with no bus.
 
+    With no --expect, it only identifies what it sees. Like eval, it uses up to eight cores once it
+    has over two seconds of work left.
+
     Exits with 2 if any is an error, else 1 if any is a fail or a review, else 0.
     """
     from linelens.data.datasets import find_examples

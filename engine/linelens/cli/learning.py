@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from linelens.base.errors import LinelensError
-from linelens.cli.options import AsJson, Model
+from linelens.cli.options import AsJson, Station
 from linelens.cli.output import echo_table, printable
 
 if TYPE_CHECKING:
@@ -65,7 +65,9 @@ def dataset(
 
 
 def shadow(
-    model: Annotated[str, typer.Argument(metavar="NAME[@VERSION]")],
+    model: Annotated[
+        str, typer.Argument(metavar="NAME[@VERSION]", help="A model in the registry.")
+    ],
     end: Annotated[bool, typer.Option("--end", help="End the shadow.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -91,7 +93,9 @@ def shadow(
 
 def replay(
     station: Annotated[str | None, typer.Argument(help="Only this station's frames.")] = None,
-    model: Model = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME[@VERSION]", help="Another model in the registry.")
+    ] = None,
     recipe: Annotated[str | None, typer.Option(help="Another recipe of the station.")] = None,
     config: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The recipes as this file has them.")
@@ -116,7 +120,7 @@ def replay(
     _echo_comparison(comparison, as_json)
 
 
-def reset_drift(station: str) -> None:
+def reset_drift(station: Station) -> None:
     """Take a station's pictures and confidence from now on as its baseline."""
     from linelens.base.home import home_folder
     from linelens.learning.drift import resets

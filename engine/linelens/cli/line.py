@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from linelens.base.errors import LinelensError
-from linelens.cli.options import AsJson, Expect, Paths, pairs
+from linelens.cli.options import AsJson, Expect, Paths, Station, pairs
 from linelens.cli.output import echo_outcome, exit_code
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def run(config: Annotated[Path, typer.Argument(help="The stations.")] = DEFAULT_
 
 
 def send(
-    station: str,
+    station: Station,
     paths: Paths,
     expect: Expect = None,
     serial: Annotated[str | None, typer.Option(help="The serial number of the board.")] = None,
@@ -62,6 +62,10 @@ def send(
     as_json: AsJson = False,
 ) -> None:
     """Send files as frames, and print each result.
+
+    Over MQTT, each id gets a random ending, so that another sender's result is never taken for it.
+    Grids are sent too if the station takes them. If this machine does not know the station, they
+    are sent only from folders with no pictures.
 
     Exits with 2 if any is an error, else 1 if any is a fail or a review, else 0.
     """

@@ -115,7 +115,7 @@ def add(
 
 @app.command()
 def promote(
-    model: Annotated[str, typer.Argument(metavar="NAME@VERSION")],
+    model: Annotated[str, typer.Argument(metavar="NAME@VERSION", help="The version to promote.")],
     confirm: Annotated[
         bool, typer.Option("--confirm", help="Even if it lets through defects that were caught.")
     ] = False,
@@ -139,7 +139,7 @@ def promote(
 
 
 @app.command()
-def rollback(name: str) -> None:
+def rollback(name: Annotated[str, typer.Argument(help="A model in the registry.")]) -> None:
     """Go back to the version that was active before."""
     registry = _registry()
     _prove_stored(registry.previous(name))
@@ -163,7 +163,9 @@ def _find_manifest(path: Path) -> Path:
     for name in names:
         if (folder / name).is_file():
             return folder / name
-    raise LinelensError(f"{path} needs a manifest: write {folder / names[0]} (see docs/models.md)")
+    raise LinelensError(
+        f"{path} needs a manifest: write {folder / names[0]} (see docs/guides/models.md)"
+    )
 
 
 def _prove(bundle: Bundle) -> Inspector[Any, Any]:

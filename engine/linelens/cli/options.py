@@ -9,6 +9,7 @@ import typer
 from linelens.base.errors import LinelensError
 
 InspectorName = Annotated[str, typer.Argument(help="An inspector, as `plugins list` names it.")]
+Station = Annotated[str, typer.Argument(help="A station, as the configuration names it.")]
 Paths = Annotated[list[Path], typer.Argument(help="Image files, or folders of them.")]
 Model = Annotated[
     str | None,

@@ -20,7 +20,9 @@ class Format(StrEnum):
 
 @app.command()
 def export(
-    file_format: Annotated[Format, typer.Option("--format", case_sensitive=False)] = Format.JSONL,
+    file_format: Annotated[
+        Format, typer.Option("--format", case_sensitive=False, help="CSV, or JSON lines.")
+    ] = Format.JSONL,
     station: Annotated[str | None, typer.Option(help="Only this station.")] = None,
     serial: Annotated[str | None, typer.Option(help="Only this board.")] = None,
 ) -> None:

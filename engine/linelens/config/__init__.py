@@ -26,20 +26,33 @@ def _host_name() -> str:
 
 class CommandsConfig(BaseModel):
     allow: list[Literal["recipe", "promote", "rollback"]] = Field(default_factory=list)
+    """Which of the commands `recipe`, `promote` and `rollback` are carried out."""
 
 
 class Config(BaseModel):
     engine: Name = Field(default_factory=_host_name)
+    """The engine's name in topics and verdicts; by default, the host name. No two engines under a
+    prefix may share it."""
     mqtt: MqttConfig = Field(default_factory=MqttConfig)
+    """The broker."""
     zeromq: ZeroMQConfig = Field(default_factory=ZeroMQConfig)
+    """Where frames come in over ZeroMQ."""
     console: ConsoleConfig = Field(default_factory=ConsoleConfig)
+    """The web console and its API."""
     workers: WorkersConfig = Field(default_factory=WorkersConfig)
+    """The processes that run inspectors."""
     journal: JournalConfig = Field(default_factory=JournalConfig)
+    """How long results are kept."""
     kept: KeptConfig = Field(default_factory=KeptConfig)
+    """Which pictures are kept for reviews and retraining."""
     commands: CommandsConfig = Field(default_factory=CommandsConfig)
+    """What a controller may change."""
     stations: dict[Name, StationConfig] = Field(min_length=1)
+    """The stations, by name."""
     routes: dict[Name, RouteConfig] = Field(default_factory=dict)
+    """Groups of stations whose results make up a board summary, by name."""
     sinks: dict[Name, SinkConfig] = Field(default_factory=dict)
+    """Plugins that get every result, by name."""
     _file: tuple[Path, object] | None = None
 
     @model_validator(mode="after")

@@ -20,15 +20,26 @@ _LOGIN = ("username", "password", "ca_file", "cert_file", "key_file", "key_passw
 
 class MqttConfig(BaseModel, hide_input_in_errors=True):
     url: SecretStr | None = None
+    """The broker, as `mqtt://HOST[:PORT]`, or `mqtts://` for TLS. With none, the engine starts an
+    embedded broker."""
     username: str | None = None
+    """The name to log in with."""
     password: Secret | None = None
+    """The password to log in with."""
     ca_file: FileName | None = None
+    """The authority that signed the broker's certificate. By default, the system's authorities."""
     cert_file: FileName | None = None
+    """A client certificate."""
     key_file: FileName | None = None
+    """The client certificate's key, if that is in another file."""
     key_password: Secret | None = None
+    """The password of an encrypted key."""
     prefix: Prefix = DEFAULT_PREFIX
+    """The start of every topic. It may have several levels."""
     shared: StrictBool | None = None
+    """Whether other engines use the same prefix. By default, the engine finds out by itself."""
     embedded_port: int = Field(default=1883, ge=1, le=65535)
+    """The port of the embedded broker, on loopback."""
 
     @field_validator("url")
     @classmethod
@@ -73,12 +84,18 @@ class MqttConfig(BaseModel, hide_input_in_errors=True):
 
 class ZeroMQConfig(BaseModel, hide_input_in_errors=True):
     listen: ZeroMQAddress = "tcp://127.0.0.1:5555"
+    """Where senders connect. If the default is taken, the engine warns and runs without it. Beyond
+    loopback, it needs `secret_key` or `trusted_network`."""
     secret_key: Secret | None = None
+    """This machine's key, as `linelens key` makes it."""
     clients: dict[str, PublicKey] = Field(default_factory=dict)
+    """The public keys of the senders that are admitted, by name."""
     trusted_network: StrictBool = False
+    """Listen beyond loopback with no keys."""
     connect: ZeroMQAddress | None = None
+    """For commands on another machine: the engine's address."""
     engine_key: PublicKey | None = None
-    """This and `connect` are for commands that reach an engine on another machine."""
+    """For commands on another machine: the engine's public key."""
 
     @model_validator(mode="after")
     def _is_not_open_by_mistake(self) -> Self:

@@ -12,12 +12,22 @@ User = Annotated[str, Field(pattern=r"^[^:\s]([^:]*[^:\s])?$", max_length=64)]
 
 class ConsoleConfig(BaseModel):
     enabled: bool = True
+    """Whether the engine serves a console."""
     listen: str = "127.0.0.1:8080"
+    """Its address. If the default is taken, the engine warns and runs with no console. A port that
+    you name must be free."""
     users: dict[User, Secret] = Field(default_factory=dict)
+    """A secret with each user's password, by name. With any user, there is a login. Beyond
+    loopback, it needs users or `trusted_network`."""
     hosts: list[str] = Field(default_factory=list)
+    """With no login, the names that it answers to, beside IP addresses, `localhost` and the host's
+    name."""
     certificate: str | None = None
+    """A PEM file, for HTTPS."""
     key: str | None = None
+    """The certificate's key, as a PEM file."""
     trusted_network: bool = False
+    """Listen beyond loopback with no login."""
 
     @field_validator("listen")
     @classmethod

@@ -20,26 +20,43 @@ from linelens_contracts.topics import Name
 
 class InspectionConfig(BaseModel):
     inspector: str
+    """The inspector, as `linelens plugins list` names it."""
     model: str | None = None
+    """`NAME` follows the active version, and `NAME@3` stays on that one. By default, the shipped
+    model."""
     expect: dict[str, Any] = Field(default_factory=dict)
+    """What frames must show. A frame's own `expect` overrides this, key by key."""
     identify: bool = False
+    """With nothing expected, pass whatever the model names with confidence."""
     settings: dict[str, Any] = Field(default_factory=dict)
+    """The inspector's own settings."""
     view: str | None = None
+    """Which of a frame's views to look at, for an inspector of single pictures."""
     region: str | None = None
+    """Which of the recipe's regions to look at. By default, the whole picture."""
 
 
 class RecipeConfig(BaseModel):
+    """All that a station does for one product."""
+
     inspections: dict[Name, InspectionConfig] = Field(min_length=1)
+    """The checks that each frame gets, by name."""
     reference: str | dict[str, str] | None = None
+    """A picture of a good board, on which the regions are marked. With several views, it may be a
+    table of pictures by view."""
     regions: dict[Name, tuple[Offset, Offset, Length, Length]] = Field(default_factory=dict)
+    """Each region's x, y, width and height in the reference, by name."""
     preload: bool = True
+    """Keep the recipe's models loaded, so that changing over to it takes no time."""
 
 
 class Challenge(BaseModel, frozen=True, coerce_numbers_to_str=True):
     """A known-bad board. With no `site`, each of its frames must fail."""
 
     serial: str = Field(pattern=r"\S")
+    """The board's serial number."""
     site: str | None = None
+    """The site of its defect."""
 
     @model_validator(mode="before")
     @classmethod
@@ -49,7 +66,9 @@ class Challenge(BaseModel, frozen=True, coerce_numbers_to_str=True):
 
 class PublisherConfig(BaseModel, frozen=True):
     address: ZeroMQAddress
+    """The publisher's address, as `tcp://HOST:PORT`."""
     key: PublicKey | None = None
+    """The publisher's public key."""
 
     @model_validator(mode="before")
     @classmethod
@@ -59,22 +78,33 @@ class PublisherConfig(BaseModel, frozen=True):
 
 class SourceConfig(BaseModel):
     source: str
+    """The kind of source, as `linelens plugins list` names it."""
     view: str | None = None
+    """Which view of the frame it gives."""
     settings: dict[str, Any] = Field(default_factory=dict, repr=False)  # They may hold a password.
+    """The source's own settings."""
 
 
 class StationConfig(RecipeConfig):
-    """Its own inspections are the recipe `default`."""
+    """A station needs `inspections` or `recipes`. Its own inspections are the recipe `default`."""
 
     inspections: dict[Name, InspectionConfig] = Field(default_factory=dict)
     recipes: dict[Name, RecipeConfig] = Field(default_factory=dict)
+    """A recipe for each product, by name."""
     recipe: str | None = None
+    """The recipe to start with. If left out, it is `default`, or the only one."""
     mode: Mode = "live"
+    """With `observe`, the station inspects but publishes no results."""
     challenges: list[Challenge] = Field(default_factory=list)
+    """Known-bad boards, which must fail. Each is a serial number or a table."""
     deadline_ms: Positive = 1000
+    """The most time from accepting a frame until its verdict."""
     subscribe: list[PublisherConfig] = Field(default_factory=list)
+    """ZeroMQ publishers to take frames from. Each is an address or a table."""
     sources: dict[Name, SourceConfig] = Field(default_factory=dict)
+    """The cameras and folders that bring it frames, by name."""
     reserved_workers: int = Field(default=0, ge=0, le=256)
+    """Workers for this station alone, in place of the shared ones."""
 
     @field_validator("subscribe", "challenges", mode="before")
     @classmethod
@@ -109,8 +139,12 @@ class StationConfig(RecipeConfig):
 
 class RouteConfig(BaseModel):
     stations: list[Name] = Field(min_length=1)
+    """The stations that each board goes through."""
     timeout_s: Positive = 600
+    """How long after a board's first report to wait for the rest."""
     sites: dict[Name, Sites] = Field(default_factory=dict)
+    """For each station, a list of its sites or their number. It is needed only if frames do not
+    carry `sites`."""
 
     @model_validator(mode="after")
     def _sites_are_on_the_route(self) -> Self:
@@ -121,4 +155,6 @@ class RouteConfig(BaseModel):
 
 class SinkConfig(BaseModel):
     sink: str
+    """The kind of sink, as `linelens plugins list` names it."""
     settings: dict[str, Any] = Field(default_factory=dict, repr=False)
+    """The sink's own settings."""

@@ -14,8 +14,12 @@ def _default_workers() -> int:
 
 class WorkersConfig(BaseModel):
     count: int = Field(default_factory=_default_workers, ge=1, le=256)
+    """How many workers the stations share. By default, the number of cores, from 2 to 4."""
     ray: str | None = None
+    """Run them on a Ray cluster: `HOST:PORT` of its head, or `auto`. A `ray://` address does not
+    work."""
     trusted_network: StrictBool = False
+    """Allow a Ray head on another machine although Ray's token is turned off."""
 
     @field_validator("ray")
     @classmethod

@@ -25,8 +25,11 @@ _GRACE_S = 2
 
 class CameraSettings(BaseModel):
     trigger: bool = False
+    """Take a picture only for a `trigger` command."""
     max_fps: float | None = Field(default=None, gt=0)
+    """Without triggers, take no more pictures a second than this."""
     timeout_s: float = Field(default=3, gt=0, le=3600)
+    """With no new picture for this long, the camera counts as frozen."""
 
 
 CameraSettingsT = TypeVar("CameraSettingsT", bound=CameraSettings)

@@ -27,14 +27,19 @@ class AssemblySettings(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
     max_shift_mm: float = Field(default=0.6, gt=0)
+    """A part that is farther from its place is `shifted`."""
     max_rotation_deg: float = Field(default=18, gt=0, le=90)
-    classes: dict[str, str] = Field(default={}, description="The model's class, by pattern.")
-    rotation_offsets_deg: dict[str, float] = Field(
-        default={}, description="By pattern, where a footprint's zero is not the model's."
-    )
-    waive: Patterns = Field(default=[], description="Placements that may go unchecked.")
-    zoom: float = Field(default=1, ge=0.1, le=8, description="Enlarges the model's working size.")
-    tolerance: float = Field(default=1, gt=0, description="Multiplies a taught model's limit.")
+    """A part that is turned by more is `rotated`."""
+    classes: dict[str, str] = Field(default={})
+    """The model's class for a placement, by pattern."""
+    rotation_offsets_deg: dict[str, float] = Field(default={})
+    """Degrees by pattern, for footprints whose zero is not the model's."""
+    waive: Patterns = Field(default=[])
+    """Patterns of placements that may go unchecked. What the model can judge is still judged."""
+    zoom: float = Field(default=1, ge=0.1, le=8)
+    """Multiplies the working size, for a camera that sees a wider field than the one trained on."""
+    tolerance: float = Field(default=1, gt=0)
+    """Multiplies a taught model's limit."""
 
 
 class ExpectedBoard(BaseModel):
@@ -44,8 +49,11 @@ class ExpectedBoard(BaseModel):
     __pydantic_extra__: dict[str, Annotated[int, Field(ge=0, le=MOST_PLACEMENTS)]]
 
     placements: list[Placement] | None = Field(default=None, max_length=MOST_PLACEMENTS)
-    side: Side | None = Field(default=None, description="Left out: the top, if it has parts.")
-    unit: Unit | None = Field(default=None, description="For a file that states none.")
+    """A pick-and-place file, or the list of its entries."""
+    side: Side | None = None
+    """The side in view. By default, the top, if it has parts."""
+    unit: Unit | None = None
+    """The unit of a file that states none."""
 
     @model_validator(mode="before")
     @classmethod

@@ -19,9 +19,12 @@ _LOWER = str.maketrans(SAME_SHAPE.upper(), SAME_SHAPE)
 class ExpectedMarking(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    text: list[str] = Field(default=[], description="Whole lines that must be there, | between.")
-    pattern: list[str] = Field(default=[], description="Regular expressions for whole lines.")
-    value: float | None = Field(default=None, ge=0, allow_inf_nan=False, description="In ohms.")
+    text: list[str] = Field(default=[])
+    """Whole lines that must be there, as a list or with `|` between them."""
+    pattern: list[str] = Field(default=[])
+    """Regular expressions, each of which some whole line must match."""
+    value: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    """A chip resistor's value in ohms. It may be written as `4.7k` or `4k7`."""
 
     @field_validator("text", "pattern", mode="before")
     @classmethod

@@ -22,13 +22,14 @@ from linelens_plugins.char_ocr.verifying import Verifier
 
 
 class OcrSettings(BaseModel):
-    region: tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt] | None = Field(
-        default=None, description="x, y, width, height: look only here."
-    )
-    min_confidence: float | None = Field(
-        default=None, gt=0.5, le=1, description="Less is a review. Left out: the model's own."
-    )
-    silkscreen: bool = Field(default=False, description="Let print on the board count as marking.")
+    region: tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt] | None = None
+    """Look for text only here, given as x, y, width and height. That skips the search of the whole
+    frame."""
+    min_confidence: float | None = Field(default=None, gt=0.5, le=1)
+    """A line with less confidence goes to review. By default, the model's own, which is 0.9 for the
+    shipped one."""
+    silkscreen: bool = False
+    """Let print on the board count as marking."""
 
     @field_validator("region", mode="before")
     @classmethod

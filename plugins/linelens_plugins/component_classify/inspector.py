@@ -31,10 +31,11 @@ _USUAL_QUALITY = QualityLimits()
 class ClassifySettings(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    empty: list[str] | None = Field(default=None, description="The classes that mean no part.")
-    min_confidence: float | None = Field(
-        default=None, ge=0, le=1, description="Less is a review. Left out: the model's own."
-    )
+    empty: list[str] | None = None
+    """The classes that mean no part. Each must be in the model. By default, `background`, `empty`
+    and `not_mounted`."""
+    min_confidence: float | None = Field(default=None, ge=0, le=1)
+    """A part with less confidence goes to review. By default, the model's own."""
 
     @field_validator("empty", mode="before")
     @classmethod
@@ -45,7 +46,8 @@ class ClassifySettings(BaseModel):
 class ExpectedPart(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    label: str | None = Field(default=None, description="Left out: only identify the part.")
+    label: str | None = None
+    """The class that the part must have."""
 
 
 class ComponentClassify(sdk.Inspector[ClassifySettings, ExpectedPart]):

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict
 
 from linelens import sdk
 from linelens.sdk import Bundle, Finding, NoOptions, Outcome, Picture, Report, Sample
@@ -27,10 +27,11 @@ _SPOILT = ("bad-picture", "wrong-size", "views-disagree")
 class VerifySettings(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    passing: Labels | None = Field(
-        default=None, description="The classes that are false calls. Left out: as in training."
-    )
+    passing: Labels | None = None
+    """The classes that are false calls, as in `dust,oxidation`. `good` always passes. By default,
+    as in training."""
     escape_rate: EscapeRate | None = None
+    """The share of true defects that may pass, so 0.005 is 0.5%. By default, as in training."""
 
 
 class DefectVerify(sdk.Inspector[VerifySettings, NoOptions]):

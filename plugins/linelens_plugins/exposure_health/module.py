@@ -17,14 +17,18 @@ class Module(BaseModel):
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
-    rows: tuple[Annotated[int, Field(ge=1)], ...] = Field(
-        default=(5, 4, 5, 4, 5), min_length=1, description="Units in each row, from +y down."
-    )
+    rows: tuple[Annotated[int, Field(ge=1)], ...] = Field(default=(5, 4, 5, 4, 5), min_length=1)
+    """The number of units in each row, from +y down, and at most 200 in all. Rows run along x."""
     pitch_mm: float = Field(default=51.4, gt=0)
-    row_pitch_mm: float | None = Field(default=None, gt=0, description="Left out: hexagonal.")
+    """The distance between the units of a row."""
+    row_pitch_mm: float | None = Field(default=None, gt=0)
+    """The distance between rows. By default, that of a hexagonal layout."""
     height_mm: float = Field(default=400, gt=0)
+    """The distance from the units to the exposure plane."""
     area_mm: tuple[Annotated[float, Field(gt=0)], Annotated[float, Field(gt=0)]] = (150, 150)
-    half_angle_deg: float = Field(default=3.8, gt=0, le=20, description="At half maximum.")
+    """The width and height of the exposed area."""
+    half_angle_deg: float = Field(default=3.8, gt=0, le=20)
+    """The beam's nominal half-angle, at half its maximum."""
 
     @field_validator("rows", "area_mm", mode="before")
     @classmethod

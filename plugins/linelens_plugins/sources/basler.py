@@ -18,9 +18,14 @@ class Settings(CameraSettings):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     transport: str
+    """`usb`, `gige`, `emulator`, or the pylon device class of another GenICam transport. No other
+    is searched."""
     serial: str | None = None
+    """The camera's serial number, if there are several."""
     features_file: Path | None = None
+    """A `.pfs` file from pylon Viewer."""
     features: dict[str, bool | int | float | str] = Field(default_factory=dict)
+    """Single features, such as `ExposureTime`. They are set in order, after the file."""
 
 
 class Basler(Camera[Settings]):

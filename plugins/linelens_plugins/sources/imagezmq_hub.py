@@ -24,10 +24,15 @@ _BITS = {"uint8": 8, "uint16": 16}
 
 class Settings(BaseModel):
     listen: str | None = Field(default=None, pattern=_ADDRESS)
+    """The address that senders connect to, in imagezmq's default mode."""
     subscribe: str | None = Field(default=None, pattern=_ADDRESS)
+    """In place of `listen`: the address of a sender with `REQ_REP=False`."""
     trusted_network: StrictBool = False
+    """Needed to listen beyond loopback, because imagezmq has no keys."""
     colours: Literal["bgr", "rgb"] = "bgr"
+    """The order of the colours in an array."""
     reply: Literal["ok", "result"] = "ok"
+    """With `result`, `send_image` returns the result's JSON."""
 
     @model_validator(mode="after")
     def _has_one_address(self) -> Self:

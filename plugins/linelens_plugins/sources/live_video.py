@@ -28,18 +28,26 @@ _DRIFT = 0.001
 
 class LiveSettings(CameraSettings):
     delay_ms: float = Field(default=50, ge=0, le=60_000)
+    """The longest time from exposure to arrival. A trigger waits this long."""
     timestamps: bool = True
+    """Recognise delayed pictures by the camera's clock. Turn it off if that clock is wrong and the
+    camera seems to freeze."""
 
 
 class UsbSettings(LiveSettings):
     device: int | str = 0
+    """The camera's number or, better, its path in `/dev/v4l/by-id`."""
     width: int | None = Field(default=None, gt=0)
+    """In pixels; by default, the camera's own. A size that it does not have is refused."""
     height: int | None = Field(default=None, gt=0)
+    """In pixels; by default, the camera's own."""
 
 
 class RtspSettings(LiveSettings, hide_input_in_errors=True):
     url: SecretStr
+    """The stream, as `rtsp://[USER:PASSWORD@]HOST[:PORT]/PATH`."""
     password: Secret | None = None
+    """The password, in place of one in the URL."""
     delay_ms: float = Field(default=300, ge=0, le=60_000)
 
     @field_validator("url")

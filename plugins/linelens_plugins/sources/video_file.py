@@ -10,7 +10,9 @@ from linelens_plugins.sources.quiet import silence_opencv
 
 class Settings(CameraSettings):
     file: Path
+    """The recording."""
     loop: bool = False
+    """Play it again and again. Otherwise it plays once at each start, and is then shown as down."""
 
 
 class VideoFile(Camera[Settings]):
