@@ -11,7 +11,7 @@ from linelens.sdk import Bundle, read_labels, read_picture
 from linelens_plugins.char_ocr.alphabet import differences, fold, split_lines
 from linelens_plugins.char_ocr.geometry import to_grey
 from linelens_plugins.char_ocr.inspector import CharOcr, OcrSettings
-from linelens_plugins.char_ocr.material import parse_line
+from linelens_plugins.char_ocr.training.dataset import parse_line
 from linelens_sim.dataset import write_dataset
 from linelens_sim.scenes.markings import MarkingScene
 from linelens_sim.scenes.markings.lettering import fonts_under

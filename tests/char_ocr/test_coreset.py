@@ -3,8 +3,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from linelens_plugins.char_ocr.coreset import coreset
-from linelens_plugins.char_ocr.material import Strip
+from linelens_plugins.char_ocr.training.coreset import coreset
+from linelens_plugins.char_ocr.training.dataset import Strip
 
 LEVELS = {20: 300, 120: 99, 220: 1}
 

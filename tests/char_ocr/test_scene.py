@@ -2,7 +2,7 @@ import numpy as np
 
 from linelens.sdk import read_labels, read_picture
 from linelens_plugins.char_ocr.alphabet import CHARACTERS, fold, split_lines
-from linelens_plugins.char_ocr.material import parse_line
+from linelens_plugins.char_ocr.training.dataset import parse_line
 from linelens_sim.dataset import render
 from linelens_sim.scenes.markings import MarkingScene
 

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 from linelens.sdk import LinelensError, validate
 from linelens_plugins.char_ocr.alphabet import CHARACTERS, differences, fold
-from linelens_plugins.char_ocr.decoding import Candidate, decode
+from linelens_plugins.char_ocr.ctc import Candidate, decode
+from linelens_plugins.char_ocr.decoding import Side, direction_odds, settle
 from linelens_plugins.char_ocr.expectation import ExpectedMarking
 from linelens_plugins.char_ocr.geometry import Line
 from linelens_plugins.char_ocr.resistors import code_values, parse_ohms
-from linelens_plugins.char_ocr.settling import Side, direction_odds, settle
 from linelens_plugins.char_ocr.verifying import Verifier
 
 SURE = 0.9

@@ -2,8 +2,8 @@ import pytest
 
 from linelens.inspection.loading import load_inspector
 from linelens.sdk import LinelensError, encode_picture, read_classes
-from linelens_plugins.component_classify import plan
 from linelens_plugins.component_classify.inspector import ComponentClassify
+from linelens_plugins.component_classify.training import options as plan
 
 QUICK = {"backbone": "mobilenetv4_conv_small", "pretrained": False, "size": 32}
 

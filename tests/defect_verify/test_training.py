@@ -11,13 +11,13 @@ from linelens.models.registry import Registry
 from linelens.sdk import LinelensError, encode_picture, read_picture
 from linelens.training.backbone import Backbone
 from linelens.training.data import PictureSet
-from linelens_plugins.defect_verify.frozen import frozen_opinion
 from linelens_plugins.defect_verify.inspector import DefectVerify
 from linelens_plugins.defect_verify.kinds import Kinds
-from linelens_plugins.defect_verify.opinion import Opinion, WithOpinions
-from linelens_plugins.defect_verify.options import held_share
 from linelens_plugins.defect_verify.patches import read_patches, training_patches
-from linelens_plugins.defect_verify.tuned import tuned_opinion
+from linelens_plugins.defect_verify.training.frozen import frozen_opinion
+from linelens_plugins.defect_verify.training.opinion import Opinion, WithOpinions
+from linelens_plugins.defect_verify.training.options import held_share
+from linelens_plugins.defect_verify.training.tuned import tuned_opinion
 
 VIEWS = ("blue", "low", "top")
 

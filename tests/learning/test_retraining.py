@@ -34,10 +34,10 @@ from linelens.sdk import (
 from linelens.training.backbone import Backbone
 from linelens_contracts import FrameHeader
 from linelens_plugins.char_ocr import inspector as ocr
-from linelens_plugins.component_classify import plan
 from linelens_plugins.component_classify.inspector import ComponentClassify
-from linelens_plugins.component_classify.network import Network
-from linelens_plugins.component_classify.restoring import restore
+from linelens_plugins.component_classify.training import options as plan
+from linelens_plugins.component_classify.training.network import Network
+from linelens_plugins.component_classify.training.restoring import restore
 from linelens_plugins.defect_verify.inspector import DefectVerify
 from linelens_sim.dataset import render
 from linelens_sim.versions import copy_as_new_version

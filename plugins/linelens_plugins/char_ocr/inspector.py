@@ -12,12 +12,12 @@ from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, field_valida
 from linelens import sdk
 from linelens.sdk import Bundle, LinelensError, Outcome, Report, Sample
 from linelens_plugins.char_ocr.alphabet import CHARACTERS, split_lines, unreadable
+from linelens_plugins.char_ocr.evaluation import score_text
 from linelens_plugins.char_ocr.expectation import ExpectedMarking
 from linelens_plugins.char_ocr.geometry import to_grey
 from linelens_plugins.char_ocr.ground import lies_on_a_part
-from linelens_plugins.char_ocr.options import Options, Thresholds
 from linelens_plugins.char_ocr.reading import Reader
-from linelens_plugins.char_ocr.scoring import score_text
+from linelens_plugins.char_ocr.training.options import Options, Thresholds
 from linelens_plugins.char_ocr.verifying import Verifier
 
 
@@ -64,14 +64,14 @@ class CharOcr(sdk.Inspector[OcrSettings, ExpectedMarking]):
     def train(cls, dataset: Path, out: Path, options: Mapping[str, Any]) -> Bundle:
         # Before torch is imported, so that a slip of the finger is answered at once.
         chosen, rows = sdk.validate(Options, options), sdk.read_labels(dataset, "train")
-        from linelens_plugins.char_ocr.training import train
+        from linelens_plugins.char_ocr.training.train import train
 
         return train(rows, out, chosen)
 
     def retrain(self, dataset: Path, out: Path) -> Bundle:
         """One mistyped review must not hold up all others."""
         from linelens.training.progress import say
-        from linelens_plugins.char_ocr.training import train
+        from linelens_plugins.char_ocr.training.train import train
 
         rows = []
         for row in sdk.read_labels(dataset, "train"):

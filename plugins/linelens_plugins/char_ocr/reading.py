@@ -6,7 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from linelens.sdk import Bundle
-from linelens_plugins.char_ocr.decoding import Candidate, decode, pool, weighted, written_span
+from linelens_plugins.char_ocr.ctc import Candidate, decode, pool, weighted, written_span
+from linelens_plugins.char_ocr.decoding import (
+    DECISIVE,
+    REVERSIBLE,
+    Reading,
+    Side,
+    direction_odds,
+    settle,
+)
 from linelens_plugins.char_ocr.finding import Finder
 from linelens_plugins.char_ocr.geometry import (
     STRIP_MARGIN,
@@ -16,14 +24,6 @@ from linelens_plugins.char_ocr.geometry import (
     Line,
     cut,
     strip_columns,
-)
-from linelens_plugins.char_ocr.settling import (
-    DECISIVE,
-    REVERSIBLE,
-    Reading,
-    Side,
-    direction_odds,
-    settle,
 )
 
 READER = "reader.onnx"

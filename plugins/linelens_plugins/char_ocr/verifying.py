@@ -9,9 +9,9 @@ import numpy as np
 from linelens.sdk import Finding, Outcome, Report
 from linelens_contracts import worst
 from linelens_plugins.char_ocr.alphabet import differences, fold
+from linelens_plugins.char_ocr.decoding import PLAUSIBLE, Reading
 from linelens_plugins.char_ocr.expectation import ExpectedMarking, spelling_that_fits
 from linelens_plugins.char_ocr.resistors import code_values, is_made, show_ohms
-from linelens_plugins.char_ocr.settling import PLAUSIBLE, Reading
 
 
 class _Check(NamedTuple):

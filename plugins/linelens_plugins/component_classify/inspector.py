@@ -91,7 +91,7 @@ class ComponentClassify(sdk.Inspector[ClassifySettings, ExpectedPart]):
 
     @classmethod
     def train(cls, dataset: Path, out: Path, options: Mapping[str, Any]) -> Bundle:
-        from linelens_plugins.component_classify.plan import Options
+        from linelens_plugins.component_classify.training.options import Options
 
         # Before torch is imported, so that a slip of the finger is answered at once.
         chosen, examples = sdk.validate(Options, options), sdk.read_classes(dataset, "train")
@@ -100,14 +100,14 @@ class ComponentClassify(sdk.Inspector[ClassifySettings, ExpectedPart]):
                 f"{dataset} has only the class {labels.pop()!r}: a classifier needs two or more. "
                 "Add a folder for another part, or `background` with pictures of no part"
             )
-        from linelens_plugins.component_classify.training import train
+        from linelens_plugins.component_classify.training.train import train
 
         return train(cls.name, examples, out, chosen)
 
     def retrain(self, dataset: Path, out: Path) -> Bundle:
         if "backbone" not in (bundle := self.require_bundle()).manifest.origin:
             return self.train(dataset, out, {})  # It was trained elsewhere.
-        from linelens_plugins.component_classify.training import retrain
+        from linelens_plugins.component_classify.training.train import retrain
 
         return retrain(bundle, sdk.read_classes(dataset, "train"), out)
 
@@ -121,7 +121,7 @@ class ComponentClassify(sdk.Inspector[ClassifySettings, ExpectedPart]):
 
     @classmethod
     def adopt(cls, description: Mapping[str, Any], folder: Path, out: Path) -> Bundle:
-        from linelens_plugins.component_classify.adopting import adopt
+        from linelens_plugins.component_classify.training.adopting import adopt
 
         return adopt(cls.name, description, folder, out)
 

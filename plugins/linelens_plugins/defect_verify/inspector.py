@@ -68,13 +68,13 @@ class DefectVerify(sdk.Inspector[VerifySettings, NoOptions]):
 
     @classmethod
     def train(cls, dataset: Path, out: Path, options: Mapping[str, Any]) -> Bundle:
-        from linelens_plugins.defect_verify.options import Options
+        from linelens_plugins.defect_verify.training.options import Options
 
         # Before torch is imported, so that a slip of the finger is answered at once.
         chosen = sdk.validate(Options, options)
         examples = training_patches(dataset, chosen.views)
         Kinds.of(sorted({str(example.label) for example in examples}), chosen.passing)
-        from linelens_plugins.defect_verify.training import train
+        from linelens_plugins.defect_verify.training.train import train
 
         return train(cls.name, examples, out, chosen)
 
@@ -102,12 +102,12 @@ class DefectVerify(sdk.Inspector[VerifySettings, NoOptions]):
 
     @classmethod
     def adopt(cls, description: Mapping[str, Any], folder: Path, out: Path) -> Bundle:
-        from linelens_plugins.defect_verify.adopting import adopt
+        from linelens_plugins.defect_verify.training.adopting import adopt
 
         return adopt(cls.name, description, folder, out)
 
     def evaluate(self, dataset: Path, judge: sdk.Judge) -> sdk.Evaluation:
-        from linelens_plugins.defect_verify.scoring import score
+        from linelens_plugins.defect_verify.evaluation import score
 
         examples = read_patches(dataset, "test", self.views)
         verdicts = judge(examples, [{}] * len(examples))

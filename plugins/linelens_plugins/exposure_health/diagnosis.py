@@ -17,7 +17,7 @@ from linelens_plugins.exposure_health.estimates import (
 from linelens_plugins.exposure_health.fitting import Fitter, Prior
 from linelens_plugins.exposure_health.maps import Map, Unusable
 from linelens_plugins.exposure_health.optics import Optics
-from linelens_plugins.exposure_health.options import ExposureSettings
+from linelens_plugins.exposure_health.settings import ExposureSettings
 from linelens_plugins.exposure_health.units import Complaint, judge_unit
 
 _COMPLAINTS_TOLD = 10

@@ -8,7 +8,7 @@ from typing import Any
 
 from linelens import sdk
 from linelens.sdk import Bundle, NoOptions, Report, Sample
-from linelens_plugins.exposure_health.options import ExposureSettings, TrainOptions
+from linelens_plugins.exposure_health.settings import ExposureSettings, TrainOptions
 
 
 class ExposureHealth(sdk.Inspector[ExposureSettings, NoOptions]):
@@ -40,11 +40,11 @@ class ExposureHealth(sdk.Inspector[ExposureSettings, NoOptions]):
 
     @classmethod
     def train(cls, dataset: Path, out: Path, options: Mapping[str, Any]) -> Bundle:
-        from linelens_plugins.exposure_health.training import train
+        from linelens_plugins.exposure_health.training.train import train
 
         return train(cls.name, dataset, out, sdk.validate(TrainOptions, options))
 
     def evaluate(self, dataset: Path, judge: sdk.Judge) -> sdk.Evaluation:
-        from linelens_plugins.exposure_health.scoring import evaluate
+        from linelens_plugins.exposure_health.evaluation import evaluate
 
         return evaluate(dataset, judge)

@@ -4,4 +4,4 @@ EXPOSURE_MODEL := plugins/linelens_plugins/exposure_health/model
 .PHONY: model-exposure-health
 model-exposure-health:
 	rm -rf $(EXPOSURE_MODEL)
-	$(BIN)/python -m linelens_plugins.exposure_health.training $(EXPOSURE_MODEL)
+	$(BIN)/python -m linelens_plugins.exposure_health.training.train $(EXPOSURE_MODEL)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from linelens.sdk import Finding, Outcome
 from linelens_plugins.exposure_health.estimates import UnitEstimate
-from linelens_plugins.exposure_health.options import ExposureSettings
+from linelens_plugins.exposure_health.settings import ExposureSettings
 
 _DEAD = 0.1
 # A figure is given if its interval is this narrow, or a third of its distance from healthy.

@@ -13,17 +13,18 @@ from scipy.ndimage import uniform_filter
 from linelens import sdk
 from linelens.sdk import Bundle, Golden, Grid, LinelensError, Manifest, Outcome
 from linelens.training.progress import say
-from linelens_plugins.exposure_health import baseline, misfit
+from linelens_plugins.exposure_health import misfit
 from linelens_plugins.exposure_health.beam import Beams
 from linelens_plugins.exposure_health.calibration import Calibration, Conditions, write_beams
 from linelens_plugins.exposure_health.diagnosis import Diagnosis
 from linelens_plugins.exposure_health.estimates import estimate_half_angle
+from linelens_plugins.exposure_health.evaluation import HEALTHY
 from linelens_plugins.exposure_health.inspector import ExposureHealth
 from linelens_plugins.exposure_health.maps import Map
 from linelens_plugins.exposure_health.module import Module
 from linelens_plugins.exposure_health.optics import Optics
-from linelens_plugins.exposure_health.options import ExposureSettings, TrainOptions
-from linelens_plugins.exposure_health.scoring import HEALTHY
+from linelens_plugins.exposure_health.settings import ExposureSettings, TrainOptions
+from linelens_plugins.exposure_health.training import baseline
 
 _MAX_DIFFERENCE = 0.04
 """Between one healthy map and the rest. A unit tilted by 0.3° makes as much."""

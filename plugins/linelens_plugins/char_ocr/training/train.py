@@ -17,19 +17,19 @@ from linelens.training.export import export_onnx
 from linelens.training.golden import GOLDEN_SAMPLES, write_golden
 from linelens.training.loop import best_device, fit, seeded
 from linelens.training.progress import say
-from linelens_plugins.char_ocr import gathering
 from linelens_plugins.char_ocr.alphabet import CHARACTERS
-from linelens_plugins.char_ocr.coreset import coreset
 from linelens_plugins.char_ocr.expectation import ExpectedMarking
-from linelens_plugins.char_ocr.finder_lessons import FinderLessons
 from linelens_plugins.char_ocr.finding import FINDER
 from linelens_plugins.char_ocr.geometry import STRIP_ROWS
 from linelens_plugins.char_ocr.inspector import CharOcr, OcrSettings
-from linelens_plugins.char_ocr.material import Material
-from linelens_plugins.char_ocr.network import Networks
-from linelens_plugins.char_ocr.options import Options, Thresholds
-from linelens_plugins.char_ocr.reader_lessons import ReaderLessons
 from linelens_plugins.char_ocr.reading import READER
+from linelens_plugins.char_ocr.training import gathering
+from linelens_plugins.char_ocr.training.coreset import coreset
+from linelens_plugins.char_ocr.training.dataset import Material
+from linelens_plugins.char_ocr.training.finder_batches import FinderLessons
+from linelens_plugins.char_ocr.training.network import Networks
+from linelens_plugins.char_ocr.training.options import Options, Thresholds
+from linelens_plugins.char_ocr.training.reader_batches import ReaderLessons
 
 _WEIGHTS = "weights.npz"
 _SCRATCH_RATE, _TUNING_RATE = 3e-3, 1e-4

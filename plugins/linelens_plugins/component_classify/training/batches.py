@@ -10,8 +10,8 @@ from torch.nn import functional
 from linelens.training.augmentation import Augmentation
 from linelens.training.data import Indexes, PictureSet, balanced_batches
 from linelens.training.loop import best_device, fit, predict
-from linelens_plugins.component_classify.network import Network
 from linelens_plugins.component_classify.preprocessing import Preprocessing
+from linelens_plugins.component_classify.training.network import Network
 
 _PRETRAINED_RATE = 1e-3
 _FRESH_RATE = 3e-3

@@ -18,8 +18,8 @@ from linelens.training.data import Indexes, PictureSet, balanced_batches
 from linelens.training.loop import best_device, fit, predict, quick_precision
 from linelens.training.progress import say
 from linelens_plugins.defect_verify.kinds import Kinds
-from linelens_plugins.defect_verify.opinion import Opinion
-from linelens_plugins.defect_verify.windows import Point, cut_window
+from linelens_plugins.defect_verify.training.opinion import Opinion
+from linelens_plugins.defect_verify.training.windows import Point, cut_window
 
 _BACKBONE = "resnet18.a1_in1k"
 _SIDE, _ZOOMS = 96, (0.75, 2)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from linelens_plugins.char_ocr.material import Strip
-from linelens_plugins.char_ocr.options import Coreset
+from linelens_plugins.char_ocr.training.dataset import Strip
+from linelens_plugins.char_ocr.training.options import Coreset
 
 _CELL = 5
 

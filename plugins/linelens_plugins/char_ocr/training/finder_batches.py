@@ -10,9 +10,9 @@ from torch.nn import functional
 
 from linelens.training.loop import best_device
 from linelens_plugins.char_ocr.finding import CORE_INSET, USUAL_HEIGHT
-from linelens_plugins.char_ocr.material import FRAME_SIDE, Frame
-from linelens_plugins.char_ocr.network import FinderNetwork
-from linelens_plugins.char_ocr.wear import Dice, soften, wear
+from linelens_plugins.char_ocr.training.augmentation import Dice, soften, wear
+from linelens_plugins.char_ocr.training.dataset import FRAME_SIDE, Frame
+from linelens_plugins.char_ocr.training.network import FinderNetwork
 
 _SIDE = 224
 _LEAST_HEIGHT, _GREATEST_HEIGHT = 6.5, 48

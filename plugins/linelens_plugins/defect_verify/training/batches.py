@@ -18,9 +18,9 @@ from linelens.training.data import Indexes, PictureSet, balanced_batches
 from linelens.training.loop import best_device, fit, predict
 from linelens_plugins.defect_verify.geometry import Geometry
 from linelens_plugins.defect_verify.kinds import Kinds, any_of
-from linelens_plugins.defect_verify.network import Exported, Network
-from linelens_plugins.defect_verify.options import BATCH
-from linelens_plugins.defect_verify.windows import cut_window
+from linelens_plugins.defect_verify.training.network import Exported, Network
+from linelens_plugins.defect_verify.training.options import BATCH
+from linelens_plugins.defect_verify.training.windows import cut_window
 
 # Sides, in steps of the first layer.
 _FIRST_WINDOW, _WINDOW, _WHOLE_IN_A_FULL_BATCH = 20, 28, 46

@@ -16,22 +16,22 @@ from linelens.training.golden import GOLDEN_SAMPLES, write_golden
 from linelens.training.loop import seeded
 from linelens.training.progress import say
 from linelens_plugins.defect_verify.budget import Budget
-from linelens_plugins.defect_verify.calibrating import Calibration
 from linelens_plugins.defect_verify.evidence import Evidence, Maps, onnx_runner
 from linelens_plugins.defect_verify.findings import likeliest
-from linelens_plugins.defect_verify.frozen import frozen_opinion
 from linelens_plugins.defect_verify.geometry import Geometry
 from linelens_plugins.defect_verify.guard import GUARD, Guard, Look
 from linelens_plugins.defect_verify.kinds import Kinds
-from linelens_plugins.defect_verify.lessons import Lessons
-from linelens_plugins.defect_verify.opinion import WithOpinions
-from linelens_plugins.defect_verify.options import (
+from linelens_plugins.defect_verify.training.batches import Lessons
+from linelens_plugins.defect_verify.training.calibration import Calibration
+from linelens_plugins.defect_verify.training.frozen import frozen_opinion
+from linelens_plugins.defect_verify.training.opinion import WithOpinions
+from linelens_plugins.defect_verify.training.options import (
     Options,
     choose_geometry,
     held_share,
     training_steps,
 )
-from linelens_plugins.defect_verify.tuned import tuned_opinion
+from linelens_plugins.defect_verify.training.tuned import tuned_opinion
 
 _MOST_BYTES = 2_500_000_000
 _MOST_PATCHES = 30_000

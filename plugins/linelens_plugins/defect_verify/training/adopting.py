@@ -10,11 +10,11 @@ from pydantic import BaseModel, Field
 from linelens import sdk
 from linelens.sdk import Bundle, LinelensError, Picture
 from linelens_plugins.defect_verify.budget import Budget, EscapeRate
-from linelens_plugins.defect_verify.calibrating import Calibration
 from linelens_plugins.defect_verify.evidence import onnx_runner
 from linelens_plugins.defect_verify.geometry import Geometry
 from linelens_plugins.defect_verify.kinds import Kinds, folded
 from linelens_plugins.defect_verify.patches import read_patches
+from linelens_plugins.defect_verify.training.calibration import Calibration
 
 
 class Description(BaseModel):

@@ -13,7 +13,7 @@ from linelens.training.data import Indexes, PictureSet
 from linelens.training.loop import best_device, predict
 from linelens.training.progress import say
 from linelens_plugins.defect_verify.kinds import Kinds
-from linelens_plugins.defect_verify.opinion import Opinion
+from linelens_plugins.defect_verify.training.opinion import Opinion
 
 _BACKBONE = "mobilenetv3_small_100.lamb_in1k"
 _MOST_PATCHES = 2000

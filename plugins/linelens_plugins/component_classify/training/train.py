@@ -20,13 +20,13 @@ from linelens.training.familiarity import Familiarity
 from linelens.training.golden import GOLDEN_SAMPLES, write_golden
 from linelens.training.loop import seeded
 from linelens.training.progress import say
-from linelens_plugins.component_classify import plan
 from linelens_plugins.component_classify.classifier import DISTANCE_OUTPUT
-from linelens_plugins.component_classify.lessons import Lessons
-from linelens_plugins.component_classify.network import Exported, Network
 from linelens_plugins.component_classify.preprocessing import Preprocessing
-from linelens_plugins.component_classify.restoring import restore
 from linelens_plugins.component_classify.thresholds import Thresholds, quality_by_label
+from linelens_plugins.component_classify.training import options as plan
+from linelens_plugins.component_classify.training.batches import Lessons
+from linelens_plugins.component_classify.training.network import Exported, Network
+from linelens_plugins.component_classify.training.restoring import restore
 
 _STRIDE = 16
 _PICTURES_TO_RESTORE = 64

@@ -11,9 +11,9 @@ from torch.nn import functional
 from linelens.training.loop import best_device
 from linelens_plugins.char_ocr.alphabet import CHARACTERS, SHAPES, TO_SHAPES
 from linelens_plugins.char_ocr.geometry import STRIP_ROWS, STRIP_SPAN, strip_columns, strip_pitch
-from linelens_plugins.char_ocr.material import STORED_MARGIN, STORED_SPAN, Strip
-from linelens_plugins.char_ocr.network import ReaderNetwork
-from linelens_plugins.char_ocr.wear import Dice, erode, soften, wear
+from linelens_plugins.char_ocr.training.augmentation import Dice, erode, soften, wear
+from linelens_plugins.char_ocr.training.dataset import STORED_MARGIN, STORED_SPAN, Strip
+from linelens_plugins.char_ocr.training.network import ReaderNetwork
 
 _TURNED_COLUMNS = 30  # The share that is turned falls with a line's length, as its doubt does.
 # The finder may take a logo or a dimple into a line, so some batches reach well past one end.

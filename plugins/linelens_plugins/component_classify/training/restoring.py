@@ -11,7 +11,7 @@ from onnx import numpy_helper
 from torch import Tensor, nn
 
 from linelens.sdk import Bundle, LinelensError
-from linelens_plugins.component_classify.network import Network
+from linelens_plugins.component_classify.training.network import Network
 
 _UNLIKE = "the model's graph is not that of the backbone which its manifest names"
 

@@ -13,10 +13,10 @@ import numpy as np
 from linelens.sdk import Bundle, LabelledFile, Undecodable, read_picture
 from linelens.training.progress import say, track
 from linelens_plugins.char_ocr.alphabet import differences, fold
+from linelens_plugins.char_ocr.evaluation import labelled_lines, pair_up
 from linelens_plugins.char_ocr.geometry import Grey, to_grey
-from linelens_plugins.char_ocr.material import Material, Strip, from_geometry
 from linelens_plugins.char_ocr.reading import Reader
-from linelens_plugins.char_ocr.scoring import labelled_lines, pair_up
+from linelens_plugins.char_ocr.training.dataset import Material, Strip, from_geometry
 
 _REHEARSAL = "rehearsal.npz"
 _REHEARSED_STRIPS = 900

@@ -1,0 +1,1 @@
+"""Trains a classifier, or bundles one that was trained elsewhere."""

@@ -1,0 +1,1 @@
+"""Trains a verifier, and sets its thresholds."""

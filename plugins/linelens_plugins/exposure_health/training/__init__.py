@@ -1,0 +1,1 @@
+"""Calibrates on a healthy machine."""
