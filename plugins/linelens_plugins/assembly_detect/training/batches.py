@@ -38,7 +38,7 @@ _BRIGHTNESS, _GAMMA, _TINT, _BLURRED_SHARE = 0.3, 0.25, 0.06, 0.15
 
 
 @dataclass(frozen=True)
-class Lesson:
+class Mosaic:
     picture: Picture
     boxes: Floats
     kinds: Indexes
@@ -53,7 +53,7 @@ class _Subject(NamedTuple):
     height: float
 
 
-class Lessons:
+class Mosaics:
     def __init__(
         self, pages: Sequence[Page], spec: Spec, flips: bool, rng: np.random.Generator
     ) -> None:
@@ -72,11 +72,11 @@ class Lessons:
         self._bounds = {across: self._chances(across).cumsum() for across in (2, 3)}
 
     def sizes(self, count: int) -> Floats:
-        """Widths and heights, as often and as turned as lessons will show them."""
+        """Widths and heights, as often and as turned as mosaics will show them."""
         drawn = self._rng.choice(self._sizes, count, p=self._chances(2))
         return np.asarray(self._rng.permuted(drawn, axis=1) if self._flips else drawn)
 
-    def draw(self, across: int) -> Lesson:
+    def draw(self, across: int) -> Mosaic:
         """A mosaic of 2×2 crops, or of 3×3 for the smaller parts."""
         side = SIDE // across
         picture = np.empty((SIDE, SIDE, 3), np.uint8)
@@ -86,14 +86,14 @@ class Lessons:
             picture[y : y + side, x : x + side] = piece.picture
             boxes.append(piece.boxes + np.array([x, y, x, y]))
             kinds.append(piece.kinds)
-        return Lesson(picture, np.vstack(boxes), np.concatenate(kinds))
+        return Mosaic(picture, np.vstack(boxes), np.concatenate(kinds))
 
     def _chances(self, across: int) -> Floats:
         fitting = (self._sizes.max(1) <= _FITS_A_PIECE * SIDE / across) | (across == 2)
         weights = self._weights * (fitting + 1e-9)
         return np.asarray(weights / weights.sum())
 
-    def _aim(self, across: int) -> tuple[Lesson, Floats, float]:
+    def _aim(self, across: int) -> tuple[Mosaic, Floats, float]:
         """A view, a place in it, and how far from a crop's middle that place may lie."""
         rng, side, dice = self._rng, SIDE // across, self._rng.random()
         if dice < _ANYWHERE_SHARE:
@@ -109,7 +109,7 @@ class Lessons:
             view = _without(view, subject.box)
         return view, middle, max(side - length, side / 8) / 2
 
-    def _piece(self, across: int) -> Lesson:
+    def _piece(self, across: int) -> Mosaic:
         rng, side = self._rng, SIDE // across
         view, middle, room = self._aim(across)
         degrees = rng.uniform(-_DEGREES, _DEGREES) + 90 * rng.integers(4) * self._flips
@@ -129,7 +129,7 @@ class Lessons:
         kinds = np.where(visible >= _LEAST_VISIBLE, view.kinds, -1)
         kept = (visible > 0.2) & (sides(whole).max(1) < 2 * LARGEST)
         lit = relit(np.asarray(crop, np.uint8), rng)
-        return Lesson(lit, boxes[kept], kinds[kept])
+        return Mosaic(lit, boxes[kept], kinds[kept])
 
 
 def relit(crop: Picture, rng: np.random.Generator) -> Picture:
@@ -141,7 +141,7 @@ def relit(crop: Picture, rng: np.random.Generator) -> Picture:
     return np.asarray(lit, np.uint8)
 
 
-def _without(view: Lesson, box: int) -> Lesson:
+def _without(view: Mosaic, box: int) -> Mosaic:
     """A part painted over. If it were never seen missing, its neighbours would vouch for it."""
     left, top, right, bottom = view.boxes[box].round().astype(int)
     picture = view.picture.copy()
@@ -152,20 +152,20 @@ def _without(view: Lesson, box: int) -> Lesson:
     )
     spoilt = intersections(view.boxes[box, None], view.boxes)[0] > areas(view.boxes) / 4
     kinds = np.where(spoilt, -1, view.kinds)
-    return Lesson(picture, np.delete(view.boxes, box, 0), np.delete(kinds, box))
+    return Mosaic(picture, np.delete(view.boxes, box, 0), np.delete(kinds, box))
 
 
-def _near_view(page: Page) -> Lesson:
+def _near_view(page: Page) -> Mosaic:
     kinds = np.where(sides(page.boxes).max(1) <= LARGEST, page.kinds, -1)
-    return Lesson(page.picture, page.boxes, kinds)
+    return Mosaic(page.picture, page.boxes, kinds)
 
 
-def _views(page: Page, spec: Spec) -> list[Lesson]:
+def _views(page: Page, spec: Spec) -> list[Mosaic]:
     """A page at its working size and in overview, each with the boxes that suit it."""
     lengths, views = sides(page.boxes).max(1), [_near_view(page)]
     if spec.overview:
         small = scaled(page.picture, spec.size / spec.overview)
         large = np.array([kind.large for kind in spec.classes])[page.kinds]
         far = np.where(large & (lengths >= LEAST_IN_OVERVIEW), page.kinds, -1)
-        views.append(Lesson(small, page.boxes * stretch(page.picture, small), far))
+        views.append(Mosaic(small, page.boxes * stretch(page.picture, small), far))
     return views

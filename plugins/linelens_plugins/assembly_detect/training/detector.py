@@ -21,7 +21,7 @@ from linelens_plugins.assembly_detect.detection.poses import POSE_MODEL, Run
 from linelens_plugins.assembly_detect.detection.spec import STRIDES, Anchors, Limits, Spec
 from linelens_plugins.assembly_detect.options import DetectorOptions
 from linelens_plugins.assembly_detect.training import anchors, poses
-from linelens_plugins.assembly_detect.training.batches import Lessons
+from linelens_plugins.assembly_detect.training.batches import Mosaics
 from linelens_plugins.assembly_detect.training.calibration import golden_sample, settle_limits
 from linelens_plugins.assembly_detect.training.dataset import Page, load_pages
 from linelens_plugins.assembly_detect.training.loss import detection_loss
@@ -43,16 +43,16 @@ def train_detector(
     with seeded(options.seed) as rng:
         pages, spec = load_pages(boxes, options.size, rng)
         fitted, held = _hold_out(pages, rng)
-        lessons = Lessons(fitted, spec, options.flips, rng)
+        mosaics = Mosaics(fitted, spec, options.flips, rng)
         body, origin = _starting_body(shipped, options)
-        spec.anchors, fields = _choose_anchors(body, lessons, options)
+        spec.anchors, fields = _choose_anchors(body, mosaics, options)
         network = Network(body, spec.anchors, len(spec.classes))
         steps = options.steps or min(
             _LEAST_STEPS + _STEPS_PER_CLASS * len(spec.classes), _MOST_STEPS
         )
         say(f"{len(spec.classes)} classes, at a working size of {spec.size} pixels.")
-        _fit(network, lessons, fitted, spec, steps, rng)
-        example = as_batch([lessons.draw(2).picture])
+        _fit(network, mosaics, fitted, spec, steps, rng)
+        example = as_batch([mosaics.draw(2).picture])
         pose_network = None
         if spec.turned:
             pose_network, crops = poses.train_poses(fitted, spec, steps * 3 // 2, rng)
@@ -104,11 +104,11 @@ def _starting_body(shipped: Path, options: DetectorOptions) -> tuple[Body, dict[
 
 
 def _choose_anchors(
-    body: Body, lessons: Lessons, options: DetectorOptions
+    body: Body, mosaics: Mosaics, options: DetectorOptions
 ) -> tuple[Anchors, dict[str, Any]]:
     """The anchors of each head, and the least and most that its cells see."""
-    sizes = anchors.cluster(lessons.sizes(_SIZES_TO_CLUSTER))
-    pictures = as_batch([lessons.draw(2).picture for _ in range(4)])
+    sizes = anchors.cluster(mosaics.sizes(_SIZES_TO_CLUSTER))
+    pictures = as_batch([mosaics.draw(2).picture for _ in range(4)])
     if options.allocation == "even":
         return anchors.allocate_evenly(sizes), {}
     say("Measuring receptive fields")
@@ -128,7 +128,7 @@ def _choose_anchors(
 
 def _fit(
     network: Network,
-    lessons: Lessons,
+    mosaics: Mosaics,
     pages: Sequence[Page],
     spec: Spec,
     steps: int,
@@ -139,9 +139,9 @@ def _fit(
 
     def next_loss() -> Tensor:
         if next(step) in searches:
-            lessons.traps += _find_traps(network.eval(), pages, spec, rng)
+            mosaics.traps += _find_traps(network.eval(), pages, spec, rng)
             network.train()
-        batch = [lessons.draw(2), lessons.draw(3)]
+        batch = [mosaics.draw(2), mosaics.draw(3)]
         maps = network(as_batch([each.picture for each in batch]).to(best_device()))
         return detection_loss(maps, batch, spec)
 

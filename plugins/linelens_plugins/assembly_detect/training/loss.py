@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from linelens_plugins.assembly_detect.boxes import Floats, Indexes, about, centres, sides
 from linelens_plugins.assembly_detect.detection.spec import PER_ANCHOR, STRIDES, Spec
-from linelens_plugins.assembly_detect.training.batches import SIDE, Lesson
+from linelens_plugins.assembly_detect.training.batches import SIDE, Mosaic
 
 _NEIGHBOURS = np.array(list(product((-1, 0, 1), repeat=2)))
 _MOST_MISFIT = 1.7
@@ -23,36 +23,36 @@ _GROUND_WEIGHT, _OTHER_ANCHOR_SHARE = 0.25, 0.06
 class _Truth(NamedTuple):
     """Every box of a batch."""
 
-    lesson: Indexes
+    mosaic: Indexes
     boxes: Floats
     kinds: Indexes
     suits: NDArray[np.bool_]
     """For each box and anchor."""
 
 
-def detection_loss(maps: Sequence[Tensor], lessons: Sequence[Lesson], spec: Spec) -> Tensor:
+def detection_loss(maps: Sequence[Tensor], mosaics: Sequence[Mosaic], spec: Spec) -> Tensor:
     """The 3×3 cells round a box's centre learn what it is; the nearest 2×2, also that it is there.
 
     Each box counts alike, however many anchors suit it.
     """
-    truth = _gather(lessons, spec)
+    truth = _gather(mosaics, spec)
     first, losses = 0, []
     for cells, stride, anchors in zip(maps, STRIDES, spec.anchors, strict=True):
         if anchors:
             suits = truth.suits[:, first : first + len(anchors)]
             losses.append(_head_loss(cells, stride, np.array(anchors), suits, truth))
         first += len(anchors)
-    return torch.stack(losses).sum() / max(int((truth.kinds >= 0).sum()), len(lessons))
+    return torch.stack(losses).sum() / max(int((truth.kinds >= 0).sum()), len(mosaics))
 
 
-def _gather(lessons: Sequence[Lesson], spec: Spec) -> _Truth:
-    lesson = np.repeat(np.arange(len(lessons)), [len(each.kinds) for each in lessons])
-    boxes = np.vstack([each.boxes for each in lessons])
-    kinds = np.concatenate([each.kinds for each in lessons])
+def _gather(mosaics: Sequence[Mosaic], spec: Spec) -> _Truth:
+    mosaic = np.repeat(np.arange(len(mosaics)), [len(each.kinds) for each in mosaics])
+    boxes = np.vstack([each.boxes for each in mosaics])
+    kinds = np.concatenate([each.kinds for each in mosaics])
     anchors = np.array([anchor for head in spec.anchors for anchor in head])
     misfit = abs(np.log(sides(boxes)[:, None].clip(1e-3) / anchors)).max(2)
     suits = misfit <= np.maximum(misfit.min(1, keepdims=True), np.log(_MOST_MISFIT))
-    return _Truth(lesson, boxes, kinds, suits)
+    return _Truth(mosaic, boxes, kinds, suits)
 
 
 def _head_loss(
@@ -64,24 +64,24 @@ def _head_loss(
     count, across = len(anchors) * PER_ANCHOR, SIDE // stride
     own, shared = torch.unflatten(cells[:, :count], 1, (-1, PER_ANCHOR)), cells[:, count:]
     box, x, y, offsets = _cells_of(truth, stride, np.asarray(suits.any(1)))
-    lesson, near = truth.lesson[box], abs(offsets).max(1) <= 1
+    mosaic, near = truth.mosaic[box], abs(offsets).max(1) <= 1
     share = suits[box] / truth.suits.sum(1, keepdims=True)[box]
 
     wanted = np.zeros((len(cells), len(anchors), across, across))
     counted = np.full_like(wanted, _GROUND_WEIGHT)
     ignored = truth.kinds < 0
-    for number, edges in zip(truth.lesson[ignored], truth.boxes[ignored] / stride, strict=True):
+    for number, edges in zip(truth.mosaic[ignored], truth.boxes[ignored] / stride, strict=True):
         reach = np.maximum(sides(edges) / 4, 1.5)
         left, top, right, bottom = about(centres(edges), 2 * reach).round().clip(0).astype(int)
         counted[number, :, top:bottom, left:right] = 0
-    wanted[lesson, :, y, x] = suits[box] & near[:, None]
-    counted[lesson, :, y, x] = near[:, None] * share / 2
+    wanted[mosaic, :, y, x] = suits[box] & near[:, None]
+    counted[mosaic, :, y, x] = near[:, None] * share / 2
     logits, targets = own[:, :, 0], tensor(wanted)
     surprise = functional.binary_cross_entropy_with_logits(logits, targets, reduction="none")
     objectness = (surprise * (logits.sigmoid() - targets).abs() * tensor(counted)).sum()
 
     # Any anchor of these cells is free to answer, so all learn the box: those that suit it, most.
-    values, cell = own[lesson, :, :, y, x], shared[lesson, :, y, x]
+    values, cell = own[mosaic, :, :, y, x], shared[mosaic, :, y, x]
     sizes = sides(truth.boxes)[box, None]
     miss = (values[..., 1:3] - tensor(offsets[:, None])).abs() * tensor(stride / sizes.clip(12, 32))
     misfit = (values[..., 3:] - tensor(np.log(sizes / anchors))).abs()
@@ -104,6 +104,6 @@ def _cells_of(
     offsets = middles - places - 0.5
     inside = np.flatnonzero(((places >= 0) & (places < across)).all(1))
     inside = inside[np.argsort((offsets[inside] ** 2).sum(1), kind="stable")]
-    keys = truth.lesson[box] * across**2 + places @ (1, across)
+    keys = truth.mosaic[box] * across**2 + places @ (1, across)
     kept = inside[np.unique(keys[inside], return_index=True)[1]]
     return box[kept], places[kept, 0], places[kept, 1], offsets[kept]

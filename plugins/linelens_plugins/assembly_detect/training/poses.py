@@ -70,8 +70,8 @@ def train_poses(
     def draw() -> tuple[Tensor, Tensor, Tensor, Tensor]:
         kinds = rng.integers(len(subjects), size=_BATCH)
         chosen = [subjects[each][rng.integers(len(subjects[each]))] for each in kinds]
-        lessons = [_lesson(page, int(box), rng) for page, box in chosen]
-        crops, offsets, degrees = zip(*lessons, strict=True)
+        mosaics = [_lesson(page, int(box), rng) for page, box in chosen]
+        crops, offsets, degrees = zip(*mosaics, strict=True)
         nearness = np.cos(np.radians(degrees)[:, None] - BEARINGS)
         nearness = np.where(polarised[kinds, None], nearness, abs(nearness))
         bearings = torch.tensor(_SHARPNESS * nearness).softmax(1).float()

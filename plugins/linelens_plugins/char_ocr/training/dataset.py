@@ -49,14 +49,14 @@ class Frame:
 
 
 @dataclass
-class Material:
+class Dataset:
     strips: list[Strip] = field(default_factory=list)
     frames: list[Frame] = field(default_factory=list)
 
 
-def from_geometry(rows: Sequence[LabelledFile], frames_wanted: bool, seed: int) -> Material:
+def from_geometry(rows: Sequence[LabelledFile], frames_wanted: bool, seed: int) -> Dataset:
     """From rows whose `lines` column says where each line lies."""
-    material, rng = Material(), np.random.default_rng(seed)
+    dataset, rng = Dataset(), np.random.default_rng(seed)
     for row in rows:
         grey = to_grey(read_picture(row.file))
         texts, places = split_lines(row.cells["text"]), split_lines(row.cells["lines"])
@@ -64,12 +64,12 @@ def from_geometry(rows: Sequence[LabelledFile], frames_wanted: bool, seed: int) 
             raise LinelensError(f"{row.place}: {len(texts)} lines of text, but {len(places)} boxes")
         lines = [parse_line(place, row.place) for place in places]
         for line, text, place in zip(lines, texts, places, strict=True):
-            material.strips.append(Strip.cut_from(grey, line, text, "u" in place))
+            dataset.strips.append(Strip.cut_from(grey, line, text, "u" in place))
         if lines and rng.random() < _EMPTY_STRIP_SHARE and (spot := _empty_spot(grey, lines, rng)):
-            material.strips.append(Strip.cut_from(grey, spot, "", None))
+            dataset.strips.append(Strip.cut_from(grey, spot, "", None))
         if frames_wanted and len(lines) <= MOST_LINES:
-            material.frames.append(_frame(grey, lines))
-    return material
+            dataset.frames.append(_frame(grey, lines))
+    return dataset
 
 
 def parse_line(place: str, where: str) -> Line:

@@ -18,7 +18,7 @@ _SIDE = 224
 _LEAST_HEIGHT, _GREATEST_HEIGHT = 6.5, 48
 
 
-class FinderLessons:
+class FinderBatches:
     def __init__(self, frames: Sequence[Frame]) -> None:
         self._pixels, self._sizes, self._lines = (
             torch.from_numpy(np.stack([getattr(frame, name) for frame in frames])).to(best_device())

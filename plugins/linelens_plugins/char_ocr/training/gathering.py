@@ -1,4 +1,4 @@
-"""Gathers the material for training, from labels with or without the places of their lines."""
+"""Gathers the lines for training, from labels with or without the places of their lines."""
 
 import io
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ from linelens_plugins.char_ocr.alphabet import differences, fold
 from linelens_plugins.char_ocr.evaluation import labelled_lines, pair_up
 from linelens_plugins.char_ocr.geometry import Grey, to_grey
 from linelens_plugins.char_ocr.reading import Reader
-from linelens_plugins.char_ocr.training.dataset import Material, Strip, from_geometry
+from linelens_plugins.char_ocr.training.dataset import Dataset, Strip, from_geometry
 
 _REHEARSAL = "rehearsal.npz"
 _REHEARSED_STRIPS = 900
@@ -24,7 +24,7 @@ _CHUNK = 500
 _MOST_FRAMES = 40_000
 
 
-def gather_placed(rows: Sequence[LabelledFile], frames_wanted: bool) -> Material:
+def gather_placed(rows: Sequence[LabelledFile], frames_wanted: bool) -> Dataset:
     """Large sets are read on every core."""
     for row in rows:
         labelled_lines(row)
@@ -34,19 +34,19 @@ def gather_placed(rows: Sequence[LabelledFile], frames_wanted: bool) -> Material
     every = -(-len(rows) // _MOST_FRAMES)
     chunks = [rows[start : start + _CHUNK] for start in starts]
     wanted = [frames_wanted and index % every == 0 for index in range(len(chunks))]
-    material = Material()
+    dataset = Dataset()
     with ProcessPoolExecutor(None, get_context("spawn"), cv2.setNumThreads, (0,)) as pool:
         for part in track(pool.map(from_geometry, chunks, wanted, starts), "Reading", len(chunks)):
-            material.strips += part.strips
-            material.frames += part.frames
-    return material
+            dataset.strips += part.strips
+            dataset.frames += part.frames
+    return dataset
 
 
-def gather_unplaced(rows: Sequence[LabelledFile], reader: Reader) -> Material:
+def gather_unplaced(rows: Sequence[LabelledFile], reader: Reader) -> Dataset:
     """The starting model finds the lines. A label goes to the line, and the way up, that already
     reads most like it; one that is like none is left out, since it would teach a wrong shape.
     """
-    material = Material()
+    dataset = Dataset()
     for row in track(rows, "Finding the labelled lines", len(rows)):
         texts = labelled_lines(row)
         try:
@@ -59,10 +59,10 @@ def gather_unplaced(rows: Sequence[LabelledFile], reader: Reader) -> Material:
             strips = max(strips, found, key=len)
             if len(strips) == len(texts):
                 break
-        material.strips += strips
+        dataset.strips += strips
         if missed := set(texts) - {strip.text for strip in strips}:
             say(f"{row.place}: found no line like {'|'.join(sorted(missed))}")
-    return material
+    return dataset
 
 
 def _matches(grey: Grey, texts: Sequence[str], reader: Reader) -> Iterator[list[Strip]]:

@@ -43,7 +43,7 @@ def _classes(texts: Sequence[str]) -> np.typing.NDArray[np.int64]:
     return _CLASS_OF_BYTE[codes.view(np.uint8).reshape(len(texts), -1)]
 
 
-class ReaderLessons:
+class ReaderBatches:
     def __init__(self, strips: Sequence[Strip], rng: np.random.Generator) -> None:
         by_size = defaultdict(list)
         for strip in strips:

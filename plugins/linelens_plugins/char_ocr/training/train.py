@@ -25,11 +25,11 @@ from linelens_plugins.char_ocr.inspector import CharOcr, OcrSettings
 from linelens_plugins.char_ocr.reading import READER
 from linelens_plugins.char_ocr.training import gathering
 from linelens_plugins.char_ocr.training.coreset import coreset
-from linelens_plugins.char_ocr.training.dataset import Material
-from linelens_plugins.char_ocr.training.finder_batches import FinderLessons
+from linelens_plugins.char_ocr.training.dataset import Dataset
+from linelens_plugins.char_ocr.training.finder_batches import FinderBatches
 from linelens_plugins.char_ocr.training.network import Networks
 from linelens_plugins.char_ocr.training.options import Options, Thresholds
-from linelens_plugins.char_ocr.training.reader_batches import ReaderLessons
+from linelens_plugins.char_ocr.training.reader_batches import ReaderBatches
 
 _WEIGHTS = "weights.npz"
 _SCRATCH_RATE, _TUNING_RATE = 3e-3, 1e-4
@@ -38,22 +38,22 @@ _FREE_NORM_SHARE = 0.85
 
 def train(rows: Sequence[LabelledFile], out: Path, options: Options) -> Bundle:
     start = _starting_model(options.start)
-    material = _gather(rows, start, options)
+    dataset = _gather(rows, start, options)
     with seeded(options.seed) as rng:
         networks = Networks()
         if start:
             _restore(networks, start)
-        strips = material.strips
+        strips = dataset.strips
         if options.coreset:
             strips = coreset(strips, options.coreset, options.share, rng)
         say(f"Learning from {len(strips):,} lines in {len(rows):,} pictures.")
         rehearsed = gathering.load_rehearsal(start) if start and options.rehearse else []
-        courses = [ReaderLessons(each, rng) for each in (strips, rehearsed) if each]
+        sources = [ReaderBatches(each, rng) for each in (strips, rehearsed) if each]
         rate = options.rate or (_TUNING_RATE if start else _SCRATCH_RATE)
 
         def reading_loss() -> Tensor:
-            size = options.batch // len(courses)
-            return torch.stack([each.loss(networks.reader, size) for each in courses]).mean()
+            size = options.batch // len(sources)
+            return torch.stack([each.loss(networks.reader, size) for each in sources]).mean()
 
         def teach(network: nn.Module, loss: Callable[[], Tensor], steps: int, title: str) -> None:
             # A batch is small and of one kind, so its statistics are not those of all pictures.
@@ -65,8 +65,8 @@ def train(rows: Sequence[LabelledFile], out: Path, options: Options) -> Bundle:
                 )
 
         if options.finder_steps:
-            frames = FinderLessons(material.frames)
-            material.frames.clear()  # The lessons hold a copy, of gigabytes.
+            frames = FinderBatches(dataset.frames)
+            dataset.frames.clear()  # The batches hold a copy, of gigabytes.
             finding_loss = partial(frames.loss, networks.finder, options.batch // 8)
             teach(networks.finder, finding_loss, options.finder_steps, "Training the finder")
         if options.steps:
@@ -105,18 +105,18 @@ def _restore(networks: Networks, start: Bundle) -> None:
         ) from None
 
 
-def _gather(rows: Sequence[LabelledFile], start: Bundle | None, options: Options) -> Material:
+def _gather(rows: Sequence[LabelledFile], start: Bundle | None, options: Options) -> Dataset:
     if start is None and not options.finder_steps:
         raise LinelensError("training from scratch needs finder_steps too")
     if all("lines" in row.cells for row in rows):
-        material = gathering.gather_placed(rows, frames_wanted=options.finder_steps > 0)
+        dataset = gathering.gather_placed(rows, frames_wanted=options.finder_steps > 0)
     elif start and not options.finder_steps:
-        material = gathering.gather_unplaced(rows, CharOcr(start, OcrSettings()).reader)
+        dataset = gathering.gather_unplaced(rows, CharOcr(start, OcrSettings()).reader)
     else:
         raise LinelensError("training the finder needs a `lines` column, as `simulate` writes it")
-    if not material.strips:
+    if not dataset.strips:
         raise LinelensError("none of the labelled lines was found, so there is nothing to learn")
-    return material
+    return dataset
 
 
 def _freezing(network: nn.Module, loss: Callable[[], Tensor], free: int) -> Callable[[], Tensor]:

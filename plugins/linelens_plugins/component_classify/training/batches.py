@@ -20,7 +20,7 @@ _MOST_REPEATS = 5
 
 
 @dataclass(frozen=True)
-class Lessons:
+class Fitter:
     network: Network
     pictures: PictureSet
     preprocessing: Preprocessing

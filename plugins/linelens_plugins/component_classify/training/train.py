@@ -24,7 +24,7 @@ from linelens_plugins.component_classify.classifier import DISTANCE_OUTPUT
 from linelens_plugins.component_classify.preprocessing import Preprocessing
 from linelens_plugins.component_classify.thresholds import Thresholds, quality_by_label
 from linelens_plugins.component_classify.training import options as plan
-from linelens_plugins.component_classify.training.batches import Lessons
+from linelens_plugins.component_classify.training.batches import Fitter
 from linelens_plugins.component_classify.training.network import Exported, Network
 from linelens_plugins.component_classify.training.restoring import restore
 
@@ -47,11 +47,11 @@ def train(inspector: str, examples: Sequence[Example], out: Path, options: plan.
         width, height = plan.input_size(examples, options.size)
         mean, std = list(backbone.mean), list(backbone.std)
         preprocessing = Preprocessing(width=width, height=height, mean=mean, std=std)
-        lessons = _prepare(examples, backbone, preprocessing, options.flips, rng)
-        count = len(lessons.pictures.examples)
+        fitter = _prepare(examples, backbone, preprocessing, options.flips, rng)
+        count = len(fitter.pictures.examples)
         steps = plan.training_steps(count, options.epochs, backbone.pretrained)
         origin = backbone.origin | {"seed": options.seed, "flips": options.flips}
-        return _teach(inspector, lessons, steps, origin, out)
+        return _teach(inspector, fitter, steps, origin, out)
 
 
 def retrain(start: Bundle, examples: Sequence[Example], out: Path) -> Bundle:
@@ -60,34 +60,34 @@ def retrain(start: Bundle, examples: Sequence[Example], out: Path) -> Bundle:
     with seeded(origin.get("seed", 0)) as rng:
         backbone = Backbone(origin["backbone"], pretrained=False, stride=_STRIDE)
         preprocessing = Preprocessing(**manifest.preprocessing)
-        lessons = _prepare(examples, backbone, preprocessing, origin.get("flips", True), rng)
-        count = len(lessons.pictures.examples)
-        some = lessons.some_inputs(_PICTURES_TO_RESTORE)
-        restore(lessons.network, lessons.pictures.labels, start, some)
-        lessons = replace(lessons, going_on=True)
+        fitter = _prepare(examples, backbone, preprocessing, origin.get("flips", True), rng)
+        count = len(fitter.pictures.examples)
+        some = fitter.some_inputs(_PICTURES_TO_RESTORE)
+        restore(fitter.network, fitter.pictures.labels, start, some)
+        fitter = replace(fitter, going_on=True)
         origin = origin | {"retrained_from": start.sha256}
-        return _teach(manifest.inspector, lessons, plan.retraining_steps(count), origin, out)
+        return _teach(manifest.inspector, fitter, plan.retraining_steps(count), origin, out)
 
 
 def _teach(
-    inspector: str, lessons: Lessons, steps: int, origin: dict[str, Any], out: Path
+    inspector: str, fitter: Fitter, steps: int, origin: dict[str, Any], out: Path
 ) -> Bundle:
-    pictures = lessons.pictures
+    pictures = fitter.pictures
     count = len(pictures.examples)
-    fitted, held = hold_out(pictures, min(_HELD_SHARE, _MOST_HELD / count), lessons.rng)
+    fitted, held = hold_out(pictures, min(_HELD_SHARE, _MOST_HELD / count), fitter.rng)
     if not len(held):
         raise LinelensError("every class has just one picture: take two or more of each")
     finishing = math.floor(steps * _FINISHING_SHARE) if count < _SMALL_SET else 0
 
-    lessons.teach(fitted, steps - finishing, "Training")
-    model, features = _remembering(lessons, fitted)
+    fitter.teach(fitted, steps - finishing, "Training")
+    model, features = _remembering(fitter, fitted)
     limits, metrics = _calibrate(model, features[held], pictures.targets[held])
     if finishing:
         everything = np.arange(count)
-        lessons.teach(everything, finishing, "Finishing on all pictures", _FINISHING_PACE)
-        model, features = _remembering(lessons, everything)
+        fitter.teach(everything, finishing, "Finishing on all pictures", _FINISHING_PACE)
+        model, features = _remembering(fitter, everything)
 
-    preprocessing = lessons.preprocessing
+    preprocessing = fitter.preprocessing
     thresholds = Thresholds(**limits, quality=_quality_limits(pictures, preprocessing))
     example = torch.from_numpy(preprocessing.tensor(pictures.pixels[0].numpy()))
     export_onnx(model, example, out / "model.onnx", ["logits", DISTANCE_OUTPUT])
@@ -99,7 +99,7 @@ def _teach(
         thresholds=thresholds.model_dump(),
         metrics=metrics,
         origin=origin | {"pictures": count, "steps": steps},
-        golden=_golden(lessons, thresholds, logits, out),
+        golden=_golden(fitter, thresholds, logits, out),
     )
     return Bundle.seal(out, manifest)
 
@@ -110,24 +110,24 @@ def _prepare(
     preprocessing: Preprocessing,
     flips: bool,
     rng: np.random.Generator,
-) -> Lessons:
+) -> Fitter:
     enough = preprocessing.enough_pixels
     pictures = load_classes(examples, preprocessing.fit, rng, enough_pixels=enough)
     counts = dict(zip(pictures.labels, np.bincount(pictures.targets), strict=True))
     if few := [f"{label} ({count})" for label, count in counts.items() if count < _FEW_PICTURES]:
         say(f"Few pictures, so expect more reviews, for: {', '.join(few)}")
     network, batch_size = Network(backbone, len(counts)), plan.batch_size(len(pictures.examples))
-    return Lessons(network, pictures, preprocessing, batch_size, Augmentation(flips), rng)
+    return Fitter(network, pictures, preprocessing, batch_size, Augmentation(flips), rng)
 
 
-def _remembering(lessons: Lessons, among: Indexes) -> tuple[Exported, torch.Tensor]:
+def _remembering(fitter: Fitter, among: Indexes) -> tuple[Exported, torch.Tensor]:
     """The network as it stands, familiar with the pictures `among`; and the features of all."""
-    features = lessons.features()
-    targets = torch.from_numpy(lessons.pictures.targets)
-    extra = lessons.repeats(among)
-    known = [features[among], *([lessons.varied_features(extra)] if len(extra) else [])]
+    features = fitter.features()
+    targets = torch.from_numpy(fitter.pictures.targets)
+    extra = fitter.repeats(among)
+    known = [features[among], *([fitter.varied_features(extra)] if len(extra) else [])]
     familiarity = Familiarity(torch.cat(known), torch.cat([targets[among], targets[extra]]))
-    return Exported(lessons.network.cpu(), familiarity), features
+    return Exported(fitter.network.cpu(), familiarity), features
 
 
 def _calibrate(
@@ -169,15 +169,15 @@ def _quality_limits(
 
 
 def _golden(
-    lessons: Lessons, thresholds: Thresholds, logits: np.ndarray, out: Path
+    fitter: Fitter, thresholds: Thresholds, logits: np.ndarray, out: Path
 ) -> list[Golden]:
     """Pictures of the highest doubt among those clearly named: a fault moves them the most."""
-    pictures = lessons.pictures
+    pictures = fitter.pictures
     second, first = np.sort(logits, axis=1)[:, -2:].T / thresholds.temperature
     chosen = np.argsort(np.abs(first - second - 3))[:GOLDEN_SAMPLES]
     samples = [
         (
-            {"": _as_inspected(pictures.examples[index], lessons.preprocessing)},
+            {"": _as_inspected(pictures.examples[index], fitter.preprocessing)},
             thresholds.findings(logits[index], pictures.labels)[:1],
         )
         for index in chosen

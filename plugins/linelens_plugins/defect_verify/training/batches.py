@@ -1,7 +1,7 @@
 """Teaches the network where defects are, from labels that only say what each patch holds.
 
-An AOI machine centres what it flags, so the first lessons are small windows on the middle. Then
-the network points at the spot in each patch, and most lessons are windows about that spot: they
+An AOI machine centres what it flags, so the first batches are small windows on the middle. Then
+the network points at the spot in each patch, and most batches are windows about that spot: they
 cost a fraction of a whole patch. In a good patch, the spot is the one most like a defect.
 Patches that the network still gets wrong are drawn more often, since the rest teach it little.
 """
@@ -40,7 +40,7 @@ _RATE = 0.012
 _WEIGHT_DECAY, _MOST_DECAY_IN_ALL = 0.1, 260
 
 
-class Lessons:
+class Fitter:
     def __init__(
         self,
         pictures: PictureSet,

@@ -21,7 +21,7 @@ from linelens_plugins.defect_verify.findings import likeliest
 from linelens_plugins.defect_verify.geometry import Geometry
 from linelens_plugins.defect_verify.guard import GUARD, Guard, Look
 from linelens_plugins.defect_verify.kinds import Kinds
-from linelens_plugins.defect_verify.training.batches import Lessons
+from linelens_plugins.defect_verify.training.batches import Fitter
 from linelens_plugins.defect_verify.training.calibration import Calibration
 from linelens_plugins.defect_verify.training.frozen import frozen_opinion
 from linelens_plugins.defect_verify.training.opinion import WithOpinions
@@ -52,11 +52,11 @@ def train(inspector: str, examples: Sequence[Example], out: Path, options: Optio
         if len(set(true[held])) < 2:
             raise LinelensError("too few patches to hold any back: take two or more of each class")
         steps = training_steps(len(fitted), options.epochs)
-        lessons = Lessons(pictures, fitted, kinds, geometry, rng)
-        model: nn.Module = lessons.teach(steps)
+        fitter = Fitter(pictures, fitted, kinds, geometry, rng)
+        model: nn.Module = fitter.teach(steps)
         opinions = []
         if options.pretrained and _takes_opinions(geometry, kinds, len(fitted)):
-            tuned = tuned_opinion(pictures, fitted, kinds, lessons.spots, steps, rng)
+            tuned = tuned_opinion(pictures, fitted, kinds, fitter.spots, steps, rng)
             opinions = [each for each in (tuned, frozen_opinion(pictures, fitted, kinds)) if each]
         if opinions:
             model = WithOpinions(model, opinions).eval()
