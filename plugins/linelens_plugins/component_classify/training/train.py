@@ -24,7 +24,7 @@ from linelens_plugins.component_classify.classifier import DISTANCE_OUTPUT
 from linelens_plugins.component_classify.preprocessing import Preprocessing
 from linelens_plugins.component_classify.thresholds import Thresholds, quality_by_label
 from linelens_plugins.component_classify.training import options as plan
-from linelens_plugins.component_classify.training.batches import Fitter
+from linelens_plugins.component_classify.training.fitting import Fitter
 from linelens_plugins.component_classify.training.network import Exported, Network
 from linelens_plugins.component_classify.training.restoring import restore
 
@@ -69,9 +69,7 @@ def retrain(start: Bundle, examples: Sequence[Example], out: Path) -> Bundle:
         return _teach(manifest.inspector, fitter, plan.retraining_steps(count), origin, out)
 
 
-def _teach(
-    inspector: str, fitter: Fitter, steps: int, origin: dict[str, Any], out: Path
-) -> Bundle:
+def _teach(inspector: str, fitter: Fitter, steps: int, origin: dict[str, Any], out: Path) -> Bundle:
     pictures = fitter.pictures
     count = len(pictures.examples)
     fitted, held = hold_out(pictures, min(_HELD_SHARE, _MOST_HELD / count), fitter.rng)
@@ -168,9 +166,7 @@ def _quality_limits(
     return limits
 
 
-def _golden(
-    fitter: Fitter, thresholds: Thresholds, logits: np.ndarray, out: Path
-) -> list[Golden]:
+def _golden(fitter: Fitter, thresholds: Thresholds, logits: np.ndarray, out: Path) -> list[Golden]:
     """Pictures of the highest doubt among those clearly named: a fault moves them the most."""
     pictures = fitter.pictures
     second, first = np.sort(logits, axis=1)[:, -2:].T / thresholds.temperature

@@ -21,8 +21,8 @@ from linelens_plugins.defect_verify.findings import likeliest
 from linelens_plugins.defect_verify.geometry import Geometry
 from linelens_plugins.defect_verify.guard import GUARD, Guard, Look
 from linelens_plugins.defect_verify.kinds import Kinds
-from linelens_plugins.defect_verify.training.batches import Fitter
 from linelens_plugins.defect_verify.training.calibration import Calibration
+from linelens_plugins.defect_verify.training.fitting import Fitter
 from linelens_plugins.defect_verify.training.frozen import frozen_opinion
 from linelens_plugins.defect_verify.training.opinion import WithOpinions
 from linelens_plugins.defect_verify.training.options import (
