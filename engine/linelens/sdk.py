@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from linelens.plugin.scene import Scene, Shot
     from linelens.plugin.sink import Sink
     from linelens.plugin.source import Feed, Source
+    from linelens.plugin.trainer import Trainer
     from linelens_contracts import Finding, Outcome, Result, Verdict
 else:
     _HOMES = {
@@ -85,6 +86,7 @@ else:
         "linelens.imaging.quality": ("Quality", "QualityLimits", "halve", "resize"),
         "linelens.plugin.page": ("ConsolePage",),
         "linelens.plugin.scene": ("Scene", "Shot"),
+        "linelens.plugin.trainer": ("Trainer",),
         "linelens.plugin.sink": ("Sink",),
         "linelens.plugin.source": ("Feed", "Source"),
         "linelens.data.labelled_files": ("LabelledFile", "read_labels"),
@@ -107,7 +109,7 @@ __all__ = [
     "ClassScore", "ConsolePage", "Evaluation", "Example", "Feed", "Finding", "Golden", "GoodPlace",
     "Grid", "Inspector", "Judge", "LabelledFile", "LinelensError", "Manifest", "NamedFile",
     "NoOptions", "Outcome", "Picture", "Plot", "Quality", "QualityLimits", "Report", "Result",
-    "Row", "Sample", "Scene", "Secret", "Shot", "Sighting", "Sink", "Source", "Table",
+    "Row", "Sample", "Scene", "Secret", "Shot", "Sighting", "Sink", "Source", "Table", "Trainer",
     "Undecodable", "Verdict", "decode_file", "decode_grid", "decode_tables", "decode_text",
     "encode_picture", "find_examples", "find_inspector", "find_label", "find_scene", "halve",
     "hookimpl", "is_exposed", "named_class", "onnx_session", "read_classes", "read_labels",

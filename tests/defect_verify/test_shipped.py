@@ -105,7 +105,7 @@ def test_a_retrained_model_passes_the_same_classes(load, tmp_path, monkeypatch):
         (tmp_path / label).mkdir()
         (tmp_path / label / "1.jpg").touch()
     strict = load(passing="dust", escape_rate=0.01)
-    monkeypatch.setattr(strict, "train", lambda dataset, out, options: options)
+    monkeypatch.setattr(type(strict.trainer), "train", lambda _, dataset, out, options: options)
     wanted = {"passing": ["dust", "pseudo"], "escape_rate": 0.01, "size": 256, "pretrained": True}
     assert strict.retrain(tmp_path, tmp_path) == wanted
 

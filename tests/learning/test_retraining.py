@@ -33,7 +33,7 @@ from linelens.sdk import (
 )
 from linelens.training.backbone import Backbone
 from linelens_contracts import FrameHeader
-from linelens_plugins.char_ocr import inspector as ocr
+from linelens_plugins.char_ocr.training import trainer as ocr
 from linelens_plugins.component_classify.inspector import ComponentClassify
 from linelens_plugins.component_classify.training import options as plan
 from linelens_plugins.component_classify.training.network import Network

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from linelens.imaging.pictures import Picture
     from linelens.imaging.regions import Box
     from linelens.models.bundle import Bundle
+    from linelens.plugin.trainer import Trainer
 
 SettingsT = TypeVar("SettingsT", bound=BaseModel)
 ExpectT = TypeVar("ExpectT", bound=BaseModel)
@@ -111,6 +112,8 @@ class Inspector(ABC, Generic[SettingsT, ExpectT]):
     """The bundle to use where the configuration names no model."""
     file_keys: ClassVar[Sequence[str]] = ()
     """Keys of `Expect` under which a file may be named. The inspector gets a `NamedFile`."""
+    trainer: ClassVar[Trainer | None] = None
+    """What `train`, `retrain` and `adopt` hand their work to, unless they are overridden."""
     learns_from: ClassVar[DatasetKind | None] = None
     """What `train` reads. If set, the inspector can be retrained from reviewed frames."""
     coreset_size: ClassVar[int] = 600
@@ -158,11 +161,15 @@ class Inspector(ABC, Generic[SettingsT, ExpectT]):
     @classmethod
     def train(cls, dataset: Path, out: Path, options: Mapping[str, Any]) -> Bundle:
         """Learn from `dataset`, and write a bundle into the empty folder `out`."""
-        raise LinelensError(f"{cls.name} cannot be trained")
+        if cls.trainer is None:
+            raise LinelensError(f"{cls.name} cannot be trained")
+        return cls.trainer.train(dataset, out, options)
 
     def retrain(self, dataset: Path, out: Path) -> Bundle:
         """The next version of this model, from its coreset and reviewed frames in one dataset."""
-        return self.train(dataset, out, {})
+        if self.trainer is None:
+            return self.train(dataset, out, {})
+        return self.trainer.retrain(self.require_bundle(), self.settings, dataset, out)
 
     def implied_label(self, verdict: Verdict, accepted: bool) -> str | None:
         """The class or text of a frame that an operator only accepted or rejected, if known."""
@@ -171,7 +178,11 @@ class Inspector(ABC, Generic[SettingsT, ExpectT]):
     @classmethod
     def adopt(cls, description: Mapping[str, Any], folder: Path, out: Path) -> Bundle:
         """Bundle a model trained elsewhere into `out`, from its short manifest in `folder`."""
-        raise LinelensError(f"{cls.name} takes only whole bundles, not models trained elsewhere")
+        if cls.trainer is None:
+            raise LinelensError(
+                f"{cls.name} takes only whole bundles, not models trained elsewhere"
+            )
+        return cls.trainer.adopt(description, folder, out)
 
     def evaluate(self, dataset: Path, judge: Judge) -> Evaluation:
         """Score this inspector on `dataset`."""

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from linelens import sdk
-from linelens.sdk import Bundle, LinelensError, Report, Sample
+from linelens.sdk import Bundle, Report, Sample
 from linelens_plugins.assembly_detect.checking.boards import DetectedBoards
-from linelens_plugins.assembly_detect.classes import plain
-from linelens_plugins.assembly_detect.options import DetectorOptions, TeachingOptions
 from linelens_plugins.assembly_detect.settings import AssemblySettings, ExpectedBoard
-from linelens_plugins.assembly_detect.teaching.taught import GOOD_FOLDERS, TaughtBoards
-
-_SHIPPED = Path(__file__).with_name("model")
+from linelens_plugins.assembly_detect.teaching.taught import TaughtBoards
+from linelens_plugins.assembly_detect.training.trainer import AssemblyTrainer
 
 
 class AssemblyDetect(sdk.Inspector[AssemblySettings, ExpectedBoard]):
@@ -23,7 +19,8 @@ class AssemblyDetect(sdk.Inspector[AssemblySettings, ExpectedBoard]):
     name = "assembly-detect"
     Settings = AssemblySettings
     Expect = ExpectedBoard
-    shipped_model = _SHIPPED
+    shipped_model = Path(__file__).with_name("model")
+    trainer = AssemblyTrainer(name, shipped_model)
     file_keys = ("placements",)
 
     def __init__(self, bundle: Bundle | None, settings: AssemblySettings) -> None:
@@ -41,36 +38,9 @@ class AssemblyDetect(sdk.Inspector[AssemblySettings, ExpectedBoard]):
     def inspect(self, samples: Sequence[Sample[ExpectedBoard]]) -> list[Report]:
         return [self._boards.report(sample.image, sample.expect) for sample in samples]
 
-    @classmethod
-    def train(cls, dataset: Path, out: Path, options: Mapping[str, Any]) -> Bundle:
-        from linelens_plugins.assembly_detect.annotations import read_boxes
-
-        if boxes := read_boxes(dataset, "train"):
-            chosen = sdk.validate(DetectorOptions, options)
-            from linelens_plugins.assembly_detect.training.detector import train_detector
-
-            return train_detector(cls.name, boxes, _SHIPPED, out, chosen)
-        from linelens_plugins.assembly_detect.teaching.teaching import teach
-
-        return teach(cls.name, _good_photos(dataset), out, sdk.validate(TeachingOptions, options))
-
     def evaluate(self, dataset: Path, judge: sdk.Judge) -> sdk.Evaluation:
         from linelens_plugins.assembly_detect.evaluation import evaluate_detector, evaluate_taught
 
         if isinstance(self._boards, TaughtBoards):
             return evaluate_taught(dataset, judge)
         return evaluate_detector(self._boards, dataset, judge)
-
-
-def _good_photos(dataset: Path) -> list[Path]:
-    """Only from a folder whose name says that they are good: a bad board would be learnt too."""
-    places = [dataset.resolve()]
-    for split in sdk.split_folders(dataset, "train"):
-        places += sorted(split.iterdir())
-    if not (
-        folders := [each for each in places if plain(each.name) in GOOD_FOLDERS and each.is_dir()]
-    ):
-        raise LinelensError(
-            f"{dataset} has neither boxes (COCO, YOLO or VOC) nor a folder `good` to teach from"
-        )
-    return [each.files[""] for each in sdk.find_examples(folders)]

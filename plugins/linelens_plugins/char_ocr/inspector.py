@@ -2,39 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
-
-from pydantic import BaseModel, Field, NonNegativeInt, PositiveInt, field_validator
 
 from linelens import sdk
 from linelens.sdk import Bundle, LinelensError, Outcome, Report, Sample
-from linelens_plugins.char_ocr.alphabet import CHARACTERS, split_lines, unreadable
+from linelens_plugins.char_ocr.alphabet import CHARACTERS
 from linelens_plugins.char_ocr.evaluation import score_text
 from linelens_plugins.char_ocr.expectation import ExpectedMarking
 from linelens_plugins.char_ocr.geometry import to_grey
 from linelens_plugins.char_ocr.ground import lies_on_a_part
 from linelens_plugins.char_ocr.reading import Reader
-from linelens_plugins.char_ocr.training.options import Options, Thresholds
+from linelens_plugins.char_ocr.settings import OcrSettings, Thresholds
+from linelens_plugins.char_ocr.training.trainer import OcrTrainer
 from linelens_plugins.char_ocr.verifying import Verifier
-
-
-class OcrSettings(BaseModel):
-    region: tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt] | None = None
-    """Look for text only here, given as x, y, width and height. That skips the search of the whole
-    frame."""
-    min_confidence: float | None = Field(default=None, gt=0.5, le=1)
-    """A line with less confidence goes to review. By default, the model's own, which is 0.9 for the
-    shipped one."""
-    silkscreen: bool = False
-    """Let print on the board count as marking."""
-
-    @field_validator("region", mode="before")
-    @classmethod
-    def _from_text(cls, region: object) -> object:
-        return region.split(",") if isinstance(region, str) else region
 
 
 class CharOcr(sdk.Inspector[OcrSettings, ExpectedMarking]):
@@ -45,6 +27,7 @@ class CharOcr(sdk.Inspector[OcrSettings, ExpectedMarking]):
     Expect = ExpectedMarking
     needs_expectation = True
     shipped_model = Path(__file__).with_name("model")
+    trainer = OcrTrainer()
     learns_from = "text"
     needs_coreset = False
 
@@ -59,30 +42,6 @@ class CharOcr(sdk.Inspector[OcrSettings, ExpectedMarking]):
 
     def inspect(self, samples: Sequence[Sample[ExpectedMarking]]) -> list[Report]:
         return [self._inspect(sample) for sample in samples]
-
-    @classmethod
-    def train(cls, dataset: Path, out: Path, options: Mapping[str, Any]) -> Bundle:
-        # Before torch is imported, so that a slip of the finger is answered at once.
-        chosen, rows = sdk.validate(Options, options), sdk.read_labels(dataset, "train")
-        from linelens_plugins.char_ocr.training.train import train
-
-        return train(rows, out, chosen)
-
-    def retrain(self, dataset: Path, out: Path) -> Bundle:
-        """One mistyped review must not hold up all others."""
-        from linelens.training.progress import say
-        from linelens_plugins.char_ocr.training.train import train
-
-        rows = []
-        for row in sdk.read_labels(dataset, "train"):
-            if strange := unreadable("".join(split_lines(row.cells["text"]))):
-                say(f"Left out {row.cells['text']!r}: {strange!r} cannot be read")
-            else:
-                rows.append(row)
-        return train(rows, out, Options(start=str(self.require_bundle().folder)))
-
-    def would_pass(self, verdict: sdk.Verdict, truth: str) -> bool | None:
-        return ExpectedMarking.model_validate(verdict.expect).is_met_by(truth)
 
     def implied_label(self, verdict: sdk.Verdict, accepted: bool) -> str | None:
         """An accepted marking has the lines that were expected."""

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from linelens import sdk
 from linelens.sdk import (
@@ -21,33 +19,14 @@ from linelens.sdk import (
     find_label,
 )
 from linelens_plugins.component_classify.classifier import Answer, Classifier
+from linelens_plugins.component_classify.evaluation import evaluate
 from linelens_plugins.component_classify.preprocessing import Preprocessing
+from linelens_plugins.component_classify.settings import ClassifySettings, ExpectedPart
 from linelens_plugins.component_classify.thresholds import Thresholds
+from linelens_plugins.component_classify.training.trainer import ClassifyTrainer
 
 _USUAL_EMPTY = ("background", "empty", "not_mounted")
 _USUAL_QUALITY = QualityLimits()
-
-
-class ClassifySettings(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
-    empty: list[str] | None = None
-    """The classes that mean no part. Each must be in the model. By default, `background`, `empty`
-    and `not_mounted`."""
-    min_confidence: float | None = Field(default=None, ge=0, le=1)
-    """A part with less confidence goes to review. By default, the model's own."""
-
-    @field_validator("empty", mode="before")
-    @classmethod
-    def _one_or_many(cls, labels: object) -> object:
-        return labels.split(",") if isinstance(labels, str) else labels
-
-
-class ExpectedPart(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
-    label: str | None = None
-    """The class that the part must have."""
 
 
 class ComponentClassify(sdk.Inspector[ClassifySettings, ExpectedPart]):
@@ -58,6 +37,7 @@ class ComponentClassify(sdk.Inspector[ClassifySettings, ExpectedPart]):
     Expect = ExpectedPart
     needs_expectation = True
     shipped_model = Path(__file__).with_name("model")
+    trainer = ClassifyTrainer(name)
     learns_from = "classes"
     coreset_size = 1300
 
@@ -89,28 +69,6 @@ class ComponentClassify(sdk.Inspector[ClassifySettings, ExpectedPart]):
         qualities = [Quality.of(picture) for picture in pictures]
         return list(map(self._report, samples, answers, qualities))
 
-    @classmethod
-    def train(cls, dataset: Path, out: Path, options: Mapping[str, Any]) -> Bundle:
-        from linelens_plugins.component_classify.training.options import Options
-
-        # Before torch is imported, so that a slip of the finger is answered at once.
-        chosen, examples = sdk.validate(Options, options), sdk.read_classes(dataset, "train")
-        if len(labels := {example.label for example in examples}) < 2:
-            raise LinelensError(
-                f"{dataset} has only the class {labels.pop()!r}: a classifier needs two or more. "
-                "Add a folder for another part, or `background` with pictures of no part"
-            )
-        from linelens_plugins.component_classify.training.train import train
-
-        return train(cls.name, examples, out, chosen)
-
-    def retrain(self, dataset: Path, out: Path) -> Bundle:
-        if "backbone" not in (bundle := self.require_bundle()).manifest.origin:
-            return self.train(dataset, out, {})  # It was trained elsewhere.
-        from linelens_plugins.component_classify.training.train import retrain
-
-        return retrain(bundle, sdk.read_classes(dataset, "train"), out)
-
     def implied_label(self, verdict: sdk.Verdict, accepted: bool) -> str | None:
         """An accepted part is the expected one. What an unfamiliar one is nearest says nothing."""
         if not accepted:
@@ -119,28 +77,8 @@ class ComponentClassify(sdk.Inspector[ClassifySettings, ExpectedPart]):
             return str(expected)
         return sdk.named_class(verdict) if verdict.reason in ("ok", "unsure") else None
 
-    @classmethod
-    def adopt(cls, description: Mapping[str, Any], folder: Path, out: Path) -> Bundle:
-        from linelens_plugins.component_classify.training.adopting import adopt
-
-        return adopt(cls.name, description, folder, out)
-
     def evaluate(self, dataset: Path, judge: sdk.Judge) -> sdk.Evaluation:
-        """A part that is firmly given a wrong name would escape where that name is expected.
-
-        It is a false call too, unless the model has no label under which it could have passed.
-        """
-        examples = sdk.read_classes(dataset, "test")
-        written = [str(example.label) for example in examples]
-        truths = [find_label(label, self._labels) or label for label in written]
-        verdicts = judge(examples, [{}] * len(examples))
-        misnamed = [
-            truth
-            for truth, verdict in zip(truths, verdicts, strict=True)
-            if verdict.outcome in (Outcome.PASS, Outcome.FAIL) and sdk.named_class(verdict) != truth
-        ]
-        false_calls = sum(truth in self._labels for truth in misnamed)
-        return sdk.score_classes(truths, verdicts, escapes=len(misnamed), false_calls=false_calls)
+        return evaluate(dataset, judge, self._labels)
 
     def _report(self, sample: Sample[ExpectedPart], answer: Answer, quality: Quality) -> Report:
         logits, distance = answer

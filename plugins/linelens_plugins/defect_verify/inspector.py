@@ -5,33 +5,23 @@ from __future__ import annotations
 import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict
 
 from linelens import sdk
 from linelens.sdk import Bundle, Finding, NoOptions, Outcome, Picture, Report, Sample
-from linelens_plugins.defect_verify.budget import HELD_BACK, Budget, EscapeRate
+from linelens_plugins.defect_verify.budget import HELD_BACK, Budget
 from linelens_plugins.defect_verify.evidence import Evidence, onnx_runner
 from linelens_plugins.defect_verify.findings import list_findings
 from linelens_plugins.defect_verify.geometry import Geometry
 from linelens_plugins.defect_verify.guard import GUARD, Guard, Look
-from linelens_plugins.defect_verify.kinds import GOOD, Kinds, Labels
-from linelens_plugins.defect_verify.patches import read_patches, training_patches
+from linelens_plugins.defect_verify.kinds import GOOD, Kinds
+from linelens_plugins.defect_verify.patches import read_patches
+from linelens_plugins.defect_verify.settings import VerifySettings
+from linelens_plugins.defect_verify.training.trainer import VerifyTrainer
 
 _MOST_SHRINKING = 2
 _SPOILT = ("bad-picture", "wrong-size", "views-disagree")
-
-
-class VerifySettings(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
-    passing: Labels | None = None
-    """The classes that are false calls, as in `dust,oxidation`. `good` always passes. By default,
-    as in training."""
-    escape_rate: EscapeRate | None = None
-    """The share of true defects that may pass, so 0.005 is 0.5%. By default, as in training."""
 
 
 class DefectVerify(sdk.Inspector[VerifySettings, NoOptions]):
@@ -40,6 +30,7 @@ class DefectVerify(sdk.Inspector[VerifySettings, NoOptions]):
     name = "defect-verify"
     Settings = VerifySettings
     shipped_model = Path(__file__).with_name("model")
+    trainer = VerifyTrainer(name)
     learns_from = "classes"
     coreset_size = 4000
 
@@ -66,32 +57,6 @@ class DefectVerify(sdk.Inspector[VerifySettings, NoOptions]):
         evidence = self._evidence(self._fitted(sample))
         return {view: evidence.tint(picture) for view, picture in sample.views.items()}
 
-    @classmethod
-    def train(cls, dataset: Path, out: Path, options: Mapping[str, Any]) -> Bundle:
-        from linelens_plugins.defect_verify.training.options import Options
-
-        # Before torch is imported, so that a slip of the finger is answered at once.
-        chosen = sdk.validate(Options, options)
-        examples = training_patches(dataset, chosen.views)
-        Kinds.of(sorted({str(example.label) for example in examples}), chosen.passing)
-        from linelens_plugins.defect_verify.training.train import train
-
-        return train(cls.name, examples, out, chosen)
-
-    def retrain(self, dataset: Path, out: Path) -> Bundle:
-        labels = {str(example.label) for example in sdk.read_classes(dataset, "train")}
-        options = {
-            "passing": [label for label in sorted(labels) if self._kinds.passes(label)],
-            "escape_rate": self._budget.escape_rate,
-            "size": max(self._geometry.width, self._geometry.height),
-            "pretrained": self.require_bundle().manifest.origin.get("pretrained", True),
-        }
-        return self.train(dataset, out, options)
-
-    def would_pass(self, verdict: sdk.Verdict, truth: str) -> bool | None:
-        known = sdk.find_label(truth, self._kinds.labels)
-        return None if known is None else self._kinds.passes(known)
-
     def implied_label(self, verdict: sdk.Verdict, accepted: bool) -> str | None:
         named = sdk.named_class(verdict)
         if named is None or verdict.reason in _SPOILT:  # It would teach the checks to let such by.
@@ -99,12 +64,6 @@ class DefectVerify(sdk.Inspector[VerifySettings, NoOptions]):
         if self._kinds.passes(named) == accepted:
             return named
         return sdk.find_label(GOOD, self._kinds.labels) if accepted else None
-
-    @classmethod
-    def adopt(cls, description: Mapping[str, Any], folder: Path, out: Path) -> Bundle:
-        from linelens_plugins.defect_verify.training.adopting import adopt
-
-        return adopt(cls.name, description, folder, out)
 
     def evaluate(self, dataset: Path, judge: sdk.Judge) -> sdk.Evaluation:
         from linelens_plugins.defect_verify.evaluation import score

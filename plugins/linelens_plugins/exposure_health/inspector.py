@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from linelens import sdk
 from linelens.sdk import Bundle, NoOptions, Report, Sample
-from linelens_plugins.exposure_health.settings import ExposureSettings, TrainOptions
+from linelens_plugins.exposure_health.settings import ExposureSettings
+from linelens_plugins.exposure_health.training.trainer import ExposureTrainer
 
 
 class ExposureHealth(sdk.Inspector[ExposureSettings, NoOptions]):
@@ -17,6 +17,7 @@ class ExposureHealth(sdk.Inspector[ExposureSettings, NoOptions]):
     name = "exposure-health"
     Settings = ExposureSettings
     input = "grid"
+    trainer = ExposureTrainer(name)
     shipped_model = Path(__file__).with_name("model")
 
     def __init__(self, bundle: Bundle | None, settings: ExposureSettings) -> None:
@@ -37,12 +38,6 @@ class ExposureHealth(sdk.Inspector[ExposureSettings, NoOptions]):
             return super().draw(sample, verdict)
         picture = draw_heat_map(sample.grid, self._diagnosis.module, verdict.findings)
         return dict.fromkeys(sample.grids, picture)
-
-    @classmethod
-    def train(cls, dataset: Path, out: Path, options: Mapping[str, Any]) -> Bundle:
-        from linelens_plugins.exposure_health.training.train import train
-
-        return train(cls.name, dataset, out, sdk.validate(TrainOptions, options))
 
     def evaluate(self, dataset: Path, judge: sdk.Judge) -> sdk.Evaluation:
         from linelens_plugins.exposure_health.evaluation import evaluate

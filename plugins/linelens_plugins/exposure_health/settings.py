@@ -1,4 +1,4 @@
-"""What a station and `train` can be told."""
+"""What a station sets."""
 
 from pydantic import Field
 
@@ -20,9 +20,3 @@ class ExposureSettings(Module):
     """A unit with more is too bright."""
     mw_cm2_per_count: float | None = Field(default=None, gt=0)
     """A camera's scale. By default, the model's, if it has one."""
-
-
-class TrainOptions(Module):
-    mean_mw_cm2: float | None = Field(
-        default=None, gt=0, description="What a meter read, on average, under the pictures' light."
-    )

@@ -1,1 +1,1 @@
-"""Trains a detector from boxes. This needs the `train` extra."""
+"""Makes models: a detector from boxes, which needs the `train` extra, or a taught one."""

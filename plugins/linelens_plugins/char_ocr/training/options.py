@@ -1,14 +1,10 @@
-"""The options of `train`, and the thresholds that travel with a model."""
+"""The options of `train`."""
 
 from typing import Literal
 
 from pydantic import BaseModel, Field, NonNegativeInt
 
 Coreset = Literal["grid", "n-pick", "random"]
-
-
-class Thresholds(BaseModel):
-    min_confidence: float = Field(default=0.9, gt=0.5, le=1)
 
 
 class Options(BaseModel):

@@ -21,14 +21,15 @@ from linelens_plugins.char_ocr.alphabet import CHARACTERS
 from linelens_plugins.char_ocr.expectation import ExpectedMarking
 from linelens_plugins.char_ocr.finding import FINDER
 from linelens_plugins.char_ocr.geometry import STRIP_ROWS
-from linelens_plugins.char_ocr.inspector import CharOcr, OcrSettings
+from linelens_plugins.char_ocr.inspector import CharOcr
 from linelens_plugins.char_ocr.reading import READER
+from linelens_plugins.char_ocr.settings import OcrSettings, Thresholds
 from linelens_plugins.char_ocr.training import gathering
 from linelens_plugins.char_ocr.training.coreset import coreset
 from linelens_plugins.char_ocr.training.dataset import Dataset
 from linelens_plugins.char_ocr.training.finder_batches import FinderBatches
 from linelens_plugins.char_ocr.training.network import Networks
-from linelens_plugins.char_ocr.training.options import Options, Thresholds
+from linelens_plugins.char_ocr.training.options import Options
 from linelens_plugins.char_ocr.training.reader_batches import ReaderBatches
 
 _WEIGHTS = "weights.npz"

@@ -23,8 +23,9 @@ from linelens_plugins.exposure_health.inspector import ExposureHealth
 from linelens_plugins.exposure_health.maps import Map
 from linelens_plugins.exposure_health.module import Module
 from linelens_plugins.exposure_health.optics import Optics
-from linelens_plugins.exposure_health.settings import ExposureSettings, TrainOptions
+from linelens_plugins.exposure_health.settings import ExposureSettings
 from linelens_plugins.exposure_health.training import baseline
+from linelens_plugins.exposure_health.training.options import TrainOptions
 
 _MAX_DIFFERENCE = 0.04
 """Between one healthy map and the rest. A unit tilted by 0.3° makes as much."""
