@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, RootModel
 
+from linelens_contracts.disposition import Disposition
 from linelens_contracts.frame import FrameHeader, Part, Text
 from linelens_contracts.verdict import Message, Reason, Result, Verdict
 
@@ -55,7 +56,7 @@ class Rollback(Change):
 
 
 class FetchResult(_Command):
-    """Ask for the newest result of a frame, with its verdicts."""
+    """Ask for the newest result of a frame, with its verdicts, as they now stand."""
 
     command: Literal["result"]
     station: Text
@@ -79,3 +80,8 @@ class Reply(Message):
     message: str = Field(description="For people.")
     result: Result | None = Field(default=None, exclude_if=lambda value: value is None)
     verdicts: list[Verdict] = Field(default_factory=list, exclude_if=lambda value: not value)
+    dispositions: list[Disposition] = Field(
+        default_factory=list,
+        exclude_if=lambda value: not value,
+        description="Every decision of an operator on the fetched frame, oldest first.",
+    )

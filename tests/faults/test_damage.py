@@ -11,7 +11,7 @@ from linelens.journal.opening import connect
 from linelens.journal.reads import Reader
 from linelens.journal.recovery import rebuilding
 from linelens.journal.recovery.snapshot import LEAP
-from linelens.journal.store import Changes, Journal
+from linelens.journal.store import Journal, Transaction
 from support import eventually, png
 from support.equipment import problem, station_status
 from support.journal import column, decision, review_of
@@ -35,7 +35,7 @@ def sound(tmp_path_factory):
     with closing(Journal(home)) as journal:
         decisions = [decision(str(row), marks=[b"%d" % row]) for row in range(1, ROWS + 1)]
         rows = {"counters": counters.items(), "state": state.items(), "verdicts": [review_of(7)]}
-        journal.commit(Changes(decisions=decisions, rows=rows))
+        journal.commit(Transaction(decisions=decisions, rows=rows))
         journal.snapshot.save(ROWS - 5, {"results/s": ROWS - 5}, state, exact=False)
     return home
 
@@ -49,9 +49,9 @@ def overwrite(path, start, data):
 def read_all(journal):
     """Mends it, if that shows damage."""
     with suppress(sqlite3.Error):
-        return journal.entries_after(0, 2 * ROWS)
+        return journal.results_after(0, 2 * ROWS)
     eventually(journal.mend)
-    return journal.entries_after(0, 2 * ROWS)
+    return journal.results_after(0, 2 * ROWS)
 
 
 def test_whichever_page_is_damaged_little_is_lost_and_no_number_comes_twice(sound, tmp_path):
@@ -84,7 +84,7 @@ def test_a_large_journal_hands_on_what_is_needed_and_what_was_reviewed(
         database.execute("DELETE FROM fingerprints WHERE result < 170")
         database.execute("UPDATE verdicts SET body = x'00' WHERE id = 160")
     with closing(connect(home, writing=False)) as database, pytest.raises(sqlite3.Error):
-        Reader(database).entries_after(150, 20)  # As a sink's process would find it.
+        Reader(database).results_after(150, 20)  # As a sink's process would find it.
     with closing(Journal(home)) as journal:
         assert column(journal, "SELECT id FROM results") == [7, *range(151, 160), *range(161, 201)]
         assert column(journal, "SELECT role FROM verdicts WHERE result = 7")[1:] == ["operator"]

@@ -25,16 +25,22 @@ def contents(path):
 
 def layout(path):
     with closing(sqlite3.connect(path)) as database:
-        return dict(database.execute("SELECT name, sql FROM sqlite_master"))
+        return {
+            name: database.execute(f"PRAGMA {kind}_info({name})").fetchall()
+            for kind, name in database.execute("SELECT type, name FROM sqlite_master").fetchall()
+        }
 
 
-@pytest.mark.parametrize("number", range(1, JOURNAL_FORMAT + 1))
+@pytest.mark.parametrize("number", [3])
 def test_a_journal_keeps_every_row_and_ends_up_like_a_new_one(home, tmp_path, number):
     before = contents(path := restore(home, number))
     for folder in (home, tmp_path):
         Journal(folder).close()
     assert layout(path) == layout(tmp_path / "journal.sqlite")
     after = contents(path)
+    assert [row[-1] for row in after["notices"]] == [row[2] for row in before.pop("notices")]
+    renamed = {"notified": "delivered/notices"}
+    before["counters"] = [(renamed.get(name, name), value) for name, value in before["counters"]]
     for table, rows in before.items():
         assert all(any(new[: len(row)] == row for new in after[table]) for row in rows), table
 
@@ -50,7 +56,7 @@ def test_a_registry_opens_whole_and_takes_changes(home, tmp_path, number):
 
 
 def test_a_newer_journal_is_refused_untouched(home, cli):
-    with closing(sqlite3.connect(path := restore(home, JOURNAL_FORMAT))) as database:
+    with closing(sqlite3.connect(path := restore(home, 3))) as database:
         database.execute("PRAGMA journal_mode = WAL")
         database.execute(f"PRAGMA user_version = {JOURNAL_FORMAT + 1}")
     before = path.read_bytes()

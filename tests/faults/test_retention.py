@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from linelens.journal.store import Changes, Journal
+from linelens.journal.store import Journal, Transaction
 from linelens.journal.sweeping import Bounds
 from support import eventually
 from support.equipment import problem
@@ -22,14 +22,14 @@ def journal(tmp_path):
     with closing(Journal(tmp_path)) as journal:
         rows = {
             "verdicts": [review_of(7)],
-            "notices": [(at, "topic", b"{}", at) for at in times],
+            "notices": [(at, at, at, "summary", "", None, False, b"{}") for at in times],
             "commands": [(str(at), at, b"{}", b"{}") for at in times],
             "sequences": [("s", str(at), 1, at) for at in times],
             "boards": [("r", "open", 0, 1, None), *(("r", str(at), 1, None, at) for at in times)],
             "sites": [("r", str(serial), "s", "", "{}") for serial in ("open", *times)],
         }
         decisions = [decision(str(at), at=at, marks=[b"%d" % at]) for at in times]
-        journal.commit(Changes(decisions=decisions, rows=rows))
+        journal.commit(Transaction(decisions=decisions, rows=rows))
         yield journal
 
 

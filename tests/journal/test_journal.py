@@ -8,7 +8,7 @@ import pytest
 from linelens.boards.boards import Boards
 from linelens.config import Config
 from linelens.journal.pending import PendingWrites
-from linelens.journal.store import Changes, Journal
+from linelens.journal.store import Journal, Transaction
 from support.journal import decision
 
 
@@ -20,7 +20,7 @@ def journal(home):
 
 
 def test_export_gives_every_verdict_in_order_or_those_of_one_board(cli, journal):
-    journal.commit(Changes(decisions=[decision(str(n), f"SN{n % 500}") for n in range(2500)]))
+    journal.commit(Transaction(decisions=[decision(str(n), f"SN{n % 500}") for n in range(2500)]))
 
     def frames(*options):
         lines = cli("verdicts", "export", *options).stdout.splitlines()
@@ -31,7 +31,7 @@ def test_export_gives_every_verdict_in_order_or_those_of_one_board(cli, journal)
 
 
 def test_csv_keeps_a_senders_text_as_text(cli, journal):
-    journal.commit(Changes(decisions=[decision("=1+1", 'a,"b"\nc')]))
+    journal.commit(Transaction(decisions=[decision("=1+1", 'a,"b"\nc')]))
     (row,) = csv.DictReader(io.StringIO(cli("verdicts", "export", "--format", "csv").stdout))
     assert (row["frame"], row["serial"], row["outcome"]) == ("'=1+1", 'a,"b"\nc', "pass")
 
@@ -42,11 +42,11 @@ def test_with_no_journal_export_is_empty_and_makes_none(cli, home):
 
 
 def test_an_open_board_does_not_wait_longer_because_the_clock_was_set_back(journal):
-    journal.commit(Changes(rows={"boards": [("r", "SN1", 0, time.time() + 86_400, None)]}))
+    journal.commit(Transaction(rows={"boards": [("r", "SN1", 0, time.time() + 86_400, None)]}))
     station = {"inspections": {"kind": {"inspector": "probe"}}}
     config = Config(stations={"s": station}, routes={"r": {"stations": ["s"], "timeout_s": 60}})
     boards = Boards(config, journal, writes := PendingWrites(journal))
     boards.configure(config)
     boards.tick(time.monotonic() + 61, True)
-    ((_, _, summary, _),) = writes.rows["notices"]
+    ((*_, summary),) = writes.rows["notices"]
     assert json.loads(summary)["reason"] == "missing-report"

@@ -96,7 +96,7 @@ def test_every_fault_is_kept_and_a_share_of_each_stations_passes(home, reviewed)
         verdicts = [SimpleNamespace(outcome=Outcome(outcome), reason=reason)]
         return Decided(row, FRAME.header, plan, {"": Payload(b"x")}, verdicts, [])
 
-    archive = FrameArchive(home, KeptConfig(passes=0.05), 0)
+    archive = FrameArchive(home, KeptConfig(passes=0.05), 0, lambda: None)
     archive.follow([decided(row) for row in range(1, 2001)])
     archive.follow([decided(3001, "fail"), decided(3002, "review"), decided(None, "fail")])
     archive.follow([decided(row, "error", "overrun") for row in range(4000, 4100)])

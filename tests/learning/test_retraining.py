@@ -11,7 +11,7 @@ import torch
 from linelens.config import Config
 from linelens.inspection.jobs import Job, Payload
 from linelens.inspection.pipeline import Pipeline
-from linelens.inspection.verdicts import make_verdict
+from linelens.inspection.verdicts import make_result, make_verdict
 from linelens.journal.opening import connect
 from linelens.journal.reviews import Review
 from linelens.journal.store import verdict_row
@@ -67,6 +67,8 @@ class Station:
         said = {"action": action, "outcome": outcome, "by": "kim", "at": at, **truth}
         review = Review(result=row, station="a", inspection="k", **said)
         with closing(connect(self.home, writing=True)) as database:
+            result = make_result("f", None, row, verdict.outcome, verdict.reason).to_json()
+            database.execute("INSERT INTO results VALUES (?, 'a', 0, 0, 1, ?, 0)", (row, result))
             for role, body in ("decision", verdict), ("operator", review):
                 values = verdict_row(row, role, verdict, time.time(), body.to_json())
                 database.execute(f"INSERT INTO verdicts VALUES (NULL{', ?' * 10})", values)

@@ -99,7 +99,9 @@ def test_a_board_outlives_a_kill_and_hears_what_came_meanwhile(lines):
 def test_a_reject_during_an_outage_reaches_the_other_engines_board(lines):
     def outcomes():
         with closing(sqlite3.connect(here.engine.home / "journal.sqlite")) as journal:
-            rows = journal.execute("SELECT body FROM notices ORDER BY id").fetchall()
+            rows = journal.execute(
+                "SELECT body FROM notices WHERE kind = 'summary' ORDER BY id"
+            ).fetchall()
         notices = (json.loads(body) for (body,) in rows)
         return [each["outcome"] for each in notices if each["serial"] == "SN7"]
 

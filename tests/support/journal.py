@@ -5,7 +5,7 @@ from contextlib import closing
 
 from linelens.inspection.jobs import Answer
 from linelens.inspection.verdicts import Inspection, make_result, make_verdict
-from linelens.journal.reads import Entry
+from linelens.journal.events import ResultEvent
 from linelens.journal.store import Decision, verdict_row
 from linelens.sdk import Report
 from linelens_contracts import FrameHeader, Outcome
@@ -18,8 +18,8 @@ def decision(frame, serial=None, at=100, marks=()):
     header = FrameHeader(id=frame, serial=serial)
     result = make_result(frame, serial, 1, Outcome.PASS, "ok")
     verdict = make_verdict(INSPECTION, header, Answer({}, Report(outcome="pass")), 0, result)
-    entry = Entry("s", at, 0, 1, result.to_json(), False, [("kind", verdict.to_json())])
-    return Decision(entry, [verdict], [frame.encode()], marks)
+    event = ResultEvent("s", at, 0, 1, result.to_json(), False, [("kind", verdict.to_json())])
+    return Decision(event, [verdict], [frame.encode()], marks)
 
 
 def review_of(row):

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from linelens.inspection.jobs import Payload
+from linelens.journal.events import Cursor
 from linelens.plugin.inspector import Report
 
 RETRY_S = 1
@@ -75,11 +76,11 @@ class Taken(NamedTuple):
 
 
 class Write(NamedTuple):
-    """These rows of the journal."""
+    """These events of the log."""
 
-    after: int
-    until: int
+    after: Cursor
+    until: Cursor
 
 
 class Written(NamedTuple):
-    row: int
+    cursor: Cursor

@@ -2,56 +2,52 @@
 
 import os
 import time
-from collections.abc import Iterator
 from typing import Any
 
-from linelens.adapters.protocol import RETRY_S, Down, Start, Write, Written
+from linelens.adapters.protocol import RETRY_S, Down, Start, Written
 from linelens.base.errors import describe
 from linelens.base.processes.channel import Channel, serve_parent
 from linelens.base.validation import validate
-from linelens.journal.opening import connect
-from linelens.journal.reads import Reader
+from linelens.journal.events import Cursor, Event, ResultEvent
+from linelens.journal.reads import Reader, open_reader
 from linelens.plugin.discovery import Plugins
 from linelens.plugin.sink import Sink
-from linelens_contracts import Result, Verdict
+from linelens_contracts import Disposition
 
-_ENTRIES_PER_READ = 64
+_EVENTS_PER_READ = 64
 
 
 def serve(channel: Channel) -> None:
     start: Start = channel.receive()
-    kind, database = Plugins().sink(start.plugin), connect(start.home, writing=False)
-    assert database is not None
-    journal = Reader(database)
+    kind, journal = Plugins().sink(start.plugin), open_reader(start.home)
     os.chdir(start.folder)
-    rows = Write(0, 0)
+    after = until = Cursor()
     while True:
         try:
             sink = kind(validate(kind.Settings, start.settings))
             while True:
-                if rows.after >= rows.until:
-                    channel.send(Written(rows.after))
-                    rows = channel.receive()
-                for row in _write_some(sink, journal, rows):
-                    rows = rows._replace(after=row)
-                    if row < rows.until:
-                        channel.send(Written(row))
+                if after.reached(until):
+                    channel.send(Written(after))
+                    after, until = channel.receive()
+                if not (events := journal.events(after, _EVENTS_PER_READ, until)):
+                    after = until
+                for cursor, event in events:
+                    _write(sink, journal, event)
+                    if not (after := cursor).reached(until):
+                        channel.send(Written(after))
         except Exception as error:
             channel.send(Down(describe(error)))
         time.sleep(RETRY_S)
 
 
-def _write_some(sink: Sink[Any], journal: Reader, rows: Write) -> Iterator[int]:
-    """Yields each row once the sink has it."""
-    most = min(rows.until - rows.after, _ENTRIES_PER_READ)
-    entries = journal.entries_after(rows.after, most)
-    for row, entry in entries:
-        if not entry.observed:
-            verdicts = [Verdict.model_validate_json(body) for _, body in entry.verdicts]
-            sink.write(Result.model_validate_json(entry.result), verdicts)
-        yield row
-    if not entries:
-        yield rows.until
+def _write(sink: Sink[Any], journal: Reader, event: Event) -> None:
+    """An operator's decision is the frame once more, as it stood after that decision."""
+    if event.observed:
+        return
+    if isinstance(event, ResultEvent):
+        sink.write(event.result, event.verdicts)
+    elif isinstance(told := event.message, Disposition) and (case := journal.case(event.row or 0)):
+        sink.write(told, case.up_to(told.revision).verdicts_now)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Lets each sink follow the journal from a cursor of its own."""
+"""Lets each sink follow the event log from a cursor of its own."""
 
 from pathlib import Path
 
@@ -6,7 +6,9 @@ from linelens.adapters.protocol import Start, Write, Written
 from linelens.base.loop import Loop
 from linelens.base.processes.supervisor import PATIENCE_S, Host
 from linelens.config import Config
+from linelens.config.service import Service
 from linelens.journal.counters import SINK
+from linelens.journal.events import Cursor
 from linelens.journal.pending import PendingWrites
 from linelens.journal.store import Journal
 
@@ -20,34 +22,37 @@ class SinkHost(Host):
         super().__init__(key, start, loop)
         self._journal = journal
         self._writes = writes
-        self._busy_until: int | None = None
-        cursor = writes.counter(key)
-        self.cursor = journal.newest if cursor is None else cursor
-        writes.set_counter(key, self.cursor)
+        self._busy_until: Cursor | None = None
+        self._cursor = writes.cursor(key) or journal.end
+        writes.set_cursor(key, self._cursor)
+
+    @property
+    def caught_up(self) -> bool:
+        return self._cursor.reached(self._journal.end)
 
     def tick(self, now: float) -> None:
         super().tick(now)
-        if self._child and self._busy_until is None and self.cursor < self._journal.newest:
-            self._busy_until = self._journal.newest
+        if self._child and self._busy_until is None and not self.caught_up:
+            self._busy_until = self._journal.end
             self._expect_word(PATIENCE_S)
-            self._tell(Write(self.cursor, self._busy_until))
+            self._tell(Write(self._cursor, self._busy_until))
 
     def _begin(self) -> None:
-        self._busy_until = 0
+        self._busy_until = Cursor()
         self._tell(self.start)
 
     def _hear(self, event: object) -> None:
         assert isinstance(event, Written)
-        if event.row > self.cursor or self.cursor == self._journal.newest:
+        if event.cursor > self._cursor or self.caught_up:
             self._recover()
-        self.cursor = max(self.cursor, event.row)
-        self._writes.set_counter(self.key, self.cursor)
-        if event.row >= (self._busy_until or 0):
+        self._cursor = max(self._cursor, event.cursor)
+        self._writes.set_cursor(self.key, self._cursor)
+        if event.cursor.reached(self._busy_until or Cursor()):
             self._busy_until = None
         self._expect_word(None if self._busy_until is None else PATIENCE_S)
 
 
-class Sinks:
+class Sinks(Service):
     def __init__(self, home: Path, loop: Loop, journal: Journal, writes: PendingWrites) -> None:
         self._home = home
         self._loop = loop
@@ -62,7 +67,7 @@ class Sinks:
     @property
     def drained(self) -> bool:
         """As far as they can be."""
-        return all(h.problem or h.cursor >= self._journal.newest for h in self._hosts.values())
+        return all(host.problem or host.caught_up for host in self._hosts.values())
 
     def configure(self, config: Config) -> None:
         before, self._hosts = self._hosts, {}

@@ -18,8 +18,7 @@ from linelens.base.log import configure_logging, warn_sparingly
 from linelens.base.processes.channel import Channel, serve_parent
 from linelens.base.validation import validate
 from linelens.client.frame import Frame, as_payload
-from linelens.journal.opening import connect
-from linelens.journal.reads import Reader
+from linelens.journal.reads import open_reader
 from linelens.plugin.discovery import Plugins
 from linelens.plugin.inspector import Report, error_report
 from linelens_contracts import Result
@@ -30,9 +29,7 @@ if TYPE_CHECKING:
 
 class HostFeed:
     def __init__(self, channel: Channel, needs: Needs, start: Start) -> None:
-        database = connect(start.home, writing=False)
-        assert database is not None
-        self._journal = Reader(database)
+        self._journal = open_reader(start.home)
         self._channel = channel
         self._needs = needs
         self._sending, self._reading = threading.Lock(), threading.Lock()

@@ -1,7 +1,7 @@
 """The stations' sources: takes their frames, passes triggers to them, and knows how they are."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +9,8 @@ from linelens.adapters.protocol import Answered, Needs, Sent, Start, Take, Taken
 from linelens.base.loop import Loop
 from linelens.base.processes.process import ChildProcess
 from linelens.base.processes.supervisor import PATIENCE_S, Host
+from linelens.config import Config
+from linelens.config.service import Service
 from linelens.data.datasets import SUFFIXES
 from linelens.inspection.jobs import missing_views_report
 from linelens.inspection.plans import Plan
@@ -16,8 +18,8 @@ from linelens.inspection.steps import ONLY_VIEW
 from linelens.plugin.inspector import Report, error_report
 from linelens.stations.delivery import Accept, Delivery, ReplyTo
 from linelens.stations.frames import AcceptedFrame
-from linelens.stations.pending_config import PendingConfig
 from linelens.stations.recipes import Recipes
+from linelens.stations.stations import Stations
 from linelens_contracts import SourceStatus
 
 
@@ -95,11 +97,11 @@ class SourceHost(Host):
             self._recipes.station.fail_triggered(self.view or ONLY_VIEW, _no_picture(self))
 
 
-class Sources:
+class Sources(Service):
     def __init__(
-        self, home: Path, loop: Loop, stations: Mapping[str, Recipes], accept: Accept
+        self, home: Path, loop: Loop, stations: Stations, accept: Accept, taking: Callable[[], bool]
     ) -> None:
-        self.taking = False
+        self._taking = taking
         self._home = home
         self._loop = loop
         self._stations = stations
@@ -108,7 +110,7 @@ class Sources:
         self._by_station: dict[str, dict[str, SourceHost]] = {}
 
     @property
-    def connecting(self) -> bool:
+    def starting(self) -> bool:
         """A source has yet to say for the first time whether it works."""
         return any(not (host.status.up or host.problem) for host in self._hosts.values())
 
@@ -119,18 +121,22 @@ class Sources:
     def statuses(self, station: str) -> dict[str, SourceStatus]:
         return {name: host.status for name, host in self._by_station.get(station, {}).items()}
 
-    def configure(self, pending: PendingConfig) -> None:
+    def configure(self, config: Config) -> None:
         """A source whose settings have not changed keeps running."""
         before, self._hosts, self._by_station = self._hosts, {}, defaultdict(dict)
-        for station, config in pending.config.stations.items():
-            for name, source in config.sources.items():
+        checked = self._stations.in_force
+        assert checked is not None
+        for station, settings in config.stations.items():
+            for name, source in settings.sources.items():
                 key = f"stations.{station}.sources.{name}"
-                start = Start(source.source, source.settings, pending.config.folder, self._home)
+                start = Start(source.source, source.settings, config.folder, self._home)
                 if key in before and before[key].start == start:
                     host = before.pop(key)
                 else:
-                    host = SourceHost(key, start, self._loop, self._stations[station], self._accept)
-                host.view, host.triggered = source.view, name in pending.triggered[station]
+                    host = SourceHost(
+                        key, start, self._loop, self._stations.recipes[station], self._accept
+                    )
+                host.view, host.triggered = source.view, name in checked.triggered[station]
                 self._hosts[key] = self._by_station[station][name] = host
         for host in before.values():
             host.close()
@@ -151,7 +157,7 @@ class Sources:
 
     def tick(self, now: float) -> None:
         for host in self._hosts.values():
-            host.taking = self.taking
+            host.taking = self._taking()
             host.tick(now)
 
     def close(self) -> None:

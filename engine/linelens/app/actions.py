@@ -7,8 +7,15 @@ from functools import partial
 from typing import TypeVar
 
 from linelens.adapters.sources import Sources
+from linelens.base.commands import Command, Giver, Refused
 from linelens.base.errors import LinelensError, suggest
+from linelens.boards.dispositions import Dispositions
+from linelens.journal.reviews import Decide
+from linelens.journal.store import Journal
+from linelens.learning.commands import EndShadow, ResetDrift, Retrain, Shadow
+from linelens.learning.drift.resets import reset_drift
 from linelens.learning.evidence import promotion_warning
+from linelens.learning.retrain.control import start_retraining
 from linelens.models.registry import Registry, StoredModel
 from linelens.stations.recipes import Recipes
 from linelens.stations.recorder import Recorder
@@ -20,30 +27,56 @@ Work = Generator[None, None, str]
 """Returns the reply's message, or raises `Refused`."""
 
 
-class Refused(LinelensError):
-    def __init__(self, reason: str, message: str) -> None:
-        super().__init__(message)
-        self.reason = reason
-
-
 class Actions:
     def __init__(
-        self, stations: Stations, sources: Sources, recorder: Recorder, registry: Registry
+        self,
+        stations: Stations,
+        sources: Sources,
+        dispositions: Dispositions,
+        recorder: Recorder,
+        journal: Journal,
+        registry: Registry,
     ) -> None:
         self._stations = stations
         self._sources = sources
+        self._dispositions = dispositions
         self._recorder = recorder
+        self._journal = journal
         self._registry = registry
         self._changing_a_model = False
 
-    def perform(self, command: Trigger | ChangeRecipe | Promote | Rollback, by: str) -> Work:
+    def perform(self, command: Command, giver: Giver) -> Work:
         match command:
             case Trigger():
                 return self._trigger(command)
+            case Decide():
+                return self._dispositions.decide(command, giver.name)
             case ChangeRecipe():
                 return (yield from self._change_recipe(command))
-            case _:
-                return (yield from self._change_model(command, by))
+            case Promote() | Rollback():
+                return (yield from self._change_model(command, giver.name))
+        try:
+            return (yield from _on_a_thread(partial(self._learn, command, giver.name)))
+        except (LinelensError, OSError) as error:
+            raise Refused("refused", str(error)) from None
+
+    def _learn(self, command: Command, by: str) -> str:
+        """Runs on a thread, so it touches only files."""
+        registry = self._registry
+        match command:
+            case Retrain():
+                start_retraining(registry.home, command.model, by)
+                return f"a retrain of {command.model} has started"
+            case Shadow():
+                registry.shadow(model := registry.find(command.model).ref, by)
+                return f"{model} is the shadow"
+            case EndShadow():
+                registry.end_shadow(command.model, by)
+                return f"{command.model} has no shadow now"
+            case ResetDrift():
+                reset_drift(registry.home, command.station)
+                return f"{command.station} takes a new baseline for drift"
+        raise TypeError(f"nothing carries out {command.command}")
 
     def _trigger(self, command: Trigger) -> str:
         """A trigger that is refused has a result too, since that is what a controller waits for."""
@@ -115,8 +148,8 @@ class Actions:
                     if refusal := pool.refusal(plan):
                         raise LinelensError(refusal)
                     yield
-            if self._recorder.problem:
-                raise LinelensError(self._recorder.problem)
+            if self._journal.problem:
+                raise LinelensError(self._journal.problem)
             yield from _on_a_thread(write)
             while not self._stations.settled:
                 yield

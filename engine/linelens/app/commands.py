@@ -1,193 +1,152 @@
-"""Reads commands, sees that each id acts once, and replies when the journal has the outcome."""
+"""The one door for commands. It authorises each, has it carried out once, and records it."""
 
 import sqlite3
-import time
 from collections.abc import Callable, Container
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import partial
-from typing import Any, get_args
 
-from linelens.app.actions import Actions, Refused, Work
-from linelens.base.errors import LinelensError, suggest
-from linelens.base.log import log, warn_sparingly
-from linelens.base.validation import validate
-from linelens.inspection.verdicts import MAX_SUMMARY_LENGTH
+from linelens.app.actions import Actions, Work
+from linelens.base.commands import Answer, Command, Giver, Refused
+from linelens.base.log import log
+from linelens.config import Config
+from linelens.config.service import Service
+from linelens.journal.events import Changed
 from linelens.journal.pending import PendingWrites
 from linelens.journal.store import Journal
-from linelens.stations.decisions import JOURNAL_UNAVAILABLE
-from linelens.stations.recorder import UNAVAILABLE, Recorder
-from linelens_contracts import Reply, Result, Verdict
-from linelens_contracts.commands import AnyCommand, ChangeRecipe, FetchResult, Trigger
-from linelens_contracts.wire import BadHeader, decode_object
+from linelens.stations.decisions import JOURNAL_UNAVAILABLE, UNAVAILABLE
+from linelens_contracts import Reply
+from linelens_contracts.commands import FetchResult, Trigger
 
-_KINDS: dict[str, type[AnyCommand]] = {
-    get_args(kind.model_fields["command"].annotation)[0]: kind for kind in get_args(AnyCommand)
-}
-
-Answer = Callable[[bytes], object]
+_NOT_CHANGES = ("trigger", "decide")
+_RECORDED_BY_THE_REGISTRY = ("promote", "rollback", "shadow", "end-shadow")
 
 
 @dataclass
-class _Running:
-    command: AnyCommand
-    work: Work
-    by: str
-    answer: Answer
+class _Unanswered:
+    command: Command
+    body: bytes
+    giver: Giver
+    answers: list[Answer]
+    work: Work | None
+    """None once it is done, and only waits for the journal."""
 
 
-class Commands:
+class Commands(Service):
     def __init__(
-        self,
-        actions: Actions,
-        journal: Journal,
-        writes: PendingWrites,
-        recorder: Recorder,
-        publish: Answer,
+        self, actions: Actions, journal: Journal, writes: PendingWrites, taking: Callable[[], bool]
     ) -> None:
-        self.taking = False
-        self.allowed: Container[str] = ()
-        """Of the commands that change a model or a recipe."""
         self._actions = actions
         self._journal = journal
         self._writes = writes
-        self._recorder = recorder
-        self._publish = publish
-        self._unanswered: dict[str, bytes] = {}
-        self._running: dict[str, _Running] = {}
+        self._taking = taking
+        self._repeat_window_s = 0.0
+        self._allowed: dict[str, tuple[Container[str], str]] = {}
+        """By the way that they come, with the table of the configuration that says so."""
+        self._unanswered: dict[str, _Unanswered] = {}
 
-    def receive(self, payload: bytes) -> None:
-        fields: dict[str, Any] = {}
+    def configure(self, config: Config) -> None:
+        self._repeat_window_s = config.journal.repeat_window_s
+        self._allowed = {"bus": ({"trigger", "result", *config.commands.allow}, "commands")}
+
+    def submit(self, command: Command, giver: Giver, answer: Answer) -> None:
+        """`answer` gets the reply once the journal has it.
+
+        What is refused here is not remembered, so the same id may be tried again.
+        """
         try:
-            try:
-                fields = decode_object(payload, "command")
-            except BadHeader as error:
-                fields = error.salvaged
-                raise Refused("bad-command", str(error)) from None
-            command = self._if_allowed(_parse(fields))
-            # On the bus, a name is only a claim.
-            by = f"{getattr(command, 'by', None) or 'a controller'}, over the bus"
-            self._handle(command, by, self._publish)
-        except Refused as refusal:
-            name = fields.get("id")
-            name = str(name)[:256] if isinstance(name, str | int) else ""
-            warn_sparingly("refused a command", refusal.reason, id=name, cause=str(refusal))
-            self._publish(_refusal(name, refusal))
-
-    def order(self, command: AnyCommand, by: str, answer: Answer) -> None:
-        """A person's command, which `allowed` does not limit. Only `answer` gets the reply."""
-        try:
-            self._handle(command, by, answer)
-        except Refused as refusal:
-            answer(_refusal(command.id, refusal))
-
-    def record_change(self, by: str, command: str, message: str) -> None:
-        self._writes.append("changes", time.time(), by, command, message)
-        self._writes.urgent = True
-
-    def check_open(self) -> None:
-        """Raise unless what is done now can be recorded."""
-        if not self.taking:
-            raise Refused("not-ready", "the engine is starting or stopping")
-        if self._recorder.problem:
-            raise Refused(JOURNAL_UNAVAILABLE, UNAVAILABLE.summary)
-
-    def tick(self) -> None:
-        for name in list(self._running):
-            self._advance(name)
-
-    def _if_allowed(self, command: AnyCommand) -> AnyCommand:
-        if not isinstance(command, Trigger | FetchResult) and command.command not in self.allowed:
-            how = f'add "{command.command}" to `allow` under [commands] in the configuration'
-            raise Refused("not-allowed", f"this command is off; {how}")
-        return command
-
-    def _handle(self, command: AnyCommand, by: str, answer: Answer) -> None:
-        """What it refuses is not remembered, so the same id may be tried again."""
-        body = command.model_dump_json(exclude_defaults=True).encode()
-        try:
+            self._authorise(command, giver)
             if isinstance(command, FetchResult):
                 answer(self._fetch(command))
-                return
-            if self._answer_repeat(command.id, body):
-                return
+            else:
+                self._act_once(command, giver, answer)
         except sqlite3.Error as error:
-            raise Refused(JOURNAL_UNAVAILABLE, f"the journal cannot be read: {error}") from None
-        self.check_open()
-        if not isinstance(command, Trigger):
-            log.info("a command", **command.model_dump() | {"by": by})
-        self._unanswered[command.id] = body
-        self._record(command.id, None)
-        self._running[command.id] = _Running(
-            command, self._actions.perform(command, by), by, answer
-        )
-        self._advance(command.id)
+            refusal = Refused(JOURNAL_UNAVAILABLE, f"the journal cannot be read: {error}")
+            answer(refusal.reply(command.id))
+        except Refused as refusal:
+            answer(refusal.reply(command.id))
 
-    def _answer_repeat(self, name: str, body: bytes) -> bool:
-        since = self._journal.clock.steady() - self._recorder.repeat_window_s
-        if name in self._unanswered:
-            earlier, reply = self._unanswered[name], None
-        elif found := self._journal.command(name, since):
-            interrupted = Refused("interrupted", "the engine ended meanwhile; see its status")
-            earlier, reply = found[0], found[1] or _refusal(name, interrupted)
-        else:
+    def tick(self, now: float) -> None:
+        for key in list(self._unanswered):
+            self._advance(key)
+
+    def _authorise(self, command: Command, giver: Giver) -> None:
+        if giver.via == "console":  # Whoever may log in may do anything.
+            return
+        allowed, table = self._allowed[giver.via]
+        if command.command not in allowed:
+            how = f'add "{command.command}" to `allow` under [{table}] in the configuration'
+            raise Refused("not-allowed", f"this command is off; {how}")
+
+    def _act_once(self, command: Command, giver: Giver, answer: Answer) -> None:
+        key = command.id if giver.via == "bus" else f"{giver.via}\0{command.id}"
+        body = command.model_dump_json(exclude_defaults=True).encode()
+        if self._answer_repeat(key, command.id, body, answer):
+            return
+        if not self._taking():
+            raise Refused("not-ready", "the engine is starting or stopping")
+        if self._journal.problem:
+            raise Refused(JOURNAL_UNAVAILABLE, UNAVAILABLE.summary)
+        if not isinstance(command, Trigger):
+            log.info("a command", **command.model_dump() | {"by": giver.name})
+        work = self._actions.perform(command, giver)
+        self._unanswered[key] = _Unanswered(command, body, giver, [answer], work)
+        self._writes.put_command(key, body, None)
+        self._advance(key)
+
+    def _answer_repeat(self, key: str, name: str, body: bytes, answer: Answer) -> bool:
+        first = self._unanswered.get(key)
+        since = self._journal.clock.steady() - self._repeat_window_s
+        if not (found := (first.body, None) if first else self._journal.command(key, since)):
             return False
-        if earlier != body:
+        if found[0] != body:
             raise Refused("id-reused", "another command had this id; give each its own")
-        if reply:
-            self._publish(reply)
+        if found[1]:
+            answer(Reply.model_validate_json(found[1]))
+        elif first is None:
+            raise Refused("interrupted", "the engine ended meanwhile; see its status")
+        elif answer not in first.answers:
+            first.answers.append(answer)
         return True
 
-    def _advance(self, name: str) -> None:
-        running = self._running[name]
+    def _advance(self, key: str) -> None:
+        if (it := self._unanswered[key]).work is None:
+            return
         try:
-            next(running.work)
+            next(it.work)
             return
         except StopIteration as done:
-            reply = Reply(id=name, ok=True, reason="ok", message=done.value).to_json()
-            if isinstance(running.command, ChangeRecipe):
-                self.record_change(running.by, running.command.command, done.value)
+            reply = Reply(id=it.command.id, ok=True, reason="ok", message=done.value)
+            self._record_change(it.command.command, it.giver.name, done.value)
         except Refused as refusal:
-            reply = _refusal(name, refusal)
-        del self._running[name]
-        self._record(name, reply)
-        self._writes.once_written(partial(self._answer, name, reply, running.answer))
+            reply = refusal.reply(it.command.id)
+        it.work = None
+        self._writes.put_command(key, it.body, reply.to_json())
+        self._writes.once_written(partial(self._answer, key, reply))
 
-    def _record(self, name: str, reply: bytes | None) -> None:
-        at = self._journal.clock.steady()
-        self._writes.put("commands", (name,), at, self._unanswered[name], reply)
-        self._writes.urgent = True
+    def _record_change(self, command: str, by: str, message: str) -> None:
+        if command in _RECORDED_BY_THE_REGISTRY:
+            now = datetime.now(UTC)
+            self._writes.announce(Changed(at=now, by=by, command=command, message=message))
+        elif command not in _NOT_CHANGES:
+            self._writes.record_change(by, command, message)
 
-    def _answer(self, name: str, reply: bytes, answer: Answer) -> None:
-        del self._unanswered[name]
-        answer(reply)
+    def _answer(self, key: str, reply: Reply) -> None:
+        for answer in self._unanswered.pop(key).answers:
+            answer(reply)
 
-    def _fetch(self, command: FetchResult) -> bytes:
-        entry = self._journal.newest_of_frame(
-            command.station, command.frame, command.serial or None
-        )
-        if entry is None:
+    def _fetch(self, command: FetchResult) -> Reply:
+        row = self._journal.row_of_frame(command.station, command.frame, command.serial or None)
+        if (case := self._journal.case(row) if row else None) is None:
             raise Refused("not-found", f"{command.station} has no result for {command.frame!r}")
-        if entry.observed:
+        if case.verdicts[0].observed:
             raise Refused("observing", f"{command.station} only observed {command.frame!r}")
         return Reply(
             id=command.id,
             ok=True,
             reason="ok",
             message="",
-            result=Result.model_validate_json(entry.result),
-            verdicts=[Verdict.model_validate_json(body) for _, body in entry.verdicts],
-        ).to_json()
-
-
-def _parse(fields: dict[str, Any]) -> AnyCommand:
-    if (name := str(fields.get("command") or "")[:64]) not in _KINDS:
-        raise Refused("bad-command", f"unknown command {name!r}; {suggest(name, _KINDS)}")
-    try:
-        return validate(_KINDS[name], fields)
-    except LinelensError as error:
-        raise Refused("bad-command", "; ".join(str(error).splitlines())) from None
-
-
-def _refusal(name: str, refusal: Refused) -> bytes:
-    message = str(refusal)[:MAX_SUMMARY_LENGTH]
-    return Reply(id=name, ok=False, reason=refusal.reason, message=message).to_json()
+            result=case.result_now,
+            verdicts=case.verdicts_now,
+            dispositions=case.dispositions,
+        )

@@ -2,9 +2,11 @@
 
 import os
 import socket
+from collections.abc import Callable
 
-from linelens.app.service import Parts, Service
 from linelens.base.log import warn_sparingly
+from linelens.bus.health import Health
+from linelens.config.service import Service
 
 _BEATS_PER_TIMEOUT = 4
 
@@ -12,8 +14,9 @@ _BEATS_PER_TIMEOUT = 4
 class Watchdog(Service):
     """See sd_notify(3). Without NOTIFY_SOCKET it does nothing."""
 
-    def __init__(self, parts: Parts) -> None:
-        super().__init__(parts)
+    def __init__(self, health: Health, taking: Callable[[], bool]) -> None:
+        self._health = health
+        self._taking = taking
         address = os.environ.get("NOTIFY_SOCKET", "")
         self._address = "\0" + address[1:] if address.startswith("@") else address
         self._beat_s = int(os.environ.get("WATCHDOG_USEC", 0)) / 1e6 / _BEATS_PER_TIMEOUT
@@ -25,10 +28,10 @@ class Watchdog(Service):
         if not self._address:
             return
         # Ready once its models are loaded: a broker that is away is no cause for a restart.
-        taking = self.parts.commands.taking
+        taking = self._taking()
         self._has_started |= taking
         stage = "READY=1\n" if taking else "STOPPING=1\n" if self._has_started else ""
-        status = self.parts.health.status
+        status = self._health.status
         summary = ": ".join([status.state, *status.problems[:1]])
         news = f"{stage}STATUS={' '.join(summary.split())}"  # A line end would start a new key.
         if news != self._told and self._notify(news):

@@ -1,12 +1,15 @@
 """Waits on ZeroMQ sockets and file descriptors together, on one thread."""
 
+import copy
 import math
 import socket
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import zmq
+
+from linelens.base.guard import Guard
 
 Watchable = zmq.Socket[bytes] | int
 Handler = Callable[[], None]
@@ -15,28 +18,36 @@ Handler = Callable[[], None]
 MESSAGES_PER_TURN = 64
 # Plain numbers: arithmetic on pyzmq's flags takes microseconds.
 _READ, _WRITE, _ERROR = int(zmq.POLLIN), int(zmq.POLLOUT), int(zmq.POLLERR)
-_UNWATCHED = None, None
+_UNWATCHED = None, None, None
+_UNGUARDED = nullcontext()
 
 
 class Loop:
     def __init__(self) -> None:
         self._poller = zmq.Poller()
-        self._handlers: dict[Watchable, tuple[Handler | None, Handler | None]] = {}
+        self._handlers: dict[Watchable, tuple[Handler | None, Handler | None, Guard | None]] = {}
+        self._guard: Guard | None = None
         self._handed_over: deque[Handler] = deque()
         self._wakened, self._waker = socket.socketpair()
         self._waker.setblocking(False)
         self.watch(self._wakened.fileno(), self._run_handed_over)
 
+    def guarded(self, guard: Guard) -> "Loop":
+        """The same loop, but the handlers that are given to this `watch` run under `guard`."""
+        view = copy.copy(self)
+        view._guard = guard
+        return view
+
     def watch(
         self, source: Watchable, on_read: Handler | None, on_write: Handler | None = None
     ) -> None:
         """Replace the handlers of `source`. With none, it is no longer watched."""
-        if self._handlers.get(source, _UNWATCHED) == (on_read, on_write):
+        if self._handlers.get(source, _UNWATCHED)[:2] == (on_read, on_write):
             return
         events = (_READ if on_read else 0) | (_WRITE if on_write else 0)
         self._poller.register(source, events)
         if events:
-            self._handlers[source] = (on_read, on_write)
+            self._handlers[source] = (on_read, on_write, self._guard)
         else:
             self._handlers.pop(source, None)
 
@@ -48,10 +59,13 @@ class Loop:
 
     def turn(self, timeout_s: float) -> None:
         for source, events in self._poller.poll(max(0, math.ceil(timeout_s * 1000))):
-            for slot, wanted in (0, _READ | _ERROR), (1, _WRITE | _ERROR):
-                # Looked up afresh: the handler before may have closed this source.
-                if events & wanted and (handler := self._handlers.get(source, _UNWATCHED)[slot]):
-                    handler()
+            for writing, wanted in (False, _READ | _ERROR), (True, _WRITE | _ERROR):
+                if events & wanted:
+                    # Looked up afresh: the handler before may have closed this source.
+                    on_read, on_write, guard = self._handlers.get(source, _UNWATCHED)
+                    if handler := on_write if writing else on_read:
+                        with guard or _UNGUARDED:
+                            handler()
 
     def close(self) -> None:
         self._waker.close()

@@ -1,23 +1,27 @@
 """Raises an alarm when a known-bad board does not fail, and holds it until one does."""
 
 import json
-from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from linelens.base.log import log
+from linelens.config import Config
+from linelens.config.service import Service
 from linelens.journal.pending import PendingWrites
 from linelens.stations.decisions import CHALLENGE_MISSED
-from linelens_contracts import Alarm, Outcome, Topics, Verdict
+from linelens_contracts import Alarm, Outcome, Verdict
 
 
-class Alarms:
+class Alarms(Service):
     """Each site of a station has its own, so that one which still works cannot clear another's."""
 
-    def __init__(self, topics: Topics, writes: PendingWrites) -> None:
-        self._topics = topics
+    def __init__(self, writes: PendingWrites) -> None:
+        self._stations: list[str] = []
         self._writes = writes
 
-    def follow(self, verdict: Verdict) -> None:
+    def configure(self, config: Config) -> None:
+        self._stations = list(config.stations)
+
+    def hear(self, verdict: Verdict) -> None:
         if not (verdict.challenge and verdict.result):
             return
         active, site = self._active(verdict.station), verdict.site or ""
@@ -36,12 +40,13 @@ class Alarms:
             site=site,
             at=datetime.now(UTC),
         )
-        self._writes.notify(self._topics.alarms(verdict.station), alarm.to_json())
+        self._writes.announce(alarm, verdict.station)
 
-    def problems(self, stations: Iterable[str]) -> list[str]:
+    @property
+    def problems(self) -> list[str]:
         return [
             f"the known-bad board {board} did not fail at {station}{site and f'/{site}'}"
-            for station in stations
+            for station in self._stations
             for site, board in self._active(station).items()
         ]
 

@@ -12,7 +12,7 @@ from linelens.config import Config
 from linelens.config.stations import RouteConfig
 from linelens.journal.pending import PendingWrites
 from linelens.journal.store import Journal
-from linelens_contracts import Disposition, Topics, Verdict
+from linelens_contracts import Disposition, Verdict
 
 Key = tuple[str, str]
 """Route and serial."""
@@ -25,7 +25,6 @@ class Boards:
         self.elsewhere: list[str] = []
         """The stations on the routes that other engines run."""
         self._engine = config.engine
-        self._topic = Topics(config.mqtt.prefix).boards()
         self._journal = journal
         self._writes = writes
         self._routes: dict[str, RouteConfig] = {}
@@ -107,7 +106,7 @@ class Boards:
         name, serial = key
         if route := self._routes.get(name):
             summary = board.summarise(serial, name, route, self._engine)
-            self._writes.notify(self._topic, summary.to_json())
+            self._writes.announce(summary)
         self._due.pop(key, None)
         self._boards[key] = board
         self._writes.put("boards", key, board.revision, None, time.time())

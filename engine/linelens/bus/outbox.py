@@ -1,133 +1,116 @@
-"""Publishes the journal's verdicts, results and notices in order, until the broker has them."""
+"""Follows the event log, and publishes it in order until the broker has it."""
 
 import sqlite3
 import time
 from collections import deque
-from collections.abc import Sequence
 
 from linelens.base.log import warn_sparingly
 from linelens.bus.publisher import Publisher
-from linelens.journal.counters import DELIVERED, NOTIFIED
-from linelens.journal.reads import Entry
+from linelens.journal.counters import DELIVERED
+from linelens.journal.events import Cursor, Event, ResultEvent
+from linelens.journal.pending import PendingWrites
 from linelens.journal.store import Journal
 from linelens_contracts import Topics
 
-_ROWS_PER_READ = 32
+_EVENTS_PER_READ = 32
 # Of processor time for a backlog in one turn, since the loop has deadlines to keep.
 _BACKLOG_S = 0.01
 _MAX_UNJOURNALLED = 10_000
 
 
-class Cursor:
-    """How far the rows of one table have got."""
-
-    def __init__(self, delivered: int, publisher: Publisher) -> None:
-        self.delivered = self.published = delivered
+class Outbox:
+    def __init__(
+        self, journal: Journal, writes: PendingWrites, publisher: Publisher, topics: Topics
+    ) -> None:
+        self._journal = journal
+        self._writes = writes
         self._publisher = publisher
-        # Each row on its way, and the number of its last message.
-        self._on_the_way: deque[tuple[int, int]] = deque()
+        self._topics = topics
+        self._delivered = self._published = writes.cursor(DELIVERED) or Cursor()
+        self._on_the_way: deque[tuple[Cursor, int]] = deque()
+        """Each event, and the number of its last message."""
+        self._newest_of_last_run = journal.newest
+        self._unjournalled: deque[ResultEvent] = deque(maxlen=_MAX_UNJOURNALLED)
+        writes.set_cursor(DELIVERED, self._delivered)
         publisher.on_up.append(self._start_over)
 
-    def advance(self, row: int) -> None:
-        self.published = row
-        self._on_the_way.append((row, self._publisher.sent))
+    @property
+    def empty(self) -> bool:
+        return self._delivered.reached(self._journal.end) and not self._unjournalled
 
-    def note_acknowledgements(self) -> None:
-        acknowledged = self._publisher.acknowledged if self._on_the_way else 0
+    def add_unjournalled(self, event: ResultEvent) -> None:
+        """It goes out behind all that the journal has."""
+        self._unjournalled.append(event)
+
+    def pump(self, now: float) -> None:
+        has_room, end = self._publisher.has_room, self._journal.end
+        self._note_acknowledgements()
+        try:
+            if self._published != end:
+                until = time.thread_time() + _BACKLOG_S
+                while has_room(now) and self._publish_some(now, end) and time.thread_time() < until:
+                    pass
+                if not self._published.reached(end):
+                    return
+        except sqlite3.Error as error:
+            warn_sparingly("the journal cannot be read", "", cause=str(error))
+        while self._unjournalled and has_room(now):
+            if not self._publish_result(self._unjournalled[0], this_run=True):
+                break
+            self._unjournalled.popleft()
+
+    def _note_acknowledgements(self) -> None:
+        if not self._on_the_way:
+            return
+        acknowledged, before = self._publisher.acknowledged, self._delivered
         while self._on_the_way and self._on_the_way[0][1] <= acknowledged:
-            self.delivered, _ = self._on_the_way.popleft()
+            self._delivered, _ = self._on_the_way.popleft()
+        if self._delivered is not before:
+            self._writes.set_cursor(DELIVERED, self._delivered)
 
     def _start_over(self) -> None:
         """A new connection: what the last one did not acknowledge may never have arrived."""
         self._on_the_way.clear()
-        self.published = self.delivered
+        self._published = self._delivered
 
-
-class Outbox:
-    def __init__(self, journal: Journal, publisher: Publisher, topics: Topics) -> None:
-        self.results = Cursor(journal.counters.get(DELIVERED, 0), publisher)
-        self.notices = Cursor(journal.counters.get(NOTIFIED, 0), publisher)
-        self._journal = journal
-        self._publisher = publisher
-        self._topics = topics
-        self._newest_of_last_run = journal.newest
-        self._fresh: list[tuple[int, Entry]] = []
-        self._mark = 0, 0
-        """The newest notice and the newest result, at one moment."""
-        self._unjournalled: deque[Entry] = deque(maxlen=_MAX_UNJOURNALLED)
-
-    @property
-    def empty(self) -> bool:
-        newest = self._journal.newest, self._journal.newest_notice
-        return (self.results.delivered, self.notices.delivered) == newest and not self._unjournalled
-
-    def add_unjournalled(self, entry: Entry) -> None:
-        self._unjournalled.append(entry)
-
-    def add_committed(self, first_row: int, entries: Sequence[Entry]) -> None:
-        """While the broker keeps up, these need not be read back from the journal."""
-        self._fresh = list(enumerate(entries, first_row))
-
-    def pump(self, now: float) -> None:
-        journal, has_room = self._journal, self._publisher.has_room
-        self.results.note_acknowledgements()
-        self.notices.note_acknowledgements()
-        try:
-            if self.results.published < journal.newest:
-                until = time.thread_time() + _BACKLOG_S
-                while has_room(now) and self._publish_results(now) and time.thread_time() < until:
-                    pass
-            if self.notices.published < journal.newest_notice and has_room(now):
-                self._publish_notices()
-            if self.results.published < journal.newest:
-                return
-        except sqlite3.Error as error:
-            warn_sparingly("the journal cannot be read", "", cause=str(error))
-        while self._unjournalled and has_room(now):
-            if not self._publish(self._unjournalled[0], this_run=True):
-                break
-            self._unjournalled.popleft()
-
-    def _publish_results(self, now: float) -> bool:
+    def _publish_some(self, now: float, end: Cursor) -> bool:
         """Whether more can follow."""
-        entries, self._fresh = self._fresh, []
-        if not entries or entries[0][0] != self.results.published + 1:
-            most = len(entries) + _ROWS_PER_READ  # More than come, or it would never catch up.
-            entries = self._journal.entries_after(self.results.published, most)
-        for row, entry in entries:
-            this_run = row > self._newest_of_last_run
-            if not (self._publisher.has_room(now) and self._publish(entry, this_run)):
+        events = self._journal.events(self._published, _EVENTS_PER_READ)
+        for cursor, event in events:
+            if not (self._publisher.has_room(now) and self._publish(cursor, event)):
                 return False
-            self.results.advance(row)
-        if not entries:  # They went with a damaged journal.
-            self.results.advance(self._journal.newest)
-        return self.results.published < self._journal.newest
+            self._advance(cursor)
+        if not events:  # They went with a damaged journal.
+            self._advance(end)
+        return self._published != end
 
-    def _publish_notices(self) -> None:
-        """After the results before them: a disposition that overtook its verdict would be lost."""
-        journal, published = self._journal, self.notices.published
-        if published >= self._mark[0]:
-            self._mark = journal.newest_notice, journal.newest
-        last_notice, last_result = self._mark
-        if self.results.published < min(last_result, journal.newest):
-            return
-        notices = journal.notices_after(published, min(last_notice - published, _ROWS_PER_READ))
-        for row, topic, body in notices:
-            if not self._publisher.publish(topic, body):
-                return
-            self.notices.advance(row)
-        if not notices:
-            self.notices.advance(self._journal.newest_notice)
+    def _advance(self, cursor: Cursor) -> None:
+        self._published = cursor
+        self._on_the_way.append((cursor, self._publisher.sent))
 
-    def _publish(self, entry: Entry, this_run: bool) -> bool:
+    def _publish(self, cursor: Cursor, event: Event) -> bool:
+        if isinstance(event, ResultEvent):
+            return self._publish_result(event, this_run=cursor.result > self._newest_of_last_run)
+        match event.kind:
+            case "disposition" if not event.observed:
+                topic = self._topics.dispositions(event.station)
+            case "summary":
+                topic = self._topics.boards()
+            case "alarm":
+                topic = self._topics.alarms(event.station)
+            case _:  # Controllers hear nothing of changes, nor of stations that only observe.
+                return True
+        return self._publisher.publish(topic, event.body)
+
+    def _publish_result(self, event: ResultEvent, this_run: bool) -> bool:
         topics, publish = self._topics, self._publisher.publish
-        verdicts = topics.observed if entry.observed else topics.verdicts
-        for name, body in entry.verdicts:
-            if not publish(verdicts(entry.station, name), body):
+        verdicts = topics.observed if event.observed else topics.verdicts
+        for name, body in event.verdict_bodies:
+            if not publish(verdicts(event.station, name), body):
                 return False
-        if entry.observed:
+        if event.observed:
             return True
-        in_time = 0 <= time.monotonic() - entry.decided_tick <= entry.deadline_s
+        in_time = 0 <= time.monotonic() - event.decided_tick <= event.deadline_s
         if not this_run:  # Either clock may have been set since, so both must agree.
-            in_time &= 0 <= time.time() - entry.decided_at <= entry.deadline_s
-        return publish((topics.results if in_time else topics.late)(entry.station), entry.result)
+            in_time &= 0 <= time.time() - event.decided_at <= event.deadline_s
+        return publish((topics.results if in_time else topics.late)(event.station), event.body)

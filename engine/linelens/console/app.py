@@ -15,6 +15,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from linelens.base.commands import Refused
 from linelens.base.errors import LinelensError
 from linelens.console.api import changes, frames, history, inspecting, line, models, probes, session
 from linelens.console.guard import Guard, refusal
@@ -72,6 +73,8 @@ async def _refuse(request: Request, error: Exception) -> Response:
     match error:
         case Denied():
             return refusal(error)
+        case Refused():
+            return refusal(Denied(error.reason, str(error)))
         case RequestValidationError():
             return refusal(Denied("bad-request", "; ".join(map(_explain, error.errors()))))
         case HTTPException(status_code=404 | 405 as status):

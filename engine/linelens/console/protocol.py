@@ -8,10 +8,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from linelens.base.commands import Command
 from linelens.inspection.jobs import Payload
-from linelens.journal.reviews import Action
 from linelens_contracts import Outcome, Status, Verdict
-from linelens_contracts.commands import AnyCommand
 
 HEARTBEAT_S = 5
 LATENCY_BOUNDS_MS = (1, 2.5, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000)
@@ -43,32 +42,11 @@ class Inspect(NamedTuple):
     user: str | None
 
 
-class Decide(NamedTuple):
-    """Answered with None, once the journal has it."""
-
-    result: int
-    inspection: str
-    action: Action
-    label: str | None
-    text: str | None
-    by: str
-    revision: int
-    """How many decisions on the frame the operator has seen."""
-
-
 class Order(NamedTuple):
-    """Answered with the reply's message."""
+    """Answered with the reply's message, once the journal has it."""
 
-    command: AnyCommand
+    command: Command
     by: str
-
-
-class Record(NamedTuple):
-    """A change that the console made by itself. Answered with None, once the journal has it."""
-
-    by: str
-    command: str
-    message: str
 
 
 class Look(NamedTuple):
@@ -121,4 +99,4 @@ class Snapshot(NamedTuple):
         return any(each.is_grid and view in each.views for each in self.scopes.get(station, ()))
 
 
-Request = Inspect | Decide | Order | Record | Look
+Request = Inspect | Order | Look

@@ -6,21 +6,26 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
-from linelens.app.actions import Refused
-from linelens.app.service import Parts, Service
+from linelens.base.commands import Giver, Refused, Submit
 from linelens.base.errors import LinelensError, suggest
 from linelens.base.log import log
+from linelens.base.loop import Loop
 from linelens.base.processes.supervisor import PATIENCE_S, Supervisor
-from linelens.boards.dispositions import Dispositions
 from linelens.config import Config
+from linelens.config.service import Service
 from linelens.console import protocol
 from linelens.console.tallies import Tally
 from linelens.inspection.plans import Plan
-from linelens.stations.delivery import Delivery, ReplyTo
+from linelens.journal.counters import DELIVERED
+from linelens.journal.pending import PendingWrites
+from linelens.journal.store import Journal
+from linelens.stations.delivery import Accept, Delivery, ReplyTo
 from linelens.stations.frames import Decided
-from linelens_contracts import Reply
+from linelens.stations.stations import Stations
+from linelens_contracts import Reply, Status
 
 Answer = Callable[[object], None]
 _BACKLOG = 2048
@@ -28,17 +33,35 @@ _LAST_RESPONSES_S = 0.25
 
 
 class Console(Service):
-    def __init__(self, parts: Parts) -> None:
-        super().__init__(parts)
+    def __init__(
+        self,
+        config: Config,
+        home: Path,
+        loop: Loop,
+        journal: Journal,
+        writes: PendingWrites,
+        stations: Stations,
+        accept: Accept,
+        submit: Submit,
+        status: Callable[[], Status],
+        taking: Callable[[], bool],
+    ) -> None:
+        self._journal = journal
+        self._writes = writes
+        self._stations = stations
+        self._accept = accept
+        self._submit = submit
+        self._status = status
+        self._taking = taking
+        self._replacements = journal.replacements
         self._tallies: dict[str, Tally] = defaultdict(Tally)
         self._second_at = 0.0
-        self._dispositions = Dispositions(parts)
         self._server: _Server | None = None
-        if not parts.config.console.enabled:
+        if not config.console.enabled:
             return
-        start = _start_message(parts)
-        if listener := _listen(parts.config):
-            self._server = _Server(parts, start, listener, self._handle)
+        start = _start_message(config, home)
+        if listener := _listen(config):
+            self._server = _Server(loop, start, listener, self._handle)
 
     @property
     def starting(self) -> bool:
@@ -61,16 +84,15 @@ class Console(Service):
 
     def tick(self, now: float) -> None:
         if self._server:
+            if self._replacements != self._journal.replacements:
+                self._replacements = self._journal.replacements
+                self._server.close()  # Another starts, on the new journal.
             self._server.tick(now)
             self._server.flush()
             if now >= self._second_at:
                 self._second_at = now + 1
-                for name in self.parts.stations.recipes:
+                for name in self._stations.recipes:
                     self._tallies[name].mark_second(now)
-
-    def reopen(self) -> None:
-        if self._server:
-            self._server.close()  # The next tick starts another, on the new journal.
 
     def close(self) -> None:
         if self._server:
@@ -80,43 +102,37 @@ class Console(Service):
             self._server.listener.close()
 
     def _handle(self, request: protocol.Request, answer: Answer) -> None:
-        commands = self.parts.commands
         match request:
             case protocol.Inspect():
                 self._inspect(request, answer)
             case protocol.Look(seen):
                 answer(self._look(seen))
-            case protocol.Decide():
-                self._dispositions.decide(request, partial(answer, None))
             case protocol.Order(command, by):
-                commands.order(command, by, lambda reply: answer(_message_of(reply)))
-            case protocol.Record():
-                commands.record_change(*request)
-                self.parts.writes.once_written(partial(answer, None))
+                self._submit(command, Giver(by, "console"), lambda it: answer(_message_of(it)))
 
     def _inspect(self, frame: protocol.Inspect, answer: Answer) -> None:
-        parts, name = self.parts, frame.station[:100]
-        if not parts.commands.taking:
+        name = frame.station[:100]
+        if not self._taking():
             raise Refused("not-ready", "the engine is starting or stopping")
-        if (recipes := parts.stations.recipes.get(name)) is None:
-            hint = suggest(name, parts.stations.recipes)
+        if (recipes := self._stations.recipes.get(name)) is None:
+            hint = suggest(name, self._stations.recipes)
             raise Refused("unknown-station", f"unknown station {name!r}; {hint}")
         before = recipes.chosen
-        parts.accept(Delivery(name, frame.header, frame.data, ReplyTo(answer, answer)))
+        self._accept(Delivery(name, frame.header, frame.data, ReplyTo(answer, answer)))
         if recipes.chosen != before:
             by = f"{frame.user or 'a program'}, with a frame"
-            parts.commands.record_change(by, "recipe", f"{name} is on {recipes.chosen}")
+            self._writes.record_change(by, "recipe", f"{name} is on {recipes.chosen}")
 
     def _look(self, seen: Mapping[str, int]) -> protocol.Snapshot:
-        parts, figures, scopes, previews = self.parts, {}, {}, {}
-        for name, recipes in parts.stations.recipes.items():
+        figures, scopes, previews = {}, {}, {}
+        for name, recipes in self._stations.recipes.items():
             tally = self._tallies[name]
             figures[name] = tally.figures()
             scopes[name] = [scope for plan in recipes.plans.values() for scope in _scopes(plan)]
             if tally.total and tally.total != seen.get(name, tally.total):
                 previews[name] = tally.preview()
-        backlog = parts.journal.newest - parts.outbox.results.delivered
-        return protocol.Snapshot(parts.health.status, figures, scopes, previews, backlog)
+        backlog = self._journal.newest - (self._writes.counter(DELIVERED) or 0)
+        return protocol.Snapshot(self._status(), figures, scopes, previews, backlog)
 
 
 class _Server(Supervisor):
@@ -125,12 +141,12 @@ class _Server(Supervisor):
 
     def __init__(
         self,
-        parts: Parts,
+        loop: Loop,
         start: protocol.Start,
         listener: socket.socket,
         handle: Callable[[protocol.Request, Answer], None],
     ) -> None:
-        super().__init__("console", parts.loop, [listener.fileno()])
+        super().__init__("console", loop, [listener.fileno()])
         self.listener = listener
         self.was_up = False
         self.answered_at = 0.0
@@ -171,14 +187,13 @@ def _note(answers: list[tuple[int, object]], number: int, answer: object) -> Non
     answers.append((number, answer))
 
 
-def _message_of(body: bytes) -> str | protocol.Refusal:
-    reply = Reply.model_validate_json(body)
+def _message_of(reply: Reply) -> str | protocol.Refusal:
     return reply.message if reply.ok else protocol.Refusal(reply.reason, reply.message)
 
 
-def _start_message(parts: Parts) -> protocol.Start:
+def _start_message(engine: Config, home: Path) -> protocol.Start:
     """Checks now what the console's process could only die of."""
-    config, folder, passwords = parts.config.console, parts.config.folder, {}
+    config, folder, passwords = engine.console, engine.folder, {}
     for user, secret in config.users.items():
         try:
             passwords[user] = secret.reveal(folder)
@@ -193,7 +208,7 @@ def _start_message(parts: Parts) -> protocol.Start:
             raise LinelensError(f"console.certificate: {problem}: {error.strerror}") from None
     host, port = config.address
     hosts = [host, *config.hosts]
-    return protocol.Start(parts.home, port, passwords, hosts, config.on_loopback, certificate, key)
+    return protocol.Start(home, port, passwords, hosts, config.on_loopback, certificate, key)
 
 
 def _listen(config: Config) -> socket.socket | None:

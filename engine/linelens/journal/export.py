@@ -1,60 +1,76 @@
-"""The journal's verdicts as JSON lines or CSV. Works beside a running engine."""
+"""The journal's verdicts as JSON lines or CSV, as they stand after what operators decided."""
 
 import csv
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
-from linelens.journal.opening import reading
+from pydantic_core import to_json
 
-_PAGE = 1000
+from linelens.journal.reads import NoJournal, reading
+from linelens.journal.reviews import Case, in_force
+
 # Also within a cell: a spreadsheet that is set to another separator starts a new cell there.
 _FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20])""")
 _COLUMNS = (
     "decided_at", "engine", "station", "recipe", "inspection", "inspector", "frame", "serial",
     "outcome", "reason", "summary", "label", "confidence", "model", "version", "latency_ms",
     "simulated", "expect", "measurements", "findings", "meta", "id", "site", "attempt",
-    "challenge", "observed",
+    "challenge", "observed", "review", "reviews", "frame_outcome", "frame_reason",
+    "engine_outcome", "engine_reason",
 )  # fmt: skip
+_KNOWN = {"result", "station", "inspection"}
 
 
 def stored_verdicts(
     home: Path, station: str | None = None, serial: str | None = None
 ) -> Iterator[bytes]:
-    return (body for (body,) in stored_rows(home, "body", station, serial))
+    """Oldest first. Works beside a running engine."""
+    with suppress(NoJournal), reading(home) as journal:
+        for row, bodies, reviewed in journal.bodies(station, serial):
+            case = journal.case(row) if reviewed else None
+            yield from exported(case) if case else bodies
 
 
-def stored_rows(
-    home: Path, columns: str, station: str | None = None, serial: str | None = None
-) -> Iterator[tuple[Any, ...]]:
-    """Oldest first. By pages, since a reader that lingers would make the engine's log grow."""
-    wanted = {"role": "decision", "station": station, "serial": serial}
-    filters = {column: value for column, value in wanted.items() if value is not None}
-    query = (
-        f"SELECT id, {columns} FROM verdicts WHERE id > ? AND id <= ? "
-        + "".join(f"AND {column} = ? " for column in filters)
-        + f"ORDER BY id LIMIT {_PAGE}"
-    )
-    with reading(home) as database:
-        if database is None:
-            return
-        after, (last,) = 0, database.execute("SELECT max(id) FROM verdicts").fetchone()
-        while page := database.execute(query, (after, last, *filters.values())).fetchall():
-            yield from (row[1:] for row in page)
-            after = page[-1][0]
+def exported(case: Case) -> Iterator[bytes]:
+    """A frame's verdicts as published, unless an operator has had a say."""
+    if not case.reviews:
+        yield from (verdict.to_json() for verdict in case.verdicts)
+        return
+    outcome, reason = case.standing
+    for given, now in zip(case.verdicts, case.verdicts_now, strict=True):
+        own = [review for review in case.reviews if review.inspection == given.inspection]
+        told = [it.model_dump(mode="json", exclude=_KNOWN) for it in (*own, *in_force(own)[-1:])]
+        row = given.model_dump(mode="json") | {
+            "outcome": now.outcome,
+            "reason": now.reason,
+            "review": told[-1] if len(told) > len(own) else None,
+            "reviews": told[: len(own)],
+            "frame_outcome": outcome,
+            "frame_reason": reason,
+            "engine_outcome": given.outcome,
+            "engine_reason": given.reason,
+        }
+        yield to_json(row)
 
 
-def write_csv(verdicts: Iterable[bytes], out: TextIO, more_columns: Sequence[str] = ()) -> None:
-    writer, columns = csv.writer(out), (*_COLUMNS, *more_columns)
-    writer.writerow(columns)
+def write_csv(verdicts: Iterable[bytes], out: TextIO) -> None:
+    writer = csv.writer(out)
+    writer.writerow(_COLUMNS)
     for body in verdicts:
-        verdict = json.loads(body)
-        first, model = (verdict["findings"] or [{}])[0], verdict["model"] or {}
-        verdict |= {"label": first.get("label"), "confidence": first.get("confidence")}
-        verdict |= {"model": model.get("name"), "version": model.get("version")}
-        writer.writerow(spreadsheet_cell(verdict.get(column)) for column in columns)
+        row = json.loads(body)
+        first, model = (row["findings"] or [{}])[0], row["model"] or {}
+        row |= {"label": first.get("label"), "confidence": first.get("confidence")}
+        row |= {"model": model.get("name"), "version": model.get("version")}
+        for key in ("outcome", "reason"):
+            row.setdefault(f"engine_{key}", row[key])
+            row.setdefault(f"frame_{key}", (row["result"] or row)[key])
+        if row["frame_reason"] == "challenge-missed" and row["outcome"] == "pass":
+            row |= {"outcome": row["frame_outcome"], "reason": row["frame_reason"]}
+        writer.writerow(spreadsheet_cell(row.get(column)) for column in _COLUMNS)
 
 
 def spreadsheet_cell(value: object) -> object:

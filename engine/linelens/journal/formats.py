@@ -1,15 +1,17 @@
 """The journal's tables, format by format."""
 
-_FORMAT_1 = """
--- One row per decided frame. Rows after the counter `delivered` are the outbox.
+_FORMAT_3 = """
+-- One row per decided frame.
 CREATE TABLE results (
     id INTEGER PRIMARY KEY,
     station TEXT NOT NULL,
     decided_at REAL NOT NULL,    -- seconds since 1970
     decided_tick REAL NOT NULL,  -- the monotonic clock, which means something within one run
     deadline_s REAL NOT NULL,
-    body BLOB NOT NULL           -- the very bytes that are published
+    body BLOB NOT NULL,          -- the very bytes that are published
+    observed INTEGER NOT NULL DEFAULT 0
 );
+-- An operator's row has a `Review` as its body.
 CREATE TABLE verdicts (
     id INTEGER PRIMARY KEY,
     result INTEGER NOT NULL REFERENCES results,
@@ -26,6 +28,9 @@ CREATE TABLE verdicts (
 CREATE INDEX verdicts_by_result ON verdicts (result);
 CREATE INDEX verdicts_by_serial ON verdicts (serial) WHERE serial IS NOT NULL;
 CREATE INDEX verdicts_by_time ON verdicts (decided_at);
+CREATE INDEX verdicts_by_frame ON verdicts (frame);
+CREATE INDEX reviews ON verdicts (role) WHERE role = 'operator';
+CREATE INDEX shadows ON verdicts (id) WHERE role = 'shadow';
 
 -- The messages that made up each result, for as long as one could come again.
 CREATE TABLE fingerprints (
@@ -40,17 +45,12 @@ CREATE TABLE sequences (
     station TEXT NOT NULL,
     sender TEXT NOT NULL,
     seq INTEGER NOT NULL,
+    at REAL,
     PRIMARY KEY (station, sender)
 ) WITHOUT ROWID;
+CREATE INDEX sequences_by_time ON sequences (at);
 CREATE TABLE counters (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
-"""
-_FORMAT_2 = """
-ALTER TABLE results ADD COLUMN observed INTEGER NOT NULL DEFAULT 0;
-CREATE INDEX verdicts_by_frame ON verdicts (frame);
-INSERT INTO counters SELECT 'followed', coalesce(max(id), 0) FROM results;
-
--- Board summaries and alarms. Rows after the counter `notified` are yet to be delivered.
-CREATE TABLE notices (id INTEGER PRIMARY KEY, topic TEXT NOT NULL, body BLOB NOT NULL);
+CREATE TABLE notices (id INTEGER PRIMARY KEY, topic TEXT NOT NULL, body BLOB NOT NULL, at REAL);
 -- What sources have had inspected, such as the files of a hot folder.
 CREATE TABLE marks (mark BLOB PRIMARY KEY) WITHOUT ROWID;
 -- Each station's recipe and alarms.
@@ -62,9 +62,11 @@ CREATE TABLE boards (
     serial TEXT NOT NULL,
     revision INTEGER NOT NULL,
     due_at REAL,                 -- null once its summary is out
+    closed_at REAL,
     PRIMARY KEY (route, serial)
 ) WITHOUT ROWID;
 CREATE INDEX open_boards ON boards (due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX closed_boards ON boards (closed_at) WHERE closed_at IS NOT NULL;
 CREATE TABLE sites (
     route TEXT NOT NULL,
     serial TEXT NOT NULL,
@@ -73,11 +75,6 @@ CREATE TABLE sites (
     body TEXT NOT NULL,
     PRIMARY KEY (route, serial, station, site)
 ) WITHOUT ROWID;
-"""
-_FORMAT_3 = """
--- An operator's row has a `Review` as its body.
-CREATE INDEX reviews ON verdicts (role) WHERE role = 'operator';
-CREATE INDEX shadows ON verdicts (id) WHERE role = 'shadow';
 -- Who changed a recipe, retrained a model or reset a drift. The registry records promotions.
 CREATE TABLE changes (
     id INTEGER PRIMARY KEY,
@@ -86,17 +83,40 @@ CREATE TABLE changes (
     command TEXT NOT NULL,
     message TEXT NOT NULL
 );
-
--- When each was written, so that it can be dropped in its turn.
-ALTER TABLE notices ADD COLUMN at REAL;
-ALTER TABLE sequences ADD COLUMN at REAL;
-ALTER TABLE boards ADD COLUMN closed_at REAL;
-UPDATE notices SET at = CAST(strftime('%s') AS REAL);
-UPDATE sequences SET at = CAST(strftime('%s') AS REAL);
-UPDATE boards SET closed_at = CAST(strftime('%s') AS REAL) WHERE due_at IS NULL;
-CREATE INDEX sequences_by_time ON sequences (at);
-CREATE INDEX closed_boards ON boards (closed_at) WHERE closed_at IS NOT NULL;
+"""
+_FORMAT_4 = """
+-- The events other than results. A notice's place in the log is behind the result `after`.
+ALTER TABLE notices RENAME TO published;
+CREATE TABLE notices (
+    id INTEGER PRIMARY KEY,
+    after INTEGER NOT NULL,
+    at REAL NOT NULL,
+    kind TEXT NOT NULL,
+    station TEXT NOT NULL,
+    result INTEGER,              -- the frame that a disposition is about
+    observed INTEGER NOT NULL,
+    body BLOB NOT NULL
+);
+-- A topic's prefix may hold any word, so the kind is told by the message's first key.
+INSERT INTO notices SELECT
+    id, (SELECT coalesce(max(id), 0) FROM results), coalesce(at, 0), kind,
+    iif(kind = 'summary', '', substr(topic, length(rtrim(topic, replace(topic, '/', ''))) + 1)),
+    NULL, 0, body
+FROM (
+    SELECT *, CASE substr(CAST(body AS TEXT), 3, 5)
+        WHEN 'frame' THEN 'disposition' WHEN 'alarm' THEN 'alarm' ELSE 'summary' END AS kind
+    FROM published
+);
+DROP TABLE published;
+UPDATE notices SET result = (
+    SELECT max(r.id) FROM verdicts v INDEXED BY verdicts_by_frame JOIN results r ON r.id = v.result
+    WHERE v.frame = json_extract(CAST(notices.body AS TEXT), '$.frame')
+        AND v.role = 'operator' AND v.station = notices.station AND json_valid(CAST(r.body AS TEXT))
+        AND json_extract(CAST(r.body AS TEXT), '$.n')
+            = json_extract(CAST(notices.body AS TEXT), '$.n')
+) WHERE kind = 'disposition' AND json_valid(CAST(body AS TEXT));
+UPDATE counters SET name = 'delivered/notices' WHERE name = 'notified';
 """
 # Each takes a journal from the format before it. A new journal goes through them all.
-MIGRATIONS = (_FORMAT_1, _FORMAT_2, _FORMAT_3)
-JOURNAL_FORMAT = len(MIGRATIONS)
+MIGRATIONS = {3: _FORMAT_3, 4: _FORMAT_4}
+JOURNAL_FORMAT = max(MIGRATIONS)

@@ -1,8 +1,6 @@
 """Opens the journal, and brings it to the present format."""
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from linelens.base.errors import LinelensError
@@ -28,24 +26,13 @@ def connect(home: Path, writing: bool) -> Connection | None:
         raise LinelensError(f"cannot open the journal {path}: {error}") from None
 
 
-@contextmanager
-def reading(home: Path) -> Iterator[Connection | None]:
-    """For a command's look at the journal. Any fault of the file is a `LinelensError`."""
-    database = connect(home, writing=False)
-    try:
-        yield database
-    except sqlite3.Error as error:
-        raise LinelensError(f"cannot read the journal in {home}: {error}") from None
-    finally:
-        if database:
-            database.close()
-
-
 def format_of(database: Connection) -> int:
     """0 for an empty file."""
     (found,) = database.execute("PRAGMA user_version").fetchone()
     if found > JOURNAL_FORMAT:
         raise LinelensError(f"{database.path} is from a newer linelens (format {found}); upgrade")
+    if 0 < found < min(MIGRATIONS):
+        raise LinelensError(f"{database.path} is from before the first release; move it away")
     return int(found)
 
 
@@ -64,5 +51,5 @@ def prepare_for_writing(database: Connection) -> None:
 
 
 def migrate(database: sqlite3.Connection, found: int, wanted: int) -> None:
-    if steps := "".join(MIGRATIONS[found:wanted]):
+    if steps := "".join(step for number, step in MIGRATIONS.items() if found < number <= wanted):
         database.executescript(f"BEGIN IMMEDIATE; {steps} PRAGMA user_version = {wanted}; COMMIT;")

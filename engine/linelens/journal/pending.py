@@ -1,14 +1,20 @@
 """What the journal keeps beside verdicts, until the next commit has written it."""
 
+import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from datetime import UTC, datetime
 
-from linelens.journal.store import Journal, Row
+from linelens.journal.counters import NOTICES
+from linelens.journal.events import KINDS, Changed, Cursor, NoticeMessage
+from linelens.journal.reviews import Review
+from linelens.journal.store import Journal, Row, Transaction, verdict_row
+from linelens_contracts import Verdict
 
 
 class PendingWrites:
-    """A note outlasts a commit that fails, and goes with the next."""
+    """A write outlasts a commit that fails, and goes with the next."""
 
     def __init__(self, journal: Journal) -> None:
         self.urgent = False
@@ -28,13 +34,59 @@ class PendingWrites:
     def put(self, table: str, key: Row, *values: object) -> None:
         self._rows[table][key] = (*key, *values)
 
-    def append(self, table: str, *values: object) -> None:
-        """A new row of a table that numbers its rows itself."""
-        rows = self._rows[table]
-        rows[len(rows)] = (None, *values)
+    def announce(
+        self,
+        message: NoticeMessage,
+        station: str = "",
+        row: int | None = None,
+        observed: bool = False,
+    ) -> None:
+        """Add an event to the log. Each follower gets it at least once, and in order."""
+        kind = next(name for name, kind in KINDS.items() if isinstance(message, kind))
+        self._newest_notice += 1
+        place = self._journal.newest, time.time()
+        what = kind, station, row, observed, message.to_json()
+        self.put("notices", (self._newest_notice,), *place, *what)
+        self.urgent = True
 
-    def pending(self, table: str, key: Row) -> Row | None:
-        return self._rows[table].get(key) if table in self._rows else None
+    def record_change(self, by: str, command: str, message: str) -> None:
+        now = datetime.now(UTC)
+        self._append("changes", now.timestamp(), by, command, message)
+        self.announce(Changed(at=now, by=by, command=command, message=message))
+
+    def add_review(self, review: Review, verdict: Verdict) -> None:
+        said = verdict.model_copy(update={"outcome": review.outcome, "reason": review.action})
+        row = verdict_row(review.result, "operator", said, time.time(), review.to_json())
+        self._append("verdicts", *row)
+        self.urgent = True
+
+    def add_shadow(self, row: int, verdict: Verdict) -> None:
+        self._append(
+            "verdicts", *verdict_row(row, "shadow", verdict, time.time(), verdict.to_json())
+        )
+
+    def put_command(self, name: str, body: bytes, reply: bytes | None) -> None:
+        self.put("commands", (name,), self._journal.clock.steady(), body, reply)
+        self.urgent = True
+
+    def advance_sequence(self, station: str, sender: str, seq: int) -> int | None:
+        """Note a sender's `seq`, and return the one before it, if that can be read."""
+        last = self._rows["sequences"].get((station, sender))
+        self.put("sequences", (station, sender), seq, time.time())
+        try:
+            return self._journal.last_seq(station, sender) if last is None else last[-2]
+        except sqlite3.Error:
+            return None
+
+    def cursor(self, name: str) -> Cursor | None:
+        """How far a follower of the log has got."""
+        if name not in self._counters:
+            return None
+        return Cursor(self._counters[name], self._counters.get(name + NOTICES, 0))
+
+    def set_cursor(self, name: str, cursor: Cursor) -> None:
+        self.set_counter(name, cursor.result)
+        self.set_counter(name + NOTICES, cursor.notice)
 
     def counter(self, name: str) -> int | None:
         return self._counters.get(name)
@@ -57,12 +109,6 @@ class PendingWrites:
             self.put("state", (name,), value)
             self.urgent = True
 
-    def notify(self, topic: str, body: bytes) -> None:
-        """Have a message published, at least once and in order."""
-        self._newest_notice += 1
-        self.put("notices", (self._newest_notice,), topic, body, time.time())
-        self.urgent = True
-
     def once_written(self, then: Callable[[], None]) -> None:
         self._waiting.append(then)
 
@@ -74,6 +120,15 @@ class PendingWrites:
 
     def save_snapshot(self, exact: bool = False) -> bool:
         return self._journal.snapshot.save(self._journal.newest, self._counters, self._state, exact)
+
+    def commit(self, transaction: Transaction) -> None:
+        """Write these together with `transaction`. Call `written` if it does not raise."""
+        for name, value in self._journal.clock.counters.items():
+            self.set_counter(name, value)
+        if self._journal.problem:  # Only a real write shows whether it is over.
+            self.repeat_all()
+        transaction.rows = self.rows
+        self._journal.commit(transaction)
 
     def written(self) -> None:
         snapshot = self._journal.snapshot.saved
@@ -88,3 +143,8 @@ class PendingWrites:
         self._rows, self.urgent = defaultdict(dict), False
         for then in waiting:
             then()
+
+    def _append(self, table: str, *values: object) -> None:
+        """A new row of a table that numbers its rows itself."""
+        rows = self._rows[table]
+        rows[len(rows)] = (None, *values)

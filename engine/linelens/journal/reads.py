@@ -1,24 +1,37 @@
 """Questions to a journal of the present format. Any of them may raise `sqlite3.Error`."""
 
+import heapq
 import sqlite3
-from collections.abc import Iterable, Sequence
-from itertools import groupby
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from datetime import UTC, datetime
+from itertools import groupby, islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from linelens.base.commands import Refused
+from linelens.base.errors import LinelensError
+from linelens.journal.events import Changed, Cursor, Event, Notice, ResultEvent
+from linelens.journal.opening import connect
 from linelens.journal.recovery.damage import Connection, Damage, check_message, report
+from linelens.journal.reviews import Case, Review, in_force
+from linelens_contracts import Result, Verdict
+
+_PAGE = 500
+_LAST_ROW = 2**63 - 1
+_SHADOW_PAIRS = """
+    SELECT s.id, s.result, d.body, s.body FROM verdicts s JOIN verdicts d
+        ON d.result = s.result AND d.inspection = s.inspection AND d.role = 'decision'
+    WHERE s.role = 'shadow' AND instr(CAST(s.body AS TEXT), ?)
+"""
 
 
-class Entry(NamedTuple):
-    """The messages about one frame, as they are published."""
-
-    station: str
-    decided_at: float
-    decided_tick: float
-    deadline_s: float
-    result: bytes
-    observed: bool
-    verdicts: Sequence[tuple[str, bytes]]
-    """Each with its inspection."""
+class ShadowPair(NamedTuple):
+    number: int
+    """Rises from one to the next."""
+    row: int
+    given: Verdict
+    shadow: Verdict
 
 
 class Reader:
@@ -27,47 +40,152 @@ class Reader:
     def __init__(self, database: Connection) -> None:
         self._database = database
 
-    def result_of(self, fingerprint: bytes, since: float) -> tuple[bytes, bool] | None:
-        """The result, and whether it was only observed."""
-        found = self._one(
-            "SELECT body, observed FROM fingerprints JOIN results ON results.id = result"
-            " WHERE fingerprint = ? AND fingerprints.decided_at >= ?",
-            fingerprint,
-            since,
-        )
-        self._check([found[0]] if found else ())
+    def close(self) -> None:
+        self._database.close()
+
+    @property
+    def end(self) -> Cursor:
+        """Behind the newest event."""
+        newest = "(SELECT coalesce(max(id), 0) FROM {})".format
+        return Cursor(*self._all(f"SELECT {newest('results')}, {newest('notices')}")[0])
+
+    def events(
+        self, after: Cursor, most: int, until: Cursor | None = None
+    ) -> list[tuple[Cursor, Event]]:
+        """Each with the cursor behind it. If there are none, all up to `until` has been read."""
+        until = until or self.end
+        results = self.results_after(after.result, most, until.result)
+        notices = self._notices_after(after.notice, most, until.notice)
+        places: Iterable[tuple[int, int, Event]] = ((row, 0, event) for row, event in results)
+        found = []
+        for row, notice, event in islice(heapq.merge(places, notices), most):
+            after = Cursor(after.result, notice) if notice else Cursor(row, after.notice)
+            found.append((after, event))
         return found
 
-    def entries_after(self, row: int, most: int) -> list[tuple[int, Entry]]:
+    def results_after(
+        self, row: int, most: int, until: int = _LAST_ROW
+    ) -> list[tuple[int, ResultEvent]]:
         found = self._all(
             "SELECT r.*, v.inspection, v.body"
-            " FROM (SELECT * FROM results WHERE id > ? ORDER BY id LIMIT ?) r"
+            " FROM (SELECT * FROM results WHERE id > ? AND id <= ? ORDER BY id LIMIT ?) r"
             " JOIN verdicts v ON v.result = r.id AND v.role = 'decision' ORDER BY r.id, v.id",
             row,
+            until,
             most,
         )
         self._check(body for columns in found for body in (columns[5], columns[-1]))
         return [
-            (result[0], Entry._make((*result[1:], [each[-2:] for each in verdicts])))
+            (result[0], ResultEvent._make((*result[1:], [each[-2:] for each in verdicts])))
             for result, verdicts in groupby(found, key=lambda columns: columns[:-2])
         ]
 
-    def newest_of_frame(self, station: str, frame: str, serial: str | None) -> Entry | None:
+    def case(self, row: int) -> Case | None:
+        found = self._all(
+            "SELECT role, v.body, r.body FROM verdicts v JOIN results r ON r.id = result"
+            " WHERE result = ? AND role != 'shadow' ORDER BY v.id",
+            row,
+        )
+        self._check(body for _, *bodies in found for body in bodies)
+        verdicts = [Verdict.model_validate_json(it) for role, it, _ in found if role == "decision"]
+        reviews = [Review.model_validate_json(it) for role, it, _ in found if role == "operator"]
+        return (
+            Case(Result.model_validate_json(found[0][2]), verdicts, reviews) if verdicts else None
+        )
+
+    def result_of(self, fingerprint: bytes, since: float) -> tuple[bytes, bool] | None:
+        """The frame's result as it now stands, and whether it was only observed."""
+        found = self._one(
+            "SELECT result, body, observed FROM fingerprints JOIN results ON results.id = result"
+            " WHERE fingerprint = ? AND fingerprints.decided_at >= ?",
+            fingerprint,
+            since,
+        )
+        if found is None:
+            return None
+        row, body, observed = found
+        self._check([body])
+        case = self.case(row) if self.is_reviewed(row) else None
+        return case.result_now.to_json() if case else body, observed
+
+    def row_of_frame(
+        self, station: str, frame: str, serial: str | None = None, n: int | None = None
+    ) -> int | None:
+        """The newest that fits."""
         found = self._one(
             "SELECT result FROM verdicts INDEXED BY verdicts_by_frame"
             " WHERE frame = ?1 AND station = ?2 AND (?3 IS NULL OR serial = ?3)"
-            " AND role = 'decision' ORDER BY id DESC LIMIT 1",
+            " AND role = 'decision' AND (?4 IS NULL OR ?4 = ("
+            "   SELECT json_extract(CAST(body AS TEXT), '$.n') FROM results WHERE id = result))"
+            " ORDER BY id DESC LIMIT 1",
             frame,
             station,
             serial,
+            n,
         )
-        return dict(self.entries_after(found[0] - 1, 1)).get(found[0]) if found else None
+        return found[0] if found else None
 
-    def notices_after(self, row: int, most: int) -> list[tuple[int, str, bytes]]:
-        query = "SELECT id, topic, body FROM notices WHERE id > ? ORDER BY id LIMIT ?"
-        found = self._all(query, row, most)
-        self._check(body for *_, body in found)
-        return found
+    def bodies(
+        self, station: str | None = None, serial: str | None = None
+    ) -> Iterator[tuple[int, list[bytes], bool]]:
+        """Oldest first: each frame's row, its verdicts as published, and whether it was reviewed.
+
+        By pages, since a reader that lingers would make the engine's log grow.
+        """
+        wanted = {
+            key: it for key, it in (("station", station), ("serial", serial)) if it is not None
+        }
+        query = (
+            "SELECT id, result, body FROM verdicts WHERE id > ? AND id <= ? AND role = 'decision'"
+        )
+        query += "".join(f" AND {key} = ?" for key in wanted) + f" ORDER BY id LIMIT {_PAGE}"
+        ((last,),), reviewed = self._all("SELECT max(id) FROM verdicts"), self.reviewed_rows()
+
+        def rows(after: int = 0) -> Iterator[Any]:
+            while page := self._all(query, after, last, *wanted.values()):
+                yield from page
+                after = page[-1][0]
+
+        for row, verdicts in groupby(rows(), key=lambda columns: columns[1]):
+            yield row, [body for *_, body in verdicts], row in reviewed
+
+    def reviews_in_force(self, station: str | None = None) -> list[Review]:
+        """Oldest frame first."""
+        query = "SELECT body FROM verdicts WHERE role = 'operator' AND (?1 IS NULL OR station = ?1)"
+        rows = self._all(f"{query} ORDER BY +result, id", station)
+        return in_force(Review.model_validate_json(body) for (body,) in rows)
+
+    def is_reviewed(self, row: int) -> bool:
+        query = "SELECT 1 FROM verdicts INDEXED BY verdicts_by_result WHERE result = ?"
+        return self._one(f"{query} AND role = 'operator'", row) is not None
+
+    def reviewed_rows(self) -> set[int]:
+        """Quick, and so with those whose review was undone."""
+        return {row for (row,) in self._all("SELECT result FROM verdicts WHERE role = 'operator'")}
+
+    def latest_reviews(self, most: int) -> list[Review]:
+        """Oldest first."""
+        query = "SELECT body FROM verdicts WHERE role = 'operator' ORDER BY id DESC LIMIT ?"
+        return [Review.model_validate_json(body) for (body,) in reversed(self._all(query, most))]
+
+    def shadow_pairs(
+        self, sha256: str, after: int = 0, row: int | None = None, waved: bool = False
+    ) -> Iterator[ShadowPair]:
+        """What a model said as a shadow: of all frames, of one, or of those that only it passed."""
+        query = _SHADOW_PAIRS + (f" AND s.result = {row:d}" if row else "")
+        query += " AND s.outcome = 'pass' AND d.outcome IN ('fail', 'review')" if waved else ""
+        while page := self._all(f"{query} AND s.id > ? ORDER BY 1 LIMIT {_PAGE}", sha256, after):
+            for number, its_row, *bodies in page:
+                yield ShadowPair(number, its_row, *map(Verdict.model_validate_json, bodies))
+            after = page[-1][0]
+
+    def changes(self, most: int) -> list[Changed]:
+        """Newest first. Unlike their events, these are kept for ever."""
+        query = "SELECT at, by, command, message FROM changes ORDER BY id DESC LIMIT ?"
+        return [
+            Changed(at=datetime.fromtimestamp(at, UTC), by=by, command=command, message=message)
+            for at, by, command, message in self._all(query, most)
+        ]
 
     def last_seq(self, station: str, sender: str) -> int | None:
         query = "SELECT seq FROM sequences WHERE station = ? AND sender = ?"
@@ -97,6 +215,14 @@ class Reader:
         self._check(sites)
         return found[0], sites
 
+    def _notices_after(self, row: int, most: int, until: int) -> list[tuple[int, int, Event]]:
+        if row >= until:
+            return []
+        query = "SELECT after, id, kind, station, result, observed, body FROM notices"
+        found = self._all(f"{query} WHERE id > ? AND id <= ? ORDER BY id LIMIT ?", row, until, most)
+        self._check(body for *_, body in found)
+        return [(after, number, Notice(*rest)) for after, number, *rest in found]
+
     def _all(self, query: str, *values: object) -> list[Any]:
         self._check_usable()
         try:
@@ -123,3 +249,40 @@ class Reader:
 
     def _one(self, query: str, *values: object) -> tuple[Any, ...] | None:
         return next(iter(self._all(query, *values)), None)
+
+
+class NoJournal(LinelensError):
+    """No engine has run on this home."""
+
+
+def open_reader(home: Path) -> Reader:
+    if (database := connect(home, writing=False)) is None:
+        raise NoJournal(f"{home} has no journal yet: `linelens run` on it first")
+    return Reader(database)
+
+
+@contextmanager
+def reading(home: Path) -> Iterator[Reader]:
+    """A look at the journal, beside a running engine too. Any fault is a `LinelensError`."""
+    try:
+        with closing(open_reader(home)) as journal:
+            yield journal
+    except sqlite3.Error as error:
+        problem = f"cannot read the journal in {home}: {error}"
+        raise Refused("journal-unavailable", problem) from None
+
+
+def read_case(home: Path, row: int) -> Case | None:
+    with reading(home) as journal:
+        return journal.case(row)
+
+
+def reviewed_rows(home: Path) -> set[int]:
+    with reading(home) as journal:
+        return journal.reviewed_rows()
+
+
+def reviews_in_force(home: Path, station: str | None = None) -> list[Review]:
+    with suppress(NoJournal), reading(home) as journal:
+        return journal.reviews_in_force(station)
+    return []

@@ -4,12 +4,14 @@ import sqlite3
 import time
 from collections.abc import Sequence
 
-from linelens.app.service import Parts, Service
 from linelens.base.log import warn_sparingly
 from linelens.config import Config
-from linelens.journal.counters import FOLLOWED, SINK
+from linelens.config.service import Service
+from linelens.journal.counters import DELIVERED, FOLLOWED, SINK
+from linelens.journal.events import Cursor
+from linelens.journal.pending import PendingWrites
+from linelens.journal.store import Journal
 from linelens.journal.sweeping import Bounds
-from linelens.stations.frames import Decided
 
 _LEAST_STEP, _LONGEST_STEP = 64, 512
 _REST_S = 1
@@ -20,10 +22,11 @@ _TOLERANCE = 1.1
 class Retention(Service):
     """Each verdict that comes earns the dropping of two, so it keeps up at any rate."""
 
-    def __init__(self, parts: Parts) -> None:
-        super().__init__(parts)
-        self._config = parts.config
-        self._earned = 0
+    def __init__(self, config: Config, journal: Journal, writes: PendingWrites) -> None:
+        self._config = config
+        self._journal = journal
+        self._writes = writes
+        self._verdicts_before = journal.verdicts_written
         self._step_at = 0.0
         self._problems: list[str] = []
 
@@ -34,19 +37,18 @@ class Retention(Service):
     def configure(self, config: Config) -> None:
         self._config = config
 
-    def follow(self, frames: Sequence[Decided]) -> None:
-        for frame in frames:
-            self._earned += 2 * len(frame.verdicts)
+    def follow(self, _: object) -> None:
         if self._earned >= _LONGEST_STEP:  # Ticks are too far apart for this rate.
             self.tick(time.monotonic())
 
     def tick(self, now: float) -> None:
-        if self.parts.recorder.problem or (now < self._step_at and self._earned < _LEAST_STEP):
+        if self._journal.problem or (now < self._step_at and self._earned < _LEAST_STEP):
             return
-        most, self._earned = min(_LEAST_STEP + self._earned, _LONGEST_STEP), 0
+        most = min(_LEAST_STEP + self._earned, _LONGEST_STEP)
+        self._verdicts_before = self._journal.verdicts_written
         self._step_at, bounds = now + _REST_S, self._bounds()
         try:
-            swept = self.parts.journal.sweep(bounds, most)
+            swept = self._journal.sweep(bounds, most)
         except sqlite3.Error as error:
             warn_sparingly("cannot drop old verdicts", "", cause=str(error))
             return
@@ -60,17 +62,23 @@ class Retention(Service):
                 "are undelivered, within the repeat window, or decided on by an operator"
             ]
 
+    @property
+    def _earned(self) -> int:
+        return 2 * (self._journal.verdicts_written - self._verdicts_before)
+
     def _bounds(self) -> Bounds:
-        parts, settings = self.parts, self._config.journal
-        followers = (FOLLOWED, *(SINK + name for name in self._config.sinks))
-        cursors = [parts.writes.counter(name) or 0 for name in followers]
-        today = parts.journal.clock.trusted()
+        journal, settings = self._journal, self._config.journal
+        followers = (DELIVERED, *(SINK + name for name in self._config.sinks))
+        results, notices = zip(
+            *(self._writes.cursor(it) or Cursor() for it in followers), strict=True
+        )
+        today = journal.clock.trusted()
         return Bounds(
-            repeats_since=parts.journal.clock.steady() - settings.repeat_window_s,
+            repeats_since=journal.clock.steady() - settings.repeat_window_s,
             keep_since=today - settings.keep_days * _DAY_S,
             now=today,
             max_bytes=settings.budget_mb * 1e6,
             # The newest stays, so that the numbers of all rows go on from it.
-            last_result=min(parts.journal.newest - 1, parts.outbox.results.delivered, *cursors),
-            last_notice=parts.outbox.notices.delivered,
+            last_result=min(journal.newest - 1, self._writes.counter(FOLLOWED) or 0, *results),
+            last_notice=min(notices),
         )

@@ -1,16 +1,27 @@
 """What operators decided. Each decision is a row beside the verdict, and so is its undoing."""
 
-import sqlite3
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Literal, NamedTuple
 
-from linelens.journal.opening import reading
-from linelens_contracts import Outcome, Result, Verdict
+from linelens.base.commands import InnerCommand
+from linelens_contracts import Disposition, Outcome, Result, Verdict
 from linelens_contracts.verdict import Message, Timestamp
 
 Action = Literal["accept", "reject", "undo"]
 _REASONS = {"accept": "accepted", "reject": "rejected"}
+
+
+class Decide(InnerCommand, frozen=True):
+    """The command by which an operator decides."""
+
+    command: str = "decide"
+    result: int
+    inspection: str
+    action: Action
+    label: str | None = None
+    text: str | None = None
+    revision: int = 0
+    """How many decisions on the frame the operator has seen."""
 
 
 class Review(Message):
@@ -44,17 +55,6 @@ class Case(NamedTuple):
     verdicts: list[Verdict]
     reviews: list[Review]
 
-    @classmethod
-    def read(cls, database: sqlite3.Connection, result: int) -> "Case | None":
-        query = "SELECT role, body FROM verdicts WHERE result = ? ORDER BY id"
-        rows = database.execute(query, (result,)).fetchall()
-        verdicts = [Verdict.model_validate_json(body) for role, body in rows if role == "decision"]
-        reviews = [Review.model_validate_json(body) for role, body in rows if role == "operator"]
-        found = database.execute("SELECT body FROM results WHERE id = ?", (result,)).fetchone()
-        if not (found and verdicts):
-            return None
-        return cls(Result.model_validate_json(found[0]), verdicts, reviews)
-
     @property
     def standing(self) -> tuple[Outcome, str]:
         """The frame's outcome and reason now. A decision replaces only its own inspection's."""
@@ -64,18 +64,36 @@ class Case(NamedTuple):
         others = [(it.outcome, it.reason) for it in self.verdicts if it.inspection not in words]
         return max([*words.values(), *others], key=lambda each: each[0].severity)
 
+    @property
+    def result_now(self) -> Result:
+        outcome, reason = self.standing
+        update = {"code": outcome.code, "outcome": outcome, "reason": reason}
+        return self.result.model_copy(update=update)
 
-def read_case(home: Path, result: int) -> Case | None:
-    with reading(home) as database:
-        return Case.read(database, result) if database else None
+    @property
+    def verdicts_now(self) -> list[Verdict]:
+        """Each with the outcome of the decision in force on it, and the frame's as it stands."""
+        words = {
+            each.inspection: {"outcome": each.outcome, "reason": _REASONS[each.action]}
+            for each in in_force(self.reviews)
+        }
+        now = {"result": self.result_now}
+        return [it.model_copy(update=now | words.get(it.inspection, {})) for it in self.verdicts]
 
+    @property
+    def disposition(self) -> Disposition:
+        """What the last of its reviews makes of it."""
+        return Disposition(
+            **dict(self.result_now),
+            site=self.verdicts[0].site or "",
+            attempt=self.verdicts[0].attempt or 0,
+            revision=len(self.reviews),
+            by=self.reviews[-1].by,
+        )
 
-def reviews_in_force(home: Path, station: str | None = None) -> list[Review]:
-    """Oldest frame first. Works beside a running engine."""
-    query = (
-        "SELECT body FROM verdicts WHERE role = 'operator' AND (?1 IS NULL OR station = ?1)"
-        " ORDER BY +result, id"
-    )
-    with reading(home) as database:
-        rows = database.execute(query, (station,)).fetchall() if database else []
-    return in_force(Review.model_validate_json(body) for (body,) in rows)
+    @property
+    def dispositions(self) -> list[Disposition]:
+        return [self.up_to(index + 1).disposition for index in range(len(self.reviews))]
+
+    def up_to(self, revision: int) -> "Case":
+        return self._replace(reviews=self.reviews[:revision])

@@ -13,9 +13,10 @@ from linelens.base.errors import LinelensError
 from linelens.base.log import log
 from linelens.journal.checkpoints import Checkpointer
 from linelens.journal.clock import Clock
-from linelens.journal.counters import DELIVERED, DROPPED, FOLLOWED, NOTIFIED
+from linelens.journal.counters import DELIVERED, DROPPED, FOLLOWED, NOTICES
+from linelens.journal.events import Cursor, Event, ResultEvent
 from linelens.journal.opening import FILE_NAME, prepare_for_writing
-from linelens.journal.reads import Entry, Reader
+from linelens.journal.reads import Reader
 from linelens.journal.recovery.damage import Connection, Damage, is_damage, report, reported
 from linelens.journal.recovery.rebuilding import finish_replacing, replace_damaged
 from linelens.journal.recovery.replacing import Recovery
@@ -31,14 +32,14 @@ Row = tuple[Any, ...]
 
 
 class Decision(NamedTuple):
-    entry: Entry
+    event: ResultEvent
     verdicts: Sequence[Verdict]
     fingerprints: Sequence[bytes]
     marks: Collection[bytes] = ()
 
 
 @dataclass
-class Changes:
+class Transaction:
     """What one commit writes."""
 
     accepted: Mapping[int, bytes] = field(default_factory=dict)
@@ -58,7 +59,14 @@ class Journal(Reader):
     """Once it is found damaged, all of it raises until `mend` has put a new file in its place."""
 
     def __init__(self, home: Path) -> None:
+        self.problem: str | None = None
+        """Why it cannot be written, from a failure until the next commit that succeeds."""
+        self.verdicts_written = 0
+        """Since the start."""
+        self.replacements = 0
+        """How often a new file has taken the place of a damaged one, since the start."""
         self.damage: str | None = None
+        self._latest: Sequence[Decision] = ()
         self.snapshot = StateSnapshot(home)
         self._recovery: Recovery | None = None
         self._full = False
@@ -74,7 +82,8 @@ class Journal(Reader):
         """As they stood at the start."""
         self.counters.pop(DROPPED, None)  # `sweep` alone writes it.
         self.newest = standing.newest
-        self.newest_notice = max(self._last_notice, self.counters.get(NOTIFIED, 0))
+        heard = [row for name, row in self.counters.items() if name.endswith(NOTICES)]
+        self.newest_notice = max([self._last_notice, *heard])
         self.clock = Clock(self.counters, self._latest_steady)
         self._checkpointer = Checkpointer(self._database)
 
@@ -83,13 +92,26 @@ class Journal(Reader):
         """For a while after it was replaced."""
         return self._news if time.monotonic() < self._tell_until else None
 
-    def commit(self, changes: Changes) -> None:
+    @property
+    def end(self) -> Cursor:
+        return Cursor(self.newest, self.newest_notice)
+
+    def events(
+        self, after: Cursor, most: int, until: Cursor | None = None
+    ) -> list[tuple[Cursor, Event]]:
+        """A follower that keeps up gets the last commit's results from memory."""
+        if until is None and after == (self.newest - len(self._latest), self.newest_notice):
+            latest = enumerate(self._latest, after.result + 1)
+            return [(Cursor(row, after.notice), each.event) for row, each in latest]
+        return super().events(after, most + len(self._latest), until)  # Or it would never catch up.
+
+    def commit(self, changes: Transaction) -> None:
         """All or nothing, and on the disk when it returns."""
         tables = {"accepted": changes.accepted.items(), **changes.rows}
-        self._check_usable()
-        if self._full and shutil.disk_usage(self._database.path.parent).free < _ROOM_BYTES:
-            raise sqlite3.OperationalError("the disk is full")
         try:
+            self._check_usable()
+            if self._full and shutil.disk_usage(self._database.path.parent).free < _ROOM_BYTES:
+                raise sqlite3.OperationalError("the disk is full")
             with self._database:
                 self._database.execute("BEGIN IMMEDIATE")
                 for table, rows in (*self._rows_of(changes.decisions), *tables.items()):
@@ -98,11 +120,21 @@ class Journal(Reader):
                     self._database.executemany("DELETE FROM accepted WHERE id = ?", closed)
         except sqlite3.Error as error:
             self._on_error(error)
+            self.fail(error)
             raise
-        self._full = False
+        if self.problem:
+            log.info("the journal can be written again")
+        self._full, self.problem, self._latest = False, None, changes.decisions
         self.newest += len(changes.decisions)
+        self.verdicts_written += sum(len(each.verdicts) for each in changes.decisions)
         if "notices" in tables:
             self.newest_notice = max([self.newest_notice, *(row[0] for row in tables["notices"])])
+
+    def fail(self, error: sqlite3.Error) -> None:
+        """Also for a read without which nothing may be written."""
+        if not self.problem:
+            log.error("the journal cannot be written", cause=str(error))
+        self.problem = f"the journal cannot be written: {error}"
 
     def sweep(self, bounds: Bounds, most: int) -> Swept:
         """It does not wait for the disk: what a power cut brings back is only dropped again."""
@@ -131,6 +163,7 @@ class Journal(Reader):
         (self._database, kept), self._recovery = self._recovery.done, None
         self._checkpointer = Checkpointer(self._database)
         self._tell_of_replacement(kept)
+        self.replacements += 1
         return True
 
     def close(self) -> None:
@@ -165,7 +198,7 @@ class Journal(Reader):
             " (SELECT coalesce(max(id), 0) FROM notices),"
             " coalesce((SELECT decided_at FROM fingerprints ORDER BY id DESC LIMIT 1), 0)"
         )
-        self.entries_after(counters.get(FOLLOWED, newest), newest)
+        self.results_after(counters.get(FOLLOWED, newest), newest)
         self.left_open()
         self.open_boards()
         newest = max(newest, counters.get(DELIVERED, 0), counters.get(FOLLOWED, 0))
@@ -195,10 +228,10 @@ class Journal(Reader):
     def _rows_of(self, decisions: Sequence[Decision]) -> Iterable[tuple[str, list[Row]]]:
         tables: dict[str, list[Row]] = defaultdict(list)
         steady = self.clock.steady()
-        for row, (entry, verdicts, fingerprints, marks) in enumerate(decisions, self.newest + 1):
-            at = entry.decided_at
-            tables["results"].append((row, *entry[:4], entry.result, int(entry.observed)))
-            for verdict, (_, body) in zip(verdicts, entry.verdicts, strict=True):
+        for row, (event, verdicts, fingerprints, marks) in enumerate(decisions, self.newest + 1):
+            at = event.decided_at
+            tables["results"].append((row, *event[:5], int(event.observed)))
+            for verdict, (_, body) in zip(verdicts, event.verdict_bodies, strict=True):
                 tables["verdicts"].append((None, *verdict_row(row, "decision", verdict, at, body)))
             tables["fingerprints"] += [(None, each, row, steady) for each in fingerprints]
             tables["marks"] += zip(marks, strict=True)

@@ -1,19 +1,22 @@
 """How each station's frames came out."""
 
 from collections import Counter, defaultdict
-from itertools import groupby
+from contextlib import suppress
 from pathlib import Path
 
-from linelens.journal.export import stored_rows
-from linelens_contracts import Outcome, worst
+from pydantic_core import from_json
 
-_COLUMNS = "result, station, outcome, json_extract(CAST(body AS TEXT), '$.challenge')"
+from linelens.journal.reads import NoJournal, reading
+from linelens_contracts import Outcome
 
 
 def count_outcomes(home: Path, station: str | None = None) -> dict[str, Counter[Outcome]]:
-    """Known-bad boards are left out."""
+    """As they stand after what operators decided. Known-bad boards are left out."""
     counts: dict[str, Counter[Outcome]] = defaultdict(Counter)
-    rows = (row for row in stored_rows(home, _COLUMNS, station) if not row[3])
-    for (_, name), verdicts in groupby(rows, key=lambda row: row[:2]):
-        counts[name][worst(Outcome(row[2]) for row in verdicts)] += 1
+    with suppress(NoJournal), reading(home) as journal:
+        for row, bodies, reviewed in journal.bodies(station):
+            if not (verdict := from_json(bodies[0]))["challenge"]:
+                case = journal.case(row) if reviewed else None
+                outcome = case.standing[0] if case else Outcome(verdict["result"]["outcome"])
+                counts[verdict["station"]][outcome] += 1
     return dict(sorted(counts.items()))

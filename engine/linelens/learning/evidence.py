@@ -1,14 +1,13 @@
 """What speaks against a promotion: defects that the candidate lets through."""
 
 import json
-import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from linelens.base.errors import LinelensError
-from linelens.journal.opening import FILE_NAME, reading
-from linelens.journal.reviews import Review, reviews_in_force
+from linelens.journal.opening import FILE_NAME
+from linelens.journal.reads import read_case, reading, reviews_in_force
+from linelens.journal.reviews import Review
 from linelens.learning.line import learning_folder, write_whole
 from linelens.models.registry import Registry
 from linelens_contracts import ModelRef, Outcome, Verdict
@@ -19,11 +18,6 @@ Waved = dict[Key, Outcome]
 """What a candidate passed though it was stopped, with the outcome that stopped it."""
 
 STOPPED = (Outcome.FAIL, Outcome.REVIEW)
-SHADOW_PAIRS = """
-    FROM verdicts s JOIN verdicts d
-        ON d.result = s.result AND d.inspection = s.inspection AND d.role = 'decision'
-    WHERE s.role = 'shadow' AND instr(CAST(s.body AS TEXT), :sha256)
-"""
 
 
 def promotion_warning(home: Path, model: ModelRef) -> str | None:
@@ -52,41 +46,25 @@ def reviews_by_key(home: Path) -> dict[Key, Review]:
     return {(review.result, review.inspection): review for review in reviews_in_force(home)}
 
 
-def reviewed_rows(home: Path) -> set[int]:
-    """Quick, and so with those whose review was undone."""
-    with journal(home) as database:
-        query = "SELECT DISTINCT result FROM verdicts WHERE role = 'operator'"
-        return {row for (row,) in database.execute(query)}
-
-
 def note_replay(home: Path, model: ModelRef, waved: Mapping[Key, Outcome]) -> None:
     if waved:
         rows = [(*key, was) for key, was in (_replayed(home, model) | dict(waved)).items()]
         write_whole(_replay_file(home, model), json.dumps(rows))
 
 
-@contextmanager
-def journal(home: Path) -> Iterator[sqlite3.Connection]:
-    with reading(home) as database:
-        if database is None:
-            raise LinelensError(f"{home} has no journal yet: `linelens run` on it first")
-        yield database
-
-
-def decisions(database: sqlite3.Connection, row: int) -> dict[str, Verdict]:
-    """Of one frame, by inspection."""
-    query = "SELECT inspection, body FROM verdicts WHERE result = ? AND role = 'decision'"
-    return {name: Verdict.model_validate_json(it) for name, it in database.execute(query, (row,))}
+def decisions(home: Path, row: int) -> dict[str, Verdict]:
+    """The engine's verdicts on one frame, by inspection."""
+    case = read_case(home, row)
+    return {verdict.inspection: verdict for verdict in case.verdicts} if case else {}
 
 
 def _shadowed(home: Path, model: ModelRef) -> Waved:
     changes = Registry(home).record(model.name).changes_of(model.version)
     if all(each.action != "shadow" for each in changes) or not (home / FILE_NAME).exists():
         return {}
-    query = f"SELECT s.result, s.inspection, d.outcome {SHADOW_PAIRS}"
-    query += " AND s.outcome = 'pass' AND d.outcome IN ('fail', 'review')"
-    with journal(home) as database:
-        return _waved(database.execute(query, {"sha256": model.sha256}))
+    with reading(home) as journal:
+        pairs = journal.shadow_pairs(model.sha256, waved=True)
+        return {(each.row, each.given.inspection): each.given.outcome for each in pairs}
 
 
 def _replayed(home: Path, model: ModelRef) -> Waved:

@@ -10,7 +10,9 @@ from typing import NamedTuple
 from pydantic import BaseModel, ValidationError
 
 from linelens.base.errors import LinelensError
+from linelens.base.log import log
 from linelens.config import Config
+from linelens.config.service import Service
 from linelens.config.stations import InspectionConfig, StationConfig
 from linelens.inspection.plans import Planner
 from linelens.models.registry import Registry
@@ -67,6 +69,19 @@ def write_whole(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     (hidden := path.with_name(f".{path.name}")).write_text(text, encoding="utf-8")
     hidden.replace(path)
+
+
+class LineFile(Service):
+    """Keeps the file that `read_line` reads up to date."""
+
+    def __init__(self, home: Path) -> None:
+        self._home = home
+
+    def configure(self, config: Config) -> None:
+        try:
+            save_line(self._home, config)
+        except OSError as error:
+            log.error("cannot note the stations for retraining", cause=str(error))
 
 
 def save_line(home: Path, config: Config) -> None:

@@ -14,7 +14,7 @@ from linelens.inspection.plans import Plan
 from linelens.inspection.verdicts import make_verdict
 from linelens.learning.archive.kept import SHELVES, Kept, Shelf, kept_files, read_kept
 from linelens.learning.comparison import Comparison, Difference, differ
-from linelens.learning.evidence import STOPPED, decisions, journal, note_replay, reviews_by_key
+from linelens.learning.evidence import STOPPED, decisions, note_replay, reviews_by_key
 from linelens.learning.line import Line
 from linelens_contracts import Outcome, Verdict
 
@@ -121,8 +121,7 @@ def _compare(
         files = (kept_files(line.home, shelf, newest_first=True) for shelf in shelves)
         for row, _ in heapq.merge(*files, reverse=True):
             if (kept := read_kept(line.home, row)) and station in (None, kept.station):
-                with journal(line.home) as database:
-                    given = decisions(database, row)
+                given = decisions(line.home, row)
                 for before, after in run(kept, given) if given else ():
                     yield Difference.of(row, before, after, reviews.get((row, before.inspection)))
 

@@ -1,6 +1,5 @@
 """Compares a shadow's verdicts in the journal with the active model's."""
 
-import sqlite3
 import threading
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -8,17 +7,11 @@ from pathlib import Path
 
 from linelens.base.errors import LinelensError
 from linelens.journal.opening import FILE_NAME
+from linelens.journal.reads import Reader, reading
 from linelens.learning.comparison import Comparison, Difference, differ
-from linelens.learning.evidence import (
-    SHADOW_PAIRS,
-    Key,
-    Waved,
-    is_escape,
-    journal,
-    reviews_by_key,
-)
+from linelens.learning.evidence import Key, Waved, is_escape, reviews_by_key
 from linelens.models.registry import Registry
-from linelens_contracts import ModelRef, Outcome, Verdict
+from linelens_contracts import ModelRef, Outcome
 
 _SHOWN = 50
 _tallying = threading.Lock()
@@ -33,11 +26,8 @@ class _Tally:
     differing: list[Key] = field(default_factory=list)
     waved: Waved = field(default_factory=dict)
 
-    def catch_up(self, database: sqlite3.Connection, model: ModelRef) -> None:
-        query = f"SELECT s.id, s.result, d.body, s.body {SHADOW_PAIRS} AND s.id > :last ORDER BY 1"
-        rows = database.execute(query, {"sha256": model.sha256, "last": self.last_row})
-        for number, row, *bodies in rows:
-            before, after = map(Verdict.model_validate_json, bodies)
+    def catch_up(self, journal: Reader, model: ModelRef) -> None:
+        for number, row, before, after in journal.shadow_pairs(model.sha256, self.last_row):
             self.last_row, self.frames = number, self.frames + 1
             if differ(before, after):
                 self.differing.append((row, after.inspection))
@@ -53,18 +43,15 @@ def _tally(home: Path, journal_file: int, sha256: str) -> _Tally:
 def compare_shadow(home: Path, reference: str) -> Comparison:
     """`NAME@VERSION`, or `NAME` for the version that was last its shadow."""
     model, reviews = _shadow_of(Registry(home), reference), reviews_by_key(home)
-    with _tallying, journal(home) as database:
+    with _tallying, reading(home) as journal:
         tally = _tally(home, (home / FILE_NAME).stat().st_ino, model.sha256)
-        tally.catch_up(database, model)
+        tally.catch_up(journal, model)
 
         def pair(key: Key) -> Difference | None:
-            query = f"SELECT d.body, s.body {SHADOW_PAIRS} AND s.result = :row"
-            query += " AND s.inspection = :name"
-            values = {"sha256": model.sha256, "row": key[0], "name": key[1]}
-            if (bodies := database.execute(query, values).fetchone()) is None:
-                return None
-            before, after = map(Verdict.model_validate_json, bodies)
-            return Difference.of(key[0], before, after, reviews.get(key))
+            for _, row, before, after in journal.shadow_pairs(model.sha256, row=key[0]):
+                if after.inspection == key[1]:
+                    return Difference.of(row, before, after, reviews.get(key))
+            return None
 
         escapes = [key for key, was in tally.waved.items() if is_escape(was, reviews.get(key))]
         shown = dict.fromkeys([*reversed(escapes), *tally.differing[: -_SHOWN - 1 : -1]])

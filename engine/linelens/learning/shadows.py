@@ -5,19 +5,22 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-from linelens.app.service import Parts
 from linelens.base.errors import LinelensError
 from linelens.base.log import log
+from linelens.base.loop import Loop
 from linelens.base.processes.process import ChildProcess
+from linelens.config.service import Service
 from linelens.inspection.jobs import Answer, Job
 from linelens.inspection.plans import Plan, Planner
 from linelens.inspection.steps import Step
 from linelens.inspection.verdicts import make_verdict
-from linelens.journal.store import verdict_row
+from linelens.journal.pending import PendingWrites
+from linelens.journal.store import Journal
 from linelens.learning.backlog import Backlog
 from linelens.learning.comparison import differ
 from linelens.learning.priority import run_when_idle
 from linelens.stations.frames import Decided
+from linelens.stations.stations import Stations
 from linelens.workers.protocol import Ended, Event, Inspect, Inspected, Load, Loaded
 from linelens_contracts import Outcome
 
@@ -25,12 +28,22 @@ _LOOK_S, _RESTART_S, _HANG_S = 0.25, 5, 300
 _BATCH, _BATCH_BYTES = 16, 2_000_000
 
 
-class Shadows:
+class Shadows(Service):
     """A frame for which there is no time or room is skipped, and passes are skipped first."""
 
-    def __init__(self, parts: Parts, on_difference: Callable[[Decided], None]) -> None:
-        self.problems: list[str] = []
-        self._parts = parts
+    def __init__(
+        self,
+        loop: Loop,
+        stations: Stations,
+        journal: Journal,
+        writes: PendingWrites,
+        on_difference: Callable[[Decided], None],
+    ) -> None:
+        self._problems: list[str] = []
+        self._loop = loop
+        self._stations = stations
+        self._journal = journal
+        self._writes = writes
         self._on_difference = on_difference
         self._trials: dict[Plan, Plan] = {}
         """For a live plan, the steps that have a candidate."""
@@ -40,6 +53,10 @@ class Shadows:
         self._loading = 0
         self._batch: list[Decided] = []
         self._backlog: Backlog[Decided] = Backlog(1024, 128_000_000)
+
+    @property
+    def problems(self) -> Sequence[str]:
+        return self._problems
 
     def follow(self, frames: Sequence[Decided]) -> None:
         if not self._trials:
@@ -67,12 +84,12 @@ class Shadows:
         self._worker, self._batch = None, []
 
     def _follow_registry(self) -> None:
-        stations = self._parts.stations.recipes.values()
+        stations = self._stations.recipes.values()
         live = [(each.planner, it.plan) for each in stations for it in each.swappers.values()]
         stamp = [(plan, planner.stamp(plan.station, plan.recipe)) for planner, plan in live]
         if stamp == self._stamp:
             return
-        self._stamp, self.problems, wanted = stamp, [], {}
+        self._stamp, self._problems, wanted = stamp, [], {}
         for planner, plan in live:
             try:
                 if steps := tuple(_candidates(planner, plan)):
@@ -88,7 +105,7 @@ class Shadows:
     def _start(self, now: float) -> None:
         self._start_at = now + _RESTART_S
         try:
-            worker = ChildProcess(self._parts.loop, "linelens.workers.serve", self._hear)
+            worker = ChildProcess(self._loop, "linelens.workers.serve", self._hear)
         except OSError as error:
             log.error("cannot start the shadow's worker", cause=str(error))
             return
@@ -102,12 +119,12 @@ class Shadows:
             case Loaded(plan, problem):
                 self._loading -= 1
                 if problem:
-                    self.problems.append(f"a shadow was refused: {problem}")
+                    self._problems.append(f"a shadow was refused: {problem}")
                     self._trials = {key: it for key, it in self._trials.items() if it.id != plan}
             case Inspected(answers):
                 batch, self._batch = self._batch, []
                 for frame, its_answers in zip(batch, answers, strict=True):
-                    self._journal(frame, its_answers)
+                    self._record(frame, its_answers)
                 if len(self._backlog) >= _BATCH:
                     self._give_work()
             case Ended(cause):
@@ -131,16 +148,15 @@ class Shadows:
         self._answer_by = time.monotonic() + _HANG_S
         self._worker.send(Inspect(trial.id, list(map(partial(_job, trial), batch))))
 
-    def _journal(self, frame: Decided, answers: Sequence[Answer]) -> None:
-        if frame.row is None or self._parts.recorder.problem:  # Writes would pile up.
+    def _record(self, frame: Decided, answers: Sequence[Answer]) -> None:
+        if frame.row is None or self._journal.problem:  # Writes would pile up.
             return
         given = {verdict.inspection: verdict for verdict in frame.verdicts}
         for inspection, answer in zip(self._trials[frame.plan].inspections, answers, strict=True):
             before = given[inspection.name]
             facts = None, before.challenge, before.observed
             after = make_verdict(inspection, frame.header, answer, 0, *facts)
-            row = verdict_row(frame.row, "shadow", after, time.time(), after.to_json())
-            self._parts.writes.append("verdicts", *row)
+            self._writes.add_shadow(frame.row, after)
             if differ(before, after):
                 self._on_difference(frame)
 

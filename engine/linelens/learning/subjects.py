@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from linelens.base.errors import LinelensError, suggest
 from linelens.inspection.steps import find_model
-from linelens.journal.reviews import reviews_in_force
+from linelens.journal.reads import reviews_in_force
 from linelens.learning.line import Line, Place, read_line
 from linelens.models.registry import Record, StoredModel
 from linelens.plugin.inspector import DatasetKind, Inspector

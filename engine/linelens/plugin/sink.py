@@ -21,4 +21,8 @@ class Sink(ABC, Generic[SettingsT]):
 
     @abstractmethod
     def write(self, result: Result, verdicts: Sequence[Verdict]) -> None:
-        """Take one frame's result and verdicts: in order, and again if this raises or crashes."""
+        """Take one frame's result and verdicts: in order, and again if this raises or crashes.
+
+        After each decision of an operator the frame comes once more, as it then stands. `result`
+        is then a `Disposition`, with the same `n`, and with `revision` and `by`.
+        """

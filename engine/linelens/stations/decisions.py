@@ -10,12 +10,15 @@ from linelens.config.stations import Challenge
 from linelens.inspection.jobs import Answer
 from linelens.inspection.verdicts import Inspection, make_result, make_verdict
 from linelens.journal.counters import LIVE_N, OBSERVED_N
-from linelens.journal.reads import Entry
-from linelens.stations.frames import AcceptedFrame
+from linelens.journal.events import ResultEvent
+from linelens.plugin.inspector import error_report
+from linelens.stations.frames import AcceptedFrame, answer_all
 from linelens_contracts import FrameHeader, Outcome, Result, Verdict
 
 CHALLENGE_MISSED = "challenge-missed"
 JOURNAL_UNAVAILABLE = "journal-unavailable"
+UNAVAILABLE = error_report(JOURNAL_UNAVAILABLE, "the journal cannot be written")
+_INTERRUPTED = error_report("crashed", "the engine ended before it had decided")
 
 
 class Terms(Protocol):
@@ -54,6 +57,10 @@ class Acceptance(BaseModel):
             fingerprints=[fingerprint.hex() for fingerprint in frame.fingerprints],
         )
         return acceptance.model_dump_json(exclude_defaults=True).encode()
+
+    def crashed(self, n: int) -> list[Verdict]:
+        answers = answer_all(self.inspections, self.header, _INTERRUPTED)
+        return make_verdicts(self, self.header, answers, max(0, time.time() - self.accepted_at), n)
 
 
 def is_challenge(header: FrameHeader, terms: Terms) -> bool:
@@ -97,12 +104,14 @@ def make_verdicts(
     ]
 
 
-def make_entry(verdicts: Sequence[Verdict], deadline_s: float) -> Entry:
+def make_event(verdicts: Sequence[Verdict], deadline_s: float) -> ResultEvent:
     first = verdicts[0]
     assert first.result is not None
     bodies = [(verdict.inspection, verdict.to_json()) for verdict in verdicts]
     now = time.time(), time.monotonic()
-    return Entry(first.station, *now, deadline_s, first.result.to_json(), first.observed, bodies)
+    return ResultEvent(
+        first.station, *now, deadline_s, first.result.to_json(), first.observed, bodies
+    )
 
 
 def for_sender(result: bytes, observed: bool) -> bytes:

@@ -14,9 +14,10 @@ from linelens.inspection.jobs import Payload
 from linelens.inspection.steps import ONLY_VIEW
 from linelens.inspection.verdicts import make_result
 from linelens.plugin.inspector import Report, error_report
+from linelens.stations.decisions import UNAVAILABLE
 from linelens.stations.delivery import Delivery
 from linelens.stations.recipes import Recipes
-from linelens.stations.recorder import UNAVAILABLE, Recorder
+from linelens.stations.recorder import Recorder
 from linelens.stations.station import Station
 from linelens_contracts import FrameHeader, Outcome
 from linelens_contracts.wire import MAX_PAYLOAD_BYTES, BadHeader, decode_header

@@ -10,6 +10,7 @@ from linelens.base.log import log
 from linelens.base.loop import Loop
 from linelens.base.named_files import file_stamp
 from linelens.config import Config, read_config
+from linelens.config.service import Service
 from linelens.inspection.plans import Planner
 from linelens.plugin.discovery import Plugins
 from linelens.stations.pending_config import PendingConfig, check_config
@@ -20,7 +21,7 @@ _LOOK_S = 0.4
 _NEED_A_RESTART = ("engine", "mqtt", "zeromq", "console", "workers")
 
 
-class ConfigReloader:
+class ConfigReloader(Service):
     """Files are watched and read on a thread, since that can take longer than a deadline."""
 
     def __init__(
@@ -39,6 +40,10 @@ class ConfigReloader:
         self._refused = False
         self._stop = threading.Event()
 
+    @property
+    def problems(self) -> list[str]:
+        return [self.problem] if self.problem else []
+
     def start(self) -> None:
         if path := self._first.config.path:
             threading.Thread(target=self._watch, args=(path,), daemon=True).start()
@@ -46,7 +51,7 @@ class ConfigReloader:
     def close(self) -> None:
         self._stop.set()
 
-    def tick(self) -> None:
+    def tick(self, now: float) -> None:
         if (pending := self._stations.pending) is None or self._stop.is_set():
             return
         try:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from linelens.base.errors import LinelensError
 from linelens.inspection.plans import Plan
 from linelens.journal.pending import PendingWrites
+from linelens.stations.decisions import UNAVAILABLE
+from linelens.stations.frames import AcceptedFrame
 from linelens.stations.pending_config import PendingConfig
 from linelens.stations.recipes import Recipes, recipe_to_resume
 from linelens.stations.station import Station
@@ -15,7 +17,7 @@ _SHARED = ""
 
 
 class Stations:
-    """A draft is first loaded beside what runs. Only `adopt` changes anything."""
+    """A configuration is first loaded beside what runs. Only `adopt` changes anything."""
 
     def __init__(
         self,
@@ -29,6 +31,7 @@ class Stations:
         """With those that have been removed, until their last frame is decided."""
         self.pools: dict[str, Pool] = {}
         self.pending: PendingConfig | None = None
+        self.in_force: PendingConfig | None = None
         self._start_worker = start_worker
         self._make_station = make_station
         self._writes = writes
@@ -84,7 +87,7 @@ class Stations:
                 pool.add(station)
                 self.recipes[name] = Recipes(station, pool, self._writes)
             self.recipes[name].adopt(self.pending.planner, plans, loaded)
-        self.pending, self._loading = None, {}
+        self.in_force, self.pending, self._loading = self.pending, None, {}
 
     def has_started(self) -> bool:
         """Whether every worker has loaded all that it can. Raises if that is not enough."""
@@ -97,6 +100,15 @@ class Stations:
                     raise LinelensError(refusal)
         return started
 
+    def keeping_up(self, station: str) -> bool:
+        return station not in self.recipes or self.recipes[station].station.keeping_up
+
+    def abandon(self, frame: AcceptedFrame) -> None:
+        """Decide an open frame at once, since its acceptance could not be journalled."""
+        for station in self.all:
+            if station.name == frame.plan.station:
+                station.fail(frame, UNAVAILABLE)
+
     def tick(self, now: float) -> None:
         kept = {recipes.station for recipes in self.recipes.values()}
         for key, pool in list(self.pools.items()):
@@ -107,7 +119,7 @@ class Stations:
                 pool.tick(now)
             else:
                 self.pools.pop(key).close()
-        if self.pending is None:  # Or the draft, with its older models, would undo a swap.
+        if self.pending is None:  # Or the edit, with its older models, would undo a swap.
             for recipes in self.recipes.values():
                 recipes.tick()
 

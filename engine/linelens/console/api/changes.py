@@ -1,20 +1,18 @@
-"""Changes to recipes and models, and the record of who made them.
-
-Learning needs the plugins, which are slow to import, so that is done on a thread when it is used.
-"""
+"""Changes to recipes and models, and the record of who made them."""
 
 import os
-from asyncio import to_thread
-from datetime import UTC, datetime
 
 from fastapi import FastAPI, Request
 from pydantic import BaseModel, Field
 
+from linelens.base.commands import Command
 from linelens.base.validation import validate
-from linelens.console.protocol import Order, Record
+from linelens.console.protocol import Order
 from linelens.console.site import Signed, Site
+from linelens.journal.reads import reading
+from linelens.learning.commands import EndShadow, ResetDrift, Retrain, Shadow
 from linelens.models.registry import Registry
-from linelens_contracts.commands import AnyCommand, ChangeRecipe, Promote, Rollback
+from linelens_contracts.commands import ChangeRecipe, Promote, Rollback
 from linelens_contracts.verdict import Timestamp
 
 _SHOWN = 200
@@ -53,13 +51,9 @@ class Change(BaseModel):
 def add(app: FastAPI, site: Site) -> None:
     home, registry = site.home, Registry(site.home)
 
-    async def order(kind: type[AnyCommand], by: str, **fields: object) -> Done:
+    async def order(kind: type[Command], by: str, **fields: object) -> Done:
         command = validate(kind, {"id": f"console-{os.urandom(8).hex()}", **fields})
         return Done(message=await site.engine.ask(Order(command, by)))
-
-    async def recorded(by: str, command: str, message: str) -> Done:
-        await site.engine.ask(Record(by, command, message))
-        return Done(message=message)
 
     @app.post("/api/stations/{station}/recipe", summary="Change a station's recipe")
     async def change_recipe(station: str, body: Changeover, request: Request) -> Done:
@@ -68,36 +62,19 @@ def add(app: FastAPI, site: Site) -> None:
 
     @app.post("/api/stations/{station}/reset-drift", summary="Take how it is now as its baseline")
     async def reset_drift(station: str, body: Signed, request: Request) -> Done:
-        def reset() -> None:
-            from linelens.learning.drift.resets import reset_drift
-
-            reset_drift(home, station)
-
-        by = site.operator(request, body)
-        await to_thread(reset)
-        return await recorded(by, "reset-drift", f"{station} takes a new baseline for drift")
+        return await order(ResetDrift, site.operator(request, body), station=station)
 
     @app.post("/api/models/{name}/retrain", summary="Start to retrain from reviewed frames")
     async def retrain(name: str, body: Signed, request: Request) -> Done:
-        def start() -> None:
-            from linelens.learning.retrain.control import start_retraining
-
-            start_retraining(home, name, by)
-
-        by = site.operator(request, body)
-        await to_thread(start)
-        return await recorded(by, "retrain", f"a retrain of {name} has started")
+        return await order(Retrain, site.operator(request, body), model=name)
 
     @app.post("/api/models/{name}/shadow", summary="Run a version beside the active one")
-    def shadow(name: str, body: Version, request: Request) -> Done:
-        model = registry.find(f"{name}@{body.version}").ref
-        registry.shadow(model, site.operator(request, body))
-        return Done(message=_DEEDS["shadow"].format(model))
+    async def shadow(name: str, body: Version, request: Request) -> Done:
+        return await order(Shadow, site.operator(request, body), model=f"{name}@{body.version}")
 
     @app.post("/api/models/{name}/end-shadow", summary="End the shadow")
-    def end_shadow(name: str, body: Signed, request: Request) -> Done:
-        registry.end_shadow(name, site.operator(request, body))
-        return Done(message=f"{name} has no shadow now")
+    async def end_shadow(name: str, body: Signed, request: Request) -> Done:
+        return await order(EndShadow, site.operator(request, body), model=name)
 
     @app.post("/api/models/{name}/promote", summary="Make a version active")
     async def promote(name: str, body: Promotion, request: Request) -> Done:
@@ -110,12 +87,8 @@ def add(app: FastAPI, site: Site) -> None:
 
     @app.get("/api/changes", summary="Who changed what, newest first")
     def changes() -> list[Change]:
-        with site.index.reading(fresh=False) as database:
-            query = "SELECT at, by, command, message FROM changes ORDER BY id DESC LIMIT ?"
-            found = [
-                Change(at=datetime.fromtimestamp(at, UTC), by=by, command=command, message=message)
-                for at, by, command, message in database.execute(query, (_SHOWN,))
-            ]
+        with reading(home) as journal:
+            found = [Change(**dict(each)) for each in journal.changes(_SHOWN)]
         for name in registry.names():
             for it in registry.record(name).changes:
                 said = _DEEDS[it.action].format(f"{name}@{it.version}")

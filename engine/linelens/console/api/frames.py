@@ -8,10 +8,11 @@ from pydantic import BaseModel, Field
 
 from linelens.console.link import Denied
 from linelens.console.pictures import Shown, show
-from linelens.console.protocol import Decide
+from linelens.console.protocol import Order
 from linelens.console.site import LAST_ROW, Signed, Site
 from linelens.inspection.jobs import Payload
-from linelens.journal.reviews import Action, Review, read_case
+from linelens.journal.reads import read_case
+from linelens.journal.reviews import Action, Decide, Review
 from linelens.learning.archive.kept import kept_views
 from linelens_contracts import Outcome, Result, Verdict
 
@@ -88,8 +89,9 @@ def add(app: FastAPI, site: Site) -> None:
     @app.post("/api/frames/{row}/review", summary="Accept, reject or relabel, or undo that")
     async def review(row: Row, body: Decision, request: Request) -> Frame:
         """The answer comes once the journal has the decision."""
-        truth, by = (body.label or None, body.text or None), site.operator(request, body)
-        await site.engine.ask(Decide(row, body.inspection, body.action, *truth, by, body.revision))
+        truth = {"label": body.label or None, "text": body.text or None}
+        decide = Decide(result=row, **body.model_dump(exclude={"by"}) | truth)
+        await site.engine.ask(Order(decide, site.operator(request, body)))
         return await frame(row)
 
 

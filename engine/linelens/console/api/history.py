@@ -11,7 +11,8 @@ from pydantic import BaseModel, Field
 from linelens.console.history import trends
 from linelens.console.history.search import NEWEST, Filter, Period, Place, find, similar_serials
 from linelens.console.site import Site
-from linelens.journal.export import write_csv
+from linelens.journal.export import exported, write_csv
+from linelens.journal.reads import reading
 from linelens.journal.reviews import Case, in_force
 from linelens_contracts import BoardSummary, Outcome, Result
 from linelens_contracts.verdict import Timestamp
@@ -60,9 +61,9 @@ def add(app: FastAPI, site: Site) -> None:
     @app.get("/api/history", summary="Search frames, newest first")
     def history(wanted: Annotated[Search, Query()]) -> Page:
         at, _, row = (wanted.before or "").partition(":")
-        with site.index.reading() as database:
+        with reading(site.home) as journal, site.index.reading() as database:
             places = find(database, wanted, (float(at), int(row)) if row else NEWEST, wanted.limit)
-            cases = [(row, Case.read(database, row)) for _, row in places]
+            cases = [(row, journal.case(row)) for _, row in places]
             lost = wanted.serial if not (places or wanted.before) else None
             return Page(
                 frames=[_found(row, case) for row, case in cases if case],
@@ -93,7 +94,11 @@ def add(app: FastAPI, site: Site) -> None:
 
     @app.get("/api/export", summary="The verdicts of a search", response_class=StreamingResponse)
     def export(wanted: Annotated[Export, Query()]) -> StreamingResponse:
-        """Newest first. Each has `review`: what an operator decided, if that is in force."""
+        """Newest first. Each has `review`: what an operator decided, if that is in force.
+
+        Where operators have had a say, `outcome` and `reason` are as they now stand, and `reviews`,
+        `frame_outcome`, `frame_reason`, `engine_outcome` and `engine_reason` tell the rest.
+        """
         as_csv = wanted.format == "csv"
         return StreamingResponse(
             (_as_csv if as_csv else _as_lines)(_pages(site, wanted)),
@@ -118,18 +123,18 @@ def _pages(site: Site, wanted: Filter) -> Iterator[list[bytes]]:
     """A connection for each, since a reader that lingers would make the journal's log grow."""
     places: list[Place] = [NEWEST]
     while places:
-        with site.index.reading(fresh=places[-1] == NEWEST) as database:
+        with (
+            reading(site.home) as journal,
+            site.index.reading(fresh=places[-1] == NEWEST) as database,
+        ):
             places = find(database, wanted, places[-1], _EXPORT_PAGE)
-            cases = [Case.read(database, row) for _, row in places]
+            cases = [journal.case(row) for _, row in places]
         yield [body for case in cases if case for body in _with_reviews(case)]
 
 
 def _with_reviews(case: Case) -> Iterator[bytes]:
-    shown = {"action", "label", "text", "by", "at"}
-    reviews = {it.inspection: it.model_dump_json(include=shown) for it in in_force(case.reviews)}
-    for verdict in case.verdicts:
-        review = reviews.get(verdict.inspection, "null").encode()
-        yield b'%b,"review":%b}' % (verdict.to_json()[:-1], review)
+    for body in exported(case):
+        yield body if case.reviews else b'%b,"review":null}' % body[:-1]
 
 
 def _as_lines(pages: Iterator[list[bytes]]) -> Iterator[bytes]:
@@ -139,5 +144,5 @@ def _as_lines(pages: Iterator[list[bytes]]) -> Iterator[bytes]:
 def _as_csv(pages: Iterator[list[bytes]]) -> Iterator[str]:
     """With a byte order mark, by which a spreadsheet knows UTF-8."""
     for number, page in enumerate(pages):
-        write_csv(page, text := io.StringIO(), more_columns=["review"])
+        write_csv(page, text := io.StringIO())
         yield text.getvalue().partition("\n")[2] if number else f"\ufeff{text.getvalue()}"

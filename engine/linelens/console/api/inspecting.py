@@ -9,13 +9,14 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from fastapi import FastAPI, Request, Response
+from pydantic import Field
 
 from linelens.base.errors import suggest
 from linelens.console.link import Denied
 from linelens.console.protocol import Inspect
 from linelens.console.site import Site
-from linelens.journal.opening import connect
-from linelens_contracts import FrameHeader, Result, Verdict
+from linelens.journal.reads import Reader, open_reader
+from linelens_contracts import Disposition, FrameHeader, Result, Verdict
 from linelens_contracts.wire import MAX_PAYLOAD_BYTES
 
 # Whoever hears no answer asks again, so there are no gaps to follow.
@@ -47,23 +48,19 @@ _SCHEMA = {
         "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
     },
 }
-_VERDICTS = """
-SELECT body FROM verdicts WHERE role = 'decision' AND result = (
-    SELECT result FROM verdicts v INDEXED BY verdicts_by_frame JOIN results r ON r.id = result
-    WHERE frame = ? AND v.station = ? AND r.body = ? ORDER BY v.id DESC LIMIT 1
-) ORDER BY id
-"""
 
 
 class Inspected(Result):
     """The frame's result. Only `code` 1 is a pass: an `error` has status 200 too."""
 
     verdicts: list[Verdict]
+    dispositions: list[Disposition] = Field(
+        default_factory=list, description="Only for a repeat of a frame that operators decided on."
+    )
 
 
 def add(app: FastAPI, site: Site) -> Callable[[Request], Awaitable[Response]]:
-    journal, bytes_at_once = connect(site.home, writing=False), 0
-    assert journal is not None
+    journal, bytes_at_once = open_reader(site.home), 0
 
     @app.post(
         "/api/stations/{station}/inspect",
@@ -93,15 +90,26 @@ def add(app: FastAPI, site: Site) -> Callable[[Request], Awaitable[Response]]:
             result = await site.engine.ask(frame)
         finally:
             bytes_at_once -= size
-        verdicts = []
-        with suppress(sqlite3.Error):  # The result stands without them.
-            name = json.loads(result)["frame"]  # An id that is unusable has been replaced.
-            found = journal.execute(_VERDICTS, (name, station, result)).fetchall()
-            verdicts = [body for (body,) in found]
-        body = b'%b,"verdicts":[%b]}' % (result[:-1], b",".join(verdicts))
+        body = b'%b,"verdicts":[]}' % result[:-1]
+        with suppress(sqlite3.Error):  # The result stands without its verdicts.
+            body = _with_verdicts(journal, station, result) or body
         return Response(body, media_type="application/json")
 
     return inspect
+
+
+def _with_verdicts(journal: Reader, station: str, body: bytes) -> bytes | None:
+    result = json.loads(body)  # An id that is unusable has been replaced.
+    if not (row := journal.row_of_frame(station, result["frame"], n=result["n"])):
+        return None
+    if journal.is_reviewed(row) and (case := journal.case(row)):
+        more = {"verdicts": case.verdicts_now, "dispositions": case.dispositions}
+        return Inspected(**dict(case.result_now), **more).to_json()
+    for _, event in journal.results_after(row - 1, 1):
+        if event.body == body:
+            verdicts = b",".join(each for _, each in event.verdict_bodies)
+            return b'%b,"verdicts":[%b]}' % (body[:-1], verdicts)
+    return None
 
 
 def _check_size(size: int) -> None:

@@ -5,18 +5,11 @@ from typing import Any
 from fastapi import FastAPI
 
 from linelens.console.site import Site
+from linelens.journal.reads import reading
+from linelens.journal.reviews import in_force
 from linelens.models.registry import Registry
 
-_GIVEN_LABELS = """
-SELECT DISTINCT station, inspection, json_extract(CAST(body AS TEXT), '$.label') AS label
-FROM (
-    -- The last word on each, so that a label which was mistyped and undone is not offered.
-    SELECT station, inspection, body, max(id)
-    FROM (SELECT * FROM verdicts WHERE role = 'operator' ORDER BY id DESC LIMIT 1000)
-    GROUP BY result, inspection
-)
-WHERE label IS NOT NULL ORDER BY label
-"""
+_REVIEWS_READ = 1000
 
 
 def add(app: FastAPI, site: Site) -> None:
@@ -25,13 +18,15 @@ def add(app: FastAPI, site: Site) -> None:
         """`new_labels` are those that operators have given, and the active version lacks."""
         from linelens.learning.subjects import subjects
 
-        with site.index.reading(fresh=False) as database:
-            given = database.execute(_GIVEN_LABELS).fetchall()
+        with reading(site.home) as journal:  # A label that was mistyped and undone is not offered.
+            given = in_force(journal.latest_reviews(_REVIEWS_READ))
         found = []
         for subject in subjects(site.home):
             places = {(place.station, place.inspection) for place in subject.inspections}
-            labels = dict.fromkeys(row[2] for row in given if row[:2] in places)
-            new = [label for label in labels if label not in subject.labels]
+            labels = {
+                it.label for it in given if it.label and (it.station, it.inspection) in places
+            }
+            new = sorted(labels.difference(subject.labels))
             found.append(subject.model_dump(mode="json") | {"new_labels": new})
         return found
 

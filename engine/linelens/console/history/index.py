@@ -13,6 +13,7 @@ from pathlib import Path
 from linelens.base.errors import LinelensError
 from linelens.console.history import indexing
 from linelens.journal import opening
+from linelens.journal.reads import open_reader
 from linelens.journal.recovery import damage
 
 _FILE_NAME = "console.sqlite"
@@ -53,11 +54,11 @@ class Index:
         with self._lock:
             try:
                 database = self._database = self._database or self._open()
-                with database:
+                with database, closing(open_reader(self._journal.parent)) as journal:
                     database.execute("BEGIN")  # So that all of it sees the same journal.
-                    self.behind = indexing.take_news(database)
+                    self.behind = indexing.take_news(database, journal)
                 return self.behind
-            except (sqlite3.Error, OSError) as error:
+            except (sqlite3.Error, OSError, LinelensError) as error:
                 self.behind = True
                 _warn(error)
                 self._mend(error)

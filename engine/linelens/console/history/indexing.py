@@ -4,7 +4,7 @@ import sqlite3
 import time
 
 from linelens.journal.counters import DROPPED
-from linelens.journal.reviews import Case
+from linelens.journal.reads import Reader
 from linelens_contracts import Outcome
 
 SPANS_S = (900, 60, 5)
@@ -65,8 +65,7 @@ _TAKE_BATCH = (
 )
 _TAKE_SUMMARIES = """
 INSERT INTO summaries SELECT id, json_extract(CAST(body AS TEXT), '$.serial') FROM notices
-WHERE id > ? AND id <= ? AND topic LIKE '%/boards' AND json_valid(CAST(body AS TEXT))
-    AND json_extract(CAST(body AS TEXT), '$.route') IS NOT NULL
+WHERE id > ? AND id <= ? AND kind = 'summary' AND json_valid(CAST(body AS TEXT))
 """
 # The journal spares frames that an operator decided on.
 _GONE = "result <= :dropped AND NOT EXISTS (SELECT 1 FROM results WHERE id = result)"
@@ -80,7 +79,7 @@ _FORGET = (
 )
 
 
-def take_news(database: sqlite3.Connection) -> bool:
+def take_news(database: sqlite3.Connection, journal: Reader) -> bool:
     """Returns whether there is more."""
     result, _, review, notice, forgotten, _ = database.execute("SELECT * FROM progress").fetchone()
     if frames := database.execute(_READ_BATCH, (result,)).rowcount:
@@ -92,7 +91,7 @@ def take_news(database: sqlite3.Connection) -> bool:
         database.execute(_TAKE_SUMMARIES, (notice, until))
         database.execute("UPDATE progress SET notice = ?", (until,))
     if frames < _BATCH:
-        _take_reviews(database, review)
+        _take_reviews(database, journal, review)
     _forget(database, forgotten)
     return _BATCH in (frames, notices)
 
@@ -113,11 +112,11 @@ def fits(database: sqlite3.Connection) -> bool:
     return database.execute(query).fetchone() is not None
 
 
-def _take_reviews(database: sqlite3.Connection, after: int) -> None:
+def _take_reviews(database: sqlite3.Connection, journal: Reader, after: int) -> None:
     query = "SELECT DISTINCT +result FROM verdicts WHERE role = 'operator' AND id > ?"
     for (result,) in database.execute(query, (after,)).fetchall():
         database.execute("DELETE FROM waiting WHERE result = ?", (result,))
-        case = Case.read(database, result)
+        case = journal.case(result)
         if case and case.standing[0] is Outcome.REVIEW and not case.verdicts[0].challenge:
             database.execute(
                 "INSERT INTO waiting VALUES (?, ?)", (result, case.verdicts[0].station)

@@ -12,7 +12,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from linelens.journal.counters import DELIVERED, DROPPED, FOLLOWED, NOTIFIED, SINK
+from linelens.journal.counters import DELIVERED, DROPPED, FOLLOWED, NOTICES, SINK
 from linelens.journal.formats import JOURNAL_FORMAT
 from linelens.journal.opening import FILE_NAME, format_of, migrate
 from linelens.journal.recovery.damage import Connection, check_message, withdraw_report
@@ -91,7 +91,11 @@ def _starts(old: Connection) -> dict[str, int]:
     """By table, the row after which to copy. Where there is no telling, all are."""
     try:
         counters = dict(old.execute("SELECT * FROM counters"))
-        needed = [row for name, row in counters.items() if name.startswith((DELIVERED, SINK))]
+        cursors = {
+            name: row for name, row in counters.items() if name.startswith((DELIVERED, SINK))
+        }
+        notice = min((row for name, row in cursors.items() if name.endswith(NOTICES)), default=0)
+        needed = [row for name, row in cursors.items() if not name.endswith(NOTICES)]
         needed += [counters.get(FOLLOWED, 0) - HISTORY]
         repeatable = old.execute("SELECT result - 1 FROM fingerprints ORDER BY id LIMIT 1")
         result = max(min(needed + [row for (row,) in repeatable]), counters.get(DROPPED, 0))
@@ -99,7 +103,7 @@ def _starts(old: Connection) -> dict[str, int]:
         (verdict,) = old.execute(query, (result,)).fetchone()
     except (*_UNREADABLE, TypeError, AttributeError):
         return {}
-    return {"results": result, "verdicts": verdict, "notices": counters.get(NOTIFIED, 0) - HISTORY}
+    return {"results": result, "verdicts": verdict, "notices": notice - HISTORY}
 
 
 class _Table:

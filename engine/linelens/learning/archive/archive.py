@@ -2,12 +2,14 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from linelens.base.errors import describe
 from linelens.base.log import warn_sparingly
+from linelens.config import Config
 from linelens.config.learning import KeptConfig
+from linelens.config.service import Service
 from linelens.learning.archive.kept import Kept, Shelf
 from linelens.learning.archive.store import MB, Store
 from linelens.learning.backlog import Backlog
@@ -20,9 +22,16 @@ _WRITE_S, _TRIM_S, _FAREWELL_S = 0.05, 1, 3
 _FOR_THE_JOURNAL = 64 * MB
 
 
-class FrameArchive:
-    def __init__(self, home: Path, config: KeptConfig, newest_row: int) -> None:
+class FrameArchive(Service):
+    def __init__(
+        self,
+        home: Path,
+        config: KeptConfig,
+        newest_row: int,
+        journal_problem: Callable[[], str | None],
+    ) -> None:
         self.config = config
+        self._read_journal_problem = journal_problem
         self._backlog: Backlog[tuple[int, Shelf, Kept]] = Backlog(4096, 256 * MB)
         self._wake = threading.Event()
         self._journal_problem: str | None = None
@@ -30,6 +39,9 @@ class FrameArchive:
         self._trim_at = 0.0
         self._thread = threading.Thread(target=self._run, args=(home, newest_row), daemon=True)
         self._thread.start()
+
+    def configure(self, config: Config) -> None:
+        self.config = config.kept
 
     def follow(self, frames: Sequence[Decided]) -> None:
         for frame in frames:
@@ -40,7 +52,8 @@ class FrameArchive:
         if not self._shelf(frame):
             self._keep(frame, "sample")
 
-    def tick(self, now: float, journal_problem: str | None) -> None:
+    def tick(self, now: float) -> None:
+        journal_problem = self._read_journal_problem()
         if journal_problem and not self._journal_problem and "locked" not in journal_problem:
             self._must_give_up = True
         self._journal_problem = journal_problem

@@ -9,6 +9,7 @@ from pathlib import Path
 from linelens.base.errors import LinelensError
 from linelens.base.log import warn_sparingly
 from linelens.config.learning import KeptConfig
+from linelens.journal.reads import reviewed_rows
 from linelens.learning.archive.kept import (
     SHELVES,
     Kept,
@@ -18,7 +19,6 @@ from linelens.learning.archive.kept import (
     kept_folder,
     kept_path,
 )
-from linelens.learning.evidence import reviewed_rows
 
 MB = 1_000_000
 _USUAL_SPARE = 1000 * MB

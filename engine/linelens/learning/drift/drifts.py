@@ -1,21 +1,35 @@
 """Feeds each recipe's watch, keeps its baseline in the journal, and says what has drifted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 
-from linelens.app.service import Parts
 from linelens.base.log import log
+from linelens.config.service import Service
+from linelens.journal.pending import PendingWrites
 from linelens.learning.drift.resets import take_resets
 from linelens.learning.drift.watch import RecipeWatch
 from linelens.stations.frames import Decided
+from linelens.stations.stations import Stations
 from linelens_contracts import Outcome
 from linelens_contracts.status import Drift
 
 _SAVE_S = 1
 
 
-class Drifts:
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
+class Drifts(Service):
+    def __init__(
+        self,
+        home: Path,
+        stations: Stations,
+        writes: PendingWrites,
+        tell: Callable[[Mapping[tuple[str, str], list[Drift]]], None],
+        taking: Callable[[], bool],
+    ) -> None:
+        self._home = home
+        self._stations = stations
+        self._writes = writes
+        self._tell = tell
+        self._taking = taking
         self._watches: dict[tuple[str, str], RecipeWatch] = {}
         self._told: dict[tuple[str, str], list[Drift]] = {}
         self._save_at = 0.0
@@ -31,23 +45,23 @@ class Drifts:
     def tick(self, now: float) -> None:
         if due := now >= self._save_at:
             self._save_at = now + _SAVE_S
-            for station in take_resets(self._parts.home):
+            for station in take_resets(self._home):
                 self._reset(station)
         drifting = self._drifting()
-        stopping = not self._parts.commands.taking
+        stopping = not self._taking()
         if due or stopping or drifting != self._told:
             for key, watch in self._watches.items():
                 if saved := watch.take_changes():
-                    self._parts.writes.remember(_state_name(*key), saved)
+                    self._writes.remember(_state_name(*key), saved)
         for key in drifting.keys() - self._told.keys():
             summaries = [each.summary for each in drifting[key]]
             log.warning("a station has drifted", station=key[0], recipe=key[1], drift=summaries)
         self._told = drifting
-        self._parts.health.tell_drift(drifting)
+        self._tell(drifting)
 
     def _drifting(self) -> dict[tuple[str, str], list[Drift]]:
         drifting = {}
-        for station, recipes in self._parts.stations.recipes.items():
+        for station, recipes in self._stations.recipes.items():
             plan = recipes.station.plan
             if plan.recipe in recipes.plans and (watch := self._watch(station, plan.recipe)).moved:
                 models = {s.name: s.model.ref.sha256 if s.model else "" for s in plan.steps}
@@ -57,15 +71,15 @@ class Drifts:
 
     def _watch(self, station: str, recipe: str) -> RecipeWatch:
         if (watch := self._watches.get((station, recipe))) is None:
-            saved = self._parts.writes.recall(_state_name(station, recipe))
+            saved = self._writes.recall(_state_name(station, recipe))
             watch = self._watches[station, recipe] = RecipeWatch(saved)
         return watch
 
     def _reset(self, station: str) -> None:
-        if recipes := self._parts.stations.recipes.get(station):
+        if recipes := self._stations.recipes.get(station):
             for recipe in recipes.plans:
                 self._watches[station, recipe] = RecipeWatch()
-                self._parts.writes.remember(_state_name(station, recipe), "")
+                self._writes.remember(_state_name(station, recipe), "")
             log.info("a station's baseline for drift is reset", station=station)
 
 

@@ -14,7 +14,7 @@ from linelens.inspection.loading import load_inspector
 from linelens.inspection.steps import unregistered_model
 from linelens.journal.reviews import Review
 from linelens.learning.archive.kept import read_kept
-from linelens.learning.evidence import decisions, journal, reviews_by_key
+from linelens.learning.evidence import decisions, reviews_by_key
 from linelens.learning.line import Line, Place, read_line
 from linelens.learning.retrain import coreset
 from linelens.learning.retrain.dataset import REVIEWED, Lesson, write_dataset
@@ -84,8 +84,7 @@ class Syllabus:
         for (row, inspection), review in self._reviews.items():
             if (review.station, inspection) not in stations:
                 continue
-            with journal(self._line.home) as database:
-                verdict = decisions(database, row).get(inspection)
+            verdict = decisions(self._line.home, row).get(inspection)
             if verdict is None or verdict.inspector != self.inspector.name:
                 continue
             if Place(verdict.station, verdict.recipe, inspection) in self._users:
@@ -129,8 +128,7 @@ class Syllabus:
         """A review of an earlier round may have been changed or undone since."""
         if not (named := REVIEWED.fullmatch(lesson.name)):
             return lesson.label
-        with journal(self._line.home) as database:
-            verdicts = decisions(database, row := int(named["row"])).values()
+        verdicts = decisions(self._line.home, row := int(named["row"])).values()
         for verdict in verdicts:
             if verdict.id == named["verdict"]:
                 review = self._reviews.get((row, verdict.inspection))

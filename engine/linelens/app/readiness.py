@@ -1,0 +1,63 @@
+"""Works out the engine's state, its problems, and which stations are ready."""
+
+from collections.abc import Callable
+
+from linelens.adapters.sources import Sources
+from linelens.app.services import Services
+from linelens.bus.health import Condition, Health
+from linelens.bus.mqtt_frames import MqttFrames
+from linelens.bus.peers import Peers
+from linelens.bus.publisher import Publisher
+from linelens.journal.store import Journal
+from linelens.stations.stations import Stations
+from linelens_contracts import State
+
+
+class Readiness:
+    def __init__(
+        self,
+        health: Health,
+        journal: Journal,
+        stations: Stations,
+        sources: Sources,
+        mqtt: MqttFrames,
+        publisher: Publisher,
+        peers: Peers,
+        services: Services,
+        taking: Callable[[], bool],
+    ) -> None:
+        self._health = health
+        self._journal = journal
+        self._stations = stations
+        self._sources = sources
+        self._mqtt = mqtt
+        self._publisher = publisher
+        self._peers = peers
+        self._services = services
+        self._taking = taking
+        self._has_been_ready = False
+
+    def report(self, now: float, offline: bool = False) -> None:
+        unwritable = self._journal.problem
+        listening = self._taking() and self._mqtt.subscribed and self._publisher.listening
+        self._has_been_ready |= listening and not self._services.starting
+        can_decide = listening and not self._mqtt.behind and not unwritable
+        stations = []
+        for name, recipes in self._stations.recipes.items():
+            plan, sources = recipes.station.plan, self._sources.statuses(name)
+            ready = can_decide and recipes.pool.serves(plan) and all(s.up for s in sources.values())
+            stations.append(Condition(plan, ready, list(recipes.plans), sources))
+        if not self._has_been_ready:
+            problems = [unwritable] if unwritable else []
+        else:  # A stop mends nothing, and the closing of its connections is no new problem.
+            problems = self._problems() if self._taking() else self._health.status.problems
+        state: State = "degraded" if problems else "ready" if self._has_been_ready else "starting"
+        self._health.report("offline" if offline else state, stations, problems, now)
+
+    def _problems(self) -> list[str]:
+        problems = [self._journal.problem, self._journal.news, *self._peers.problems]
+        if not self._mqtt.subscribed:
+            problems.append("not subscribed to frames at the broker")
+        for recipes in self._stations.recipes.values():
+            problems += recipes.problems
+        return [*filter(None, problems), *self._services.problems]
