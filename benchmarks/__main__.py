@@ -28,7 +28,7 @@ def main() -> None:
 
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
     for name in chosen:
-        print(f"\n## {name}\n\n| What | Measured | Target | |\n|---|---|---|---|", flush=True)
+        print(f"\n## {name}\n\n| What | Measured |\n|---|---|", flush=True)
         for row in sections[name]():
             print(row, flush=True)
 

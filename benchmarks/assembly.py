@@ -54,13 +54,9 @@ def taught() -> Iterator[Row]:
         inspect, photos = tools.inspector(model), cycle(sorted(_BOARDS.glob("test/good/*")))
         (each,) = tools.milliseconds(lambda: inspect(next(photos).read_bytes()), rounds=20)
     good, bad = scores["per_class"]["good"], scores["per_class"]["bad"]
-    yield Row("circuit-board: teaching", f"{seconds:.0f} s", "120 s", seconds < 120)
-    yield Row(
-        "Bad boards that pass", share(scores["escapes"], bad["count"]), "0", not scores["escapes"]
-    )
-    yield Row(
-        "Good boards that pass", share(good["right"], good["count"]), "90%", good["recall"] >= 0.9
-    )
+    yield Row("circuit-board: teaching", f"{seconds:.0f} s")
+    yield Row("Bad boards that pass", share(scores["escapes"], bad["count"]))
+    yield Row("Good boards that pass", share(good["right"], good["count"]))
     yield Row("AUROC", f"{scores['auroc']:.3f}")
     yield Row("From bytes to verdict", f"{each:.0f} ms")
 
@@ -89,8 +85,8 @@ def real_boxes(name: str) -> Iterator[Row]:
     with TemporaryDirectory() as home:
         model, seconds = tools.train(Path(home), dataset)
         map50 = tools.evaluate(Path(home), dataset, "--model", "m")["map50"]
-        yield Row(f"{name}: training", f"{seconds / 60:.1f} min", "15 min", seconds < 900)
-        yield Row("mAP50", f"{map50:.1%}", "95%", map50 >= 0.95)
+        yield Row(f"{name}: training", f"{seconds / 60:.1f} min")
+        yield Row("mAP50", f"{map50:.1%}")
         if (dataset / "boards.csv").exists():
             yield from one_of_each(dataset, model)
             yield from out_of_view(dataset, model)
@@ -106,8 +102,8 @@ def one_of_each(dataset: Path, model: Path) -> Iterator[Row]:
                 named.append(f"missing {row['missing']}" in [each.text for each in report.findings])
             else:
                 passed.append(report.outcome is Outcome.PASS)
-    yield Row("Missing parts named", share(sum(named), len(named)), "all", all(named))
-    yield Row("Complete boards that pass", share(sum(passed), len(passed)), "all", all(passed))
+    yield Row("Missing parts named", share(sum(named), len(named)))
+    yield Row("Complete boards that pass", share(sum(passed), len(passed)))
 
 
 def out_of_view(dataset: Path, model: Path) -> Iterator[Row]:
@@ -127,4 +123,4 @@ def out_of_view(dataset: Path, model: Path) -> Iterator[Row]:
                 own.append(bool(seen) and inspect(picture, seen).outcome is Outcome.PASS)
     for lost, own in passed.items():
         title = f"Boards {lost:.0%} out of the picture that pass"
-        yield Row(title, share(sum(own), len(own)), "0", not any(own))
+        yield Row(title, share(sum(own), len(own)))

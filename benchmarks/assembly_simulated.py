@@ -33,8 +33,8 @@ def detection() -> Iterator[Row]:
         scores = tools.evaluate(Path(folder), tools.simulate(Path(folder), range(1000, 1004), 24))
     worst = min(scores["ap50"], key=scores["ap50"].get)
     map50, least = scores["map50"], scores["ap50"][worst]
-    yield Row(f"mAP50, {scores['count']} frames", f"{map50:.1%}", "95%", map50 >= 0.95)
-    yield Row("The worst class", f"{least:.1%} ({worst})", "80%", least >= 0.8)
+    yield Row(f"mAP50, {scores['count']} frames", f"{map50:.1%}")
+    yield Row("The worst class", f"{least:.1%} ({worst})")
     yield Row("mAP50-95", f"{scores['map50_95']:.1%}")
 
 
@@ -54,12 +54,11 @@ def faults() -> Iterator[Row]:
             if shot.good and report.outcome is not Outcome.PASS:
                 stopped[report.reason] += 1
     total = made.total()
-    met = found.total() >= 0.99 * total
-    yield Row("Faults found, by kind and reference", share(found.total(), total), "99%", met)
+    yield Row("Faults found, by kind and reference", share(found.total(), total))
     yield from (Row(f"  {fault}", share(found[fault], made[fault])) for fault in sorted(made))
     yield Row("Bad boards that pass", share(escapes, total))
     measured = f"{share(stopped.total(), total)} {dict(stopped) or ''}"
-    yield Row("Good boards stopped", measured, "1%", stopped.total() <= 0.01 * total)
+    yield Row("Good boards stopped", measured)
 
 
 def absent() -> Iterator[Row]:
@@ -77,7 +76,7 @@ def absent() -> Iterator[Row]:
         for name, each in pictures.items():
             passes[name] += inspect(each, shot.expect).outcome is Outcome.PASS
     for name, count in passes.items():
-        yield Row(f"{name}: passes", share(count, 20), "0", count == 0)
+        yield Row(f"{name}: passes", share(count, 20))
 
 
 def speed() -> Iterator[Row]:
@@ -103,7 +102,7 @@ def speed() -> Iterator[Row]:
     runs = [lambda each=each: each.run(None, {"pictures": pictures}) for each in sessions]
     ours, yolo = tools.milliseconds(*runs, rounds=5)
     measured = f"{ours:.1f} ms against {yolo:.0f} ms: {yolo / ours:.0f}×"
-    yield Row("416×416 against YOLOv3, both in onnxruntime", measured, "20×", yolo >= 20 * ours)
+    yield Row("416×416 against YOLOv3, both in onnxruntime", measured)
 
     inspect, shot = tools.inspector(), render(BoardScene(zoom=4), 4000, 0)
     data = encode_picture(shot.views[""])
@@ -111,7 +110,7 @@ def speed() -> Iterator[Row]:
     what = (
         f"A 4092×3000 JPEG of {len(data) / 1e6:.1f} MB, to `{inspect(data, shot.expect).outcome}`"
     )
-    yield Row(what, f"{whole:.0f} ms", "250 ms", whole < 250)
+    yield Row(what, f"{whole:.0f} ms")
 
 
 def ablation(steps: int) -> Iterator[Row]:

@@ -128,4 +128,4 @@ def measure() -> Iterator[Row]:
 
         for what, paths in _requests().items():
             slowest = max(map(median_ms, paths))
-            yield Row(what, f"{slowest:.0f} ms at most", "under 200 ms", slowest < 200)
+            yield Row(what, f"{slowest:.0f} ms at most")

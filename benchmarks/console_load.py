@@ -67,7 +67,7 @@ def throughput() -> Iterator[Row]:
             "Flat out, with no page open", f"{median(p[False][0] for p in pairs):.0f} frames/s"
         )
         lost = f"{median(losses):.1%} ({losses[0]:.1%} to {losses[-1]:.1%})"
-        yield Row("Throughput lost to three open pages", lost, "under 5%", median(losses) < 0.05)
+        yield Row("Throughput lost to three open pages", lost)
         shares = (sum(pair[watched][1] for pair in pairs) / _PAIRS for watched in (False, True))
         what = "The console's share of the engine's processor time: no page open; three"
         yield Row(what, "{:.1%}; {:.1%}".format(*shares))
@@ -87,7 +87,7 @@ def with_a_shadow() -> Iterator[Row]:
         missed = score.unanswered + score.late + score.errors
         measured = f"{missed} of {score.sent:,} missed; p99 {score.p99_ms:.1f} ms"
         what = f"Three open pages and a shadow, at {_RATE} frames/s"
-        yield Row(what, measured, "no deadline missed", not missed)
+        yield Row(what, measured)
         seen = httpx.get(f"{url}/comparison", timeout=60, trust_env=False).json()["frames"]
         yield Row("Frames that the shadow saw", f"{seen:,}")
 

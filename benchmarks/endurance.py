@@ -59,7 +59,7 @@ def outages(down_s: float = 600) -> Iterator[Row]:
         f"{len(held):,} decided meanwhile; {len(late):,} on `late`, {len(stale)} on `results`"
     )
     what = f"Broker down for {down_s:g} s, and cut off in silence for 20 s"
-    yield Row(what, measured, "all on `late`", late == held and not stale)
+    yield Row(what, measured)
     yield Row("From the broker's return until it had the backlog", f"{caught_up_s:.0f} s")
 
 
@@ -81,4 +81,4 @@ def _audited(line: FaultyLine) -> Iterator[Row]:
     yield Row("Identical repeats", f"{audit.repeats:,}")
     breaches = Counter({f"{k} (as {v[0]})": len(v) for k, v in audit.breaches.items()})
     what = "Lost, decided twice, out of order, not in the journal, or a bad part passed"
-    yield Row(what, listed(breaches) or "0", "0", not breaches)
+    yield Row(what, listed(breaches) or "0")

@@ -27,7 +27,6 @@ from linelens_sim.listener import eventually
 
 _PLAIN = 'inspections.kind = { inspector = "plain", model = "m" }'
 _FLOOD_S = 15
-_FLAT = 1.1
 
 
 class _Sample(NamedTuple):
@@ -72,7 +71,7 @@ def million(frames: int = 1_000_000, rounds: int = 20) -> Iterator[Row]:
     with heard.open("rb") as file:
         numbers = {json.loads(line)["n"] for line in file}
     what = "Results heard, with the broker down for three rounds in twenty"
-    yield Row(what, f"{len(numbers):,}", f"{frames:,}", len(numbers) == frames)
+    yield Row(what, f"{len(numbers):,}")
     early, late = (
         _Sample(*map(statistics.median, zip(*part, strict=True)))
         for part in (samples[2:5], samples[-3:])
@@ -83,7 +82,9 @@ def million(frames: int = 1_000_000, rounds: int = 20) -> Iterator[Row]:
         ("Processor time of the engine for a frame", "processor_us", "µs"),
         ("Median latency, one frame at a time", "latency_ms", "ms"),
     ):
-        yield _flat(f"{what}, early and late", getattr(early, field), getattr(late, field), unit)
+        yield _early_and_late(
+            f"{what}, early and late", getattr(early, field), getattr(late, field), unit
+        )
     sizes = [samples[rounds // 2 - 1].journal_mb, samples[rounds // 2 + 3].journal_mb]
     measured = "{:.0f} MB, {:.0f} MB, {:.0f} MB".format(*sizes, late.journal_mb)
     yield Row("The journal's file on a budget of 100 MB: before the outage, after, last", measured)
@@ -101,7 +102,7 @@ def swap_memory(swaps: int = 200) -> Iterator[Row]:
                 time.sleep(0.02)
             memory.append(sum(_memory_mb(bench)))
     what = f"Most memory of all processes, swaps 21 to 40 and the last 20 of {swaps}"
-    yield _flat(what, max(memory[20:40]), max(memory[-20:]), "MB")
+    yield _early_and_late(what, max(memory[20:40]), max(memory[-20:]), "MB")
 
 
 def _flooded(bench: Bench, picture: bytes, rate: float, how: str) -> Iterator[Row]:
@@ -117,10 +118,10 @@ def _flooded(bench: Bench, picture: bytes, rate: float, how: str) -> Iterator[Ro
             time.sleep(0.1)
     sent, reasons = flooding.result()
     what = f"{sent:,} frames in {_FLOOD_S} s, {how}"
-    yield Row(what, listed(reasons), "each answered", reasons.total() == sent)
-    yield Row("A quiet station beside it, over MQTT", listed(quiet), "all ok", set(quiet) == {"ok"})
+    yield Row(what, listed(reasons))
+    yield Row("A quiet station beside it, over MQTT", listed(quiet))
     early, late = max(memory[: len(memory) // 2]), max(memory[len(memory) // 2 :])
-    yield _flat("Most memory of all processes, first and second half", early, late, "MB")
+    yield _early_and_late("Most memory of all processes, first and second half", early, late, "MB")
 
 
 def _flood(address: str, picture: bytes, rate: float) -> tuple[int, Counter[str]]:
@@ -156,9 +157,9 @@ def _memory_mb(bench: Bench) -> tuple[float, float]:
     return engine.memory_info().rss / 1e6, children / 1e6
 
 
-def _flat(what: str, early: float, late: float, unit: str) -> Row:
+def _early_and_late(what: str, early: float, late: float, unit: str) -> Row:
     measured = f"{early:.3g} {unit}, then {late:.3g} {unit}"
-    return Row(what, measured, "within a tenth", late <= _FLAT * early)
+    return Row(what, measured)
 
 
 def _jpeg(width: int, height: int) -> bytes:

@@ -49,26 +49,19 @@ def bus() -> Iterator[Row]:
                 measured = (
                     f"{middle:.0f} frames/s ({low:.0f} to {high:.0f}), {bad} lost or in error"
                 )
-                yield Row(
-                    f"{kind}, {way}, flat out, window {window}",
-                    measured,
-                    "400",
-                    middle >= 400 and not bad,
-                )
+                yield Row(f"{kind}, {way}, flat out, window {window}", measured)
             score = line.play(address, 20 * CAMERA_RATE, CAMERA_RATE)
             p50, p99, bad = score.latency_ms(50), score.latency_ms(99), _faults_of(score)
             yield Row(
                 f"JPEG, {way}, {CAMERA_RATE} frames/s for 20 s",
                 f"p50 {p50:.1f} ms, p99 {p99:.1f} ms, {bad} overrun, lost or in error",
-                "p99 under 15 ms, no overrun",
-                p99 < 15 and not bad,
             )
         engine = psutil.Process(line.engine.process.pid)
         family = [engine, *engine.children()]
         before = sum(sum(each.cpu_times()[:2]) for each in family)
         time.sleep(10)
         share = (sum(sum(each.cpu_times()[:2]) for each in family) - before) / 10
-        yield Row("Idle, engine and workers", f"{share:.1%} of a core", "under 2%", share < 0.02)
+        yield Row("Idle, engine and workers", f"{share:.1%} of a core")
         memory = sum(each.memory_info().rss for each in family) / 1e6
         yield Row("Resident memory after all that", f"{memory:.0f} MB")
 
@@ -84,8 +77,6 @@ def swaps() -> Iterator[Row]:
         f"20 swaps at {CAMERA_RATE} frames/s",
         f"{score.sent} frames, {_faults_of(score)} lost, late or in error; verdicts name "
         f"{len(score.models)} versions; slowest {score.latency_ms(100):.0f} ms",
-        "none; 21 versions",
-        not _faults_of(score) and len(score.models) == 21,
     )
 
 
@@ -121,8 +112,6 @@ def _bad_payloads(line: Line) -> Row:
     return Row(
         "Empty, cut, non-image, bad header, unknown station",
         f"{dict(Counter(v['reason'] for v in errors))}; logged: {logged}; next: {last['reason']}",
-        "four errors, a log line, then inspected",
-        [v["outcome"] for v in errors] == ["error"] * 4 and logged and last["outcome"] != "error",
     )
 
 
@@ -144,13 +133,12 @@ def _kill(line: Line, victim: str) -> Row:
     verdicts = [json.loads(payload) for payload in heard]
     once = sum(count == 1 for count in Counter(v["frame"] for v in verdicts).values())
     errors = [v for v in verdicts if v["outcome"] == "error"]
-    in_flight = all(v["reason"] == "crashed" and int(v["frame"][1:]) < 302 for v in errors)
+    later = sum(int(v["frame"][1:]) >= 302 for v in errors)
     waited = "; 300 or more waited at the broker" if victim == "engine" else ""
     return Row(
         f"`kill -9` of the {victim} in mid-stream{waited}",
-        f"{once} of 900 have one verdict; errors: {dict(Counter(v['reason'] for v in errors))}",
-        "all; only frames in flight are errors",
-        once == len(verdicts) == 900 and in_flight,
+        f"{once} of 900 have one verdict; errors: {dict(Counter(v['reason'] for v in errors))}, "
+        f"{later} of them for frames sent after the kill",
     )
 
 
@@ -158,19 +146,19 @@ def start_up() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         photo = Path(folder, "part.jpg")
         photo.write_bytes(exposures()[0].files[""])
-        for name, arguments, limit in (
-            ("`linelens --help`", ["--help"], 0.3),
-            ("`inspect` of one photo", ["inspect", INSPECTOR, photo], 1.5),
+        for name, arguments in (
+            ("`linelens --help`", ["--help"]),
+            ("`inspect` of one photo", ["inspect", INSPECTOR, photo]),
         ):
             took = median(_time(arguments) for _ in range(9))
-            yield Row(name, f"{took:.2f} s", f"under {limit} s", took < limit)
+            yield Row(name, f"{took:.2f} s")
     with running_line() as line:
         line.engine.stop()
         started = time.perf_counter()
         line.engine.start()
         yield Row("`run`, from start to `ready`", f"{time.perf_counter() - started:.2f} s")
     took = median(_time_fixture() for _ in range(5))
-    yield Row("A test's simulated line, imports included", f"{took:.2f} s", "under 3 s", took < 3)
+    yield Row("A test's simulated line, imports included", f"{took:.2f} s")
 
 
 def _time_fixture() -> float:

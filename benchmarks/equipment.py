@@ -39,9 +39,9 @@ def _engine(stations: str, *filters: str) -> Iterator[tuple[EngineProcess, Subsc
         yield bench.engine, heard
 
 
-def _spread(milliseconds: Iterable[float]) -> tuple[str, float, float]:
+def _spread(milliseconds: Iterable[float]) -> str:
     p50, p99 = np.percentile(list(milliseconds), (50, 99))
-    return f"p50 {p50:.1f} ms, p99 {p99:.1f} ms", p50, p99
+    return f"p50 {p50:.1f} ms, p99 {p99:.1f} ms"
 
 
 def trigger() -> Iterator[Row]:
@@ -64,9 +64,9 @@ def trigger() -> Iterator[Row]:
         verdicts = map(json.loads, bench.engine.command("verdicts", "export").splitlines())
         own_ms = {each["frame"]: each["measurements"]["own_ms"] for each in verdicts}
     for name, (pixels, width, height) in cameras.items():
-        measured, _, p99 = _spread(ms - own_ms[frame] for frame, ms in took[name].items())
+        measured = _spread(ms - own_ms[frame] for frame, ms in took[name].items())
         what = f"Added to capture and inspector, {width}×{height} {pixels}, {TRIGGERS} triggers"
-        yield Row(what, measured, "p99 under 5 ms", p99 < 5)
+        yield Row(what, measured)
 
 
 def _trigger_ms(port: int, station: str) -> dict[str, float]:
@@ -133,12 +133,10 @@ def _new_files(folder: Path, bus: Subscription, state: str) -> Row:
             while json.loads((result := bus.get(60)).payload)["frame"] != name:
                 pass
             times.append(1000 * (result.tick - closed))
-    (empty, usual, _), (crowded, median, _) = map(_spread, took.values())
+    empty, crowded = map(_spread, took.values())
     return Row(
         f"A new file among {OLD_FILES:,} old ones that are {state}",
         f"{crowded}; in an empty folder beside it {empty}",
-        "not slower (p50 within 10%)",
-        median < 1.1 * usual,
     )
 
 

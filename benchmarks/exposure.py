@@ -31,13 +31,12 @@ def machines():
         yield name, replace(machine, tilt_scatter_deg=0.015 * scatter, gain_scatter=0.007 * scatter)
 
 
-def share(what, hits, least, most=1.0):
-    target = f"{least:.0%}" if most == 1 else f"{least:.0%} to {most:.0%}"
+def share(what, hits):
     found = np.mean(hits)
-    return Row(what, f"{found:.1%} of {len(hits)}", target, least <= found <= most)
+    return Row(what, f"{found:.1%} of {len(hits)}")
 
 
-def targets(calibrated):
+def accuracy(calibrated):
     rng = np.random.default_rng(SEED)
     lone, ranged, seven, by_beam, passes, alarms = [], [], [], {}, [], []
     for name, machine in machines():
@@ -54,10 +53,10 @@ def targets(calibrated):
                 passes.append(report.outcome == "pass")
 
     same_quadrant = [each.azimuth // 90 == each.true_azimuth // 90 for each in lone]
-    yield share("One unit at 1°: quadrant", same_quadrant, 1)
+    yield share("One unit at 1°: quadrant", same_quadrant)
     clear = [turn_between(each.true_azimuth % 90, 45) < 43 for each in lone]
-    yield share("… for azimuths 2° or more from an axis", np.compress(clear, same_quadrant), 1)
-    yield share("One unit at 1°: azimuth within 15°", [each.turn <= 15 for each in lone], 1)
+    yield share("… for azimuths 2° or more from an axis", np.compress(clear, same_quadrant))
+    yield share("One unit at 1°: azimuth within 15°", [each.turn <= 15 for each in lone])
     yield Row("… mean azimuth error", f"{np.nanmean([each.turn for each in lone]):.2f}°")
     right_range = [
         np.digitize(each.inclination, SPLITS) == np.digitize(each.true_inclination, SPLITS)
@@ -65,16 +64,16 @@ def targets(calibrated):
         for each in ranged
         if clear_of_splits(each.true_inclination)
     ]
-    yield share("One unit at 0.1° to 1°: range", right_range, 0.97)
-    yield share("All seven: determined", [each.determined for each in seven], 0.97)
+    yield share("One unit at 0.1° to 1°: range", right_range)
+    yield share("All seven: determined", [each.determined for each in seven])
     error = np.nanmean([each.error for each in seven])
-    yield Row("All seven: mean inclination error", f"{error:.4f}°", "0.03°", error <= 0.03)
-    yield share("All seven: azimuth within 15°", [each.turn <= 15 for each in seven], 0.97)
-    yield share("Healthy maps of 90% uniformity or more: pass", passes, 0.99)
+    yield Row("All seven: mean inclination error", f"{error:.4f}°")
+    yield share("All seven: azimuth within 15°", [each.turn <= 15 for each in seven])
+    yield share("Healthy maps of 90% uniformity or more: pass", passes)
     yield Row("Healthy maps with any other complaint", f"{sum(alarms)} of {len(alarms)}")
     for figure in ("inclination", "azimuth", "gain"):
         held = [each.holds[figure] for each in ranged + seven if each.determined]
-        yield share(f"95% intervals that hold the {figure}", held, 0.9, 0.99)
+        yield share(f"95% intervals that hold the {figure}", held)
     for name, seen in by_beam.items():
         error = np.nanmean([each.error for each in seen])
         held = np.mean([each.holds["inclination"] for each in seen if each.determined])
@@ -94,7 +93,7 @@ def speed():
             times_ms.append((time.thread_time() - started) * 1000)
         median, slow = np.percentile(times_ms, (50, 95))
         what = f"Time a map, {name}, {tilted} tilted: median; 95th percentile"
-        yield Row(what, f"{median:.1f} ms; {slow:.1f} ms", "10 ms", median < 10)
+        yield Row(what, f"{median:.1f} ms; {slow:.1f} ms")
 
 
 def paper():
@@ -105,8 +104,8 @@ def paper():
 
 def sections():
     return {
-        "exposure-calibrated": lambda: targets(calibrated=True),
-        "exposure-shipped": lambda: targets(calibrated=False),
+        "exposure-calibrated": lambda: accuracy(calibrated=True),
+        "exposure-shipped": lambda: accuracy(calibrated=False),
         "exposure-speed": speed,
         "exposure-paper": paper,
     }

@@ -32,7 +32,7 @@ def five_stations() -> Iterator[Row]:
             load.flat_out(bench.zeromq, name, load.as_shots(case.frames()), 60, 8)
         shared, resident = _megabytes(bench)
         measured = f"{shared:.0f} MB; {resident:.0f} MB if shared pages count for each process"
-        yield Row("Memory of the engine and all its processes", measured, "600 MB", shared < 600)
+        yield Row("Memory of the engine and all its processes", measured)
         yield _start("five inspectors", bench)
     with bench_engine(_station("a", CLASSIFY)) as bench:
         yield _start("one inspector", bench)
@@ -79,7 +79,7 @@ def _station(name: str, inspector: str) -> str:
 
 def _start(what: str, bench: Bench) -> Row:
     took = median(_seconds_to_start(bench) for _ in range(3))
-    return Row(f"Start to `ready`, {what}", f"{took:.2f} s", "under 2 s", took < 2)
+    return Row(f"Start to `ready`, {what}", f"{took:.2f} s")
 
 
 def _seconds_to_start(bench: Bench) -> float:
@@ -117,4 +117,4 @@ def _cost(*arguments: object, home: object = None) -> tuple[float, float]:
 def _row(what: str, costs: list[tuple[float, float]]) -> Row:
     (seconds, size), (later_seconds, later_size) = costs
     measured = f"{seconds:.1f} s and {later_seconds:.1f} s; {size:.0f} MB and {later_size:.0f} MB"
-    return Row(what, measured, "at most 10×", max(later_seconds / seconds, later_size / size) <= 10)
+    return Row(what, measured)

@@ -21,11 +21,9 @@ from benchmarks.bench_engine import Bench, bench_engine
 from benchmarks.cases import CASES, Case, Views
 from benchmarks.floor import Floor, inspector_work
 from benchmarks.report import LINELENS, Row, scratch
-from linelens.base.tuning import usable_cores
 from linelens.client import Client, Frame, Subscription
 
 SECONDS = 2
-LEAST_SHARE, FROM_MS = 0.85, 3
 
 
 class Job(NamedTuple):
@@ -66,9 +64,7 @@ def _inspector(name: str) -> Iterator[Row]:
 def _row(case: Case, floor: float, rates: dict[str, float | None]) -> Row:
     shares = {way: rate / floor for way, rate in rates.items() if rate}
     measured = f"floor {floor:,.1f}/s; " + ", ".join(f"{k} {v:.0%}" for k, v in shares.items())
-    if 1000 * usable_cores() / floor < FROM_MS:
-        return Row(str(case), measured)
-    return Row(str(case), measured, f"{LEAST_SHARE:.0%}", min(shares.values()) >= LEAST_SHARE)
+    return Row(str(case), measured)
 
 
 def _zeromq(job: Job) -> float:

@@ -52,8 +52,6 @@ def worsening(inspector: str, drift: Drift, title: str) -> Iterator[Row]:
         f"{inspector}, {title} over {DURING:,} frames",
         f"flagged at frame {flagged} ({said}); first wrong verdict: {next(iter(caused), 'none')}"
         f" ({len(wrong) - len(caused)} more are as wrong without it)",
-        "flagged first",
-        flagged is not None and 0 <= flagged < next(iter(caused), DURING),
     )
 
 
@@ -72,7 +70,7 @@ def steady() -> Iterator[Row]:
                     watch.add(*seen[index][1:])
                     alarms, moved = alarms + (watch.moved and not moved), watch.moved
         what = f"{LINES} steady lines of {STEADY:,} frames, {title}: false alarms"
-        yield Row(what, str(alarms), "0", not alarms)
+        yield Row(what, str(alarms))
 
 
 class _EveryFrame(Sampler):

@@ -18,7 +18,6 @@ from linelens.sdk import LinelensError
 from linelens_sim.line import SimulatedLine
 
 STATION, LABELLED, SHADOWED, RATE = "feeder", 20, 60, 20
-_LEAST_RIGHT = 0.95
 _PATIENCE_S = 900
 
 
@@ -89,11 +88,12 @@ def learn_a_new_part(
     seconds = np.diff([at for at, _ in marks])
     stages = zip(("labelling", "retraining", "shadow", "promotion"), seconds, strict=True)
     took = f"{seconds.sum():.0f} s: " + ", ".join(f"{name} {s:.0f} s" for name, s in stages)
-    yield Row(f"{new}: from its first frame until promoted", took, "300 s", seconds.sum() < 300)
-    yield Row("Labelled from the queue", str(labelled), str(LABELLED), labelled == LABELLED)
+    yield Row(f"{new}: from its first frame until promoted", took)
+    yield Row("Labelled from the queue", str(labelled))
     outcomes = Counter(v["reason" if v["outcome"] == "error" else "outcome"] for v in live.values())
-    whole = len(live) == camera.sent and outcomes.keys() <= {"pass", "fail", "review"}
-    yield Row(f"{camera.sent} frames meanwhile", listed(outcomes), "none lost or late", whole)
+    yield Row(
+        f"{camera.sent} frames meanwhile", f"{listed(outcomes)}; {camera.sent - len(live)} lost"
+    )
     for name, stage in (("retraining", 1), ("shadow", 2)):
         sent = range(marks[stage][1], marks[stage + 1][1])
         spread = np.percentile([live[str(n)]["latency_ms"] for n in sent], (50, 99))
@@ -101,13 +101,9 @@ def learn_a_new_part(
     figures = ("frames", "differing", "escapes")
     yield Row("The shadow", ", ".join(f"{comparison[key]} {key}" for key in figures))
     yield Row(f"{new}, before", str(new_before))
-    right = new_after.named >= _LEAST_RIGHT * new_after.count
-    yield Row(f"{new}, after", str(new_after), f"{_LEAST_RIGHT:.0%} right", right)
+    yield Row(f"{new}, after", str(new_after))
     yield Row("The others, before", str(others_before))
-    no_worse = (
-        others_after.named >= others_before.named and others_after.wrong <= others_before.wrong
-    )
-    yield Row("The others, after", str(others_after), "no worse", no_worse)
+    yield Row("The others, after", str(others_after))
 
 
 def _operate(

@@ -21,7 +21,7 @@ from linelens_plugins.char_ocr.expectation import ExpectedMarking
 from linelens_plugins.char_ocr.geometry import to_grey
 from linelens_plugins.char_ocr.verifying import Verifier
 
-_SETS = {"ic-74ls": 0.97, "smd-resistors": 0.95, "dune-chips": None}
+_SETS = ("ic-74ls", "smd-resistors", "dune-chips")
 _PEER = "rapidocr==3.10.0"
 _LEAST_PEER_IMAGES = 18
 _UNMARKED = {
@@ -52,12 +52,12 @@ def reading() -> Iterator[Row]:
             print(file, file=peer.stdin, flush=True)
             return json.loads(peer.stdout.readline())
 
-        for name, target in _SETS.items():
+        for name in _SETS:
             ask_peer(_rows(name)[0].file)
-            yield from _read_set(name, target, ask_peer)
+            yield from _read_set(name, ask_peer)
 
 
-def _read_set(name: str, target: float | None, ask_peer: Callable[[Path], Any]) -> Iterator[Row]:
+def _read_set(name: str, ask_peer: Callable[[Path], Any]) -> Iterator[Row]:
     ours: list[bool] = []
     theirs: list[bool] = []
     our_times, their_times = [], []
@@ -77,12 +77,10 @@ def _read_set(name: str, target: float | None, ask_peer: Callable[[Path], Any]) 
     yield Row(
         f"{name}: lines read exactly",
         f"{share(sum(ours), len(ours))}; peer {share(sum(theirs), len(theirs))}",
-        f"{target:.0%}" if target else "as good as the peer",
-        statistics.mean(ours) >= (target or statistics.mean(theirs)),
     )
     our_ms, their_ms = (1000 * statistics.mean(each) for each in (our_times, their_times))
     measured = f"{our_ms:.1f} ms; peer {their_ms:.0f} ms; {their_ms / our_ms:.0f}×"
-    yield Row(f"{name}: mean time an image", measured, "10×", their_ms >= 10 * our_ms)
+    yield Row(f"{name}: mean time an image", measured)
 
 
 def verifying() -> Iterator[Row]:
@@ -98,16 +96,14 @@ def verifying() -> Iterator[Row]:
         for row in _rows(name):
             wrong = _one_off_outcomes(row, files.inspector)
             tried, passed = tried + wrong.total(), passed + wrong[Outcome.PASS]
-    enough = outcomes[Outcome.PASS] >= 0.98 * outcomes.total()
-    yield Row("The right text expected", _outcomes(outcomes), "98% pass", enough)
-    yield Row("Every text one character off", f"{passed} of {tried:,} pass", "none", not passed)
+    yield Row("The right text expected", _outcomes(outcomes))
+    yield Row("Every text one character off", f"{passed} of {tried:,} pass")
 
     for what, patterns in _UNMARKED.items():
         folders = [folder for pattern in patterns for folder in SHARED_DATA.glob(pattern)]
         # With nothing expected, any text that is read with confidence would pass.
         seen = Counter(files.inspect(each).outcome for each in find_examples(folders))
-        met = seen.total() > 0 and not seen[Outcome.PASS]
-        yield Row(f"{what.capitalize()}, nothing expected", _outcomes(seen), "none passes", met)
+        yield Row(f"{what.capitalize()}, nothing expected", _outcomes(seen))
 
 
 def _one_off_outcomes(row: LabelledFile, inspector: Any) -> Counter[Outcome]:

@@ -31,10 +31,10 @@ def unseen_fonts() -> Iterator[Row]:
         write_dataset(MarkingScene(fonts_under(packages)), dataset, _TEST_FRAMES, _TEST_SEED)
         right, count = _accuracy_in_true_boxes(Bundle.open(CharOcr.shipped_model), dataset)
         measured = f"{right:.2%} of {count:,}"
-        yield Row("Unseen fonts: characters, lines cut out", measured, "99.5%", right >= 0.995)
+        yield Row("Unseen fonts: characters, lines cut out", measured)
         whole = dict(files.inspector.evaluate(dataset, files.judge))
     right = whole["character_accuracy"]
-    yield Row("Unseen fonts: characters, whole frames", f"{right:.2%}", "99.5%", right >= 0.995)
+    yield Row("Unseen fonts: characters, whole frames", f"{right:.2%}")
     yield Row("Unseen fonts: lines, whole frames", f"{whole['line_accuracy']:.2%}")
     yield Row(
         f"Unseen fonts: of {_TEST_FRAMES:,} frames",

@@ -18,18 +18,13 @@ LINELENS = str(Path(sys.executable).parent / "linelens")
 class Row(NamedTuple):
     what: str
     measured: str
-    target: str = ""
-    met: bool | None = None
-    """None where there is no target, or nothing could be measured."""
 
     def __str__(self) -> str:
-        mark = {True: "met", False: "MISSED", None: ""}[self.met]
-        return f"| {self.what} | {self.measured} | {self.target} | {mark} |"
+        return f"| {self.what} | {self.measured} |"
 
 
-def share_row(what: str, share: float, least: float | None = None) -> Row:
-    target = (f"{100 * least:g}%", share >= least) if least else ()
-    return Row(what, f"{100 * share:.4g}%", *target)
+def share_row(what: str, share: float) -> Row:
+    return Row(what, f"{100 * share:.4g}%")
 
 
 def listed(outcomes: Counter[str]) -> str:

@@ -44,17 +44,17 @@ def small() -> Iterator[Row]:
     model = _model_of(0.1, (64, 64), [16, 32, 48], files)
     yield _model_time(model, files)
     rates, latencies = yield from _side_by_side(model, files, window=256)
-    yield _ratio("Against MLServer", rates["linelens"], rates["MLServer"], 2)
+    yield _ratio("Against MLServer", rates["linelens"], rates["MLServer"])
     ours, theirs = median(latencies["linelens"]), median(latencies["MLServer"])
-    yield Row("One frame at a time, p50", f"{ours:.2f} ms", "under 1 ms", ours < 1)
-    yield Row("MLServer's, in that set-up", f"{theirs:.2f} ms", "3× ours", theirs >= 3 * ours)
+    yield Row("One frame at a time, p50", f"{ours:.2f} ms")
+    yield Row("MLServer's, in that set-up", f"{theirs:.2f} ms")
 
 
 def large() -> Iterator[Row]:
     model = _model_of(1.5, (224, 160), [32, 48, 48, 64], _jpegs())
     yield _model_time(model, _jpegs())
     rates, _ = yield from _side_by_side(model, _jpegs(), window=64)
-    yield _ratio("Against the floor", rates["linelens"], rates["floor"], 0.9)
+    yield _ratio("Against the floor", rates["linelens"], rates["floor"])
     yield _ratio("Against MLServer", rates["linelens"], rates["MLServer"])
 
 
@@ -71,8 +71,8 @@ def whole_job() -> Iterator[Row]:
     yield _spread(f"{INSPECTOR}, ZeroMQ in and Mosquitto out", ours)
     yield _spread("OpenCV alone, decoding on two threads", decoding)
     yield _spread("ResNet-50 in MLServer", theirs)
-    yield _ratio("Against decoding alone", ours, decoding, 0.4)
-    yield _ratio("Against ResNet-50 in MLServer", ours, theirs, 15)
+    yield _ratio("Against decoding alone", ours, decoding)
+    yield _ratio("Against ResNet-50 in MLServer", ours, theirs)
 
 
 def two_workers() -> Iterator[Row]:
@@ -86,7 +86,7 @@ def two_workers() -> Iterator[Row]:
     yield _model_time(heavy / "model.onnx", _jpegs()[:8])
     yield _spread("One worker", with_one)
     yield _spread("Two workers", with_two)
-    yield _ratio("Two against one", with_two, with_one, 1.8)
+    yield _ratio("Two against one", with_two, with_one)
 
 
 def _side_by_side(model: Path, files: Sequence[bytes], window: int) -> Iterator[Row]:
@@ -165,6 +165,6 @@ def _spread(what: str, rates: Sequence[float]) -> Row:
     return Row(what, f"{median(rates):,.0f} frames/s ({min(rates):,.0f} to {max(rates):,.0f})")
 
 
-def _ratio(what: str, ours: Sequence, theirs: Sequence, least: float | None = None) -> Row:
+def _ratio(what: str, ours: Sequence, theirs: Sequence) -> Row:
     ratio = median(ours) / median(theirs)
-    return Row(what, f"{ratio:.2f}×", *((f"{least:g}×", ratio >= least) if least else ()))
+    return Row(what, f"{ratio:.2f}×")

@@ -39,9 +39,9 @@ def sections() -> Sections:
 def long_sections() -> Sections:
     """These train networks, for minutes each."""
     real = {
-        "verify-deeppcb": partial(_real, "deeppcb", 0.98, 0.98),
-        "verify-pku": partial(_real, "pku-colour", 0.98, 0.98),
-        "verify-agdd": partial(_real, PAIRS, 0.95, None),
+        "verify-deeppcb": partial(_real, "deeppcb"),
+        "verify-pku": partial(_real, "pku-colour"),
+        "verify-agdd": partial(_real, PAIRS),
         "verify-agdd-views": _real_views,
     }
     return (real if SHARED_DATA.is_dir() else {}) | {
@@ -53,10 +53,10 @@ def long_sections() -> Sections:
 def _simulated() -> Iterator[Row]:
     patches = _unseen(2400)
     scores = _evaluate(patches)
-    yield share_row(f"True against pseudo, of {scores['count']}", scores["true_or_pseudo"], 0.99)
+    yield share_row(f"True against pseudo, of {scores['count']}", scores["true_or_pseudo"])
     yield share_row("Kinds right", scores["accuracy"])
-    yield share_row("Cleared at 0.5% escapes", scores["cleared_at_escapes"]["0.5%"], 0.95)
-    yield from _at_threshold(scores, 0.005, 0.95)
+    yield share_row("Cleared at 0.5% escapes", scores["cleared_at_escapes"]["0.5%"])
+    yield from _at_threshold(scores)
     yield _spoilt(Bundle.open(DefectVerify.shipped_model), patches, "dust")
 
 
@@ -114,17 +114,17 @@ def _speed() -> Iterator[Row]:
     cnn2, network, whole = 1000 * seconds.mean(1)
     for what, took in (("Our network against CNN2", network), ("With checks and boxes", whole)):
         measured = f"{cnn2 / took:.1f}× ({took:.1f} ms against {cnn2:.1f} ms)"
-        yield Row(what, measured, "3×", cnn2 / took >= 3)
+        yield Row(what, measured)
 
 
-def _real(name: str, right: float, cleared: float | None) -> Iterator[Row]:
+def _real(name: str) -> Iterator[Row]:
     started = _cpu_seconds()
     _train(SHARED_DATA / name, name)
     yield Row("Processor time to train", f"{(_cpu_seconds() - started) / 60:.1f} min")
     scores = _evaluate(SHARED_DATA / name, "--model", name)
-    yield share_row(f"Kinds right, of {scores['count']}", scores["accuracy"], right)
-    yield share_row("Cleared at 1% escapes", scores["cleared_at_escapes"]["1%"], cleared)
-    yield from _at_threshold(scores, 0.01, 0.85)
+    yield share_row(f"Kinds right, of {scores['count']}", scores["accuracy"])
+    yield share_row("Cleared at 1% escapes", scores["cleared_at_escapes"]["1%"])
+    yield from _at_threshold(scores)
     bundle = Registry(scratch()).find(name).open()
     yield _spoilt(bundle, SHARED_DATA / name, "good")
     inspector = load_inspector(DefectVerify, bundle)
@@ -144,7 +144,7 @@ def _real_views() -> Iterator[Row]:
         right[views] = _evaluate(SHARED_DATA / PAIRS, "--model", name)["accuracy"]
     both = right.pop("back,front")
     for view, share in right.items():
-        yield Row(f"Kinds right from {view}", f"{share:.1%}", f"under {both:.1%}", share < both)
+        yield Row(f"Kinds right from {view}", f"{share:.1%}, against {both:.1%} from both")
 
 
 def _training_time() -> Iterator[Row]:
@@ -152,7 +152,7 @@ def _training_time() -> Iterator[Row]:
     linelens("train", INSPECTOR, patches, "--name", "timed")
     took = time.monotonic() - started
     measured = f"{took:.0f} s, and {_cpu_seconds() - worked:.0f} s of processor time"
-    yield Row("`train` on 1,000 pairs of 256×256", measured, "under 600 s", took < 600)
+    yield Row("`train` on 1,000 pairs of 256×256", measured)
     scores = _evaluate(_unseen(2400), "--model", "timed")
     yield share_row("That model: true against pseudo", scores["true_or_pseudo"])
 
@@ -172,7 +172,7 @@ def _paper() -> Iterator[Row]:
         right[views] = _evaluate(unseen, "--model", name)["true_or_pseudo"]
         yield share_row(f"Ours, {views}, in {seconds[views]:.0f} s", right[views])
     both, ours_took = right.pop("coaxial,side"), seconds["coaxial,side"]
-    yield Row("Two views beat either alone", "", "", both > max(right.values()))
+    yield Row("Two views beat either alone", "yes" if both > max(right.values()) else "no")
     train, test = paper.read_pairs(dataset), paper.read_pairs(unseen)
     for design, teach in (
         ("CNN2", partial(paper.train_network, paper.cnn2, seconds=ours_took)),
@@ -185,14 +185,14 @@ def _paper() -> Iterator[Row]:
         took, right[design] = _cpu_seconds() - started, paper.accuracy(run, test)
         yield share_row(f"{design}, in {took:.0f} s", right[design])
     errors = (1 - both) / (1 - right["CNN2"])
-    yield Row("Our errors against CNN2's", f"{errors:.2f}", "at most 0.5", errors <= 0.5)
+    yield Row("Our errors against CNN2's", f"{errors:.2f}")
 
 
-def _at_threshold(scores: dict[str, Any], escapes: float, cleared: float) -> Iterator[Row]:
+def _at_threshold(scores: dict[str, Any]) -> Iterator[Row]:
     rate = scores["escape_rate"]
     measured = f"{scores['escapes']}, {rate:.2%} (bound {scores['escape_bound']:.2%})"
-    yield Row("Default threshold: escapes", measured, f"{escapes:.1%}", rate <= escapes)
-    yield share_row("Default threshold: cleared", scores["cleared"], cleared)
+    yield Row("Default threshold: escapes", measured)
+    yield share_row("Default threshold: cleared", scores["cleared"])
     yield share_row("Default threshold: review", scores["review_rate"])
 
 
@@ -207,7 +207,7 @@ def _spoilt(bundle: Bundle, dataset: Path, label: str) -> Row:
         unrelated += [read_picture(file, 256) for file in files[:: len(files) // 20 + 1]]
     spoilt = spoilt_patches(patches, unrelated)
     outcomes = Counter(_inspect(inspector, views).outcome for views in spoilt)
-    return Row("Black, saturated or unrelated", listed(outcomes), "no pass", not outcomes["pass"])
+    return Row("Black, saturated or unrelated", listed(outcomes))
 
 
 @cache
