@@ -19,6 +19,17 @@ def write(path, text, redirect=">"):
     return f"cat {redirect} {path} <<'END'\n{text}END\n"
 
 
+def test_the_first_steps_work_as_written(shell):
+    _install, inspect, config, run, send, _result = (
+        code for *_, code in code_blocks("first-steps.md")
+    )
+    inspected = shell(inspect)
+    assert len(re.findall(r"^pass ", inspected, re.M)) == 2
+    assert "wrong-part" in shell("! " + inspect.splitlines()[-1].replace("parts/coil", "parts/fan"))
+    sent = shell(f"{write('linelens.toml', on_free_ports(config))}{run.strip()} &\n{send}")
+    assert len(re.findall(r"^pass +\S+ +ok", sent, re.M)) == 2
+
+
 def test_a_new_plugin_installs_as_a_wheel_and_runs_in_a_station(shell):
     (shell.folder / "photo.png").write_bytes(png())
     shell("linelens plugins new Lamp-2")
