@@ -117,7 +117,8 @@ def _spelling(parameter: Any) -> str:
     if parameter.is_flag:
         return flags
     kind = parameter.type_descriptor.annotation
-    choices = "|".join(each.value for each in kind) if isinstance(kind, EnumType) else ""
+    members: Iterable[Enum] = kind if isinstance(kind, EnumType) else ()
+    choices = "|".join(each.value for each in members)
     word = parameter.opts[0].split("-")[-1].upper()
     return f"{flags} {parameter.metavar or choices or word}"
 
