@@ -1,0 +1,29 @@
+"""Assembled boards, mostly surface-mount: invent a product, build units of it, and render them.
+
+`model` states the coordinates and holds the types.
+"""
+
+from linelens_sim.scenes.smt.assembly import build
+from linelens_sim.scenes.smt.faults import possible, random_fault, random_faults
+from linelens_sim.scenes.smt.files import write_kicad, write_positions
+from linelens_sim.scenes.smt.layout import make_product
+from linelens_sim.scenes.smt.light import Light
+from linelens_sim.scenes.smt.model import (
+    FAULTS,
+    KINDS,
+    PART_FAULTS,
+    SURFACE_FAULTS,
+    Fault,
+    Part,
+    Placed,
+    Product,
+    Unit,
+)
+from linelens_sim.scenes.smt.rendering import Rendering, outline, photograph, render
+from linelens_sim.scenes.smt.scene import SmtScene
+
+__all__ = [
+    "FAULTS", "KINDS", "PART_FAULTS", "SURFACE_FAULTS", "Fault", "Light", "Part", "Placed",
+    "Product", "Rendering", "SmtScene", "Unit", "build", "make_product", "outline", "photograph",
+    "possible", "random_fault", "random_faults", "render", "write_kicad", "write_positions",
+]  # fmt: skip
