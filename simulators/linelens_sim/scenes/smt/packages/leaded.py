@@ -84,7 +84,7 @@ def axial(dice: Random) -> Package:
             shapes.append(ink(x, 0, length * 0.09, width * 0.88, tone))
     prefix = "D" if diode else "R"
     return Package(
-        prefix, "".join(map(str, figures)), f"{prefix}_Axial_L{length}mm_D{width}mm_P{span:.2f}mm_Horizontal",
+        prefix, "".join(map(str, figures)), f"{prefix}_Axial_L{length}mm_D{width}mm_P{span:.2f}mm",
         _THROUGH, (length, width), holes([(x, 0) for x in steps(2, span)]), tuple(shapes),
         polarised=diode, turnable=not diode, play=0.4,
     )  # fmt: skip

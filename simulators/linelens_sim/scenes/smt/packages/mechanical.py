@@ -209,7 +209,8 @@ def housing(dice: Random) -> Package:
         ]
     lands = tuple(Pad(-length / 2 - 0.4, y, 1.6, pitch * 0.55) for y in rows)
     return Package(
-        "J", f"Conn_01x{len(rows):02}", f"Connector_1x{len(rows):02}_P{pitch:.2f}mm_{length:.1f}x{width:.1f}mm",
+        "J", f"Conn_01x{len(rows):02}",
+        f"Connector_1x{len(rows):02}_P{pitch:.2f}mm_{length:.1f}x{width:.1f}mm",
         "connector", (length, width), lands if smd else holes([(0, y) for y in rows]),
         tuple(shapes),
         polarised=smd, play=0 if smd else 0.15,
