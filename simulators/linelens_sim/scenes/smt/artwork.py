@@ -14,13 +14,13 @@ from linelens_sim.scenes.smt.lettering import FONTS
 from linelens_sim.scenes.smt.model import Bounds, Colour, Pad, Part, Point, Pose, Product, Text
 from linelens_sim.scenes.smt.packages.pieces import BLACK, GOLD, SILVER, code, mix, near, steps
 
-_MASKS = {
+_MASKS: dict[tuple[Colour, Colour], float] = {
     ((12, 75, 40), (25, 120, 62)): 4, ((20, 100, 75), (45, 150, 110)): 2,
     ((35, 85, 25), (70, 135, 45)): 1, ((8, 45, 105), (10, 85, 160)): 3,
     ((35, 75, 150), (55, 115, 195)): 1.5, ((135, 15, 28), (195, 28, 42)): 2,
-    ((16, 16, 18), (30, 30, 33)): 2, ((222, 222, 215), (232, 226, 222)): 1.3,
+    ((16, 16, 18), (30, 30, 33)): 2, ((190, 194, 188), (204, 198, 194)): 1.1,
     ((185, 150, 25), (220, 180, 40)): 0.6, ((50, 22, 80), (90, 42, 120)): 1,
-    ((200, 155, 80), (190, 150, 75)): 1, ((150, 95, 50), (160, 105, 55)): 0.5,
+    ((195, 160, 85), (185, 150, 80)): 0.5, ((140, 95, 55), (150, 105, 60)): 0.3,
 }  # fmt: skip
 """Over bare laminate and over copper, and how common each is."""
 _COPPER = (205, 125, 85)
@@ -63,7 +63,7 @@ def style_of(product: Product) -> Style:
         laminate, dice.choice(((225, 220, 200), (190, 185, 130))), dice.choice((0.1, 0.5, 1))
     )
     plating = near(dice, dice.choice((SILVER, SILVER, GOLD, GOLD, (215, 165, 125))))
-    copper = mix(laminate, copper, dice.uniform(0.45, 1))
+    copper = mix(laminate, copper, dice.uniform(0.5, 1.25))
     return Style(laminate, copper, silk, plating, dice.uniform(0.15, 1), edge, stripboard)
 
 
@@ -102,7 +102,7 @@ class _Film:
         return np.multiply(small, 1 / 255, dtype=np.float32)
 
     def _fixed(self, points: list[Point]) -> NDArray[np.int32]:
-        return (np.array(points) * (self._scale * 16) - 8).astype(np.int32)
+        return np.asarray(np.array(points) * (self._scale * 16) - 8, np.int32)
 
 
 @lru_cache(4)
@@ -123,7 +123,7 @@ def artwork(product: Product, px_per_mm: float) -> Artwork:
         pads.pad(pose, pad)
         if pad.drill:
             board.disc(pose.at(pad.x, pad.y), pad.drill, 0)
-    bare_vias = dice.random() < 0.2
+    bare_vias = dice.random() < 0.25
     for via in vias:
         if bare_vias:
             pads.pad(_ORIGIN, via)
@@ -210,7 +210,7 @@ def _route(
         copper.disc(end, via + 2 * gap * (dice.random() < 0.7), 0)
         copper.disc(end, via)
     for pose, pad in lands:
-        copper.pad(pose, pad, 0.07, 0)
+        copper.pad(pose, pad, 0.1, 0)
     return [
         Pad(x, y, via, via, via * 0.45)
         for x, y in ends

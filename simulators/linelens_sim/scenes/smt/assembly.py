@@ -54,7 +54,16 @@ def build(
         if id(part.package) not in reels or dice.random() < 0.15:
             reels[id(part.package)] = _supplied(part.package, dice, variation)
         seed = dice.getrandbits(48)
-        placed.append(_place(part, reels[id(part.package)], by_ref.get(part.ref), seed, variation))
+        placed.append(
+            _place(
+                part,
+                reels[id(part.package)],
+                by_ref.get(part.ref),
+                seed,
+                variation,
+                product.roughness,
+            )
+        )
     return Unit(product, tuple(placed), tuple(faults), variation, dice.getrandbits(48))
 
 
@@ -65,8 +74,8 @@ def _supplied(package: Package, dice: Random, variation: float) -> Package:
     if other and package.shades:
         colour = mix(colour, dice.choice(package.shades), dice.uniform(0.4, 1))
     package = _painted(package, near(dice, colour, (0.14 if other else 0.05) * variation))
-    size = dice.uniform(0.85, 1.1) if other else 1
-    fade = dice.uniform(-0.1, 0.35 if other else 0.15) * variation
+    size = dice.uniform(0.82, 1.12) if other else 1
+    fade = dice.uniform(-0.1, 0.45 if other else 0.15) * variation
     new_lot, slip = dice.random() < 0.7 * variation, min(package.size) * 0.02 * variation
     x, y = dice.gauss(0, slip), dice.gauss(0, slip)
     texts = tuple(
@@ -103,15 +112,18 @@ def _supplied(package: Package, dice: Random, variation: float) -> Package:
 
 
 def _place(
-    part: Part, package: Package, fault: Fault | None, seed: int, variation: float
+    part: Part, package: Package, fault: Fault | None, seed: int, variation: float, roughness: float
 ) -> Placed:
     dice, play = Random(seed), package.play
 
     def jitter(most: float) -> float:
         return dice.triangular(-most, most) * variation
 
-    slip = min(0.14, 0.05 + min(part.size) * 0.09)
-    turn = jitter(min(4.5, 9 / max(part.size)) + 9 * play * min(1, 9 / max(part.size)))
+    slip = min(0.14, 0.04 + min(part.size) * 0.1) * (0.7 + 1.3 * roughness)
+    turn = jitter(
+        min(4.5, 7 / max(part.size)) * (0.6 + 0.6 * roughness)
+        + 9 * play * min(1, 9 / max(part.size))
+    )
     u, v = jitter(slip + 1.1 * play), jitter(slip + (0.7 if package.edge is None else 0.2) * play)
     if package.edge is not None:  # It swings about its holes.
         v -= package.pads[0].x * math.sin(math.radians(turn))

@@ -64,16 +64,16 @@ def paint_board(canvas: Canvas, unit: Unit, dice: Random) -> None:
         return np.asarray(cv2.warpAffine(layer, move, size), np.float32)
 
     board, copper, pads, silk = (
-        laid(art.board, 0.12),
+        laid(art.board, 0.06 + 0.16 * unit.product.roughness),
         laid(art.copper),
         laid(art.pads),
-        laid(art.silk, 0.16),
+        laid(art.silk, 0.08 + 0.27 * unit.product.roughness),
     )
     rough, cloud = canvas.noise(dice, 0.13), canvas.noise(dice, 3)
-    silk = cv2.GaussianBlur(silk, (0, 0), max(0.3, 0.03 * canvas.scale))
+    spread = cv2.GaussianBlur(silk, (0, 0), max(0.3, 0.03 * canvas.scale))
     weight = 1.35 + dice.uniform(-0.35, 0.6) * vary
     silk = np.clip(
-        silk * (weight + rough * dice.uniform(0.05, 0.22)) - 0.12, 0, dice.uniform(0.88, 1)
+        spread * (weight + rough * dice.uniform(0.05, 0.22)) - 0.12, 0, dice.uniform(0.88, 1)
     )
     silk *= 1 - pads
     reach = 1 + 2 * round(canvas.scale * dice.uniform(0.05, 0.16))

@@ -123,7 +123,7 @@ def random_fault(
     )[0]
     amount, play = 0.0, part.package.play
     if kind == "shifted":
-        amount = (min(0.6, max(0.25, min(part.size) * 0.45)) + 2.2 * play) * dice.uniform(1, 2)
+        amount = (min(0.6, max(0.25, min(part.size) * 0.5)) + 2.2 * play) * dice.uniform(1, 2)
     elif kind == "rotated":
         least = (14 if max(part.size) < 4 else 8) + 14 * play
         turn = (

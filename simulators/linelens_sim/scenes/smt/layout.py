@@ -57,7 +57,13 @@ def make_product(
         row = dice.choices(reels, weights, k=count)
         misses += not board.add_row(row[:1] * count if dice.random() < 0.3 else row)
     return Product(
-        width_mm, height_mm, tuple(board.parts), holes, dice.getrandbits(48), dice.getrandbits(48)
+        width_mm,
+        height_mm,
+        tuple(board.parts),
+        holes,
+        dice.getrandbits(48),
+        dice.getrandbits(48),
+        dice.random(),
     )
 
 
@@ -102,6 +108,12 @@ class _Board:
                         Pad(x + width / 2, y + height / 2, drill + ring, drill + ring, drill)
                     )
                     self._take((holes[-1].x - 3, holes[-1].y - 3, holes[-1].x + 3, holes[-1].y + 3))
+        if min(width, height) > 18 and dice.random() < 0.2:
+            finger = dice.random() < 0.4
+            for x in steps(int((width - 14) / 2.54), 2.54):
+                pad = Pad(0, height - 2, 1.7, 3.8) if finger else Pad(0, height - 1.5, 1.7, 1.7, 1)
+                holes.append(pad._replace(x=x + width / 2))
+            self._take((6, height - (4.2 if finger else 2.8), width - 6, height))
         for _ in range(dice.randint(0, 2 + int(width * height / 500))):
             size, drill, count = dice.choice(
                 ((1, 0, 1), (1.5, 0, 2), (1.7, 1, dice.randint(2, 10)), (3.3, 3, 1))
@@ -127,6 +139,7 @@ class _Board:
         side, pitch = Pose(width / 2, height / 2, angle), bottom - top + 1.2
         start = dice.uniform(-0.5, 0.5) * max(0, along - pitch - 1)
         for place in (start, start - math.copysign(pitch, start))[: 1 + (package.kind == "led")]:
+            assert package.edge is not None
             pose = Pose(*side.at(out / 2 - package.edge, place), angle)
             taken = bounds_of(
                 pose.corners((left - 0.3, top - 0.3, package.edge - 0.7, bottom + 0.3))
@@ -140,7 +153,6 @@ class _Board:
             if package.kind == "led":
                 package = self.stock(packages.leaded.led(dice, lying=True))
                 left, top, _, bottom = package.extent
-                assert package.edge is not None
 
     def add_row(self, row: list[Package]) -> bool:
         """Side by side, each across the row."""

@@ -33,6 +33,8 @@ class Light:
     """The strength of a ring lamp round the lens."""
     overhead: float
     """How bright flat metal is."""
+    brilliance: float
+    """How bright all metal is."""
     glare: float
     exposure: float
     warmth: float
@@ -50,6 +52,7 @@ class Light:
             azimuth=pick(0, 360), slant=pick(12, 55), second=pick(60, 300),
             second_share=max(0, pick(-0.3, 0.5)), ambient=pick(0.3, 0.85), lamp_size=pick(0.1, 0.3),
             ring=max(0, pick(-0.8, 1)), overhead=pick(0.2, 1), glare=pick(0, 1) ** 3,
+            brilliance=pick(0.9, 1.9),
             exposure=pick(0.75, 1.25), warmth=pick(-0.07, 0.09), greenness=pick(-0.04, 0.04),
             gamma=pick(0.8, 1.25), saturation=pick(0.75, 1.25), haze=max(0, pick(-0.06, 0.1)),
             room=pick(0, 360),
@@ -72,7 +75,7 @@ def shade(canvas: Canvas, light: Light, dice: Random) -> Picture:
     planes = canvas.planes
     metal, gloss = planes[METAL], planes[GLOSS]
     grain = canvas.noise(dice, max(0.06, 0.9 / canvas.scale))
-    ripple = (metal * (0.03 + gloss * gloss * 0.11) + 0.012) * (_SIDE / 2)
+    ripple = (metal * (0.012 + gloss**3 * 0.15) + 0.012) * (_SIDE / 2)
     maps = [
         planes[axis] * (_SIDE / 2)
         + (canvas.noise(dice, 0.3) + grain * share) * ripple
@@ -80,12 +83,20 @@ def shade(canvas: Canvas, light: Light, dice: Random) -> Picture:
         for axis, share in ((NORMAL_X, 0.35), (NORMAL_Y, -0.3))
     ]
     looked_up = cv2.remap(
-        _reflectance(light), maps[0], maps[1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+        _reflectance(light, dice.gauss(0, 25)),
+        maps[0],
+        maps[1],
+        cv2.INTER_LINEAR,
+        borderMode=cv2.BORDER_REPLICATE,
     )
     diffuse, blurred, sharp, glint = cv2.split(looked_up)
     lit, sheen = _shadows(canvas, light, dice)
     mirror = blurred + (sharp - blurred) * gloss
-    gain = (diffuse + (mirror - diffuse) * metal) * lit * (1 + grain * 0.022)
+    gain = (
+        (diffuse + (mirror - diffuse) * metal)
+        * lit
+        * (1 + grain * (0.02 + metal * dice.uniform(0, 0.09)))
+    )
     white = (glint * gloss + sheen) * gloss * lit * (1 - metal) * 255
     balance = 1 + light.warmth, 1 + light.greenness, 1 - light.warmth
     channels = [
@@ -99,7 +110,7 @@ def shade(canvas: Canvas, light: Light, dice: Random) -> Picture:
     return np.asarray(cv2.LUT(cv2.transform(cv2.merge(channels), mixing), curve), np.uint8)
 
 
-def _reflectance(light: Light) -> Plane:
+def _reflectance(light: Light, stir: float) -> Plane:
     """By a surface's normal: how matt paint, dull metal and a mirror look, and a gloss's glint."""
     y, x = np.mgrid[-1 : 1 : _SIDE * 1j, -1 : 1 : _SIDE * 1j].astype(np.float32)
     tilt = np.hypot(x, y)
@@ -112,14 +123,15 @@ def _reflectance(light: Light) -> Plane:
         off = tilt**2 - 2 * towards * math.sin(slant / 2 + 0.1) + math.sin(slant / 2 + 0.1) ** 2
         lamps += 2.2 * share * np.exp(-((off / (light.lamp_size * 0.75) ** 2) ** 2))
     diffuse = light.ambient * (0.45 + 0.55 * up) + (1 - light.ambient) * direct
-    turn = np.arctan2(y, x) + math.radians(light.room)
-    walls = 1 + np.minimum(tilt * 3, 1) * 0.55 * np.sin(3 * turn + 9 * tilt) * np.cos(
+    turn = np.arctan2(y, x) + math.radians(light.room + stir)
+    walls = 1 + np.minimum(tilt * 3, 1) * 0.8 * np.sin(3 * turn + 9 * tilt) * np.cos(
         2 * turn - 11 * tilt
     )
     sky = np.clip((0.78 - tilt) * 3.5, 0, 1) * walls * light.ambient * 0.85
     centre = np.exp(-((tilt / 0.14) ** 2))
-    sharp = 0.12 + sky * (1 - centre) + centre * light.overhead * 0.85 + lamps * 0.8
-    blurred = cv2.GaussianBlur(sharp, (0, 0), _SIDE * 0.07) * 0.75 + 0.22
+    sharp = sky * (1 - centre) + centre * light.overhead * 0.85 + lamps * 0.8
+    sharp = 0.1 + sharp**1.3 * light.brilliance
+    blurred = cv2.GaussianBlur(sharp, (0, 0), _SIDE * 0.07) * 0.8 + 0.2
     glint = lamps * (1 - np.exp(-((tilt / 0.16) ** 4))) * 0.42 + np.minimum(tilt, 0.6) * sky * 0.2
     return np.dstack([diffuse, blurred, sharp, glint]).astype(np.float32)
 

@@ -203,6 +203,8 @@ class Product:
     """Of its artwork and colours."""
     ground: int
     """The seed of what it lies on."""
+    roughness: float
+    """From 0 for a careful maker to 1 for a cheap one, whose good units differ more."""
 
 
 @dataclass(frozen=True)
@@ -233,6 +235,12 @@ class Placed:
     @property
     def pose(self) -> Pose:
         return Pose(self.x, self.y, self.angle)
+
+    @property
+    def marking(self) -> str:
+        """The code or part number that is printed on it, if any."""
+        texts = self.package.texts if self.package else ()
+        return next((text.text for text in texts if text.role == "value"), "")
 
 
 @dataclass(frozen=True, eq=False)

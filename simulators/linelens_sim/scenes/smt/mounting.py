@@ -3,7 +3,9 @@
 import math
 from random import Random
 
-from linelens_sim.scenes.smt.canvas import FLAT_ROLES, Canvas, Patch
+import numpy as np
+
+from linelens_sim.scenes.smt.canvas import FLAT_ROLES, GLOSS, Canvas, Patch
 from linelens_sim.scenes.smt.faults import bridges
 from linelens_sim.scenes.smt.model import (
     GLOSSY,
@@ -20,6 +22,7 @@ from linelens_sim.scenes.smt.model import (
 from linelens_sim.scenes.smt.packages.pieces import BLACK, SILVER, WHITE, mix, near
 
 _FLUX = (150, 110, 45)
+_FLUX_ABSORBS = np.array((0.3, 0.55, 1), np.float32)[:, None, None]
 _ORIGIN = Pose(0, 0)
 _CAMERA_MM = 350
 
@@ -46,6 +49,8 @@ def mount(canvas: Canvas, unit: Unit, dice: Random) -> None:
                 view[1] + (placed.y - product.height_mm / 2) / _CAMERA_MM,
             )
             _part(canvas, placed, placed.package, number, lean, unit.variation)
+    for _, placed in seen if own.random() < 0.25 * product.roughness else ():
+        _hand_solder(canvas, placed, alloy)
     for _, placed in seen:
         if placed.fault and placed.fault.kind == "bridge":
             _bridge(canvas, unit, placed, placed.fault.variant, alloy)
@@ -67,11 +72,11 @@ def _joints(canvas: Canvas, placed: Placed, alloy: Finish, flux: float, pasted: 
             part.package.extent if part.package.edge is None else (-1, -1, 1, 1),
             dice.uniform(0, 0.5),
         )
-        canvas.draw(
-            film._replace(colour=_FLUX, finish=GLOSSY, corner=0.6, bevel=0.3, opacity=flux * 0.6),
-            pose,
-            0.3,
-        )
+        if patch := canvas.draw(film._replace(corner=1.5), pose, paint=False):
+            sheen = canvas.planes[GLOSS][patch[0]]
+            sheen += (1 - sheen) * patch[1] * 0.7
+            colours = canvas.planes[:3, patch[0][0], patch[0][1]]
+            colours *= 1 - patch[1] * flux * _FLUX_ABSORBS
     if how == "glue":
         size = min(width * 0.35, height * 0.7, 2)
         glue = dice.choice(((190, 40, 35), (200, 150, 50), _FLUX))
@@ -105,6 +110,15 @@ def _joints(canvas: Canvas, placed: Placed, alloy: Finish, flux: float, pasted: 
         for shape in part.package.shapes:
             if shape.role == "lead":
                 canvas.blame(canvas.draw(shape, pose, paint=False), fault.kind)
+
+
+def _hand_solder(canvas: Canvas, placed: Placed, alloy: Finish) -> None:
+    """An iron leaves beads that cover the ends of a chip."""
+    dice, part = Random(placed.seed + 5), placed.part
+    if placed.package and part.footprint.endswith("Metric") and part.size[0] > 1.5:
+        for pad in part.pads:
+            bead = _joint(pad._replace(x=pad.x * 1.08), dice, alloy, empty=True, ends=True)
+            canvas.draw(bead._replace(corner=bead.bevel * 0.8, z=0.6), part.pose, 0.7)
 
 
 def _box(bounds: Bounds, grow: float = 0) -> Shape:
@@ -171,6 +185,8 @@ def _part(
             shape = shape._replace(angle=shape.angle + screw)
         elif shape.role == "loose":
             shape = _loosened(shape, dice, vary)
+        elif shape.finish.metal and shape.role != "lead":
+            shape = shape._replace(slope=tuple(dice.gauss(0, 0.07) * vary for _ in range(3)))
         elif shape.role == "lead":
             tip, swing = dice.gauss(0, 0.12) * vary, dice.gauss(0, 1.3) * vary * (shape.width > 3)
             shape = _swung(shape, swing)._replace(

@@ -13,7 +13,7 @@ CHIPS = {chips.resistor: 10, chips.capacitor: 10, chips.chip_led: 3, chips.induc
 """Families that come in standard sizes, and how common each is."""
 SMALL: dict[Family, float] = {
     ics.sot: 5, chips.diode: 4, chips.melf: 1, chips.tantalum: 2, chips.array: 1.5,
-    mechanical.anything: 1.5, mechanical.crystal: 1, mechanical.choke: 1,
+    mechanical.anything: 1.5, mechanical.crystal: 1, mechanical.choke: 1, chips.top_led: 1,
 }  # fmt: skip
 LARGE: dict[Family, float] = {
     ics.soic: 8, ics.quad: 5, ics.bga: 1.5, ics.power: 2, mechanical.can: 2, mechanical.switch: 2,

@@ -31,7 +31,7 @@ SIZES = {
 _E12 = ("10", "10", "10", "12", "15", "18", "22", "27", "33", "39", "47", "56", "68", "82")
 _BROWNS = (
     (128, 84, 60), (165, 115, 70), (190, 145, 95), (205, 175, 130), (215, 198, 165),
-    (150, 120, 100), (170, 130, 60), (145, 125, 110),
+    (150, 120, 100), (170, 130, 60), (145, 125, 110), (105, 80, 62),
 )  # fmt: skip
 _GREYS = ((190, 185, 180), (160, 155, 155), (205, 195, 190), (150, 140, 150), (215, 212, 200))
 _FERRITES = ((45, 45, 48), (62, 62, 66), (80, 78, 78), (36, 34, 34))
@@ -84,7 +84,7 @@ def resistor(dice: Random, size: str) -> Package:
     if length > 1.5 and dice.random() < 0.85:
         span = (length - 2 * cap) * min(0.84, 0.28 * len(value))
         colour = near(dice, dice.choice((WHITE, (205, 200, 180), (180, 180, 180))))
-        texts = (Text(value, 0, 0, span, width * dice.uniform(0.48, 0.64), colour, "value"),)
+        texts = (Text(value, 0, 0, span, width * dice.uniform(0.48, 0.7), colour, "value"),)
     return _chip(dice, "R", size, "resistor", value, shapes, texts, coats)
 
 
@@ -128,6 +128,21 @@ def chip_led(dice: Random, size: str) -> Package:
         )
     value = dice.choice(("RED", "GREEN", "BLUE", "YELLOW", "WHITE"))
     return _chip(dice, "D", size, "led", value, shapes, polarised=clear)
+
+
+def top_led(dice: Random) -> Package:
+    length, width = dice.choice(((3.2, 2.8), (5.0, 5.0), (2.0, 2.0)))
+    window = near(dice, dice.choice(((225, 195, 70), (190, 190, 175), (205, 205, 200))))
+    shapes = [*tabs(length, 0.2, width * 0.75), body(length, width, near(dice, WHITE), 1.7)]
+    shapes.append(Shape(0, 0, width * 0.82, width * 0.82, window, GLOSSY, 1.7, corner=9, bevel=0.2))
+    for x, y in ((0, 0), (-0.2, 0.12), (0.2, 0.1)) if window[2] > 120 else ():
+        die = ink(x * width, y * width, width * 0.14, width * 0.18, (110, 95, 80), 0.1)
+        shapes.append(die._replace(role="loose"))
+    notch = ink(-length * 0.42, -width * 0.42, width * 0.25, 0.1, (170, 170, 160))
+    return Package(
+        "D", "LED", f"LED_PLCC_{length}x{width}mm", "led", (length, width),
+        two_pads(dice, length + 0.4, 0.8, width * 0.75), (*shapes, notch._replace(angle=-45)),
+    )  # fmt: skip
 
 
 def array(dice: Random) -> Package:

@@ -14,7 +14,7 @@ from linelens_sim.scenes.smt.model import (
     Text,
 )
 
-SILVER, GOLD, WHITE, BLACK = (215, 212, 208), (222, 184, 105), (235, 233, 226), (24, 23, 24)
+SILVER, GOLD, WHITE, BLACK = (218, 212, 204), (222, 184, 105), (235, 233, 226), (24, 23, 24)
 EPOXIES = ((26, 25, 26), (38, 36, 37), (48, 44, 42), (56, 57, 62), (44, 38, 34), (70, 70, 74))
 PLASTICS = (
     BLACK, BLACK, (40, 40, 42), WHITE, (222, 212, 180), (40, 90, 200), (85, 140, 240),
@@ -108,9 +108,9 @@ def tabs(length: float, reach: float, width: float) -> list[Shape]:
 
 def two_pads(dice: Random, span: float, length: float, width: float) -> tuple[Pad, ...]:
     """Under terminals of this length and width, whose tips are `span` apart."""
-    toe = dice.uniform(0.12, 0.45) * min(1.6, span / 1.6) ** 0.8
+    toe = dice.choice((0.3, 0.45, 0.45, 0.8)) * dice.uniform(0.5, 1.1) * min(1.6, span / 1.6) ** 0.8
     inner = length * dice.uniform(1, 1.35)
-    width *= dice.uniform(1, 1.25)
+    width *= dice.choice((1, 1.1, 1.2, 1.3, 1.45 if span < 4 else 1))
     return tuple(Pad(x, 0, toe + inner, width) for x in steps(2, span + toe - inner))
 
 
@@ -131,7 +131,7 @@ def legend(dice: Random, width: float, height: float, colour: Colour) -> tuple[T
     cap = min(across * dice.uniform(0.42, 0.62) / count, dice.uniform(0.9, 1.7))
     advance = cap * dice.uniform(0.6, 0.9)
     most = max(2, min(12, int(along * 0.76 / advance)))
-    valued, flush = dice.randrange(min(count, 2)), dice.random() < 0.5
+    valued, flush = int(count > 1 and dice.random() < 0.2), dice.random() < 0.5
     texts = []
     for row, offset in enumerate(steps(count, cap * 1.4)):
         text = code(dice, most if row == valued else dice.randint(max(2, most // 2), most))
