@@ -3,6 +3,7 @@
 import getpass
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import time
@@ -55,6 +56,13 @@ class Mosquitto:
             except OSError:
                 time.sleep(0.01)
         raise LinelensError(f"Mosquitto did not start:\n{log.read_text()}")
+
+    def set_acl(self, rules: str) -> None:
+        """In the form of an `acl_file`. It takes them within a moment, and keeps its clients."""
+        (file := self.config.with_name("acl")).write_text(rules, encoding="utf-8")
+        if (setting := f"acl_file {file}\n") not in (text := self.config.read_text("utf-8")):
+            self.config.write_text(text + setting, encoding="utf-8")
+        self.process.send_signal(signal.SIGHUP)
 
     def stop(self) -> None:
         """It can be started again, and then has the sessions that it had."""

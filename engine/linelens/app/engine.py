@@ -6,8 +6,6 @@ from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
-from xxhash import xxh32_hexdigest
-
 from linelens.adapters.sinks import Sinks
 from linelens.adapters.sources import Sources
 from linelens.app.actions import Actions
@@ -23,10 +21,13 @@ from linelens.base.tuning import tune_for_frames
 from linelens.boards.alarms import Alarms
 from linelens.boards.boards import Boards
 from linelens.boards.dispositions import Dispositions
+from linelens.bus.checks.probe import Probe
+from linelens.bus.checks.service import BrokerChecks
 from linelens.bus.commands import MqttCommands
 from linelens.bus.embedded import EmbeddedBroker
 from linelens.bus.health import Health
 from linelens.bus.inlets import Inlets
+from linelens.bus.mqtt import session_id
 from linelens.bus.mqtt_frames import MqttFrames
 from linelens.bus.outbox import Outbox
 from linelens.bus.peers import Peers
@@ -61,7 +62,7 @@ class Engine:
         config, own = pending.config, resources.enter_context
         name, topics = config.engine, Topics(config.mqtt.prefix)
         broker = config.mqtt.connection(config.folder)
-        client_id = f"linelens-{name}-{xxh32_hexdigest(topics.prefix.encode())}"
+        client_id = session_id(home, name, topics.prefix, config.stations)
         will = topics.status(name), Status(engine=name, state="offline").to_json()
 
         self._taking_frames = self._stop_asked = self._offline = False
@@ -96,6 +97,8 @@ class Engine:
         self._mqtt = mqtt = MqttFrames(
             loop, broker, client_id, topics, name, accept, stations.keeping_up, mark, hear, peers
         )
+        probe = Probe(loop, broker, f"{client_id}-probe")
+        checks = add(BrokerChecks(name, topics, publisher, mqtt, probe))
 
         # Commands, edits, and the log's other followers.
         dispositions = Dispositions(journal, writes, self._boards.follow)
@@ -123,7 +126,16 @@ class Engine:
         add(Watchdog(health, taking), Guard("the watchdog"))
 
         self._readiness = Readiness(
-            health, journal, stations, sources, mqtt, publisher, peers, services, taking
+            health,
+            journal,
+            stations,
+            sources,
+            mqtt,
+            publisher,
+            peers,
+            services,
+            taking,
+            checks.blocks,
         )
         stations.prepare(pending)
         self._apply(pending)

@@ -25,6 +25,7 @@ class Readiness:
         peers: Peers,
         services: Services,
         taking: Callable[[], bool],
+        blocked: Callable[[str], bool],
     ) -> None:
         self._health = health
         self._journal = journal
@@ -35,17 +36,20 @@ class Readiness:
         self._peers = peers
         self._services = services
         self._taking = taking
+        self._blocked = blocked
         self._has_been_ready = False
 
     def report(self, now: float, offline: bool = False) -> None:
         unwritable = self._journal.problem
         listening = self._taking() and self._mqtt.subscribed and self._publisher.listening
-        self._has_been_ready |= listening and not self._services.starting
+        has_answer = listening or bool(self._mqtt.refused_filters)
+        self._has_been_ready |= has_answer and not self._services.starting
         can_decide = listening and not self._mqtt.behind and not unwritable
         stations = []
         for name, recipes in self._stations.recipes.items():
             plan, sources = recipes.station.plan, self._sources.statuses(name)
             ready = can_decide and recipes.pool.serves(plan) and all(s.up for s in sources.values())
+            ready = ready and not self._blocked(name)
             stations.append(Condition(plan, ready, list(recipes.plans), sources))
         if not self._has_been_ready:
             problems = [unwritable] if unwritable else []

@@ -1,5 +1,6 @@
 """An MQTT connection that runs on the engine's loop, and is made again when it drops."""
 
+import math
 import select
 import socket
 import ssl
@@ -10,9 +11,10 @@ import time
 from collections import deque
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from paho.mqtt.client import Client, ConnectFlags
+from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from linelens.base.errors import LinelensError
@@ -25,10 +27,40 @@ from linelens.stations.delivery import READING_S
 _RETRY_S = 0.25
 _RIVALRY_DROPS, _RIVALRY_WINDOW_S = 3, 10
 _RESET_ON_CLOSE = struct.pack("ii", 1, 0)
+_PING_S, _PATIENCE_S, _MOST_PATIENCE_S, _SETTLED_S = 1, 3, 48, 60
+_LONGEST_TICK_S = 0.5
+_ANSWER_MS = 1
+_UNUSED_FILTER = "linelens-ping"
+
+
+class Limits(NamedTuple):
+    """What an MQTT 5 broker says that it allows."""
+
+    packet_bytes: float = math.inf
+    in_flight: float = math.inf
+    retains: bool = True
+
+
+class Silence:
+    """How long the broker has been waited for. While the loop stood, nobody was listening."""
+
+    def __init__(self) -> None:
+        self._seconds, self._looked_at = 0.0, time.monotonic()
+
+    def end(self, now: float) -> None:
+        self._seconds, self._looked_at = 0.0, now
+
+    def seconds(self, now: float) -> float:
+        self._seconds += min(max(0, now - self._looked_at), _LONGEST_TICK_S)
+        self._looked_at = now
+        return self._seconds
 
 
 class MqttConnection:
-    """Each connection has a new paho client, so nothing stale is sent again behind our back."""
+    """Each connection has a new paho client, so nothing stale is sent again behind our back.
+
+    With `try_mqtt5`, it speaks that if the broker does.
+    """
 
     def __init__(
         self,
@@ -39,9 +71,16 @@ class MqttConnection:
         on_up: Callable[[Client, bool], None],
         persistent: bool = False,
         may_read: Callable[[], bool] = lambda: True,
+        try_mqtt5: bool = False,
     ) -> None:
         self.client: Client | None = None
         """Set while the broker has accepted the connection."""
+        self.mqtt5 = self._try_mqtt5 = try_mqtt5
+        self.limits = Limits()
+        self.patience_s: float = _PATIENCE_S
+        """It grows each time that it runs out, so that a slow link still gets a message through."""
+        self.expects_more: Callable[[], bool] = lambda: False
+        """Whether the broker's next answer is worth a short wait."""
         self._loop = loop
         self._broker = broker
         self._client_id = client_id
@@ -59,10 +98,15 @@ class MqttConnection:
         self._dial_at: float | None = 0
         self._closed = False
         self._drops: deque[float] = deque(maxlen=_RIVALRY_DROPS)
+        self._lacks_mqtt5 = False
+        self._up_at = 0.0
+        self._silence = Silence()
+        self._round_trips: dict[int | None, Callable[[], None]] = {}
 
     def tick(self, now: float) -> None:
         if self._attached:
             self._attached.loop_misc()
+            self._check_silence(now)
             self.sync()
         elif self._dial_at is not None and now >= self._dial_at and not self._closed:
             self._dial_at = None
@@ -79,16 +123,45 @@ class MqttConnection:
                 on_write = on_read  # Being writable wakes the loop, as being readable would.
             self._loop.watch(self._descriptor, on_read, on_write)
 
+    def round_trip(self, answered: Callable[[], None] = lambda: None) -> None:
+        """Ask the broker something harmless, with the next `sync`. paho has no public ping."""
+        if self.client:
+            self._round_trips[self.client.unsubscribe(_UNUSED_FILTER)[1]] = answered
+
+    def give_up(self, cause: str) -> None:
+        cause = f"{cause} within {self.patience_s:g} s"
+        log.warning(
+            "the broker timed out; connecting again", client_id=self._client_id, cause=cause
+        )
+        self.patience_s = min(2 * self.patience_s, _MOST_PATIENCE_S)
+        self._hang_up()
+
     def close(self) -> None:
         self._closed = True
         if self._attached:
             self._attached.disconnect()
             self.sync()
 
+    def _check_silence(self, now: float) -> None:
+        if not (self.client and self._may_read()):
+            self._silence.end(now)
+        elif (silent_s := self._silence.seconds(now)) > _PING_S + self.patience_s:
+            self.give_up("it did not answer")
+        elif silent_s > _PING_S and not self._round_trips:
+            self.round_trip()
+        if self.client and now - self._up_at > _SETTLED_S:
+            self.patience_s = _PATIENCE_S
+
+    def _hang_up(self) -> None:
+        if (client := self._attached) and (opened := client.socket()):
+            client.on_socket_close = None
+            self._detach(opened)
+            opened.close()
+
     def _dial(self) -> None:
         """On a thread, since looking a host up and reaching it can take seconds."""
         try:
-            client = new_client(self._broker, self._client_id, self._persistent)
+            client = new_client(self._broker, self._client_id, self._persistent, self.mqtt5)
             self._prepare(client)
             client.connect(self._broker.host, self._broker.port, KEEPALIVE_S)
         except (OSError, ValueError, LinelensError) as error:
@@ -111,6 +184,7 @@ class MqttConnection:
         self._readable = select.poll()
         self._readable.register(self._descriptor, select.POLLIN)
         client.on_connect = self._on_connack
+        client.on_unsubscribe = self._on_unsuback
         client.on_socket_close = self._on_close
         client.on_socket_register_write = lambda *_: None  # So paho writes only in `sync`.
         self.sync()
@@ -119,33 +193,68 @@ class MqttConnection:
         self._trouble = f"{hang_up_hint(self._broker)} ({error})"
 
     def _on_connack(
-        self, client: Client, _: Any, flags: ConnectFlags, reason: ReasonCode, __: Any
+        self,
+        client: Client,
+        _: Any,
+        flags: ConnectFlags,
+        reason: ReasonCode,
+        said: Properties | None,
     ) -> None:
         client.on_log, self._trouble = None, ""
-        if reason.is_failure:
+        if reason == "Unsupported protocol version" and self.mqtt5:
+            self.mqtt5, self._lacks_mqtt5 = False, True
+        elif reason == "Retain not supported" and self.limits.retains:
+            self.limits = Limits(retains=False)
+        elif reason.is_failure:
             event = "the broker refused the connection"
             warn_sparingly(event, "", broker=str(self._broker), cause=str(reason))
-            return
-        self.client = client
-        self._on_up(client, flags.session_present)
+            self.mqtt5 = self._try_mqtt5
+        elif self._try_mqtt5 and not (self.mqtt5 or self._lacks_mqtt5):
+            # It may have hung up on MQTT 5 only because it was starting. Once more will tell.
+            self.mqtt5 = self._lacks_mqtt5 = True
+            client.disconnect()
+        else:
+            self.limits = Limits(
+                getattr(said, "MaximumPacketSize", math.inf),
+                getattr(said, "ReceiveMaximum", math.inf),
+                self.limits.retains and bool(getattr(said, "RetainAvailable", True)),
+            )
+            self.client, self._up_at, self._round_trips = client, time.monotonic(), {}
+            self._on_up(client, flags.session_present)
+
+    def _on_unsuback(self, client: Client, _: Any, packet_id: int, *__: Any) -> None:
+        if answered := self._round_trips.pop(packet_id, None):
+            answered()
+
+    def _detach(self, opened: object) -> None:
+        self._loop.watch(self._descriptor, None)
+        if self.client and not self._closed and isinstance(opened, socket.socket):
+            # Drop what the kernel still holds: it would arrive as a stale pass.
+            opened.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _RESET_ON_CLOSE)
+        if self.client:  # The next may be another broker.
+            self.mqtt5, self._lacks_mqtt5, self.limits = self._try_mqtt5, False, Limits()
+        self.client = self._attached = None
+        self._dial_at = time.monotonic() + _RETRY_S
 
     def _on_close(self, client: Client, _: Any, closing: object) -> None:
-        self._loop.watch(self._descriptor, None)
         was_up = self.client is not None
-        self.client = self._attached = None
-        self._dial_at = (now := time.monotonic()) + _RETRY_S
-        if self._trouble and not self._closed:
-            self._failed(self._trouble)
-        if self._closed or not was_up:
+        self._detach(closing)
+        if self._closed:
             return
-        if isinstance(closing, socket.socket):
-            # Drop what the kernel still holds: it would arrive as a stale pass.
-            closing.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _RESET_ON_CLOSE)
+        if was_up:
+            self._report_drop(time.monotonic())
+        elif self._trouble and self.mqtt5:  # Some older brokers say no more than that.
+            self.mqtt5, self._dial_at = False, 0
+        elif self._trouble:
+            self.mqtt5, self._lacks_mqtt5 = self._try_mqtt5, False
+            self._failed(self._trouble)
+
+    def _report_drop(self, now: float) -> None:
         self._drops.append(now)
         if len(self._drops) == _RIVALRY_DROPS and now - self._drops[0] < _RIVALRY_WINDOW_S:
             event = (
-                "the broker keeps dropping this client id: another engine with the same name is "
-                "probably connected; give each its own `engine` in the configuration"
+                "the broker keeps dropping this client id: if another engine with the same name "
+                "is connected, give each its own `engine` in the configuration"
             )
             warn_sparingly(event, "", client_id=self._client_id)
         else:
@@ -153,15 +262,23 @@ class MqttConnection:
 
     def _read(self) -> None:
         """paho takes one packet a call. Several a turn share the turn's one commit."""
-        until = time.monotonic() + READING_S
+        self._silence.end(now := time.monotonic())
+        until = now + READING_S
         for _ in range(MESSAGES_PER_TURN):
             if self._attached:
                 self._attached.loop_read()
             if not (self._attached and self._may_read() and time.monotonic() < until):
                 break
-            if not (self._readable.poll(0) or self._decrypted()):
+            if not (self._readable.poll(0) or self._decrypted() or self._answers_soon()):
                 break
         self.sync()
+
+    def _answers_soon(self) -> bool:
+        """Mosquitto allows 20 messages in flight, and a turn may bring many more."""
+        if not (self._attached and self.expects_more()):
+            return False
+        self._write(self._attached)
+        return bool(self._attached and self._readable.poll(_ANSWER_MS))
 
     def _write(self, client: Client) -> None:
         """paho writes each packet by itself. Corked, a turn's packets wake the broker once."""

@@ -74,7 +74,7 @@ class Health:
                 at=datetime.now(UTC),
             )
             topic = self._topics.status(self._engine)
-            self._status_is_out = self._publisher.publish(topic, status.to_json(), retain=True)
+            self._status_is_out = self._publisher.publish(topic, self._fitted(status), retain=True)
         # A beat that waited in a stalled connection would be a lie by the time it arrived.
         if now >= self._beat_at and self._publisher.responsive(now):
             self._beat += 1
@@ -83,6 +83,15 @@ class Health:
             for station, ready, recipe in _beats(stations):
                 beat = Ready(ready=ready, beat=self._beat, recipe=recipe)
                 self._publisher.publish(self._topics.ready(station), beat.to_json(), qos=0)
+
+    def _fitted(self, status: Status) -> bytes:
+        """Or the broker would keep an older status, which may say that all is well."""
+        if self._publisher.fits(self._topics.status(self._engine), whole := status.to_json()):
+            return whole
+        state = "degraded" if status.state == "ready" else status.state
+        problems = ["the whole status is over the broker's size limit"]
+        brief = status.model_copy(update={"state": state, "problems": problems, "stations": {}})
+        return brief.to_json()
 
 
 def _beats(stations: Sequence[Condition]) -> list[tuple[str, bool, str]]:

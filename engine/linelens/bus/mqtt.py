@@ -1,20 +1,29 @@
 """What every MQTT client of linelens shares."""
 
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, Literal
 
 from paho.mqtt.client import Client
-from paho.mqtt.enums import CallbackAPIVersion, LogLevel, MQTTErrorCode
+from paho.mqtt.enums import CallbackAPIVersion, LogLevel, MQTTErrorCode, MQTTProtocolVersion
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
+from xxhash import xxh32_hexdigest
 
 from linelens.base.network.addresses import Broker
+from linelens.journal.opening import FILE_NAME
 
 KEEPALIVE_S = 5
-# All that a PUBACK can say in MQTT 3.1.1.
-_SUCCESS = ReasonCode(PacketTypes.PUBACK), Properties(PacketTypes.PUBACK)  # type: ignore[no-untyped-call]
+FIRST_FAILURE, TOO_LARGE = 0x80, 0x95
+"""Reason codes."""
+ECHO = b'{"linelens_echo":true}'
+"""An engine sends this to its own frames and commands topics, to see that it can read them."""
+_MOST_FILTERS = 8  # In one packet, at AWS IoT.
+_NO_PROPERTIES = Properties(PacketTypes.PUBACK)  # type: ignore[no-untyped-call]
 
 
 class _QuickerClient(Client):
@@ -25,18 +34,49 @@ class _QuickerClient(Client):
         return super()._packet_queue(command, memoryview(packet), *more, **named)  # type: ignore[arg-type]
 
     def _handle_pubackcomp(self, cmd: Literal["PUBACK", "PUBCOMP"]) -> MQTTErrorCode:
-        """paho builds `_SUCCESS` anew for each, which takes longer than sending the message."""
-        packet_id = int.from_bytes(body := self._in_packet["packet"])
+        """paho takes longer to read one than to send the message, and hangs up on `TOO_LARGE`."""
+        packet_id = int.from_bytes((body := self._in_packet["packet"])[:2])
         with self._out_message_mutex:
-            if len(body) == 2 and packet_id in self._out_messages:
-                return self._do_on_publish(packet_id, *_SUCCESS)
-        return super()._handle_pubackcomp(cmd)
+            if packet_id not in self._out_messages:
+                return MQTTErrorCode.MQTT_ERR_SUCCESS
+            reason = _puback_reason(body[2] if len(body) > 2 else 0)
+            return self._do_on_publish(packet_id, reason, _NO_PROPERTIES)
 
 
-def new_client(broker: Broker, client_id: str = "", persistent: bool = False) -> Client:
+@cache
+def _puback_reason(code: int) -> ReasonCode:
+    """Mosquitto also uses a code that the standard gives only to other packets."""
+    for packet in (PacketTypes.PUBACK, PacketTypes.DISCONNECT):
+        with suppress(KeyError, ValueError):
+            return ReasonCode(packet, identifier=code)
+    return ReasonCode(PacketTypes.PUBACK, identifier=FIRST_FAILURE)
+
+
+def session_id(home: Path, engine: str, prefix: str, stations: Iterable[str]) -> str:
+    """The client id of an engine's session. Call it before the home gets a journal.
+
+    Engines of one name differ by the stations that each began with. A home from the time when the
+    name alone counted keeps its session, in which frames may be waiting.
+    """
+    file = home / "mqtt-session"
+    if not file.exists() and not (home / FILE_NAME).exists():
+        with suppress(OSError):  # The journal will say what is wrong with the disk.
+            home.mkdir(parents=True, exist_ok=True)
+            file.write_text("\n".join(sorted(stations)), encoding="utf-8")
+    began_with = file.read_bytes() if file.exists() else b""
+    return f"linelens-{engine}-{xxh32_hexdigest(prefix.encode() + began_with)}"
+
+
+def new_client(
+    broker: Broker, client_id: str = "", persistent: bool = False, mqtt5: bool = False
+) -> Client:
     """A client that is not yet connected. A persistent one acknowledges by hand."""
     client = _QuickerClient(
-        CallbackAPIVersion.VERSION2, client_id, clean_session=not persistent, manual_ack=persistent
+        CallbackAPIVersion.VERSION2,
+        client_id,
+        clean_session=None if mqtt5 else not persistent,
+        protocol=MQTTProtocolVersion.MQTTv5 if mqtt5 else MQTTProtocolVersion.MQTTv311,
+        manual_ack=persistent,
     )
     client.on_socket_open = _send_at_once
     client.max_inflight_messages = 0  # Callers keep windows of their own.
@@ -45,6 +85,21 @@ def new_client(broker: Broker, client_id: str = "", persistent: bool = False) ->
     if broker.tls:
         client.tls_set_context(broker.tls.context())
     return client
+
+
+def subscribe(client: Client, filters: Iterable[str]) -> dict[int | None, list[str]]:
+    """At QoS 1. Returns the filters of each packet, by its id."""
+    return {client.subscribe([(it, 1) for it in each])[1]: each for each in in_batches(filters)}
+
+
+def in_batches(filters: Iterable[str]) -> list[list[str]]:
+    ordered = sorted(filters)
+    return [ordered[at : at + _MOST_FILTERS] for at in range(0, len(ordered), _MOST_FILTERS)]
+
+
+def packet_bytes(topic: str, payload: bytes) -> int:
+    """At most, for MQTT 5 at QoS 1."""
+    return len(topic.encode()) + len(payload) + 10
 
 
 def hear_errors(client: Client, hear: Callable[[str], None]) -> None:

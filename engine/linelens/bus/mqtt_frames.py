@@ -19,6 +19,7 @@ from linelens.base.log import warn_sparingly
 from linelens.base.loop import Loop
 from linelens.base.network.addresses import Broker
 from linelens.bus.connection import MqttConnection
+from linelens.bus.mqtt import ECHO
 from linelens.bus.peers import Peers
 from linelens.bus.subscriptions import Subscriptions
 from linelens.stations.delivery import Accept, Delivery
@@ -28,6 +29,7 @@ from linelens_contracts.wire import split_payload
 # A full queue at the broker drops the status too.
 _LONGEST_CATCH_UP_S = 300
 _CAUGHT_UP_S = 0.25
+_RESUBSCRIBE_S = 2
 
 
 class MqttFrames:
@@ -47,6 +49,7 @@ class MqttFrames:
         self._link = MqttConnection(
             loop, broker, client_id, self._prepare, self._on_up, True, self._may_read
         )
+        self.on_heard: Callable[[str], None] = lambda _: None
         self._keeping_up = keeping_up
         self._unacknowledged: list[tuple[Client, int, int]] = []
         self._topics = topics
@@ -55,13 +58,14 @@ class MqttFrames:
         self._publish_status = publish_status
         self._on_news = on_news
         self._peers, peers.on_change = peers, self._resubscribe
+        peers.announce = publish_status
         self._followed: set[str] = set()
         self._subscriptions = Subscriptions(topics, peers, self._set_mark)
         self._marked_at = datetime.now(UTC)
         self._lag_s = math.inf
         self._latest_station = ""
         self._held_back = False
-        self._catch_up_until = 0.0
+        self._catch_up_until = self._resubscribe_at = 0.0
         self._started = False
 
     @property
@@ -69,6 +73,10 @@ class MqttFrames:
         return (
             self._link.client is not None and self._link.client is self._subscriptions.subscribed_on
         )
+
+    @property
+    def refused_filters(self) -> set[str]:
+        return self._subscriptions.refused - {self._status_topic}
 
     @property
     def behind(self) -> bool:
@@ -97,8 +105,12 @@ class MqttFrames:
 
     def tick(self, now: float) -> None:
         self._peers.tick(now)
-        if self._started:
-            self._link.tick(now)
+        if not self._started:
+            return
+        if (client := self._link.client) and self.refused_filters and now >= self._resubscribe_at:
+            self._resubscribe_at = now + _RESUBSCRIBE_S
+            self._subscriptions.ask_again(client)
+        self._link.tick(now)
 
     def acknowledge(self) -> None:
         """Call once a crash can no longer lose the frames that have been delivered."""
@@ -150,7 +162,9 @@ class MqttFrames:
                 return
         if message.retain:
             warn_sparingly("ignored a retained frame", station, topic=topic)
-        else:
+            return
+        self.on_heard(topic)
+        if message.payload != ECHO:
             self._latest_station = station
             header, data = split_payload(message.payload)
             self._accept(Delivery(station, header, data, None, message.mid, message.dup))

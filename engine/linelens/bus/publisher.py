@@ -4,23 +4,36 @@ Commands come in on it too. Its session is not kept, so none waits at the broker
 that is down: a trigger from back then would picture another board.
 """
 
+import math
 import time
-from collections import OrderedDict
-from collections.abc import Callable
-from typing import Any
+from collections import OrderedDict, deque
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 from paho.mqtt.client import Client, MQTTMessage, topic_matches_sub
-from paho.mqtt.enums import MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 
 from linelens.base.log import log, warn_sparingly
 from linelens.base.loop import Loop
 from linelens.base.network.addresses import Broker
-from linelens.bus.connection import MqttConnection
+from linelens.bus.checks.refusals import Message, Refusals
+from linelens.bus.connection import MqttConnection, Silence
+from linelens.bus.mqtt import ECHO, FIRST_FAILURE, TOO_LARGE, packet_bytes, subscribe
 
 WINDOW = 1024
 # What is written to a silent connection cannot be called back, so little is.
 _SILENCE_S = 0.25
+# All that follows a refused message is sent again with it, and the journal must keep it till then.
+_MOST_TO_SEND_AGAIN = 50_000
+_RESUBSCRIBE_S = 2
+# MQTT 3.1.1 can only hang up on a message that is too large.
+_FATAL_HANG_UPS, _SURELY_FITS = 3, 1024
+
+
+class _Sent(NamedTuple):
+    number: int
+    at: float
+    message: Message
 
 
 class Publisher:
@@ -28,14 +41,31 @@ class Publisher:
 
     def __init__(self, loop: Loop, broker: Broker, client_id: str, will: tuple[str, bytes]) -> None:
         self.on_up: list[Callable[[], None]] = []
+        """These send again all that is not `acknowledged`: on a new connection, or when the broker
+        takes what it refused before."""
+        self.on_heard: Callable[[str], None] = lambda _: None
         self.sent = 0
+        self.refusals = Refusals()
+        self.refused_filters: set[str] = set()
         self._broker = broker
         self._listeners: dict[str, Callable[[bytes], None]] = {}
-        self._followers: dict[str, Callable[[str, bytes], None]] = {}
+        self._followers: dict[str, Callable[[MQTTMessage], None]] = {}
+        self._subscribing: dict[int | None, list[str]] = {}
         self._listening_on: Client | None = None
+        self._resubscribe_at = 0.0
         self._will = will
-        self._link = MqttConnection(loop, broker, client_id, self._prepare, self._on_up)
-        self._unacknowledged: OrderedDict[int, tuple[int, float]] = OrderedDict()
+        self._link = MqttConnection(
+            loop, broker, client_id, self._prepare, self._on_up, try_mqtt5=not broker.embedded
+        )
+        self._link.expects_more = lambda: bool(self._queued)
+        self._in_flight: OrderedDict[int, _Sent] = OrderedDict()
+        self._queued: deque[_Sent] = deque()
+        """What waits because the broker allows no more in flight."""
+        self._first_refused = math.inf
+        self._smallest_refused = math.inf
+        self._stalled, self._stalled_on = Silence(), 0
+        self._suspect, self._hang_ups = b"", 0
+        self._own_retained: deque[int] = deque(maxlen=256)
 
     @property
     def connected(self) -> bool:
@@ -46,76 +76,185 @@ class Publisher:
         return self.connected and self._link.client is self._listening_on
 
     @property
+    def gives_reasons(self) -> bool:
+        return self._link.mqtt5
+
+    @property
     def acknowledged(self) -> int:
         """The broker has every message up to this number, of those on this connection."""
-        return next((number - 1 for number, _ in self._unacknowledged.values()), self.sent)
+        oldest = self._oldest
+        return int(min(oldest.number if oldest else self.sent + 1, self._first_refused)) - 1
+
+    @property
+    def _oldest(self) -> _Sent | None:
+        return next(iter(self._in_flight.values() or self._queued), None)
 
     def listen(self, topic: str, on_payload: Callable[[bytes], None]) -> None:
         """Call before the first `tick`."""
         self._listeners[topic] = on_payload
 
-    def follow(self, topics: str, on_message: Callable[[str, bytes], None]) -> None:
+    def follow(self, topics: str, on_message: Callable[[MQTTMessage], None]) -> None:
         """As `listen`, but for a filter, and with its retained messages."""
         self._followers[topics] = on_message
 
     def responsive(self, now: float) -> bool:
-        oldest = next((at for _, at in self._unacknowledged.values()), now)
-        return self.connected and now - oldest < _SILENCE_S
+        oldest = self._oldest
+        return self.connected and (oldest is None or now - oldest.at < _SILENCE_S)
 
     def has_room(self, now: float) -> bool:
-        return len(self._unacknowledged) < WINDOW and self.responsive(now)
+        return len(self._in_flight) + len(self._queued) < WINDOW and self.responsive(now)
+
+    def fits(self, topic: str, payload: bytes) -> bool:
+        """As far as the broker has said, or shown on this connection."""
+        allowed = packet_bytes(topic, payload) <= self._link.limits.packet_bytes
+        return allowed and len(payload) < self._smallest_refused
+
+    def has_retained(self, payload: bytes) -> bool:
+        """Whether this engine has lately published it as a retained message."""
+        return hash(payload) in self._own_retained
 
     def publish(self, topic: str, payload: bytes, qos: int = 1, retain: bool = False) -> bool:
-        """It goes out with the next `flush`."""
+        """It goes out with the next `flush`, unless it never could. False: there is no broker."""
         if (client := self._link.client) is None:
             return False
-        sending = client.publish(topic, payload, qos, retain)
-        if sending.rc is not MQTTErrorCode.MQTT_ERR_SUCCESS:
-            return False
-        if qos:
+        limits = self._link.limits
+        if retain:
+            self._own_retained.append(hash(payload))
+        if limits.packet_bytes < math.inf and packet_bytes(topic, payload) > limits.packet_bytes:
+            cause = f"one is over its limit of {limits.packet_bytes:,.0f} bytes for a packet"
+            self.refusals.note(topic, cause, blocks=False)
+        elif self._hang_ups >= _FATAL_HANG_UPS and payload == self._suspect:
+            cause = f"it hangs up on one of {len(payload):,} bytes, which may be over its limit"
+            self.refusals.note(topic, cause, blocks=False)
+            self._smallest_refused = len(payload)
+        elif qos:
             self.sent += 1
-            self._unacknowledged[sending.mid] = (self.sent, time.monotonic())
+            self._queued.append(_Sent(self.sent, time.monotonic(), Message(topic, payload, retain)))
+            self._send_queued(client)
+        else:
+            client.publish(topic, payload)
         return True
+
+    def note_answers(self, accepted: Mapping[str, bool]) -> None:
+        """What the broker has said of these topics on another connection."""
+        refusals, send_again = self.refusals, False
+        for topic in accepted.keys() & refusals.by_topic.keys():
+            if accepted[topic]:
+                send_again |= refusals.note_accepted(topic)
+            else:
+                before = refusals.by_topic[topic]
+                refusals.note(topic, before.cause, before.blocks, before.retry)
+        if send_again:
+            self._start_over()
+
+    def ask_for_retained(self) -> None:
+        if client := self._link.client:
+            self._subscribing |= subscribe(client, self._followers)
 
     def flush(self) -> None:
         self._link.sync()
 
     def tick(self, now: float) -> None:
         self._link.tick(now)
+        if (client := self._link.client) is None:
+            return
+        if self.refusals.expire(now):
+            self._start_over()
+        if self.sent - self._first_refused > _MOST_TO_SEND_AGAIN:
+            self._first_refused = math.inf
+            log.error("gave up on messages that the broker refuses; the journal still has them")
+        if self.refused_filters and now >= self._resubscribe_at:
+            self._resubscribe_at = now + _RESUBSCRIBE_S
+            self._subscribing |= subscribe(client, self.refused_filters)
+        self._check_progress(now)
 
     def close(self) -> None:
         self._link.close()
 
+    def _check_progress(self, now: float) -> None:
+        """A throttled broker may drop one message, and go on answering all else."""
+        if (oldest := self._oldest) is None or oldest.number != self._stalled_on:
+            self._stalled_on = oldest.number if oldest else 0
+            self._stalled.end(now)
+        elif self._stalled.seconds(now) > self._link.patience_s:
+            self._suspect, self._hang_ups = b"", 0
+            self._link.give_up(f"it did not acknowledge a message on {oldest.message.topic}")
+
+    def _send_queued(self, client: Client) -> None:
+        limits = self._link.limits
+        while self._queued and len(self._in_flight) < limits.in_flight:
+            topic, payload, retain = (sent := self._queued.popleft()).message
+            self._in_flight[client.publish(topic, payload, 1, retain and limits.retains).mid] = sent
+
     def _prepare(self, client: Client) -> None:
-        client.will_set(*self._will, qos=1, retain=True)
+        client.will_set(*self._will, qos=1, retain=self._link.limits.retains)
         client.on_publish = self._on_puback
         client.on_subscribe = self._on_suback
         client.on_message = self._on_message
 
     def _on_up(self, client: Client, session_present: bool) -> None:
-        log.info("connected to the broker", broker=str(self._broker))
-        self._unacknowledged.clear()
-        client.subscribe([(topic, 1) for topic in self._listeners | self._followers])
+        mqtt = "5" if self._link.mqtt5 else "3.1.1"
+        log.info("connected to the broker", broker=str(self._broker), mqtt=mqtt)
+        largest = max(
+            (each.message.payload for each in self._in_flight.values()), key=len, default=b""
+        )
+        if len(largest) > _SURELY_FITS and not self._link.mqtt5:
+            self._hang_ups = self._hang_ups + 1 if largest == self._suspect else 1
+            self._suspect = largest
+        self._in_flight.clear()
+        self._queued.clear()
+        self._smallest_refused = math.inf
+        self._subscribing = subscribe(client, self._listeners)
+        self._start_over()
+
+    def _start_over(self) -> None:
+        self._first_refused = math.inf
+        self.ask_for_retained()
         for callback in self.on_up:
             callback()
 
-    def _on_puback(self, client: Client, _: Any, packet_id: int, *__: Any) -> None:
-        self._unacknowledged.pop(packet_id, None)
+    def _on_puback(
+        self, client: Client, _: Any, packet_id: int, reason: ReasonCode, __: Any
+    ) -> None:
+        if (sent := self._in_flight.pop(packet_id, None)) is None:
+            return
+        if reason.value >= FIRST_FAILURE:
+            self._note_refusal(sent, reason)
+        elif self.refusals.note_accepted(sent.message.topic):
+            self._start_over()
+        self._send_queued(client)
+
+    def _note_refusal(self, sent: _Sent, reason: ReasonCode) -> None:
+        topic, payload, _ = sent.message
+        if reason.value == TOO_LARGE:
+            self._smallest_refused = min(self._smallest_refused, len(payload))
+            cause = f"one of {self._smallest_refused:,} bytes is over its size limit"
+            self.refusals.note(topic, cause, blocks=True)
+        else:
+            self._first_refused = min(self._first_refused, sent.number)
+            self.refusals.note(topic, str(reason).lower(), blocks=True, retry=sent.message)
 
     def _on_suback(
-        self, client: Client, _: Any, __: int, granted: list[ReasonCode], ___: Any
+        self, client: Client, _: Any, packet_id: int, granted: list[ReasonCode], __: Any
     ) -> None:
-        self._listening_on = client
-        for topic, answer in zip(self._listeners | self._followers, granted, strict=False):
-            if answer.is_failure:
-                log.error("the broker refused the subscription", topic=topic)
+        for topic, answer in zip(self._subscribing.pop(packet_id, ()), granted, strict=False):
+            if not answer.is_failure:
+                self.refused_filters.discard(topic)
+                continue
+            warn_sparingly("the broker refused the subscription", topic, topic=topic)
+            if topic in self._listeners:
+                self.refused_filters.add(topic)
+        if not self._subscribing:
+            self._listening_on = client
 
     def _on_message(self, client: Client, _: Any, message: MQTTMessage) -> None:
-        if message.topic not in self._listeners:
+        if (topic := message.topic) not in self._listeners:
             for topics, on_message in self._followers.items():
-                if topic_matches_sub(topics, message.topic):
-                    on_message(message.topic, bytes(message.payload))
+                if topic_matches_sub(topics, topic):
+                    on_message(message)
         elif message.retain:
-            warn_sparingly("ignored a retained command", "", topic=message.topic)
+            warn_sparingly("ignored a retained command", "", topic=topic)
         else:
-            self._listeners[message.topic](bytes(message.payload))
+            self.on_heard(topic)
+            if message.payload != ECHO:
+                self._listeners[topic](bytes(message.payload))

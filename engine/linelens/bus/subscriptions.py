@@ -10,7 +10,8 @@ from typing import Any
 from paho.mqtt.client import Client
 from paho.mqtt.reasoncodes import ReasonCode
 
-from linelens.base.log import log
+from linelens.base.log import warn_sparingly
+from linelens.bus.mqtt import in_batches, subscribe
 from linelens.bus.peers import Peers
 from linelens_contracts import Topics
 
@@ -33,6 +34,15 @@ class Subscriptions:
         self._strays: set[str] = set()
         self._unanswered: dict[int | None, list[str]] = {}
 
+    @property
+    def refused(self) -> set[str]:
+        """Of the filters that are needed now."""
+        return self._refused & self._asked
+
+    def ask_again(self, client: Client) -> None:
+        self._asked -= self.refused
+        self.update(client, self._others)
+
     def begin(self, client: Client, others: Collection[str], session_present: bool) -> None:
         """On a new connection."""
         client.on_subscribe = self._on_suback
@@ -45,12 +55,13 @@ class Subscriptions:
         narrow = self._peers.shared or self._every_frame in self._refused
         self._frames = self._own_frames() if narrow else {self._every_frame}
         self._others, wanted = others, {*self._frames, *others}
-        if new := sorted(wanted - self._asked):
-            self._unanswered[client.subscribe([(topic, 1) for topic in new])[1]] = new
+        if new := wanted - self._asked:
+            self._unanswered |= subscribe(client, new)
         self._stale, self._asked = (self._stale | self._asked) - wanted, wanted
         # Only once the new ones stand, so that no frame falls between the two.
         if self._stale and not self._unanswered:
-            client.unsubscribe(sorted(self._stale))
+            for batch in in_batches(self._stale):
+                client.unsubscribe(batch)
             self._stale = set()
 
     def drop_stray(self, client: Client, topic: str) -> None:
@@ -71,7 +82,7 @@ class Subscriptions:
         refused = {topic for topic, answer in answers.items() if answer.is_failure}
         self._refused = self._refused - answers.keys() | refused
         if errors := sorted(refused - {self._every_frame}):
-            log.error("the broker refused a subscription", topics=errors)
+            warn_sparingly("the broker refused a subscription", "", topics=errors)
         self.update(client, self._others)
         if self._frames & self._refused:
             self.subscribed_on = None

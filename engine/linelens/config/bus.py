@@ -70,7 +70,7 @@ class MqttConfig(BaseModel, hide_input_in_errors=True):
 
     def _broker(self, folder: Path, reveal: Callable[[str, Secret], str]) -> Broker:
         if not self.url:
-            return Broker("127.0.0.1", self.embedded_port)
+            return Broker("127.0.0.1", self.embedded_port, embedded=True)
         return Broker.parse(
             self.url.get_secret_value(),
             username=self.username,

@@ -22,6 +22,8 @@ class Broker:
     username: str | None = None
     password: str | None = field(default=None, repr=False)
     tls: Tls | None = None
+    embedded: bool = field(default=False, compare=False)
+    """The engine's own, which knows only MQTT 3.1.1."""
 
     @classmethod
     def parse(
