@@ -47,7 +47,7 @@ def test_a_fault_shows_where_its_map_says(kind):
 
 
 def test_a_photograph_has_each_body_where_its_homography_says():
-    product, light = line(2, side=30)
+    product, light = smt.make_product(default_rng(2), 40, 30, parts=50), line(2)[1]
     unit = smt.build(product, default_rng(0))
     photo = smt.photograph(unit, default_rng(0), light, 14, angle=125, tilt=0.05)
     chips = [(n, p) for n, p in enumerate(unit.parts, 1) if p.part.footprint.endswith("Metric")]
