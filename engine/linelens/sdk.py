@@ -8,10 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from linelens.base.errors import BadExpectation, LinelensError, suggest
-from linelens.plugin.hooks import hookimpl
-
-SDK_VERSION = 1
-"""Rises when a plugin that was written for the version before may no longer work."""
+from linelens.plugin.hooks import SDK_VERSION, hookimpl
 
 if TYPE_CHECKING:
     from linelens.base.named_files import NamedFile

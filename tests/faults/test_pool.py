@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from linelens.base.processes.events import Ended
 from linelens.config import Config
 from linelens.inspection.jobs import Answer, Payload
 from linelens.inspection.plans import Planner
@@ -13,7 +14,7 @@ from linelens.sdk import Report
 from linelens.stations.station import Station
 from linelens.workers.memory import MemoryExceeded
 from linelens.workers.pool import Pool
-from linelens.workers.protocol import Ended, Inspect, Inspected, Load, Loaded
+from linelens.workers.protocol import Inspect, Inspected, Load, Loaded
 from linelens_contracts import FrameHeader
 
 

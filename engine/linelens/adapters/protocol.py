@@ -8,20 +8,12 @@ from linelens.inspection.jobs import Payload
 from linelens.journal.events import Cursor
 from linelens.plugin.inspector import Report
 
-RETRY_S = 1
-
 
 class Start(NamedTuple):
     plugin: str
     settings: Mapping[str, Any]
     folder: Path
     home: Path
-
-
-class Down(NamedTuple):
-    """The plugin has stopped, for this cause."""
-
-    problem: str
 
 
 # To a source.

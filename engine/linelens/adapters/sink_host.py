@@ -4,9 +4,10 @@ import os
 import time
 from typing import Any
 
-from linelens.adapters.protocol import RETRY_S, Down, Start, Written
+from linelens.adapters.protocol import Start, Written
 from linelens.base.errors import describe
 from linelens.base.processes.channel import Channel, serve_parent
+from linelens.base.processes.events import RETRY_S, Down
 from linelens.base.validation import validate
 from linelens.journal.events import Cursor, Event, ResultEvent
 from linelens.journal.reads import Reader, open_reader

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
+from linelens.adapters.host import Host
 from linelens.adapters.protocol import Start, Write, Written
 from linelens.base.loop import Loop
-from linelens.base.processes.supervisor import PATIENCE_S, Host
+from linelens.base.processes.supervisor import PATIENCE_S
 from linelens.config import Config
 from linelens.config.service import Service
 from linelens.journal.counters import SINK

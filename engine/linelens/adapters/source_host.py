@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any
 
 from xxhash import xxh3_128_digest
 
-from linelens.adapters.protocol import RETRY_S, Answered, Down, Needs, Sent, Start, Take, Taken, Up
+from linelens.adapters.protocol import Answered, Needs, Sent, Start, Take, Taken, Up
 from linelens.base.errors import describe
 from linelens.base.log import configure_logging, warn_sparingly
 from linelens.base.processes.channel import Channel, serve_parent
+from linelens.base.processes.events import RETRY_S, Down
 from linelens.base.validation import validate
 from linelens.client.frame import Frame, as_payload
 from linelens.journal.reads import open_reader
@@ -24,7 +25,7 @@ from linelens.plugin.inspector import Report, error_report
 from linelens_contracts import Result
 
 if TYPE_CHECKING:
-    from linelens.client.frame import Image
+    from linelens.imaging.image import Image
 
 
 class HostFeed:

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from linelens.adapters.host import Host
 from linelens.adapters.protocol import Answered, Needs, Sent, Start, Take, Taken, Up
 from linelens.base.loop import Loop
 from linelens.base.processes.process import ChildProcess
-from linelens.base.processes.supervisor import PATIENCE_S, Host
+from linelens.base.processes.supervisor import PATIENCE_S
 from linelens.config import Config
 from linelens.config.service import Service
 from linelens.data.datasets import SUFFIXES

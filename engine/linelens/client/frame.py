@@ -17,7 +17,7 @@ from linelens_contracts.wire import MAX_PAYLOAD_BYTES, BadHeader, decode_header,
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    Image = bytes | str | os.PathLike[str] | NDArray[Any]
+    from linelens.imaging.image import Image
 
 _FAMILIES = {1: "mono", 3: "rgb", 4: "rgba"}
 

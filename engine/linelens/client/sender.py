@@ -20,7 +20,7 @@ from linelens_contracts import DEFAULT_PREFIX, Result, Topics
 from linelens_contracts.topics import check_name
 
 if TYPE_CHECKING:
-    from linelens.client.frame import Image
+    from linelens.imaging.image import Image
 
 MAX_WINDOW = 1000
 _RESEND_S, _LONGEST_RESEND_S = 1.5, 6

@@ -9,8 +9,8 @@ from typing import Literal
 from unicodedata import normalize
 
 from linelens.base.errors import LinelensError
-from linelens.plugin.inspector import InputKind
 
+InputKind = Literal["picture", "grid"]
 PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".jpe", ".png", ".bmp", ".tif", ".tiff", ".webp"})
 SUFFIXES: Mapping[InputKind, frozenset[str]] = {
     "picture": PICTURE_SUFFIXES,

@@ -11,10 +11,11 @@ from typing import Any
 from linelens.base.errors import LinelensError
 from linelens.base.named_files import NamedFile, read_named_files
 from linelens.base.validation import validate
+from linelens.data.datasets import InputKind
 from linelens.imaging.regions import Region
 from linelens.models.bundle import Bundle
 from linelens.models.registry import Registry, StoredModel
-from linelens.plugin.inspector import InputKind, Inspector
+from linelens.plugin.inspector import Inspector
 from linelens_contracts import ModelRef
 
 SHIPPED_VERSION = 0

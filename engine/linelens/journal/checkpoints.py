@@ -7,7 +7,7 @@ import sqlite3
 import threading
 from contextlib import closing
 
-from linelens.journal.recovery.damage import Connection, Damage, is_damage, reported
+from linelens.journal.damage import Connection, Damage, is_damage, reported
 
 _EVERY_S = 0.5
 

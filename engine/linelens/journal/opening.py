@@ -4,8 +4,8 @@ import sqlite3
 from pathlib import Path
 
 from linelens.base.errors import LinelensError
+from linelens.journal.damage import Connection
 from linelens.journal.formats import JOURNAL_FORMAT, MIGRATIONS
-from linelens.journal.recovery.damage import Connection
 
 FILE_NAME = "journal.sqlite"
 

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 from linelens.base.commands import Refused
 from linelens.base.errors import LinelensError
+from linelens.journal.damage import Connection, Damage, check_message, report
 from linelens.journal.events import Changed, Cursor, Event, Notice, ResultEvent
 from linelens.journal.opening import connect
-from linelens.journal.recovery.damage import Connection, Damage, check_message, report
 from linelens.journal.reviews import Case, Review, in_force
 from linelens_contracts import Result, Verdict
 

@@ -14,10 +14,10 @@ from linelens.base.log import log
 from linelens.journal.checkpoints import Checkpointer
 from linelens.journal.clock import Clock
 from linelens.journal.counters import DELIVERED, DROPPED, FOLLOWED, NOTICES
+from linelens.journal.damage import Connection, Damage, is_damage, report, reported
 from linelens.journal.events import Cursor, Event, ResultEvent
 from linelens.journal.opening import FILE_NAME, prepare_for_writing
 from linelens.journal.reads import Reader
-from linelens.journal.recovery.damage import Connection, Damage, is_damage, report, reported
 from linelens.journal.recovery.rebuilding import finish_replacing, replace_damaged
 from linelens.journal.recovery.replacing import Recovery
 from linelens.journal.recovery.snapshot import Standing, StateSnapshot

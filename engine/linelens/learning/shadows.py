@@ -8,6 +8,7 @@ from functools import partial
 from linelens.base.errors import LinelensError
 from linelens.base.log import log
 from linelens.base.loop import Loop
+from linelens.base.processes.events import Ended
 from linelens.base.processes.process import ChildProcess
 from linelens.config.service import Service
 from linelens.inspection.jobs import Answer, Job
@@ -21,7 +22,7 @@ from linelens.learning.comparison import differ
 from linelens.learning.priority import run_when_idle
 from linelens.stations.frames import Decided
 from linelens.stations.stations import Stations
-from linelens.workers.protocol import Ended, Event, Inspect, Inspected, Load, Loaded
+from linelens.workers.protocol import Event, Inspect, Inspected, Load, Loaded
 from linelens_contracts import Outcome
 
 _LOOK_S, _RESTART_S, _HANG_S = 0.25, 5, 300

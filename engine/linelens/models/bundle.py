@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from linelens.base.errors import LinelensError
+from linelens.data.datasets import InputKind
 from linelens.models.onnx import onnx_session as onnx_session
-from linelens.plugin.inspector import InputKind
 from linelens_contracts import Finding
 
 if TYPE_CHECKING:

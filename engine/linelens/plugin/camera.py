@@ -16,7 +16,7 @@ from linelens.plugin.source import Feed, Source
 from linelens_contracts import Result
 
 if TYPE_CHECKING:
-    from linelens.client.frame import Image
+    from linelens.imaging.image import Image
 
 _CHECK_S = 0.25
 # So that a camera can say itself what is wrong, before the engine ends its process.

@@ -10,12 +10,15 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import pluggy
 
-from linelens import sdk
 from linelens.base.errors import LinelensError, describe, suggest
 from linelens.plugin import hooks
 
 if TYPE_CHECKING:
-    from linelens.sdk import ConsolePage, Inspector, Scene, Sink, Source
+    from linelens.plugin.inspector import Inspector
+    from linelens.plugin.page import ConsolePage
+    from linelens.plugin.scene import Scene
+    from linelens.plugin.sink import Sink
+    from linelens.plugin.source import Source
 
 Thing = TypeVar("Thing")
 _FIRST_SDK = 1
@@ -57,15 +60,21 @@ class Plugins:
 
     @cached_property
     def inspectors(self) -> dict[str, type[Inspector[Any, Any]]]:
-        return self._collect("inspector", partial(_subclass_name, sdk.Inspector))
+        from linelens.plugin.inspector import Inspector
+
+        return self._collect("inspector", partial(_subclass_name, Inspector))
 
     @cached_property
     def sources(self) -> dict[str, type[Source[Any]]]:
-        return self._collect("source", partial(_subclass_name, sdk.Source))
+        from linelens.plugin.source import Source
+
+        return self._collect("source", partial(_subclass_name, Source))
 
     @cached_property
     def sinks(self) -> dict[str, type[Sink[Any]]]:
-        return self._collect("sink", partial(_subclass_name, sdk.Sink))
+        from linelens.plugin.sink import Sink
+
+        return self._collect("sink", partial(_subclass_name, Sink))
 
     @cached_property
     def scenes(self) -> dict[str, Scene]:
@@ -139,9 +148,9 @@ class Plugins:
 
 def _load(entry: EntryPoint) -> object:
     module = entry.load()
-    if (target := getattr(module, "TARGET_SDK", _FIRST_SDK)) != sdk.SDK_VERSION:
+    if (target := getattr(module, "TARGET_SDK", _FIRST_SDK)) != hooks.SDK_VERSION:
         raise LinelensError(
-            f"it targets version {target!r} of the SDK, and this linelens has {sdk.SDK_VERSION}"
+            f"it targets version {target!r} of the SDK, and this linelens has {hooks.SDK_VERSION}"
         )
     return module
 

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from linelens.plugin.sink import Sink
     from linelens.plugin.source import Source
 
+SDK_VERSION = 1
+"""Rises when a plugin that was written for the version before may no longer work."""
 GROUP = "linelens"
 hookspec = pluggy.HookspecMarker(GROUP)
 hookimpl = pluggy.HookimplMarker(GROUP)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field
 
 from linelens.base.errors import LinelensError
+from linelens.data.datasets import InputKind
 from linelens.data.labels import find_label
 from linelens_contracts import Finding, Outcome, Verdict
 from linelens_contracts.verdict import Measurements, Reason
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
 SettingsT = TypeVar("SettingsT", bound=BaseModel)
 ExpectT = TypeVar("ExpectT", bound=BaseModel)
 
-InputKind = Literal["picture", "grid"]
 DatasetKind = Literal["classes", "text"]
 """Pictures in `<class>/` folders, or with their text in a `labels.csv`."""
 Judge = Callable[[Sequence["Example"], Sequence[Mapping[str, Any]]], list[Verdict]]
@@ -75,6 +75,14 @@ class Report(BaseModel):
     summary: str = ""
     findings: list[Finding] = Field(default_factory=list)
     measurements: Measurements = Field(default_factory=dict)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """pydantic reads and writes JSON several times as fast as it pickles."""
+        return _read_report, (Report.__pydantic_serializer__.to_json(self),)
+
+
+def _read_report(text: bytes) -> Any:
+    return Report.__pydantic_validator__.validate_json(text)
 
 
 def _plain_reason(outcome: Outcome | None) -> str:

@@ -13,7 +13,7 @@ from linelens.plugin.inspector import NoOptions, SettingsT
 from linelens_contracts import Result
 
 if TYPE_CHECKING:
-    from linelens.client.frame import Image
+    from linelens.imaging.image import Image
 
 
 class Trigger(Protocol):

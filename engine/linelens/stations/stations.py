@@ -111,8 +111,9 @@ class Stations:
 
     def tick(self, now: float) -> None:
         kept = {recipes.station for recipes in self.recipes.values()}
+        gone = [each for each in self.all if each.idle and each not in kept]
         for key, pool in list(self.pools.items()):
-            for station in [each for each in pool.stations if each.idle and each not in kept]:
+            for station in [each for each in gone if each in pool.stations]:
                 pool.stations.remove(station)
                 self.all.remove(station)
             if pool.stations or any(pool is each for each, _ in self._loading.values()):

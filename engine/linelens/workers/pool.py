@@ -6,12 +6,11 @@ from collections import Counter, OrderedDict
 from functools import partial
 
 from linelens.base.log import log
+from linelens.base.processes.events import Ended
 from linelens.inspection.jobs import Job
 from linelens.inspection.plans import Plan
-from linelens.stations.station import Station
 from linelens.workers.memory import MemoryExceeded
 from linelens.workers.protocol import (
-    Ended,
     Event,
     Inspect,
     Inspected,
@@ -21,6 +20,7 @@ from linelens.workers.protocol import (
     Unload,
     Worker,
 )
+from linelens.workers.queue import Queue
 from linelens.workers.slots import WorkerSlot
 
 # A late answer is only discarded. A worker is killed once it has hung for this long.
@@ -35,8 +35,8 @@ _LONGEST_TURN_S = 0.05
 class Pool:
     def __init__(self, start_worker: StartWorker, size: int) -> None:
         self.size = size
-        self.stations: list[Station] = []
-        self._busy: OrderedDict[Station, None] = OrderedDict()
+        self.stations: list[Queue] = []
+        self._busy: OrderedDict[Queue, None] = OrderedDict()
         """In the order of their next turns. Idle stations cost a turn of the loop nothing."""
         self._start_worker = start_worker
         self._slots = [WorkerSlot() for _ in range(size)]
@@ -51,7 +51,7 @@ class Pool:
     def next_due(self) -> float:
         return min((station.next_due or math.inf for station in self._busy), default=math.inf)
 
-    def add(self, station: Station) -> None:
+    def add(self, station: Queue) -> None:
         self.stations.append(station)
         station.on_busy = self._busy.setdefault
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
+from linelens.base.processes.events import Ended
 from linelens.inspection.jobs import Answer, Job
 from linelens.inspection.steps import Step
 from linelens.workers.memory import MemoryExceeded
@@ -31,12 +32,6 @@ class Inspected(NamedTuple):
     answers: Sequence[Sequence[Answer]]
     took_s: float = 0
     """In the worker, without the way there and back."""
-
-
-class Ended(NamedTuple):
-    """The worker is gone. The last event, made on the engine's side."""
-
-    cause: str
 
 
 Request = Load | Unload | Inspect

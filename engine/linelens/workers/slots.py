@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import Any
 
 from linelens.inspection.plans import Plan
-from linelens.stations.frames import AcceptedFrame
-from linelens.stations.station import Station
 from linelens.workers.protocol import Worker
+from linelens.workers.queue import Queue
 
 _PLACING_S = 10
 
@@ -18,7 +18,7 @@ class WorkerSlot:
     loaded: set[int] = field(default_factory=set)
     failed_until: dict[int, float] = field(default_factory=dict)
     loading: Plan | None = None
-    batch: tuple[Station, list[AcceptedFrame]] | None = None
+    batch: tuple[Queue, list[Any]] | None = None
     load_by: float = 0
     answer_by: float = 0
     successor: "WorkerSlot | None" = None

@@ -20,7 +20,6 @@ from typing import Any
 
 from linelens.base.processes.child import live_as_child
 from linelens.base.processes.shared_memory import SharedMemory
-from linelens.plugin.inspector import Report
 
 _PAIR = struct.Struct("<QQ")
 _LARGE_BYTES = 16 * 1024
@@ -32,17 +31,8 @@ def _reduce_view(view: memoryview) -> tuple[Any, ...]:
     return memoryview, (pickle.PickleBuffer(view) if view.nbytes > _LARGE_BYTES else bytes(view),)
 
 
-def _reduce_report(report: Report) -> tuple[Any, ...]:
-    """pydantic reads and writes JSON several times as fast as it pickles."""
-    return _read_report, (Report.__pydantic_serializer__.to_json(report),)
-
-
-def _read_report(text: bytes) -> Any:
-    return Report.__pydantic_validator__.validate_json(text)
-
-
 class _Pickler(pickle.Pickler):
-    dispatch_table = copyreg.dispatch_table | {memoryview: _reduce_view, Report: _reduce_report}
+    dispatch_table = copyreg.dispatch_table | {memoryview: _reduce_view}
 
 
 class Channel:

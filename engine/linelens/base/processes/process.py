@@ -7,21 +7,14 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
-from linelens.base.log import log
 from linelens.base.loop import Loop
 from linelens.base.processes.channel import Channel
 from linelens.base.processes.child import end_child, start_child
+from linelens.base.processes.events import Ended
 from linelens.base.processes.shared_memory import open_shared_file
-from linelens.workers.protocol import Ended, Event, Worker
 
 # One that is stuck in a driver cannot even be killed, and the loop must not wait for it.
 _LONGEST_END_S = 0.05
-
-
-def start_worker(loop: Loop, on_event: Callable[[Event], None]) -> Worker:
-    worker = ChildProcess(loop, "linelens.workers.serve", on_event)
-    log.info("started a worker", pid=worker.pid)
-    return worker
 
 
 class ChildProcess:

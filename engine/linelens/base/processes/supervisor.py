@@ -6,11 +6,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar
 
-from linelens.adapters.protocol import RETRY_S, Down, Start
 from linelens.base.log import log
 from linelens.base.loop import Loop
+from linelens.base.processes.events import RETRY_S, Down, Ended
 from linelens.base.processes.process import ChildProcess
-from linelens.workers.protocol import Ended
 
 PATIENCE_S = 60
 
@@ -86,11 +85,3 @@ class Supervisor(ABC):
         if self.problem:
             log.info(f"{self.what} works again", key=self.key)
         self.problem = None
-
-
-class Host(Supervisor):
-    what = "a plugin"
-
-    def __init__(self, key: str, start: Start, loop: Loop) -> None:
-        super().__init__(key, loop)
-        self.start = start

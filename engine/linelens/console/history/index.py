@@ -12,9 +12,8 @@ from pathlib import Path
 
 from linelens.base.errors import LinelensError
 from linelens.console.history import indexing
-from linelens.journal import opening
+from linelens.journal import damage, opening
 from linelens.journal.reads import open_reader
-from linelens.journal.recovery import damage
 
 _FILE_NAME = "console.sqlite"
 _EVERY_S, _BETWEEN_BATCHES_S = 1, 0.01

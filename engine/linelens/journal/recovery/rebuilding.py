@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from linelens.journal.counters import DELIVERED, DROPPED, FOLLOWED, NOTICES, SINK
+from linelens.journal.damage import Connection, check_message, withdraw_report
 from linelens.journal.formats import JOURNAL_FORMAT
 from linelens.journal.opening import FILE_NAME, format_of, migrate
-from linelens.journal.recovery.damage import Connection, check_message, withdraw_report
 
 HISTORY = 20_000
 _PAGE = 500

@@ -6,8 +6,8 @@ import threading
 from linelens.base.errors import LinelensError
 from linelens.base.log import warn_sparingly
 from linelens.journal.checkpoints import Checkpointer
+from linelens.journal.damage import Connection
 from linelens.journal.opening import prepare_for_writing
-from linelens.journal.recovery.damage import Connection
 from linelens.journal.recovery.rebuilding import finish_replacing, replace_damaged
 
 _RETRY_S = 5

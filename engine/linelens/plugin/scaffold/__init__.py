@@ -7,7 +7,7 @@ from string import Template
 
 from linelens.base.errors import LinelensError
 from linelens.plugin.discovery import Plugins
-from linelens.sdk import SDK_VERSION
+from linelens.plugin.hooks import SDK_VERSION
 from linelens_contracts.topics import MAX_NAME_LENGTH
 
 _TEMPLATE = Path(__file__).with_name("template")

@@ -12,10 +12,11 @@ from itertools import count
 from linelens.base.errors import LinelensError
 from linelens.base.log import log
 from linelens.base.loop import Loop
+from linelens.base.processes.events import Ended
 from linelens.base.processes.process import ChildProcess
 from linelens.config.values import is_loopback
 from linelens.models.onnx import chosen_device
-from linelens.workers.protocol import Ended, Event, Request, Worker
+from linelens.workers.protocol import Event, Request, Worker
 from linelens.workers.ray.messages import Dismiss, Hire, Placed
 
 

@@ -13,9 +13,10 @@ import ray
 from linelens.base.errors import LinelensError, describe
 from linelens.base.log import log
 from linelens.base.processes.child import ONE_THREAD
+from linelens.base.processes.events import Ended
 from linelens.inspection.steps import Step
 from linelens.models.onnx import DEVICE_VARIABLE
-from linelens.workers.protocol import Ended, Inspect, Load, Loaded, Request
+from linelens.workers.protocol import Inspect, Load, Loaded, Request
 from linelens.workers.ray.actor import Actor
 from linelens.workers.ray.bundles import pack
 

@@ -14,7 +14,8 @@ import ray
 from linelens.base.errors import LinelensError, describe
 from linelens.base.log import configure_logging, log
 from linelens.base.processes.channel import Channel, serve_parent
-from linelens.workers.protocol import Ended, Request
+from linelens.base.processes.events import Ended
+from linelens.workers.protocol import Request
 from linelens.workers.ray.link import ActorLink
 from linelens.workers.ray.messages import Dismiss, Hire
 
