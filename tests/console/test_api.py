@@ -307,5 +307,10 @@ def test_a_login_guards_all_but_the_probes(locked):
     given = locked.http.post("/api/login", json={"user": "anna", "password": "sésame"})
     cookie = given.headers["set-cookie"].partition(";")[0]
     assert status("/api/line", headers={"cookie": cookie}) == 200
-    assert status("/api/line", headers={"cookie": cookie.replace(".", ".1", 1)}) == 401
+    assert status("/api/line", headers={"cookie": cookie + "1"}) == 401
+    in_a_tab_of_another = {"cookie": cookie, "x-operator": "bob"}
+    refused = locked.http.post("/api/stations/a/reset-drift", json={}, headers=in_a_tab_of_another)
+    assert refused.json()["reason"] == "other-user"
+    locked.http.post("/api/logout", headers={"cookie": cookie})
+    assert status("/api/line", headers={"cookie": cookie}) == 401
     assert "sésame" not in locked.engine.log

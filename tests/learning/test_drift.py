@@ -18,18 +18,21 @@ class Station:
     def __init__(self, spread):
         self.watch, self.rng, self.spread = RecipeWatch(), np.random.default_rng(0), spread
 
-    def run(self, gains, parts=tuple(LEVELS), doubt=0.01, model="one", scale=1, told=False):
+    def run(self, gains, parts=tuple(LEVELS), doubt=0.01, model="one", scale=1, told=False, **odd):
         """Returns the first frame at which anything has drifted."""
         for number, gain in enumerate(gains):
             part = parts[self.rng.integers(len(parts))]
             light, focus, luck = np.exp(self.rng.normal(0, (self.spread, self.spread / 3, 1)))
-            finding = Finding(label="line" if told else part, confidence=max(0, 1 - doubt * luck))
+            finding = Finding(
+                label=odd.get("label", "line" if told else part),
+                confidence=max(0, 1 - doubt * luck),
+            )
             verdict = SimpleNamespace(
                 inspection="kind",
                 findings=[finding],
                 expect={"text": part} if told else {},
                 site=None,
-                reason="ok",
+                reason=odd.get("reason", "ok"),
                 model=SimpleNamespace(sha256=model),
             )
             look = Look("", LEVELS[part] * gain * light, focus * scale / 4, scale)
@@ -80,6 +83,17 @@ def test_more_doubt_is_an_alarm_unless_the_model_is_another():
     assert station.run(np.ones(600), doubt=0.08, model="two", scale=2) is None
     assert station.run(np.ones(600), doubt=0.4, model="two", scale=2) < 100
     assert (station.signals("two"), station.signals("three")) == (["confidence"], [])
+
+
+@pytest.mark.parametrize("reason", ["unfamiliar", "unsure", "no-part"])
+def test_a_lamp_that_falls_to_a_quarter_is_darker_though_nothing_is_recognised(reason):
+    station = Station(0.05)
+    station.run(np.ones(60), ["grey"])
+    assert station.watch.learnt == 60
+    station.run(np.ones(400), ["grey"])
+    assert station.run(np.ones(300), ["grey"], label="new", reason=reason) is None
+    assert station.run(np.full(100, 0.25), ["grey"], label="background", reason=reason)
+    assert "darker" in station.watch.drift({"kind": "one"})[0].summary
 
 
 def test_one_black_frame_is_no_alarm():

@@ -1,6 +1,7 @@
 import shutil
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from linelens.config.learning import KeptConfig
@@ -8,8 +9,10 @@ from linelens.inspection.jobs import Payload
 from linelens.learning.archive import store as store_module
 from linelens.learning.archive.archive import FrameArchive
 from linelens.learning.archive.kept import SHELVES, Kept, kept_files, kept_path, read_kept
+from linelens.learning.archive.small import shrunk
 from linelens.learning.archive.store import Store
 from linelens.learning.backlog import Backlog
+from linelens.sdk import decode_file, encode_picture
 from linelens.stations.frames import Decided
 from linelens_contracts import FrameHeader, Outcome
 
@@ -92,7 +95,7 @@ def test_frames_of_another_journal_are_not_taken_for_later_ones(home, reviewed):
 
 def test_every_fault_is_kept_and_a_share_of_each_stations_passes(home, reviewed):
     def decided(row, outcome="pass", reason="ok"):
-        plan = SimpleNamespace(station="a", recipe="default")
+        plan = SimpleNamespace(station="a", recipe="default", takes_grids=False)
         verdicts = [SimpleNamespace(outcome=Outcome(outcome), reason=reason)]
         return Decided(row, FRAME.header, plan, {"": Payload(b"x")}, verdicts, [])
 
@@ -106,6 +109,23 @@ def test_every_fault_is_kept_and_a_share_of_each_stations_passes(home, reviewed)
     for turn in range(4):
         assert 20 <= sum(row <= 2000 and row % 4 == turn for row in held(home)) <= 30
     assert sum(row >= 4000 for row in held(home)) < 10
+
+
+def test_small_pictures_have_a_share_of_the_budget_that_faults_do_not_take(home, reviewed):
+    noise = np.random.default_rng(0).integers(256, size=(30, 40, 3), dtype=np.uint8)
+    photo = encode_picture(noise.repeat(100, 0).repeat(100, 1))
+    small = shrunk(FRAME._replace(views={"": Payload(photo)}))
+    assert (decode_file(small.views[""].data).picture.shape, small.scales) == (
+        (600, 800, 3),
+        {"": 5},
+    )
+    store = Store(home, TEN_FRAMES, 0)
+    for row in range(1, 60):
+        store.put(row, *(("small", small) if 20 < row < 40 else ("faults", FRAME)))
+    assert read_kept(home, 39, ["small"]) == small
+    assert not read_kept(home, 21, ["small"])
+    assert not read_kept(home, 39)
+    assert sum(it.stat().st_size for it in home.rglob("*") if it.is_file()) <= 1_030_000
 
 
 def test_a_backlog_keeps_room_for_what_matters():

@@ -13,3 +13,5 @@ class KeptConfig(BaseModel):
     spare_mb: float | None = Field(default=None, ge=0)
     """Kept pictures are deleted until the disk has this much free. By default, 1,000, or a tenth of
     a smaller disk."""
+    small_pictures: bool = True
+    """Keep a small picture of every passed frame, in up to a quarter of the budget."""

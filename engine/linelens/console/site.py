@@ -1,6 +1,7 @@
 """What every route of the console has at hand."""
 
 from asyncio import to_thread
+from urllib.parse import unquote
 
 from fastapi import Request
 from pydantic import BaseModel, Field
@@ -31,7 +32,10 @@ class Site:
     def operator(self, request: Request, body: Signed) -> str:
         """Whoever is logged in; or where there is no login, the name that they give."""
         if self.login:
-            return str(request.scope["user"])
+            user, shown = str(request.scope["user"]), request.headers.get("x-operator")
+            if shown is not None and unquote(shown) != user:  # Tabs share their cookie.
+                raise Denied("other-user", f"{user} has logged in here since; nothing was done")
+            return user
         if not body.by:
             raise Denied("bad-request", "by: give your name, which is recorded")
         return body.by

@@ -3,7 +3,7 @@
 from fastapi import FastAPI, Request, Response
 from pydantic import BaseModel, Field
 
-from linelens.console.login import SESSION_S
+from linelens.console.sessions import SESSION_S
 from linelens.console.site import Site
 
 
@@ -27,13 +27,15 @@ def add(app: FastAPI, site: Site) -> None:
     @app.post("/api/login", summary="Log in, for a cookie")
     async def log_in(given: Credentials, request: Request, response: Response) -> Session:
         login.check(request, given.user, given.password)
-        token, secure = login.session(given.user), bool(site.start.certificate)
+        login.sessions.end(request.cookies.get(login.cookie, ""))
+        token, secure = login.sessions.begin(given.user), bool(site.start.certificate)
         response.set_cookie(
             login.cookie, token, SESSION_S, secure=secure, httponly=True, samesite="strict"
         )
         return Session(user=given.user)
 
     @app.post("/api/logout", summary="Log out")
-    async def log_out(response: Response) -> Session:
+    async def log_out(request: Request, response: Response) -> Session:
+        login.sessions.end(request.cookies.get(login.cookie, ""))
         response.delete_cookie(login.cookie)
         return Session(user=None)

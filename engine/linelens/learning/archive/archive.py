@@ -11,6 +11,7 @@ from linelens.config import Config
 from linelens.config.learning import KeptConfig
 from linelens.config.service import Service
 from linelens.learning.archive.kept import Kept, Shelf
+from linelens.learning.archive.small import Allowance, shrunk
 from linelens.learning.archive.store import MB, Store
 from linelens.learning.backlog import Backlog
 from linelens.stations.frames import Decided
@@ -33,6 +34,8 @@ class FrameArchive(Service):
         self.config = config
         self._read_journal_problem = journal_problem
         self._backlog: Backlog[tuple[int, Shelf, Kept]] = Backlog(4096, 256 * MB)
+        self._to_shrink: Backlog[tuple[int, Kept]] = Backlog(4096, 256 * MB)
+        self._allowance = Allowance()
         self._wake = threading.Event()
         self._journal_problem: str | None = None
         self._must_give_up = self._closing = False
@@ -47,6 +50,8 @@ class FrameArchive(Service):
         for frame in frames:
             if shelf := self._shelf(frame):
                 self._keep(frame, shelf)
+            if self.config.small_pictures and self._allowance.covers(bool(frame.header.serial)):
+                self._keep_small(frame)
 
     def keep_anyway(self, frame: Decided) -> None:
         if not self._shelf(frame):
@@ -86,9 +91,24 @@ class FrameArchive(Service):
         else:
             warn_sparingly("frames come faster than they can be kept", kept.station)
 
+    def _keep_small(self, frame: Decided) -> None:
+        """Also of a pass that is kept whole, since that goes sooner."""
+        passed = all(verdict.outcome is Outcome.PASS for verdict in frame.verdicts)
+        if passed and frame.row and self.config.budget_mb and not frame.plan.takes_grids:
+            kept = Kept(frame.plan.station, frame.plan.recipe, frame.header, frame.views)
+            self._to_shrink.offer((frame.row, kept), frame.views, bool(frame.header.serial))
+            self._wake.set()
+
+    def _write_small(self, store: Store) -> None:
+        row, kept = self._to_shrink.take()
+        if self._allowance.covers(has_serial := bool(kept.header.serial)):
+            began = time.thread_time()
+            store.put(row, "small", shrunk(kept))
+            self._allowance.spend(time.thread_time() - began, has_serial)
+
     def _run(self, home: Path, newest_row: int) -> None:
         store = Store(home, self.config, newest_row)
-        while not self._closing or self._backlog:
+        while not self._closing or self._backlog or self._to_shrink:
             self._wake.wait()
             if not self._closing:
                 self._wake.clear()
@@ -97,9 +117,12 @@ class FrameArchive(Service):
                 self._must_give_up = False
                 store.give_up(_FOR_THE_JOURNAL)
             store.trim()
-            for _ in range(len(self._backlog)):
+            for _ in range(len(self._backlog) + len(self._to_shrink)):
                 try:
-                    store.put(*self._backlog.take())
+                    if self._backlog:
+                        store.put(*self._backlog.take())
+                    else:
+                        self._write_small(store)
                 except Exception as error:  # One odd frame must not end the keeping of all.
                     warn_sparingly("cannot keep a frame", "", cause=describe(error))
             if not self._closing:

@@ -6,7 +6,7 @@ A file appears by rename and holds a checksum, so even after a power cut it is w
 """
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
@@ -17,9 +17,11 @@ from xxhash import xxh3_64, xxh3_64_intdigest
 from linelens.inspection.jobs import Payload
 from linelens_contracts import FrameHeader
 
-Shelf = Literal["sample", "faults"]
-"""Passes and errors; fails and reviews. The first is the first to go."""
-SHELVES: tuple[Shelf, ...] = get_args(Shelf)
+Shelf = Literal["small", "sample", "faults"]
+"""Small pictures of passes; passes and errors; fails and reviews."""
+SHELVES: tuple[Shelf, ...] = ("sample", "faults")
+"""Those that hold frames as they were sent. The first is the first to go."""
+ALL_SHELVES: tuple[Shelf, ...] = get_args(Shelf)
 _ROWS_A_FOLDER = 1000
 
 
@@ -28,6 +30,8 @@ class Kept(NamedTuple):
     recipe: str
     header: FrameHeader
     views: Mapping[str, Payload]
+    scales: Mapping[str, float] = {}
+    """Of a small picture: the pixels of the frame as sent, per pixel of each view."""
 
 
 class _Label(BaseModel):
@@ -37,6 +41,7 @@ class _Label(BaseModel):
     views: dict[str, tuple[int, str | None, int | None, int | None]]
     """Size, encoding, width and height."""
     checksum: int
+    scales: dict[str, float] = {}
 
 
 def kept_folder(home: Path) -> Path:
@@ -52,8 +57,12 @@ def kept_views(home: Path, row: int) -> dict[str, Payload]:
     return dict(kept.views) if (kept := read_kept(home, row)) else {}
 
 
-def read_kept(home: Path, row: int) -> Kept | None:
-    for shelf in SHELVES:
+def is_kept(home: Path, row: int) -> bool:
+    return any(kept_path(home, shelf, row).exists() for shelf in SHELVES)
+
+
+def read_kept(home: Path, row: int, shelves: Sequence[Shelf] = SHELVES) -> Kept | None:
+    for shelf in shelves:
         with suppress(OSError, ValidationError):
             first, _, data = kept_path(home, shelf, row).read_bytes().partition(b"\n")
             label, views, start = _Label.model_validate_json(first), {}, 0
@@ -61,7 +70,7 @@ def read_kept(home: Path, row: int) -> Kept | None:
                 views[view] = Payload(data[start : start + size], encoding, width, height)
                 start += size
             if xxh3_64_intdigest(data) == label.checksum:
-                return Kept(label.station, label.recipe, label.header, views)
+                return Kept(label.station, label.recipe, label.header, views, label.scales)
     return None
 
 
@@ -76,6 +85,7 @@ def as_parts(kept: Kept) -> list[bytes | memoryview]:
         header=kept.header,
         views={view: (len(each.data), *each[1:]) for view, each in kept.views.items()},
         checksum=checksum.intdigest(),
+        scales=dict(kept.scales),
     )
     first = label.model_dump_json(exclude_defaults=True).encode() + b"\n"
     return [first, *(payload.data for payload in kept.views.values())]

@@ -10,7 +10,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-_FIRST, _LEAST_A_KIND, _ENOUGH_A_KIND = 200, 10, 200
+BASELINE_FRAMES = 200
+_LEAST_A_KIND, _ENOUGH_A_KIND = 10, 200
+_RUN_OF_DOUBT = 5
+_FAR_OUT = math.log(1.3)
 _MOST_KINDS = 256
 _WINDOWS = (50, 150, 400)
 _BETWEEN_LOOKS = 25
@@ -40,11 +43,33 @@ class Gauge:
         self._latest: deque[tuple[str, float]] = deque()
         self._totals = deque([0.0], _WINDOWS[-1] + 1)
         """The running sum of their distances, as those were when they came."""
-        self._unlooked = 0
+        self._unlooked = self._doubts = 0
+
+    @property
+    def learnt(self) -> int:
+        return min(self._learnt, BASELINE_FRAMES)
+
+    def add_doubted(self, kind: str | None, value: float) -> None:
+        """Of a frame that did not pass, and so may be misnamed, or of no known `kind` at all.
+
+        In a run of such frames, one that lies beyond every known kind counts as the nearest.
+        """
+        known = {name: it[1] for name, it in self.baseline.kinds.items() if it[0] >= _LEAST_A_KIND}
+        doubts = self._doubts + 1
+        if kind in known or doubts < _RUN_OF_DOUBT or self._learnt < BASELINE_FRAMES or not known:
+            counted = kind
+        else:
+            nearest = min(known, key=lambda name: abs(known[name] - value))
+            within = min(known.values()) - _FAR_OUT < value < max(known.values()) + _FAR_OUT
+            counted = kind if within else nearest
+        if counted is not None:
+            self.add(counted, value)
+        self._doubts = doubts
 
     def add(self, kind: str, value: float) -> None:
+        self._doubts = 0
         known = self.baseline.kinds.get(kind)
-        if self._learnt < _FIRST or known is None or known[0] < _LEAST_A_KIND:
+        if self._learnt < BASELINE_FRAMES or known is None or known[0] < _LEAST_A_KIND:
             self._learn(kind, value)
             return
         self._latest.append((kind, value))

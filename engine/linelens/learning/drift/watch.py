@@ -44,13 +44,22 @@ class RecipeWatch:
             model = verdict.model.sha256 if verdict.model else ""
             doubt = math.log(1 - first.confidence + _LEAST_DOUBT)
             self._gauge(_Quantity("confidence", name, ""), model).add(kind, doubt)
-        if verdict.reason == "unfamiliar":  # There is no telling what it should look like.
-            return
+        familiar = verdict.reason != "unfamiliar"
         for view, light, focus, scale in looks:
-            self._gauge(_Quantity("light", name, view), "").add(kind, math.log(light + 1))
-            self._gauge(_Quantity("focus", name, view), "").add(
-                f"{kind}/{scale:.1f}", -math.log(focus)
-            )
+            lamp = self._gauge(_Quantity("light", name, view), "")
+            if verdict.reason == "ok":
+                lamp.add(kind, math.log(light + 1))
+            else:
+                lamp.add_doubted(kind if familiar else None, math.log(light + 1))
+            if familiar:
+                lens = self._gauge(_Quantity("focus", name, view), "")
+                lens.add(f"{kind}/{scale:.1f}", -math.log(focus))
+
+    @property
+    def learnt(self) -> int:
+        """How many of the frames that make the baseline it has had."""
+        lamps = (gauge for key, (_, gauge) in self._gauges.items() if key.signal == "light")
+        return max((gauge.learnt for gauge in lamps), default=0)
 
     @property
     def moved(self) -> bool:
