@@ -14,6 +14,7 @@ from linelens.inspection.jobs import Payload
 from linelens.inspection.steps import ONLY_VIEW
 from linelens.inspection.verdicts import make_result
 from linelens.plugin.inspector import Report, error_report
+from linelens.stations.base64_frames import base64_refusal
 from linelens.stations.decisions import UNAVAILABLE
 from linelens.stations.delivery import Delivery
 from linelens.stations.recipes import Recipes
@@ -33,6 +34,8 @@ class Intake:
     def accept(self, delivery: Delivery) -> None:
         now = time.monotonic()
         header, refusal = _read_header(delivery)
+        if not header.encoding:  # Raw pixels may spell anything.
+            refusal = base64_refusal(delivery.header or b"", delivery.data, not refusal) or refusal
         if (recipes := self._stations.get(delivery.station)) is None:
             self._unknown_station(delivery, header)
             return
