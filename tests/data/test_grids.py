@@ -70,6 +70,7 @@ PLAIN = {
 PLACED = {
     "blank corner": csv(WITH_AXES),
     "named corner": csv([*TITLE, *changed(0, 0, ["y/x"], WITH_AXES)], ";").replace(".", ","),
+    "padded tabs": "Detector 4 of 6\n" + csv(WITH_AXES, "\t   "),
     "zero corner": csv(changed(0, 0, [0], WITH_AXES)),
     "millimetres": csv([["", *(f"x={x} mm" for x in X)], *WITH_AXES[1:]]),
     "workbook": xlsx([*TITLE, *WITH_AXES]),

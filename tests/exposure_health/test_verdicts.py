@@ -132,10 +132,36 @@ def test_coordinates_place_the_readings(diagnose, rng):
     assert diagnose(with_axes(values[:, :18], x[:18], y)).reason == "bad-grid"
 
 
-def test_readings_in_another_unit_are_refused(diagnose, rng):
+@pytest.mark.parametrize(
+    ("text", "per_mw_cm2"),
+    [
+        ("Irradiance (mW/cm²)", 1),
+        ("Peak 24.1 MW/CM2, dose 120 mJ/cm2", 1),
+        ("Size 150 W X 150 H Millimeters", 1),
+        ("Irradiance (W/m²)", 10),
+        ("Peak : 2.4E+02 Watts/M^2\nUnits : Watts/M^2", 10),
+        ("Limit 20 mW/cm2\nE_W_m2", 10),
+        ("Units: Watts/cm^2", 0.001),
+        ("µW·cm⁻²", 1000),
+        ("microwatts per square centimetre", 1000),
+        ("mW/mm2", 0.01),
+    ],
+)
+def test_readings_are_taken_in_the_unit_that_the_file_names(diagnose, rng, text, per_mw_cm2):
+    values = MACHINE.measure(Faults(), rng)
+    wanted = diagnose(as_csv(values)).measurements
+    wanted = {key: each and pytest.approx(each, 0.01, 0.01) for key, each in wanted.items()}
+    table = "".join(",".join(map(str, row)) + "\n" for row in (values * per_mw_cm2).tolist())
+    for file in (f"{text}\n{table}", f"{table}\n{text}"):
+        assert diagnose(file.encode()).measurements == wanted
+
+
+@pytest.mark.parametrize(
+    "text", ["Dose in mJ/cm², at 20 mW/cm²", "lux", "W/m2 or mW/cm2", "Most 60 W/m2"]
+)
+def test_readings_in_no_clear_unit_are_refused(diagnose, rng, text):
     file = as_csv(MACHINE.measure(Faults(), rng))
-    assert diagnose("Irradiance (mW/cm²)\n".encode() + file).outcome == "pass"
-    assert diagnose("Irradiance (W/m²)\n".encode() + file).reason == "bad-grid"
+    assert diagnose(f"{text}\n".encode() + file).reason == "bad-grid"
 
 
 def test_a_dark_table_fails(diagnose, rng):

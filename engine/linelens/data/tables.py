@@ -84,13 +84,18 @@ def _find_separator(lines: Sequence[str], is_heading: Callable[[str], object]) -
     filled = filter(str.strip, lines)
     tried = [line[:_CHARACTERS_TO_TRY] for line in islice(filled, _LINES_TO_TRY)]
 
+    def rows(separator: str, lines: Iterable[str]) -> list[list[str]]:
+        split = (next(_reader([line], separator)) for line in lines)
+        return [[cell.strip() for cell in row] for row in split if len(row) > 1]
+
     def merit(separator: str) -> tuple[int, ...]:
-        split = (next(_reader([line], separator)) for line in tried)
-        rows = [[cell.strip() for cell in row] for row in split if len(row) > 1]
-        headings = max((sum(bool(is_heading(cell)) for cell in row) for row in rows), default=0)
-        numbers = sum(bool(_NUMBER.fullmatch(cell.lower())) for row in rows for cell in row)
-        # Spaces also part the words of one heading, so more than two prove nothing.
-        return min(headings, 2), 0 if separator == " " else headings, numbers, bool(rows)
+        found = rows(separator, tried)
+        headings = max((sum(bool(is_heading(cell)) for cell in row) for row in found), default=0)
+        surplus = headings
+        if separator == " ":  # Spaces also part the words of one heading, and all that tabs part.
+            surplus, found = 0, rows(separator, (it for it in tried if "\t" not in it.strip()))
+        numbers = sum(bool(_NUMBER.fullmatch(cell.lower())) for row in found for cell in row)
+        return min(headings, 2), surplus, numbers, bool(found)
 
     return max(_SEPARATORS, key=merit)
 

@@ -18,7 +18,7 @@ class Grid:
     y: Floats | None = None
     """The coordinates of the columns and of the rows, where the file has them."""
     title: str = ""
-    """The text above the table, which may name its unit."""
+    """The text above and below the table, which may name its unit."""
     from_camera: bool = False
     """If so, values are counts at the picture's full depth, averaged over its colours."""
     saturated: float = 0

@@ -1,11 +1,11 @@
 """Places a grid on the exposed area."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
 
 from linelens.sdk import Grid, LinelensError, Outcome
+from linelens_plugins.exposure_health.irradiance import milliwatts_per_cm2
 from linelens_plugins.exposure_health.module import Floats, Module
 
 _LEAST_SIDE = 3
@@ -15,7 +15,6 @@ _LEAST_COVER = 0.6
 """Of the way from the centre to each edge."""
 _MAX_SATURATED = 0.005
 _LEAST_COUNTS = 16
-_UNIT = re.compile(r"\b[mµμuk]?[WJ] ?/ ?[cm]?m")
 
 
 class Unusable(LinelensError):
@@ -43,7 +42,7 @@ class Map:
         width, height = module.area_mm
         x_mm, columns = _axis(grid.x, grid.values.shape[1], width, "x")
         down, rows = _axis(None if grid.y is None else -grid.y, len(grid.values), height, "y")
-        cells = grid.values[np.ix_(rows, columns)]
+        cells = grid.values[np.ix_(rows, columns)] * _scale(grid)
         if min(cells.shape) < _LEAST_SIDE:
             problem = f"{len(rows)}×{len(columns)} readings are too few; the least is 3×3"
             raise Unusable(Outcome.ERROR, "bad-grid", problem)
@@ -71,11 +70,14 @@ class Map:
         return self.values.size < 4 * sum(module.rows) or spacing > 0.6 * module.spot_radius_mm
 
 
+def _scale(grid: Grid) -> float:
+    try:
+        return milliwatts_per_cm2(grid.title)
+    except LinelensError as error:
+        raise Unusable(Outcome.ERROR, "bad-grid", str(error)) from None
+
+
 def _check(grid: Grid) -> None:
-    units = [re.sub(" ", "", unit) for unit in _UNIT.findall(grid.title)]
-    if units and "mW/cm" not in units:
-        problem = f"the title gives the readings in {units[0]}²; save them in mW/cm²"
-        raise Unusable(Outcome.ERROR, "bad-grid", problem)
     if grid.values.max() > 1e9:
         raise Unusable(Outcome.ERROR, "bad-grid", f"{grid.values.max():g} is not an irradiance")
     if grid.saturated > _MAX_SATURATED:

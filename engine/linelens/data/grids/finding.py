@@ -13,17 +13,29 @@ from linelens.data.grids.sheets import Sheet
 from linelens.imaging.grid import Floats, Grid
 from linelens.imaging.pictures import Undecodable
 
+_MOST_TITLE_ROWS, _MOST_TITLE_CELLS, _LONGEST_TITLE_CELL = 100, 30, 300
+
 
 def find_grid(sheet: Sheet) -> Grid:
     rows = _rows_of_block(sheet)
     columns = _columns_of_block(sheet, rows)
-    above = np.argwhere(sheet.filled[: rows[0]])[:200].tolist()
-    title = " ".join(sheet.text(*cell) for cell in [*above, (rows[0], columns[0])])
     if _lists_points(_block(sheet, rows, columns)):
         grid = _from_points(sheet, rows, columns)
     else:
         grid = _from_matrix(sheet, rows, columns)
-    return replace(grid, title=title)
+    return replace(grid, title=_text_around(sheet, rows, columns))
+
+
+def _text_around(sheet: Sheet, rows: range, columns: range) -> str:
+    """Above the readings, in their corner, and below them. A line for each row."""
+    lines = [sheet.text(rows[0], columns[0])]
+    for row in [
+        *range(rows[0])[-_MOST_TITLE_ROWS:],
+        *range(rows.stop, len(sheet.lines))[:_MOST_TITLE_ROWS],
+    ]:
+        filled = np.flatnonzero(sheet.filled[row])[:_MOST_TITLE_CELLS].tolist()
+        lines.append(" ".join(sheet.text(row, column)[:_LONGEST_TITLE_CELL] for column in filled))
+    return "\n".join(lines)
 
 
 def _block(sheet: Sheet, rows: range, columns: range) -> Floats:
