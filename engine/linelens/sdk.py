@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from linelens.data.grids import decode_grid
     from linelens.data.labelled_files import LabelledFile, read_labels
     from linelens.data.labels import find_label
+    from linelens.data.left_out import name_left_out
+    from linelens.data.picture_index import PictureIndex
     from linelens.data.tables import Row, Table, decode_tables
     from linelens.data.text import decode_text, read_text
     from linelens.data.toml import read_table
@@ -88,6 +90,8 @@ else:
         "linelens.plugin.source": ("Feed", "Source"),
         "linelens.data.labelled_files": ("LabelledFile", "read_labels"),
         "linelens.base.validation": ("validate",),
+        "linelens.data.left_out": ("name_left_out",),
+        "linelens.data.picture_index": ("PictureIndex",),
         "linelens.data.tables": ("Row", "Table", "decode_tables"),
         "linelens.data.text": ("decode_text", "read_text"),
         "linelens.data.toml": ("read_table",),
@@ -105,11 +109,11 @@ __all__ = [
     "SDK_VERSION", "BadExpectation", "BoardSearch", "Bundle", "Camera", "CameraSettings", "Capture",
     "ClassScore", "ConsolePage", "Evaluation", "Example", "Feed", "Finding", "Golden", "GoodPlace",
     "Grid", "Inspector", "Judge", "LabelledFile", "LinelensError", "Manifest", "NamedFile",
-    "NoOptions", "Outcome", "Picture", "Plot", "Quality", "QualityLimits", "Report", "Result",
-    "Row", "Sample", "Scene", "Secret", "Shot", "Sighting", "Sink", "Source", "Table", "Trainer",
-    "Undecodable", "Verdict", "decode_file", "decode_grid", "decode_tables", "decode_text",
-    "encode_picture", "find_examples", "find_inspector", "find_label", "find_scene", "halve",
-    "hookimpl", "is_exposed", "named_class", "onnx_session", "read_classes", "read_labels",
-    "read_picture", "read_table", "read_text", "resize", "score_classes", "split_folders",
-    "suggest", "validate",
+    "NoOptions", "Outcome", "Picture", "PictureIndex", "Plot", "Quality", "QualityLimits", "Report",
+    "Result", "Row", "Sample", "Scene", "Secret", "Shot", "Sighting", "Sink", "Source", "Table",
+    "Trainer", "Undecodable", "Verdict", "decode_file", "decode_grid", "decode_tables",
+    "decode_text", "encode_picture", "find_examples", "find_inspector", "find_label", "find_scene",
+    "halve", "hookimpl", "is_exposed", "name_left_out", "named_class", "onnx_session",
+    "read_classes", "read_labels", "read_picture", "read_table", "read_text", "resize",
+    "score_classes", "split_folders", "suggest", "validate",
 ]  # fmt: skip

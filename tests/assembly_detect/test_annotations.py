@@ -2,18 +2,18 @@ import json
 
 import numpy as np
 import pytest
-from pycocotools.coco import COCO
-from pycocotools.cocoeval import COCOeval
+from PIL import ExifTags, Image
 
 from linelens.sdk import LinelensError, encode_picture
 from linelens_plugins.assembly_detect.annotations import Mark, read_boxes
-from linelens_plugins.assembly_detect.boxes import about, as_boxes
+from linelens_plugins.assembly_detect.boxes import as_boxes
 from linelens_plugins.assembly_detect.classes import PartClass
 from linelens_plugins.assembly_detect.detection.detector import Detection
-from linelens_plugins.assembly_detect.detection.precision import mean_precisions, tally
+from linelens_plugins.assembly_detect.detection.scoring import score
 
 PICTURE = encode_picture(np.zeros((100, 200, 3), np.uint8))
 YOLO = "1 0.2 0.3 0.2 0.4\n"
+TURNED_BOX = '<box label="fuse" xtl="20" ytl="10" xbr="60" ybr="50" rotation="90"/>'
 VOC = """<annotation><object><name>fuse</name>
 <bndbox><xmin>20</xmin><ymin>10</ymin><xmax>60</xmax><ymax>50</ymax></bndbox></object></annotation>"""
 
@@ -26,6 +26,29 @@ def coco(name, width=200, category=0):
             "annotations": [{"image_id": 0, "category_id": category, "bbox": [20, 10, 40, 40]}],
         }
     )
+
+
+def cvat(shape, *pictures):
+    rest = f'width="200" height="100">{shape}<points label="pin" points="1,2"/></image>'
+    images = (f'<image name="{name}" subset="{subset}" {rest}' for name, subset in pictures)
+    return f"<annotations><version>1.1</version>{''.join(images)}</annotations>"
+
+
+def label_studio(name, short=False):
+    """A square that is turned by a quarter about its corner."""
+    size = {"original_width": 200, "original_height": 100}
+    value = {
+        "x": 30,
+        "y": 10,
+        "width": 20,
+        "height": 40,
+        "rotation": 90,
+        "rectanglelabels": ["fuse"],
+    }
+    if short:
+        return json.dumps([{"image": name, "label": [value | size]}])
+    done = [{"result": [{"value": value, **size}]}, {"result": [], "was_cancelled": True}]
+    return json.dumps([{"data": {"image": name}, "annotations": done}])
 
 
 def write(root, files):
@@ -51,6 +74,30 @@ LAYOUTS = {
          "data.yaml": "names:\n  0: mov\n  1: fuse"}),
     "voc": ("JPEGImages/a.jpg", "JPEGImages/b.jpg",
         {"Annotations/a.xml": VOC, "Annotations/b.xml": VOC, "ImageSets/Main/test.txt": "b\n"}),
+    "cvat": ("images/a.jpg", "images/b.jpg",
+        {"annotations.xml": cvat(TURNED_BOX,
+                                 ("a.jpg", "Train"), ("b.jpg", "Validation"))}),
+    "cvat, outlines": ("images/Train/a.jpg", "images/Test/b.jpg",
+        {"annotations.xml": cvat('<polygon label="fuse" points="20,10;60,10;40,50"/>',
+                                 ("a.jpg", "Train"), ("b.jpg", "Test"))}),
+    "cvat, as yolo": ("obj_Train_data/a.jpg", "obj_Test_data/a.jpg",
+        {"obj_Train_data/a.txt": YOLO, "obj_Test_data/a.txt": YOLO, "obj.names": "mov\nfuse\n",
+         "Train.txt": "data/obj_Train_data/a.jpg", "Test.txt": "data/obj_Test_data/a.jpg"}),
+    "label studio": ("images/a 1.jpg", "images/b.jpg",
+        {"train.json": label_studio("/data/upload/3/0badc0de-a%201.jpg"),
+         "test.json": label_studio("/data/local-files/?d=b.jpg", short=True)}),
+    "roboflow, darknet": ("train/a_jpg.rf.1.jpg", "valid/b_jpg.rf.2.jpg",
+        {"train/a_jpg.rf.1.txt": YOLO, "train/_darknet.labels": "mov\nfuse",
+         "valid/b_jpg.rf.2.txt": "0" + YOLO[1:], "valid/_darknet.labels": "fuse\nmov"}),
+    "roboflow, yolo": ("train/images/a.jpg", "valid/images/b.jpg",
+        {"train/labels/a.txt": YOLO, "valid/labels/b.txt": YOLO, "README.roboflow.txt": "v2",
+         "data.yaml": "train: ../train/images\nval: ../valid/images\ntest: ../test/images\n"
+                      "nc: 2\nnames: ['mov', 'fuse']"}),
+    "ultralytics, lists": ("images/a.jpg", "images/b.jpg",
+        {"labels/a.txt": YOLO, "labels/b.txt": YOLO, "fit.txt": "./images/a.jpg\n",
+         "held.txt": "D:\\set\\images\\b.jpg\r\n",
+         "data.yaml": "path: /home/set\ntrain: [fit.txt]\nval: held.txt\ntest:\n"
+                      "names: [mov, fuse]"}),
 }  # fmt: skip
 
 
@@ -95,35 +142,94 @@ def test_what_is_wrong_with_a_set_is_named(files, message, tmp_path):
         read_boxes(write(tmp_path, {"a.jpg": None, **files}), "train").pictures[0].boxes(200, 100)
 
 
-def test_average_precision_is_that_of_pycocotools():
-    rng, pictures, truths, answers = np.random.default_rng(0), [], [], []
+def boxes_of(root, split="train"):
+    return {
+        str(each.file.relative_to(root)): [
+            (mark.label, *box.round().tolist())
+            for mark, box in zip(each.marks, each.boxes(200, 100), strict=True)
+        ]
+        for each in read_boxes(root, split).pictures
+    }
 
-    def row(image, label, box):
-        width, height = box[2:] - box[:2]
-        return {"image_id": image, "category_id": label, "bbox": [*box[:2], width, height]}
 
-    for image in range(20):
-        boxes = about(rng.uniform(50, 150, (8, 2)), rng.uniform(20, 60, (8, 2)))
-        marks = [Mark(str(rng.integers(3)), (), ignored=rng.random() < 0.1) for _ in boxes]
-        found = []
-        for index, confidence in zip(
-            rng.integers(8, size=12), np.sort(rng.random(12))[::-1], strict=True
-        ):
-            label = marks[index].label if rng.random() < 0.8 else str(rng.integers(4))
-            box = boxes[index] + rng.normal(0, 3, 4)
-            found.append(Detection(PartClass(name=label), confidence, box, 0, 0))
-            answers.append(row(image, int(label), box) | {"score": confidence})
-        for mark, box in zip(marks, boxes, strict=True):
-            more = {"id": len(truths) + 1, "iscrowd": int(mark.ignored), "area": 1000}
-            truths.append(row(image, int(mark.label), box) | more)
-        pictures.append((marks, as_boxes(boxes), found))
-    truth = COCO()
-    ids = {"images": 20, "categories": 4}
-    truth.dataset = {key: [{"id": n} for n in range(count)] for key, count in ids.items()}
-    truth.dataset |= {"annotations": truths, "info": {}}
-    truth.createIndex()
-    standard = COCOeval(truth, truth.loadRes(answers), "bbox")
-    standard.evaluate(), standard.accumulate(), standard.summarize()
-    ours = mean_precisions(tally(pictures))
-    assert 0.2 < ours[0] < 0.9
-    assert (ours.mean(), ours[0]) == pytest.approx(tuple(standard.stats[:2]), abs=1e-9)
+FUSE = ("fuse", 20, 10, 60, 50)
+NAMES = "names: [mov, fuse]\n"
+
+
+def test_a_label_file_goes_to_its_own_picture_only(tmp_path, capsys):
+    files = dict.fromkeys(["images/mon/1.jpg", "images/tue/1.jpg", "images/tue/côté.jpg"])
+    files |= dict.fromkeys(
+        ["labels/mon/1.txt", "labels/tue/c%C3%B4t%C3%A9.txt", "labels/mon/2.txt"], YOLO
+    )
+    assert boxes_of(write(tmp_path, {**files, "data.yaml": NAMES})) == {
+        "images/mon/1.jpg": [FUSE],
+        "images/tue/1.jpg": [],
+        "images/tue/côté.jpg": [FUSE],
+    }
+    said = capsys.readouterr().err
+    assert "match no picture: labels/mon/2.txt" in said
+    assert "no label file: images/tue/1.jpg" in said
+
+
+@pytest.mark.parametrize(
+    ("line", "description"),
+    [(".9 .9", "kpt_shape: [1, 2]"), (".9 .9 2", ""), (".9 .9 2 0 0 0", ""), ("7", "")],
+)
+def test_what_follows_a_box_is_no_outline(line, description, tmp_path):
+    files = {"a.jpg": None, "a.txt": f"{YOLO.strip()} {line}", "data.yaml": NAMES + description}
+    assert boxes_of(write(tmp_path, files)) == {"a.jpg": [FUSE]}
+
+
+def test_classes_keep_their_leading_zeros(tmp_path):
+    files = {"a.jpg": None, "a.txt": YOLO + "0" + YOLO[1:], "data.yaml": "names: [0402, 0603]"}
+    assert [box[0] for box in boxes_of(write(tmp_path, files))["a.jpg"]] == ["0603", "0402"]
+
+
+def test_scoring_what_was_learnt_is_said(tmp_path, capsys):
+    files = {
+        "images/a.jpg": None,
+        "labels/a.txt": YOLO,
+        "data.yaml": NAMES + "train: images\nval: images",
+    }
+    assert boxes_of(write(tmp_path, files), "test") == boxes_of(tmp_path) != {}
+    assert "`train` learns from them too" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("name", "turn", "bbox", "wanted"),
+    [
+        ("result.json", 6, [20, 10, 40, 40], FUSE),
+        ("all.json", 6, [150, 10, 40, 40], ("fuse", 150, 10, 190, 50)),
+        ("all.json", 6, [10, 140, 40, 40], FUSE),
+        ("all.json", 8, [10, 140, 40, 40], ("fuse", 140, 50, 180, 90)),
+        ("all.json", 6, [20, 10, 40, 40], None),
+    ],
+)
+def test_boxes_on_a_photo_that_is_stored_on_its_side(name, turn, bbox, wanted, tmp_path):
+    (exif := Image.Exif())[ExifTags.Base.Orientation] = turn
+    Image.new("RGB", (100, 200)).save(tmp_path / "a.jpg", exif=exif)
+    table = json.loads(coco("a.jpg"))
+    table["images"][0] |= {"width": 100, "height": 200}
+    table["annotations"][0]["bbox"] = bbox
+    write(tmp_path, {name: json.dumps(table)})
+    if wanted:
+        assert boxes_of(tmp_path) == {"a.jpg": [wanted]}
+    else:
+        with pytest.raises(LinelensError, match="not its shape"):
+            boxes_of(tmp_path)
+
+
+def test_average_precision_by_class():
+    boxes = as_boxes([[0, 0, 10, 10], [20, 0, 30, 10], [40, 0, 50, 10], [60, 0, 70, 10]])
+    marks = [Mark("a", ()), Mark("a", ()), Mark("b", ()), Mark("b", (), ignored=True)]
+    seen = [("a", 0.9, 0), ("c", 0.8, 1), ("b", 0.7, 3), ("b", 0.6, 1), ("b", 0.5, 2)]
+    found = [Detection(PartClass(name=name), sure, boxes[at], 0, 0) for name, sure, at in seen]
+    scores = score([(marks, boxes, found)])
+    assert scores.ap50 == pytest.approx({"a": 0.5, "b": 0.5}, abs=0.01)
+    assert dict(zip(scores.confidences, scores.hits, strict=True)) == {
+        0.9: 1,
+        0.8: 0,
+        0.6: 0,
+        0.5: 1,
+    }
+    assert score([(marks, boxes, [])]).map50 == score([([], boxes[:0], [])]).map50 == 0

@@ -95,4 +95,5 @@ def test_models_add_then_eval(write_onnx, make_dataset, cli, tmp_path):
     (dataset / "blue").rename(dataset / "violet")
     scores = json.loads(cli("eval", "component-classify", dataset, "--model=mine", "--json").stdout)
     assert (scores["escapes"], scores["false_calls"], scores["review_rate"]) == (2, 1, 1 / 8)
+    assert scores["good_stopped"] == 1
     assert scores["confusion"]["Red"] == {"Red": 4, "green": 1}

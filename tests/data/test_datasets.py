@@ -1,6 +1,9 @@
+import json
+
+import numpy as np
 import pytest
 
-from linelens.sdk import LinelensError, find_examples, read_classes
+from linelens.sdk import LinelensError, encode_picture, find_examples, read_classes
 
 
 def lay_out(root, *names):
@@ -46,3 +49,44 @@ def test_a_folder_with_nothing_to_read_says_so(tmp_path):
         find_examples([tmp_path])
     with pytest.raises(LinelensError, match="class folders"):
         read_classes(lay_out(tmp_path, "loose.jpg"), "train")
+
+
+def task(name, *choices):
+    return {"data": {"image": name}, "annotations": [{"result": [{"value": {"choices": choices}}]}]}
+
+
+CLASS_LISTS = {
+    "_classes.csv": "filename, 0402, led\na.jpg, 1, 0\nb.jpg, 0, 1\nc.jpg, 1, 1\n",
+    "project-1.csv": "id,choice,image\n1,0402,/data/upload/1/0badc0de-a.jpg\n2,led,b.jpg\n3,,c.jpg",
+    "project-1.json": json.dumps([task("a.jpg", "0402"), task("x/b.jpg", "led"), task("c.jpg")]),
+    "annotations.xml": """<annotations><image name="a.jpg"><tag label="0402"/></image>
+        <image name="b.jpg"><tag label="led"/></image><image name="c.jpg"/></annotations>""",
+}
+
+
+@pytest.mark.parametrize("folder", ["", "images/"])
+@pytest.mark.parametrize("name", CLASS_LISTS)
+def test_classes_may_come_as_a_list(name, folder, tmp_path, capsys):
+    lay_out(tmp_path, *(f"{folder}{each}.jpg" for each in "abc"))
+    (tmp_path / name).write_text(CLASS_LISTS[name])
+    found = [(each.label, each.id) for each in read_classes(tmp_path, "train")]
+    assert found == [("0402", "a"), ("led", "b")]
+    assert "c.jpg" in capsys.readouterr().err
+
+
+def test_what_is_no_class_is_named_and_left_out(tmp_path, capsys):
+    others = (
+        "good/1_mask.png",
+        "good/2.heic",
+        "ground_truth/bad/1.png",
+        "Unlabeled/3.jpg",
+        "4.jpg",
+    )
+    lay_out(tmp_path, "good/1.png", "masks/1.png", "mask/1.png", *others)
+    for name, level in (("masks", 0), ("mask", 90)):
+        (tmp_path / name / "1.png").write_bytes(encode_picture(np.full((9, 9, 3), level, np.uint8)))
+    assert [each.label for each in read_classes(tmp_path, "train")] == ["good", "mask"]
+    said = capsys.readouterr().err
+    assert all(
+        it in said for it in ("1_mask", "2.heic", "ground_truth", "3.jpg", "4.jpg", ": masks")
+    )

@@ -138,7 +138,13 @@ def _echo_evaluation(evaluation: Evaluation) -> None:
         echo_table(("true", "taken for", "count"), commonest)
     typer.echo()
     for name, value in evaluation:
-        if name in ("per_class", "confusion", "plot") or (value is None and name != "model"):
+        if name == "false_calls" and (stopped := evaluation.good_stopped or 0) > value:
+            value = (
+                f"{stopped} good frames stop: {value} fail, {stopped - value} as review or error"
+            )
+        if name in ("per_class", "confusion", "plot", "good_stopped") or (
+            value is None and name != "model"
+        ):
             continue
         for key, each in value.items() if isinstance(value, dict) else [("", value)]:
             title = f"{name.replace('_', ' ')} {key}"

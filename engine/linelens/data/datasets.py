@@ -9,9 +9,13 @@ from typing import Literal
 from unicodedata import normalize
 
 from linelens.base.errors import LinelensError
+from linelens.data.left_out import name_left_out
+from linelens.data.picture_index import PictureIndex
 
 InputKind = Literal["picture", "grid"]
-PICTURE_SUFFIXES = frozenset({".jpg", ".jpeg", ".jpe", ".png", ".bmp", ".tif", ".tiff", ".webp"})
+PICTURE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".bmp", ".tif", ".tiff", ".webp"}
+)
 SUFFIXES: Mapping[InputKind, frozenset[str]] = {
     "picture": PICTURE_SUFFIXES,
     "grid": PICTURE_SUFFIXES | {".csv", ".tsv", ".txt", ".xlsx", ".npy"},
@@ -21,6 +25,9 @@ LABELS = "labels.csv"
 _TRAIN = ("train", "training")
 _VALIDATION = ("val", "valid", "validation")
 _TEST = ("test", "testing")
+_UNREAD_SUFFIXES = frozenset({".heic", ".heif", ".avif", ".gif", ".dng", ".jp2", ".pgm", ".ppm"})
+_NO_CLASS = ("unlabeled", "no_label")  # As Roboflow and CVAT call it.
+_MASK_FOLDERS = ("mask", "masks")
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "__pycache__"})
 
 
@@ -53,13 +60,14 @@ def read_classes(
 ) -> list[Example]:
     """The examples in `<class>/` folders, with or without `train/` and `test/` above them.
 
+    In place of the folders, there may be a list as Roboflow, Label Studio or CVAT exports it.
     With `views=None`, suffixes count as views if every example has the same two or more.
     """
     by_label: dict[str, list[Path]] = defaultdict(list)
     for folder in split_folders(root, split):
-        for class_folder in _subfolders(folder):
-            by_label[_text(class_folder.name)] += _files_under(class_folder, PICTURE_SUFFIXES)
-    if not any(by_label.values()):
+        for file, label in (_in_class_folders(folder) or _in_class_lists(folder)).items():
+            by_label[label].append(file)
+    if not by_label:
         raise LinelensError(f"{root}: found no pictures in class folders, as in <class>/1.jpg")
     if views is None:
         views = _shared_suffixes([file for files in by_label.values() for file in files])
@@ -84,6 +92,75 @@ def split_folders(root: Path, split: Literal["train", "test"]) -> list[Path]:
 
 def is_clutter(name: str) -> bool:
     return name.startswith((".", "~$")) or name in _SYSTEM_FOLDERS or name.casefold() == LABELS
+
+
+def _in_class_folders(folder: Path) -> dict[Path, str]:
+    subfolders = _subfolders(folder)
+    if [each.name.casefold() for each in subfolders] == ["images"] and _class_lists(folder):
+        return {}
+    found: dict[Path, str] = {}
+    for each in subfolders:
+        files = _files_under(each, PICTURE_SUFFIXES | _UNREAD_SUFFIXES)
+        unread = [file for file in files if file.suffix.lower() in _UNREAD_SUFFIXES]
+        name_left_out(folder, "left out, since only JPEG, PNG, BMP, TIFF and WebP are read", unread)
+        files = [file for file in files if file.suffix.lower() in PICTURE_SUFFIXES]
+        if each.name.casefold() in _NO_CLASS:
+            name_left_out(folder, "left out, since they have no class", files)
+        elif _holds_masks(each, files):
+            name_left_out(folder, "left out, since it holds masks", [each])
+        else:
+            found |= dict.fromkeys(files, _text(each.name))
+    if found:
+        stems = {file.with_suffix("") for file in found}
+        masks = [
+            it
+            for it in found
+            if it.stem.endswith("_mask") and it.with_name(it.stem[:-5] or "_") in stems
+        ]
+        name_left_out(folder, "left out, since they are masks", masks)
+        loose = (
+            it
+            for it in folder.iterdir()
+            if it.suffix.lower() in PICTURE_SUFFIXES and not is_clutter(it.name)
+        )
+        name_left_out(folder, "left out, since they lie in no class folder", loose)
+        for mask in masks:
+            del found[mask]
+    return found
+
+
+def _holds_masks(folder: Path, files: Sequence[Path]) -> bool:
+    """As in anomalib's sets. A class may be called `mask` too, for faults of the solder mask."""
+    if (name := folder.name.casefold()) not in _MASK_FOLDERS or not files:
+        return name == "ground_truth"
+    from linelens.imaging.pictures import Undecodable, read_picture
+
+    try:
+        pixels = read_picture(files[0])
+    except Undecodable:
+        return False
+    return bool(((pixels < 8) | (pixels > 247)).mean() > 0.98)
+
+
+def _class_lists(folder: Path) -> dict[Path, list[tuple[str, list[str]]]]:
+    from linelens.data.class_lists import read_class_list
+
+    paths = (path for path in sorted(folder.iterdir()) if not path.name.startswith((".", "~$")))
+    return {path: listed for path in paths if path.is_file() and (listed := read_class_list(path))}
+
+
+def _in_class_lists(folder: Path) -> dict[Path, str]:
+    pictures = _files_under(folder, PICTURE_SUFFIXES)
+    index, given = PictureIndex(pictures), dict[Path, set[str]]()
+    for path, listed in _class_lists(folder).items():
+        for name, classes in listed:
+            given.setdefault(index.find(name, path), set()).update(map(str.strip, classes))
+    found = {file: _text(min(classes)) for file, classes in given.items() if len(classes) == 1}
+    found = {file: label for file, label in found.items() if label.casefold() not in _NO_CLASS}
+    if given:
+        rest = (each for each in pictures if each not in found)
+        name_left_out(folder, "left out, since they have no class or more than one", rest)
+    return found
 
 
 def _subfolders(folder: Path) -> list[Path]:

@@ -54,6 +54,9 @@ class Evaluation(BaseModel):
     balanced_accuracy: float | None = Field(default=None, description="Mean recall of the classes.")
     escapes: int = Field(description="Frames that pass though they should not.")
     false_calls: int = Field(description="Frames that fail though they should pass.")
+    good_stopped: int | None = Field(
+        default=None, description="Frames that should pass, and fail, go to review or are errors."
+    )
     review_rate: float
     errors: int
     per_class: dict[str, ClassScore] = Field(default_factory=dict, description="If it has classes.")
@@ -66,7 +69,12 @@ def named_class(verdict: Verdict) -> str | None:
 
 
 def score_classes(
-    truths: Sequence[str], verdicts: Sequence[Verdict], *, escapes: int, false_calls: int
+    truths: Sequence[str],
+    verdicts: Sequence[Verdict],
+    *,
+    escapes: int,
+    false_calls: int,
+    good_stopped: int | None = None,
 ) -> Evaluation:
     """Accuracy and confusion. The inspector says what an escape and a false call are."""
     confusion: dict[str, Counter[str]] = {truth: Counter() for truth in sorted(set(truths))}
@@ -90,6 +98,7 @@ def score_classes(
         balanced_accuracy=sum(score.recall for score in per_class.values()) / len(per_class),
         escapes=escapes,
         false_calls=false_calls,
+        good_stopped=good_stopped,
         review_rate=reviews.total() / len(verdicts),
         errors=sum(verdict.outcome is Outcome.ERROR for verdict in verdicts),
         per_class=per_class,

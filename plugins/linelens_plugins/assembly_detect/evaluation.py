@@ -15,7 +15,7 @@ from linelens_plugins.assembly_detect.boxes import Floats, as_boxes, overlaps
 from linelens_plugins.assembly_detect.checking.boards import DetectedBoards
 from linelens_plugins.assembly_detect.classes import plain
 from linelens_plugins.assembly_detect.detection.detector import Detection
-from linelens_plugins.assembly_detect.detection.precision import mean_precisions, tally
+from linelens_plugins.assembly_detect.detection.scoring import score
 from linelens_plugins.assembly_detect.reports import POSSIBLE, SURE
 from linelens_plugins.assembly_detect.teaching.taught import GOOD_FOLDERS
 
@@ -36,11 +36,16 @@ class TaughtEvaluation(sdk.Evaluation):
 def evaluate_detector(boards: DetectedBoards, dataset: Path, judge: sdk.Judge) -> sdk.Evaluation:
     boxes = read_boxes(dataset, "test")
     if boxes is None or not boxes.classes():
-        raise LinelensError(f"{dataset}: found no boxes in COCO, YOLO or VOC format")
-    if not {kind.name for kind in boxes.classes()} & set(boards.labels):
+        raise LinelensError(
+            f"{dataset}: found no boxes in COCO, CVAT, Label Studio, VOC or YOLO format"
+        )
+    if not (names := {kind.name for kind in boxes.classes()}) & set(boards.labels):
         raise LinelensError(
             f"the model knows none of the classes in {dataset}; choose one with --model"
         )
+    sdk.name_left_out(
+        dataset, "scored as never found, since the model lacks them", names - set(boards.labels)
+    )
     pictures = boxes.pictures
     examples = [Example(each.file.stem, {"": each.file}) for each in pictures]
     verdicts = judge(examples, [_expectation(each, boards.labels) for each in pictures])
@@ -64,8 +69,7 @@ def evaluate_detector(boards: DetectedBoards, dataset: Path, judge: sdk.Judge) -
         )
         for name, named in sorted(confusion.items())
     }
-    tallies = tally(seen)
-    precisions = mean_precisions(tallies)
+    scores = score(seen)
     pairs = list(zip(pictures, verdicts, strict=True))
     faults = [
         any((found.ref, found.label) == fault for found in verdict.findings)
@@ -81,13 +85,16 @@ def evaluate_detector(boards: DetectedBoards, dataset: Path, judge: sdk.Judge) -
         false_calls=sum(
             v.outcome is Outcome.FAIL and not each.facts.get("faults") for each, v in pairs
         ),
+        good_stopped=sum(
+            v.outcome is not Outcome.PASS and not each.facts.get("faults") for each, v in pairs
+        ),
         review_rate=sum(v.outcome is Outcome.REVIEW for v in verdicts) / len(verdicts),
         errors=sum(v.outcome is Outcome.ERROR for v in verdicts),
         per_class=per_class,
         confusion={name: dict(named) for name, named in confusion.items()},
-        map50=precisions[0],
-        map50_95=precisions.mean(),
-        ap50={name: each.precisions()[0] for name, each in tallies.items() if each.truths},
+        map50=scores.map50,
+        map50_95=scores.map50_95,
+        ap50=scores.ap50,
         faults_found=sum(faults) / len(faults) if faults else None,
     )
 
@@ -96,7 +103,8 @@ def evaluate_taught(dataset: Path, judge: sdk.Judge) -> sdk.Evaluation:
     """Every folder but the good one holds bad boards."""
     examples = sdk.read_classes(dataset, "test")
     verdicts = judge(examples, [{}] * len(examples))
-    good = np.array([plain(str(each.label)) in GOOD_FOLDERS for each in examples])
+    # anomalib keeps good pictures to test on in `normal_test`.
+    good = np.array([plain(str(it.label)).removesuffix("test") in GOOD_FOLDERS for it in examples])
     outcomes = np.array([str(each.outcome) for each in verdicts])
     scores = np.array([each.measurements.get("score", np.inf) for each in verdicts])
     right = good == (outcomes == Outcome.PASS)
@@ -116,6 +124,7 @@ def evaluate_taught(dataset: Path, judge: sdk.Judge) -> sdk.Evaluation:
         accuracy=right.mean(),
         escapes=int((~good & ~right).sum()),
         false_calls=int((good & (outcomes == Outcome.FAIL)).sum()),
+        good_stopped=int((good & ~right).sum()),
         review_rate=(outcomes == Outcome.REVIEW).mean(),
         errors=int((outcomes == Outcome.ERROR).sum()),
         per_class=per_class,

@@ -48,7 +48,7 @@ def score_text(rows: Sequence[LabelledFile], judge: Judge) -> TextEvaluation:
     """
     examples, truths = [row.example for row in rows], [labelled_lines(row) for row in rows]
     unprompted = judge(examples, [{}] * len(rows))
-    markings = map(_marking, rows, truths)
+    markings = list(map(_marking, rows, truths))
     prompted = judge(examples, [{"text": lines} if lines else {} for lines in markings])
     confusion: dict[str, Counter[str]] = defaultdict(Counter)
     right_lines = right_pictures = escapes = 0
@@ -72,6 +72,10 @@ def score_text(rows: Sequence[LabelledFile], judge: Judge) -> TextEvaluation:
         accuracy=right_pictures / len(rows),
         escapes=escapes,
         false_calls=outcomes[Outcome.FAIL],
+        good_stopped=sum(
+            bool(lines) and verdict.outcome is not Outcome.PASS
+            for lines, verdict in zip(markings, prompted, strict=True)
+        ),
         review_rate=outcomes[Outcome.REVIEW] / len(rows),
         errors=outcomes[Outcome.ERROR],
         confusion={was: dict(counts.most_common()) for was, counts in sorted(confusion.items())},

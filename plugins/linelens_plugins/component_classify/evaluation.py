@@ -22,4 +22,14 @@ def evaluate(dataset: Path, judge: sdk.Judge, labels: Sequence[str]) -> sdk.Eval
         if verdict.outcome in (Outcome.PASS, Outcome.FAIL) and sdk.named_class(verdict) != truth
     ]
     false_calls = sum(truth in labels for truth in misnamed)
-    return sdk.score_classes(truths, verdicts, escapes=len(misnamed), false_calls=false_calls)
+    undecided = sum(
+        truth in labels and verdict.outcome in (Outcome.REVIEW, Outcome.ERROR)
+        for truth, verdict in zip(truths, verdicts, strict=True)
+    )
+    return sdk.score_classes(
+        truths,
+        verdicts,
+        escapes=len(misnamed),
+        false_calls=false_calls,
+        good_stopped=false_calls + undecided,
+    )

@@ -38,7 +38,11 @@ def score(
         for outcome in (Outcome.PASS, Outcome.FAIL, Outcome.ERROR)
     )
     classes = sdk.score_classes(
-        truths, verdicts, escapes=int(passed[true].sum()), false_calls=int(failed[~true].sum())
+        truths,
+        verdicts,
+        escapes=int(passed[true].sum()),
+        false_calls=int(failed[~true].sum()),
+        good_stopped=int((~passed[~true]).sum()),
     )
     escape_rate, cleared = (passed[side].mean() if side.any() else None for side in (true, ~true))
     quoted, plot = {}, None

@@ -44,6 +44,7 @@ def evaluate(dataset: Path, judge: sdk.Judge) -> ExposureEvaluation:
         accuracy=(outcomes[True, Outcome.PASS] + outcomes[False, Outcome.FAIL]) / len(verdicts),
         escapes=outcomes[False, Outcome.PASS],
         false_calls=outcomes[True, Outcome.FAIL],
+        good_stopped=sum(outcomes[True, each] for each in Outcome if each is not Outcome.PASS),
         review_rate=sum(each.outcome is Outcome.REVIEW for each in verdicts) / len(verdicts),
         errors=sum(each.outcome is Outcome.ERROR for each in verdicts),
         confusion={label: dict(reasons) for label, reasons in confusion.items()},

@@ -1,11 +1,12 @@
 """Pictures with boxes, whichever format they came in."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from linelens.sdk import LinelensError, read_picture
 from linelens_plugins.assembly_detect.boxes import Floats, as_boxes
@@ -54,3 +55,22 @@ class BoxSet:
         """Those that have a box, by name."""
         names = {mark.label for each in self.pictures for mark in each.marks if not mark.ignored}
         return [self.stated.get(name) or PartClass(name=name) for name in sorted(names)]
+
+
+def box_around(points: ArrayLike) -> tuple[float, ...]:
+    """Of an outline, given as x and y in turn."""
+    outline = np.array(points, np.float64).reshape(-1, 2)
+    return tuple(np.concatenate([outline.min(0), outline.max(0)]).tolist())
+
+
+def turned_box(
+    box: Sequence[float], clockwise_deg: float, on_corner: bool = False
+) -> tuple[float, ...]:
+    """The upright box around one that was turned about its middle, or its top left corner."""
+    if not clockwise_deg:
+        return tuple(box)
+    left, top, right, bottom = box
+    corners = np.array([complex(x, y) for x in (left, right) for y in (top, bottom)])
+    pivot = corners[0] if on_corner else corners.mean()
+    turned = pivot + (corners - pivot) * np.exp(1j * np.radians(clockwise_deg))
+    return box_around(np.column_stack([turned.real, turned.imag]))

@@ -1,26 +1,53 @@
 """YOLO: a text file for each picture, with a class number and a box or an outline a line."""
 
+import re
 from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 
 import numpy as np
-import yaml
 
 from linelens.sdk import LinelensError, read_text
 from linelens_plugins.assembly_detect.annotations.layout import Layout
-from linelens_plugins.assembly_detect.annotations.model import BoxSet, Mark, Marked
-from linelens_plugins.assembly_detect.boxes import about
+from linelens_plugins.assembly_detect.annotations.model import BoxSet, Mark, Marked, box_around
+from linelens_plugins.assembly_detect.boxes import Floats, about
 
-_NAME_LISTS = ("classes.txt", "labels.txt")
+_NAME_LISTS = ("classes.txt", "labels.txt", "_darknet.labels")
+_STARTS_WITH_BOX = re.compile(r"\s*\d[\d.]*([ \t]+[-+\d.,e]+){4}")
 _MOST_OUTSIDE = 1.5
 
 
 def read_yolo(layout: Layout) -> BoxSet:
     """A picture with no file shows no part, as YOLO has it."""
-    if not (files := layout.companions(".txt")):
+    candidates = [
+        path
+        for path in layout.files(".txt")
+        if layout.index.with_stem(path.stem) or _STARTS_WITH_BOX.match(read_text(path))
+    ]
+    if not (files := layout.companions(candidates)):
         return BoxSet([])
-    names = _class_names(layout)
-    marks = {picture: list(_marks(path, names)) for picture, path in files.items()}
+    lists = [
+        path
+        for path in layout.files(".txt", ".names", ".labels")
+        if path.name.casefold() in _NAME_LISTS or path.suffix == ".names"
+    ]
+    stated, posed = _stated_names(layout), "kpt_shape" in layout.data_yaml[1]
+
+    @cache
+    def names_in(folder: Path) -> dict[int, str]:
+        """Each folder may have a list of its own, in an order of its own."""
+        if stated or not lists:
+            return stated
+        nearest = max(lists, key=lambda it: (folder.is_relative_to(it.parent), len(it.parts)))
+        lines = [line.strip() for line in read_text(nearest).splitlines()]
+        return dict(enumerate(line for line in lines if line))
+
+    marks = {it: list(_marks(path, names_in(path.parent), posed)) for it, path in files.items()}
+    bare = (each for each in layout.pictures if each not in files)
+    layout.tell("taken to show no part, since they have no label file", bare)
+    if not (stated or lists):
+        labels = (mark.label for each in marks.values() for mark in each)
+        layout.tell("no data.yaml or classes.txt names the classes, so they are called", labels)
     return BoxSet(
         [
             Marked(each, marks.get(each, []), (1, 1), files.get(each, each))
@@ -29,37 +56,45 @@ def read_yolo(layout: Layout) -> BoxSet:
     )
 
 
-def _class_names(layout: Layout) -> dict[int, str]:
-    for path in layout.files(".yaml", ".yml"):
-        try:
-            table = yaml.safe_load(read_text(path))
-            if isinstance(table, dict) and (names := table.get("names")):
-                pairs = names.items() if isinstance(names, dict) else enumerate(names)
-                return {int(number): str(name) for number, name in pairs}
-        except (yaml.YAMLError, ValueError, TypeError) as error:
-            raise LinelensError(f"{path}: {error}") from None
-    for path in layout.files(".txt", ".names"):
-        if path.name.casefold() in _NAME_LISTS or path.suffix == ".names":
-            return dict(enumerate(filter(None, map(str.strip, read_text(path).splitlines()))))
-    return {}
+def _stated_names(layout: Layout) -> dict[int, str]:
+    path, table = layout.data_yaml
+    names = table.get("names") or []
+    try:
+        if isinstance(names, str):
+            raise ValueError("names must be a list")
+        pairs = names.items() if isinstance(names, dict) else enumerate(names)
+        stated = {int(number): name.strip() for number, name in pairs}
+        if stated and int(table.get("nc") or len(stated)) != len(stated):
+            raise ValueError(f"nc is {table['nc']}, but there are {len(stated)} names")
+    except (ValueError, TypeError, AttributeError) as error:
+        raise LinelensError(f"{path}: {error}") from None
+    return stated
 
 
-def _marks(path: Path, names: Mapping[int, str]) -> Iterator[Mark]:
+def _marks(path: Path, names: Mapping[int, str], posed: bool) -> Iterator[Mark]:
     for number, line in enumerate(read_text(path).splitlines(), 1):
-        if not (words := line.partition("#")[0].split()):
+        if not (words := line.partition("#")[0].replace(",", ".").split()):
             continue
         place = f"{path}, line {number}"
         try:
-            kind, values = int(float(words[0])), np.array(words[1:], np.float64)
-            if len(values) in (4, 5):  # A fifth number is a confidence.
-                box = about(values[:2], values[2:4])
+            kind, values = float(words[0]), np.array(words[1:], np.float64)
+            if len(values) < 4 or not kind.is_integer():
+                raise ValueError
+            # A fifth number is a confidence, or the number of a track.
+            if len(values) <= 5 or posed or _has_keypoints(values):
+                box = tuple(about(values[:2], values[2:4]))
             else:
-                outline = values.reshape(max(len(values) // 2, 3), 2)
-                box = np.concatenate([outline.min(0), outline.max(0)])
-        except (ValueError, OverflowError):
+                box = box_around(values)
+        except ValueError:
             raise LinelensError(f"{place}: expected `class x y width height`") from None
-        if not (abs(box) <= _MOST_OUTSIDE).all():
+        if not (np.abs(box) <= _MOST_OUTSIDE).all():
             raise LinelensError(f"{place}: give boxes as shares of the picture, from 0 to 1")
         if names and kind not in names:
-            raise LinelensError(f"{place}: class {kind} has no name; there are {len(names)}")
-        yield Mark(names.get(kind, str(kind)), tuple(box))
+            raise LinelensError(f"{place}: class {kind:g} has no name; there are {len(names)}")
+        yield Mark(names.get(int(kind), str(int(kind))), box)
+
+
+def _has_keypoints(values: Floats) -> bool:
+    """After a box, each is x, y and a 0, 1 or 2 for how visible it is."""
+    flags = values[6::3]
+    return len(values) % 3 == 1 and set(flags) <= {0, 1, 2} and bool(len(values) % 2 or 2 in flags)

@@ -13,7 +13,7 @@ from linelens.training.progress import say
 from linelens_plugins.assembly_detect.boxes import Floats, centres
 from linelens_plugins.assembly_detect.detection.detector import Detector, Networks, logit
 from linelens_plugins.assembly_detect.detection.framing import Framing
-from linelens_plugins.assembly_detect.detection.precision import mean_precisions, tally
+from linelens_plugins.assembly_detect.detection.scoring import score
 from linelens_plugins.assembly_detect.detection.spec import Limits, Spec
 from linelens_plugins.assembly_detect.reports import POSSIBLE, list_parts
 from linelens_plugins.assembly_detect.training.dataset import Page
@@ -34,13 +34,10 @@ def settle_limits(
         say("There are too few pictures to keep any back, so confidence is not calibrated.")
         return Limits(slope=_USUAL_SLOPE, quality=quality, framing=framing), {}
     detector = Detector(networks, spec, Limits())
-    tallies = tally([(page.marked.marks, page.boxes, detector.find(page.picture)) for page in held])
-    scores = np.concatenate([[], *(each.confidences for each in tallies.values())])
-    hits = np.concatenate([[], *(each.hits[:, 0] for each in tallies.values())])
-    slope, offset = _platt(logit(scores[~np.isnan(hits)]), hits[~np.isnan(hits)])
-    precision = float(mean_precisions(tallies)[0])
-    say(f"mAP50 is {precision:.1%} on the {len(held)} pictures that were kept back.")
-    metrics = {"held_out": len(held), "map50": round(precision, 4)}
+    scores = score([(page.marked.marks, page.boxes, detector.find(page.picture)) for page in held])
+    slope, offset = _platt(logit(scores.confidences), scores.hits)
+    say(f"mAP50 is {scores.map50:.1%} on the {len(held)} pictures that were kept back.")
+    metrics = {"held_out": len(held), "map50": round(scores.map50, 4)}
     return Limits(slope=slope, offset=offset, quality=quality, framing=framing), metrics
 
 
