@@ -1,13 +1,15 @@
 """A design as it lies on one photo, in pixels whose centres are whole numbers."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from linelens_plugins.assembly_detect.design.model import Box, Pad, Part, Point, Points
+from linelens_plugins.assembly_detect.design.model import Part
 from linelens_plugins.assembly_detect.placements import Side
+from linelens_plugins.assembly_detect.placements.geometry import Box, Pad, Point, Points
 
 State = Literal["fitted", "absent", "unsure", "out-of-view"]
 
@@ -28,6 +30,15 @@ class View:
         offsets = projected[..., :2] / projected[..., 2:] - self.middle
         squares = (offsets**2).sum(-1, keepdims=True) / self.reach**2
         return np.asarray(self.middle + offsets * (1 + self.bend * squares))
+
+    def px_per_mm(self, at: Point) -> float:
+        return math.sqrt(math.prod(Box(at, 1, 1).moved(self.to_pixels).sides))
+
+    def steps(self, points_mm: Points, pixels: Points) -> Points:
+        """The short way, in millimetres, from each point to where its pixel lies."""
+        here = self.to_pixels(points_mm)
+        slopes = np.stack([self.to_pixels(points_mm + step) - here for step in np.eye(2)], -1)
+        return np.asarray((np.linalg.pinv(slopes) @ (pixels - here)[..., None])[..., 0])
 
 
 @dataclass(frozen=True)

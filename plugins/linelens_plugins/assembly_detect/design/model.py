@@ -1,51 +1,22 @@
 """A board as it was designed: in millimetres, seen from the top, with y down."""
 
-import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from linelens_plugins.assembly_detect.placements import Side
+from linelens_plugins.assembly_detect.placements.geometry import (
+    Box,
+    Move,
+    Pad,
+    Point,
+    Points,
+    as_point,
+)
 
-Point = tuple[float, float]
-Points = NDArray[np.float64]
 Kind = Literal["resistor", "capacitor", "led", "diode", "ic", "connector", "through-hole", "other"]
-
-
-@dataclass(frozen=True)
-class Box:
-    """A turned rectangle. `length` lies along `angle_deg`, which runs clockwise with y down.
-
-    A part's angle is that of its footprint's x axis, from 0 to 360, so that equal parts cut out
-    by their boxes lie the same way round. Its length may therefore be less than its width.
-    """
-
-    centre: Point
-    length: float
-    width: float
-    angle_deg: float = 0.0
-
-    def at(self, offsets: Points) -> Points:
-        """Points given from the centre, along and across the box."""
-        turn = math.radians(self.angle_deg)
-        axes = np.array([[math.cos(turn), math.sin(turn)], [-math.sin(turn), math.cos(turn)]])
-        return np.asarray(offsets @ axes + self.centre)
-
-    def corners(self) -> Points:
-        signs = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
-        return self.at(signs * np.array([self.length, self.width]) / 2)
-
-
-@dataclass(frozen=True)
-class Pad:
-    name: str
-    box: Box
-    round: bool = False
-    drill: float = 0.0
-    """The width of its hole, or 0 for a pad on the surface."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +41,18 @@ class Part:
     """Where the body's size comes from."""
     board: int = 1
     """Which board of a panel it is on. References repeat from board to board."""
+    origin: Point = (0.0, 0.0)
+    """Where the file places it."""
+
+    def moved(self, move: Move) -> "Part":
+        return replace(
+            self,
+            body=self.body.moved(move),
+            extent=self.extent.moved(move),
+            pads=tuple(pad.moved(move) for pad in self.pads),
+            pin1=self.pin1 and as_point(move(np.array(self.pin1))),
+            origin=as_point(move(np.array(self.origin))),
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,3 +81,6 @@ class Design:
     """The side that was asked for. With None, `parts` holds those of both."""
     outline: Points | None = None
     artwork: Mapping[Side, Artwork] = field(default_factory=dict)
+    """Empty for a placement file, which draws nothing."""
+    other_side: tuple[Part, ...] = ()
+    """The parts that `side` leaves out. They tell when a photo shows the wrong side."""

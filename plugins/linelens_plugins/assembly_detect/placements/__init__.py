@@ -68,6 +68,8 @@ class _Reader:
                 raise LinelensError(f"the side {cells.get('side', '')!r} is neither top nor bottom")
             degrees, _ = self._number(cells, "rotation")
             fields = {key: cells.get(key, "") for key in ("ref", "value", "footprint")}
+            if size := "x".join(filter(None, (cells.get("size_x"), cells.get("size_y")))):
+                fields["footprint"] = f"{fields['footprint']} {size}".strip()
             place = {"x_mm": x, "y_mm": y, "rotation_deg": round(degrees % 360, 6), "side": side}
             flags = {
                 "fit": columns.is_fitted(cells),

@@ -27,7 +27,16 @@ _PLACES = (
 )
 # Where a file has several of a kind, the earlier name wins.
 _NAMES = {
-    "ref": ("designator", "refdes", "ref", "reference", "referencedesignator", "part", "name"),
+    "ref": (
+        "designator",
+        "refdes",
+        "ref",
+        "reference",
+        "referencedesignator",
+        "part",
+        "name",
+        "id",
+    ),
     "x": tuple(each.format("x") for each in _PLACES),
     "y": tuple(each.format("y") for each in _PLACES),
     "rotation": ("rotation", "rot", "angle", "orientation", "rotate"),
@@ -35,7 +44,9 @@ _NAMES = {
     "value": ("val", "value", "comment"),
     "footprint": ("package", "footprint", "pattern"),
     "leave": ("dnp", "dnf", "dni", "donotpopulate", "donotfit", "donotplace", "nopop"),
-    "fit": ("fitted", "fit", "populate", "populated", "mount", "mounted", "variation"),
+    "fit": ("fitted", "fit", "populate", "populated", "mount", "mounted", "variation", "present"),
+    "size_x": ("sizex", "xsize", "px"),
+    "size_y": ("sizey", "ysize", "py"),
 }
 _SIDES: dict[str, Side] = dict.fromkeys(("t", "top", "toplayer", "f", "front", "fcu"), "top")
 _SIDES |= dict.fromkeys(("b", "bot", "bottom", "bottomlayer", "back", "bcu"), "bottom")
@@ -44,6 +55,7 @@ _NOT_FITTED = re.compile(
     r"|not.?(?:fitted|populated|mounted))(?![a-z\d])"
     r"|^n\.?[cfmp]\.?$|^\d.*[/(]nc\)?$"  # Not after a space: `10 nF` is a value.
 )
+_REMARKS = ("config", "note", "notes", "remark", "remarks", "status", "assembly")
 _YES, _NO = ("yes", "y", "true", "1", "x"), ("no", "n", "false", "0")
 
 
@@ -84,6 +96,16 @@ def is_fitted(cells: Mapping[str, str]) -> bool:
     leave, fit, value = (cells.get(key, "").casefold() for key in ("leave", "fit", "value"))
     marked = any(map(_NOT_FITTED.search, (leave, fit, value)))
     return not (marked or leave in _YES or fit in _NO)
+
+
+def fitted_by_fields(fields: Mapping[str, str]) -> bool:
+    """For a part whose fields have any names, as in a KiCad board."""
+    cells = [
+        {key: text}
+        for name, text in fields.items()
+        for key in find_columns([name]) or (["value"] if _letters(name) in _REMARKS else [])
+    ]
+    return all(map(is_fitted, cells))
 
 
 def _unit(word: str | None) -> Unit | None:
