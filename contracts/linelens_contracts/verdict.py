@@ -89,6 +89,16 @@ class Verdict(Message):
     simulated: bool
     latency_ms: float = Field(description="From acceptance to decision.")
     decided_at: Timestamp
+    settings: dict[str, Any] | None = Field(
+        default=None,
+        exclude_if=lambda settings: settings is None,
+        description="The inspector's, as far as they were set. Left out by version 0.1.0.",
+    )
+    files: dict[str, str] | None = Field(
+        default=None,
+        exclude_if=lambda files: not files,
+        description="The SHA-256 of each file that the inspection was configured with, by name.",
+    )
     region: tuple[int, int, int, int] | None = Field(
         default=None,
         exclude_if=lambda box: box is None,

@@ -10,6 +10,7 @@ from linelens.adapters.sinks import Sinks
 from linelens.adapters.sources import Sources
 from linelens.app.actions import Actions
 from linelens.app.commands import Commands
+from linelens.app.home_lock import HomeLock
 from linelens.app.readiness import Readiness
 from linelens.app.services import Services
 from linelens.app.watchdog import Watchdog
@@ -42,6 +43,7 @@ from linelens.learning.drift.drifts import Drifts
 from linelens.learning.line import LineFile
 from linelens.learning.shadows import Shadows
 from linelens.stations.decisions import is_challenge
+from linelens.stations.edits import EditHistory
 from linelens.stations.frames import AcceptedFrame
 from linelens.stations.intake import Intake
 from linelens.stations.pending_config import PendingConfig
@@ -69,12 +71,13 @@ class Engine:
         self._tick_at = 0.0
         taking = self._is_taking_frames
 
+        self._services = services = Services(resources)
+        add = services.add
+        add(HomeLock(home))
         self._loop = loop = own(closing(Loop()))
         self._embedded = None if config.mqtt.url else own(closing(EmbeddedBroker(broker.port)))
         journal = own(closing(Journal(home)))
         writes = PendingWrites(journal)
-        self._services = services = Services(resources)
-        add = services.add
 
         # From a decided frame to the broker.
         self._publisher = publisher = Publisher(loop, broker, f"{client_id}-out", will)
@@ -105,6 +108,7 @@ class Engine:
         registry = pending.planner.registry
         actions = Actions(stations, sources, dispositions, recorder, journal, registry)
         self._reloader = add(ConfigReloader(pending, stations, loop, self._apply))
+        add(EditHistory(stations, writes))
         submit = add(Commands(actions, journal, writes, taking)).submit
         MqttCommands(name, topics, publisher, submit)
         self._sinks = add(Sinks(home, loop, journal, writes))

@@ -7,10 +7,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from linelens.app.engine import Engine
-from linelens.base.errors import LinelensError
 from linelens.base.log import log
 from linelens.config import Config
 from linelens.inspection.plans import Planner
@@ -26,7 +23,6 @@ def run_engine(config: Config, home: Path) -> None:
     for problem in plugins.problems():
         log.warning(problem)
     with ExitStack() as resources:
-        _claim(home, resources)
         engine = Engine(pending, home, resources)
         _on_stop_signal(engine.ask_to_stop)
         engine.run()
@@ -46,12 +42,3 @@ def _on_stop_signal(stop: Callable[[], None]) -> None:
 
     signal.signal(signal.SIGINT, handle)
     signal.signal(signal.SIGTERM, handle)
-
-
-def _claim(home: Path, resources: ExitStack) -> None:
-    home.mkdir(parents=True, exist_ok=True)
-    try:
-        resources.enter_context(FileLock(home / "engine.lock", timeout=0.5))
-    except Timeout:
-        problem = f"another engine is running on {home}; give each its own LINELENS_HOME"
-        raise LinelensError(problem) from None

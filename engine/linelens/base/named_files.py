@@ -4,9 +4,11 @@ They are read where the name can be trusted: from the configuration or the comma
 in a frame's header only chooses among those, and never opens anything.
 """
 
+import hashlib
 import os
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,10 @@ MAX_NAMED_FILE_BYTES = 32 << 20
 class NamedFile:
     name: str
     data: bytes = field(repr=False)
+
+    @cached_property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.data).hexdigest()
 
     @classmethod
     def read(cls, path: Path) -> "NamedFile":

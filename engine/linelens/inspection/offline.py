@@ -37,6 +37,7 @@ class FileInspector:
             name=step.name,
             inspector=step.inspector,
             model=step.model_ref,
+            settings=step.public_settings,
         )
 
     def inspect(self, example: Example, expect: Mapping[str, Any] | None = None) -> Verdict:

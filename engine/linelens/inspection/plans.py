@@ -57,6 +57,8 @@ class Plan:
                 inspector=step.inspector,
                 model=step.model_ref,
                 expect=dict(step.expect),
+                settings=step.public_settings,
+                files=step.file_hashes or None,
             )
             for step in self.steps
         ]

@@ -8,6 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from pydantic import SecretBytes, SecretStr
+
 from linelens.base.errors import LinelensError
 from linelens.base.named_files import NamedFile, read_named_files
 from linelens.base.validation import validate
@@ -51,6 +53,20 @@ class Step:
     region: Region | None = None
     sampler: Sampler | None = field(default=None, compare=False)
     """Of the frames whose looks are measured, so that drift shows."""
+    secrets: frozenset[str] = frozenset()
+    """The settings whose values no verdict may show."""
+
+    @property
+    def public_settings(self) -> dict[str, Any]:
+        return {key: "hidden" if key in self.secrets else it for key, it in self.settings.items()}
+
+    @property
+    def file_hashes(self) -> dict[str, str]:
+        """Of the files that its expectation names, and of its region's reference picture."""
+        files = dict(self.files)
+        if self.region:
+            files[self.region.layout.reference.name] = self.region.layout.reference
+        return {name: file.sha256 for name, file in files.items()}
 
     @property
     def model_ref(self) -> ModelRef | None:
@@ -98,7 +114,7 @@ def make_step(
     read: Callable[[Path], NamedFile] = NamedFile.read,
 ) -> Step:
     """`folder` is where the names of files in `expect` start from."""
-    validate(inspector.Settings, settings or {}, "settings")
+    checked = validate(inspector.Settings, settings or {}, "settings")
     manifest = model and model.manifest
     views = tuple((manifest and manifest.views) or inspector.views)
     if view and views:
@@ -113,4 +129,5 @@ def make_step(
         identify,
         (manifest and manifest.input) or inspector.input,
         read_named_files(inspector.file_keys, expect or {}, folder, read),
+        secrets=frozenset(key for key, it in checked if isinstance(it, SecretStr | SecretBytes)),
     )

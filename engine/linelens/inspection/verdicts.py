@@ -22,6 +22,8 @@ class Inspection(BaseModel, frozen=True):
     inspector: str
     model: ModelRef | None
     expect: dict[str, Any] = {}
+    settings: dict[str, Any] | None = None
+    files: dict[str, str] | None = None
 
 
 def make_verdict(
@@ -51,6 +53,8 @@ def make_verdict(
         measurements=report.measurements,
         region=answer.region,
         model=inspection.model,
+        settings=inspection.settings,
+        files=inspection.files,
         meta=header.meta,
         simulated=header.simulated,
         latency_ms=round(latency_s * 1000, 2),

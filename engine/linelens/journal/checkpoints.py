@@ -39,9 +39,27 @@ class Checkpointer:
             raise Damage("the file was removed or replaced")
         if cause := reported(self._journal):
             raise Damage(cause)
-        with closing(Connection(self._journal.path, create=False)) as database:
+        if self._journal.lost_its_log:  # The engine's own connection mends that.
+            return
+        path = self._journal.path
+        with (
+            closing(Connection(path, False)) as database,
+            closing(Connection(path, False)) as reader,
+        ):
             if database.execute("PRAGMA user_version").fetchone() == (0,):
                 raise Damage("the file was emptied")
             # The log starts over only once all of it is moved, and commits come meanwhile.
             for _ in range(2):
-                database.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+                checkpoint(database, reader)
+
+
+def checkpoint(database: sqlite3.Connection, reader: sqlite3.Connection) -> None:
+    """Before 3.51.3, SQLite can lose commits if one starts the log over as a checkpoint begins.
+
+    See "The WAL-Reset Bug" in sqlite.org/wal.html. An open read rules that out. Either it uses the
+    log, which then cannot start over; or it does not, and then the checkpoint may move nothing.
+    """
+    with reader:
+        reader.execute("BEGIN")
+        reader.execute("PRAGMA user_version").fetchall()
+        database.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()

@@ -1,5 +1,6 @@
 """How a damaged journal is told from one that is only locked or full, and how the engine hears."""
 
+import os
 import sqlite3
 from contextlib import suppress
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from pydantic_core import from_json
 
 _CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+SIDECARS = ("-wal", "-shm")
 _NOTE = "journal.damage"
 
 
@@ -21,16 +23,37 @@ class Connection(sqlite3.Connection):
         address = f"{path.absolute().as_uri()}?mode={'rwc' if create else 'rw'}"
         super().__init__(address, uri=True, isolation_level=None, check_same_thread=False)
         self.path = path
-        self.inode: int | None = None
-        with suppress(OSError):
-            self.inode = path.stat().st_ino
+        self.inode = _inode(self._name())
+        self._sidecars: dict[str, int | None] = {}
 
     @property
     def replaced(self) -> bool:
-        try:
-            return self.path.stat().st_ino != self.inode
-        except OSError as error:
-            return isinstance(error, FileNotFoundError)
+        return _is_gone(self._name(), self.inode)
+
+    @property
+    def lost_its_log(self) -> bool:
+        """Whether the write-ahead log or its index, as `note_log` found them, has been removed."""
+        return any(_is_gone(name, inode) for name, inode in self._sidecars.items())
+
+    def note_log(self) -> None:
+        self.execute("PRAGMA user_version").fetchall()  # The first read opens it.
+        self._sidecars = {name: _inode(name) for name in map(self._name, SIDECARS)}
+
+    def _name(self, suffix: str = "") -> str:
+        return f"{self.path}{suffix}"
+
+
+def _inode(name: str) -> int | None:
+    with suppress(OSError):
+        return os.stat(name).st_ino  # noqa: PTH116 - it runs at every commit.
+    return None
+
+
+def _is_gone(name: str, inode: int | None) -> bool:
+    try:
+        return os.stat(name).st_ino != inode  # noqa: PTH116
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
 
 
 def is_damage(error: Exception) -> bool:

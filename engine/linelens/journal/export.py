@@ -20,7 +20,7 @@ _COLUMNS = (
     "outcome", "reason", "summary", "label", "confidence", "model", "version", "latency_ms",
     "simulated", "expect", "measurements", "findings", "meta", "id", "site", "attempt",
     "challenge", "observed", "review", "reviews", "frame_outcome", "frame_reason",
-    "engine_outcome", "engine_reason",
+    "engine_outcome", "engine_reason", "settings", "files",
 )  # fmt: skip
 _KNOWN = {"result", "station", "inspection"}
 

@@ -1,10 +1,11 @@
 """Opens the journal, and brings it to the present format."""
 
 import sqlite3
+from contextlib import suppress
 from pathlib import Path
 
 from linelens.base.errors import LinelensError
-from linelens.journal.damage import Connection
+from linelens.journal.damage import SIDECARS, Connection
 from linelens.journal.formats import JOURNAL_FORMAT, MIGRATIONS
 
 FILE_NAME = "journal.sqlite"
@@ -21,6 +22,7 @@ def connect(home: Path, writing: bool) -> Connection | None:
             prepare_for_writing(database)
             return database
         database.execute("PRAGMA query_only = ON")
+        database.note_log()
         return database if format_of(database) else None
     except (sqlite3.Error, UnicodeDecodeError) as error:
         raise LinelensError(f"cannot open the journal {path}: {error}") from None
@@ -48,6 +50,20 @@ def prepare_for_writing(database: Connection) -> None:
     migrate(database, found, JOURNAL_FORMAT)
     # The loop has deadlines to keep: it cannot wait long for another writer.
     database.execute("PRAGMA busy_timeout = 20")
+    database.note_log()
+
+
+def reopen_with_a_new_log(old: Connection) -> Connection:
+    """Only `old` can still read the removed log, so it first moves all of that into the file."""
+    with suppress(sqlite3.ProgrammingError):  # An earlier attempt got as far as closing it.
+        _, logged, moved = old.execute("PRAGMA wal_checkpoint(FULL)").fetchone()
+        if not 0 <= logged == moved:
+            raise sqlite3.OperationalError("its log was removed, and a reader holds up the repair")
+    old.close()
+    for suffix in SIDECARS:
+        Path(f"{old.path}{suffix}").unlink(missing_ok=True)
+    prepare_for_writing(new := Connection(old.path, create=False))
+    return new
 
 
 def migrate(database: sqlite3.Connection, found: int, wanted: int) -> None:

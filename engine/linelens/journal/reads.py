@@ -240,9 +240,10 @@ class Reader:
             raise
 
     def _check_usable(self) -> None:
-        if (old := self._database).replaced:
+        if (old := self._database).replaced or old.lost_its_log:
+            old.close()  # First, or SQLite would give the new connection the old one's log index.
             self._database = Connection(old.path, create=False)
-            old.close()
+            self._database.note_log()
 
     def _on_error(self, error: sqlite3.Error) -> None:
         report(self._database, error)

@@ -5,6 +5,7 @@ import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +17,7 @@ from linelens.journal.clock import Clock
 from linelens.journal.counters import DELIVERED, DROPPED, FOLLOWED, NOTICES
 from linelens.journal.damage import Connection, Damage, is_damage, report, reported
 from linelens.journal.events import Cursor, Event, ResultEvent
-from linelens.journal.opening import FILE_NAME, prepare_for_writing
+from linelens.journal.opening import FILE_NAME, prepare_for_writing, reopen_with_a_new_log
 from linelens.journal.reads import Reader
 from linelens.journal.recovery.rebuilding import finish_replacing, replace_damaged
 from linelens.journal.recovery.replacing import Recovery
@@ -64,7 +65,7 @@ class Journal(Reader):
         self.verdicts_written = 0
         """Since the start."""
         self.replacements = 0
-        """How often a new file has taken the place of a damaged one, since the start."""
+        """How often a damaged or removed file of it has been replaced, since the start."""
         self.damage: str | None = None
         self._latest: Sequence[Decision] = ()
         self.snapshot = StateSnapshot(home)
@@ -110,6 +111,7 @@ class Journal(Reader):
         tables = {"accepted": changes.accepted.items(), **changes.rows}
         try:
             self._check_usable()
+            self._restore_log()
             if self._full and shutil.disk_usage(self._database.path.parent).free < _ROOM_BYTES:
                 raise sqlite3.OperationalError("the disk is full")
             with self._database:
@@ -154,6 +156,8 @@ class Journal(Reader):
         """Call often. True when a new file has just taken the place of a damaged one."""
         self.damage = self.damage or self._checkpointer.damage
         if self.damage is None:
+            with suppress(sqlite3.Error):  # The next commit meets it too, and tells.
+                self._restore_log()
             return False
         if self._recovery is None:
             log.error("the journal is damaged", cause=self.damage)
@@ -204,6 +208,21 @@ class Journal(Reader):
         newest = max(newest, counters.get(DELIVERED, 0), counters.get(FOLLOWED, 0))
         state = dict(self._all("SELECT * FROM state"))
         return Standing(newest=newest, counters=counters, state=state)
+
+    def _restore_log(self) -> None:
+        if not self._database.lost_its_log or self._database.replaced:
+            return
+        self._checkpointer.close()
+        try:
+            self._database = reopen_with_a_new_log(self._database)
+        except OSError as error:
+            raise sqlite3.OperationalError(f"its log was removed: {error}") from None
+        finally:
+            self._checkpointer = Checkpointer(self._database)
+        log.error("the journal's log was removed, and has been made anew")
+        self._news = f"{FILE_NAME}-wal or -shm was removed, and has been made anew; nothing is lost"
+        self._tell_until = time.monotonic() + _TELL_S
+        self.replacements += 1
 
     def _tell_of_replacement(self, kept: str) -> None:
         log.error("replaced the damaged journal", cause=self.damage, kept_as=kept)

@@ -21,6 +21,12 @@ class PendingConfig:
     def config(self) -> Config:
         return self.planner.config
 
+    @property
+    def files(self) -> dict[str, str]:
+        """The start of the SHA-256 of each file that an inspection uses, by name."""
+        steps = (it for own in self.plans.values() for plan in own.values() for it in plan.steps)
+        return {name: it[:12] for step in steps for name, it in step.file_hashes.items()}
+
 
 def check_config(planner: Planner) -> PendingConfig:
     config = planner.config

@@ -1,6 +1,7 @@
 """A third party's plugin, whose inspectors do what each frame's `expect` tells them to."""
 
 import ctypes
+import json
 import time
 from pathlib import Path
 
@@ -150,6 +151,9 @@ class Logbook(Sink):
         obey(Path("sink-orders"))
         with Path("logbook").open("a") as book:
             print(result.frame, result.outcome, len(verdicts), file=book)
+        with Path("logbook.jsonl").open("a") as book:
+            told = [each.model_dump(mode="json") for each in (result, *verdicts)]
+            print(json.dumps(told), file=book)
 
 
 @hookimpl
