@@ -12,6 +12,9 @@ from linelens.journal.store import Journal
 from linelens.stations.stations import Stations
 from linelens_contracts import State
 
+# A frame lies unread through one, and then its acceptance and its verdict are each synced.
+_SYNCS_PER_FRAME = 3
+
 
 class Readiness:
     def __init__(
@@ -45,21 +48,30 @@ class Readiness:
         has_answer = listening or bool(self._mqtt.refused_filters)
         self._has_been_ready |= has_answer and not self._services.starting
         can_decide = listening and not self._mqtt.behind and not unwritable
-        stations = []
+        stations, held_up, sync_s = [], [], self._journal.disk.sync_s(now)
         for name, recipes in self._stations.recipes.items():
             plan, sources = recipes.station.plan, self._sources.statuses(name)
             ready = can_decide and recipes.pool.serves(plan) and all(s.up for s in sources.values())
-            ready = ready and not self._blocked(name)
+            if _SYNCS_PER_FRAME * sync_s > plan.deadline_s:
+                held_up.append(name)
+            ready = ready and name not in held_up[-1:] and not self._blocked(name)
             stations.append(Condition(plan, ready, list(recipes.plans), sources))
         if not self._has_been_ready:
             problems = [unwritable] if unwritable else []
         else:  # A stop mends nothing, and the closing of its connections is no new problem.
-            problems = self._problems() if self._taking() else self._health.status.problems
+            problems = (
+                self._problems(held_up, sync_s) if self._taking() else self._health.status.problems
+            )
         state: State = "degraded" if problems else "ready" if self._has_been_ready else "starting"
         self._health.report("offline" if offline else state, stations, problems, now)
 
-    def _problems(self) -> list[str]:
+    def _problems(self, held_up: list[str], sync_s: float) -> list[str]:
         problems = [self._journal.problem, self._journal.news, *self._peers.problems]
+        if held_up:
+            problems.append(
+                f"the disk takes {sync_s:.1f} s to sync the journal, which is too slow for the "
+                f"deadline of {', '.join(held_up)}"
+            )
         if not self._mqtt.subscribed:
             problems.append("not subscribed to frames at the broker")
         for recipes in self._stations.recipes.values():

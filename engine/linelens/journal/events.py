@@ -45,6 +45,7 @@ class ResultEvent(NamedTuple):
     decided_at: float
     decided_tick: float
     deadline_s: float
+    """How long after that the result is still in time."""
     body: bytes
     observed: bool
     verdict_bodies: Sequence[tuple[str, bytes]]

@@ -16,6 +16,7 @@ from linelens.journal.checkpoints import Checkpointer
 from linelens.journal.clock import Clock
 from linelens.journal.counters import DELIVERED, DROPPED, FOLLOWED, NOTICES
 from linelens.journal.damage import Connection, Damage, is_damage, report, reported
+from linelens.journal.disk import DiskSpeed
 from linelens.journal.events import Cursor, Event, ResultEvent
 from linelens.journal.opening import FILE_NAME, prepare_for_writing, reopen_with_a_new_log
 from linelens.journal.reads import Reader
@@ -87,6 +88,7 @@ class Journal(Reader):
         self.newest_notice = max([self._last_notice, *heard])
         self.clock = Clock(self.counters, self._latest_steady)
         self._checkpointer = Checkpointer(self._database)
+        self.disk = DiskSpeed(home)
 
     @property
     def news(self) -> str | None:
@@ -114,7 +116,7 @@ class Journal(Reader):
             self._restore_log()
             if self._full and shutil.disk_usage(self._database.path.parent).free < _ROOM_BYTES:
                 raise sqlite3.OperationalError("the disk is full")
-            with self._database:
+            with self.disk.timing(bool(changes.decisions or changes.accepted)), self._database:
                 self._database.execute("BEGIN IMMEDIATE")
                 for table, rows in (*self._rows_of(changes.decisions), *tables.items()):
                     self._replace(table, rows)
@@ -171,6 +173,7 @@ class Journal(Reader):
         return True
 
     def close(self) -> None:
+        self.disk.close()
         if self._recovery:
             self._recovery.close()
         else:

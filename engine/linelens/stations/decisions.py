@@ -63,6 +63,21 @@ class Acceptance(BaseModel):
         return make_verdicts(self, self.header, answers, max(0, time.time() - self.accepted_at), n)
 
 
+def unless_too_late(
+    frame: AcceptedFrame, answers: Sequence[Answer], sync_s: float
+) -> Sequence[Answer]:
+    """An error in place of a pass that a slow disk would hold up beyond the deadline.
+
+    The frame may have lain unread through one sync, and its verdict waits for another.
+    """
+    if not sync_s or any(each.report.outcome is not Outcome.PASS for each in answers):
+        return answers
+    if time.monotonic() + 2 * sync_s < frame.due_tick:
+        return answers
+    report = error_report("timeout", f"the disk takes {sync_s:.2f} s to store a verdict")
+    return answer_all(frame.plan.inspections, frame.header, report)
+
+
 def is_challenge(header: FrameHeader, terms: Terms) -> bool:
     """Whether the frame shows a known-bad board, though perhaps a sound site of it."""
     return header.challenge or bool(_listed(header, terms))
@@ -109,6 +124,8 @@ def make_event(verdicts: Sequence[Verdict], deadline_s: float) -> ResultEvent:
     assert first.result is not None
     bodies = [(verdict.inspection, verdict.to_json()) for verdict in verdicts]
     now = time.time(), time.monotonic()
+    if first.result.outcome is Outcome.PASS:  # A controller may by then have the next board.
+        deadline_s -= first.latency_ms / 1000
     return ResultEvent(
         first.station, *now, deadline_s, first.result.to_json(), first.observed, bodies
     )

@@ -22,6 +22,7 @@ from linelens.stations.decisions import (
     for_sender,
     make_event,
     make_verdicts,
+    unless_too_late,
 )
 from linelens.stations.delivery import Delivery
 from linelens.stations.frames import AcceptedFrame, Decided, answer_all
@@ -143,6 +144,7 @@ class Recorder(Service):
         return self._writes.advance_sequence(station, sender, seq)
 
     def decide(self, frame: AcceptedFrame, answers: Sequence[Answer]) -> None:
+        answers = unless_too_late(frame, answers, self._journal.disk.sync_s(time.monotonic()))
         n = self._writes.count(counter_of(frame.plan))
         self._decided[frame.key] = frame, _decided(frame, answers, n)
         self._accepted.pop(frame.key, None)

@@ -36,6 +36,8 @@ class EngineProcess:
         self.config.write_text(config, encoding="utf-8")
         self.folder = folder
         self.home = folder / "home"
+        self.environment: dict[str, str] = {}
+        """Variables to add for the engine and its commands."""
         self.process: subprocess.Popen[bytes] | None = None
         self._log = folder / "engine.log"
         self._log.touch()
@@ -127,4 +129,4 @@ class EngineProcess:
 
     @property
     def _environment(self) -> dict[str, str]:
-        return os.environ | {"LINELENS_HOME": str(self.home.absolute())}
+        return os.environ | self.environment | {"LINELENS_HOME": str(self.home.absolute())}
