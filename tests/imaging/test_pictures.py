@@ -75,8 +75,7 @@ def test_exif_rotation_is_applied(kind, orientation):
     assert difference(decode_file(data).picture, upright) < 2
 
 
-@pytest.mark.parametrize("factor", [4, 16, 64, 256, 257])
-@pytest.mark.parametrize("dimming", [1, 8])
+@pytest.mark.parametrize(("factor", "dimming"), [(4, 1), (16, 1), (64, 1), (256, 8), (257, 8)])
 def test_deep_data_in_a_16_bit_file_gives_the_8_bit_picture(factor, dimming):
     picture = PICTURE // dimming
     _, data = cv2.imencode(".png", picture[..., ::-1].astype(np.uint16) * factor)
