@@ -21,6 +21,7 @@ from linelens_plugins.assembly_detect.design.sketch import (
     Bytes,
     Face,
     Sheet,
+    paint,
     sketch,
     trust,
 )
@@ -32,6 +33,7 @@ _MOST_BY_NAMES = (2.5, 3.3, 4.5)  # Shapes that were told from names are right o
 _PATCHES = (25, 49, 100)
 LEVELS = range(len(_LEVELS))
 _REACH_PX = 5
+_LEAST_BARE = 50
 _ENOUGH_TO_BEND = 40
 
 
@@ -54,7 +56,13 @@ class Level:
         gaps = cv2.distanceTransform((self.sketch != METAL).astype(np.uint8), cv2.DIST_L2, 3)
         beside_metal = (gaps > 1.5) & (gaps < 3 + 1.5 * self.sheet.px_per_mm)
         beside_metal &= trusted >= 0.9 * trusted[beside_metal].max(initial=0)
-        self._bare = np.flatnonzero((self.sketch == MASK) & beside_metal)
+        bare = (self.sketch == MASK).astype(np.uint8)
+        for part in face.parts:
+            if part.through_hole:
+                paint(bare, self.sheet, part.body.grown(0.5), 0)
+        self._bare = np.flatnonzero(bare & beside_metal)
+        if len(self._bare) < _LEAST_BARE:
+            self._bare = np.flatnonzero(self.sketch <= MASK)
         power = (self.maps("usual") ** 2).sum(2)
         inner = power[_REACH_PX:-_REACH_PX, _REACH_PX:-_REACH_PX]
         side = np.sqrt((inner > 0.1).sum() / _PATCHES[number]).clip(12)

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
 from linelens_plugins.assembly_detect.design.features import Maps, shade_of, unlike_mask
@@ -15,13 +16,15 @@ from linelens_plugins.assembly_detect.design.model import Part
 from linelens_plugins.assembly_detect.design.photo import Photo
 from linelens_plugins.assembly_detect.design.sketch import (
     MASK,
+    METAL,
+    SILK,
     Face,
     Sheet,
     fill,
     paint,
     sketch,
 )
-from linelens_plugins.assembly_detect.placements.geometry import Box, Points, as_point, box_around
+from linelens_plugins.assembly_detect.placements.geometry import Box, Points, box_around
 
 _MOST_PX_PER_MM, _MOST_PIXELS = 16, 6e6
 _ABSENT, _FITTED = 0.6, 0.3  # Shares of a body's place that show mask.
@@ -37,44 +40,58 @@ class Survey:
         self._sheet = Sheet(region, scale)
         self._lab = photo.flatten(view, self._sheet)
         self._empty = sketch(face, self._sheet, fitted=False)
-        self._bare = cv2.erode((self._empty == MASK).astype(np.uint8), np.ones((3, 3), np.uint8))
-        self._open = self._bare & (unlike_mask(self._lab, mask_colour) < 0.45)
+        bare = cv2.erode((self._empty == MASK).astype(np.uint8), np.ones((3, 3), np.uint8))
+        # How many bodies lie over each pixel: a display or a shield may lie over other parts.
+        self._bodies = np.zeros(bare.shape, np.uint8)
         for part in face.parts:
-            paint(np.asarray(self._open, np.uint8), self._sheet, part.body.grown(0.15), 0)
+            window, inside = self._inside(part.body.grown(0.15))
+            self._bodies[window] += inside
+        self._bare = bare > 0
+        self._masklike = self._bare & (unlike_mask(self._lab, mask_colour) < 0.45)
 
     def state(self, part: Part) -> State:
-        corners = self._view.to_pixels(part.body.grown(-0.25 * min(part.body.sides)).corners())
-        holes = [pad.box.centre for pad in part.pads] or [part.body.centre]
-        if not (
-            self._photo.holds(corners).all() or self._photo.holds(self._view.to_pixels(holes)).all()
-        ):
-            return "out-of-view"
-        share = self._share_of_mask(part)
-        if share is None or _FITTED <= share <= _ABSENT:
-            return "unsure"
-        if share < _FITTED:
-            return "fitted"
-        return "unsure" if self._may_hide(part) else "absent"
-
-    def _share_of_mask(self, part: Part) -> float | None:
-        """How much of what the body would cover has a colour that the mask has close by."""
-        low, high = np.percentile(
-            self._sheet.to_pixels(part.body.grown(2.5).corners()), (0, 100), 0
-        )
-        (left, top), (right, bottom) = low.clip(0).astype(int), high.clip(0).astype(int)
-        window = np.s_[top:bottom, left:right]
-        lab = self._lab[window]
-        if not lab.size:
-            return None
-        inside = np.zeros(lab.shape[:2], np.uint8)
         core = Box(part.body.centre, *(0.8 * side for side in part.body.sides), part.body.angle_deg)
-        outline = np.rint(self._sheet.to_pixels(core.corners()) - (left, top)).astype(np.int32)
-        cv2.fillPoly(inside, [outline], 1)
-        under, around = lab[(inside & self._bare[window]) > 0], lab[self._open[window] > 0]
-        if len(under) < 4 or len(around) < 20:
+        in_view = self._photo.holds(self._view.to_pixels(core.corners())).all()
+        share = self._share_of_mask(core)
+        if share is not None and share > _ABSENT and self._shows_pads(part):
+            return "unsure" if self._may_hide(part) else "absent"
+        if not in_view:
+            return "out-of-view"
+        return "fitted" if share is not None and share < _FITTED else "unsure"
+
+    def _inside(self, box: Box, margin: float = 0) -> tuple[tuple[slice, slice], NDArray[np.bool_]]:
+        """A window of the sheet about the box, and which of its pixels are in the box."""
+        corners = self._sheet.to_pixels(box.grown(margin).corners())
+        left, top = corners.min(0).clip(0, self._sheet.size).astype(int)
+        right, bottom = (corners.max(0) + 2).clip(0, self._sheet.size).astype(int)
+        inside = np.zeros((bottom - top, right - left), np.uint8)
+        if inside.size:
+            outline = np.rint(self._sheet.to_pixels(box.corners()) - (left, top))
+            cv2.fillPoly(inside, [outline.astype(np.int32)], 1)
+        return np.s_[top:bottom, left:right], inside > 0
+
+    def _share_of_mask(self, core: Box) -> float | None:
+        """How much of what the body would cover has a colour that the mask has close by."""
+        window, inside = self._inside(core, 2.5 + 0.1 * max(core.sides))
+        under = inside & self._bare[window]
+        if under.sum() < 4:
             return None
-        under, around = (each[:: len(each) // 200 + 1] * (0.4, 1, 1) for each in (under, around))
-        return float(((cdist(under, around) < _SAME_COLOUR).mean(1) > 0.1).mean())
+        bodies, lab = self._bodies[window], self._lab[window]
+        own = max(bodies[under].min(), 1)
+        beneath, around = lab[under & (bodies <= own)], lab[self._masklike[window] & (bodies < own)]
+        if len(around) < 20:
+            return None
+        samples = (each[:: len(each) // 200 + 1] * (0.4, 1, 1) for each in (beneath, around))
+        return float(((cdist(*samples) < _SAME_COLOUR).mean(1) > 0.1).mean())
+
+    def _shows_pads(self, part: Part) -> bool:
+        """A blue body on a blue board looks like mask, but hides the pads and print under it."""
+        window, inside = self._inside(part.body)
+        drawn = np.isin(self._empty[window], (METAL, SILK)) & inside
+        if part.sized_by != "drawing" or drawn.sum() < 0.05 * inside.sum():
+            return True
+        unlike = unlike_mask(self._lab[window], self._colour)
+        return bool(np.median(unlike[drawn]) > np.median(unlike[inside & self._bare[window]]) + 0.3)
 
     def _may_hide(self, part: Part) -> bool:
         """Whether a body of its kind could have the mask's own colour."""
@@ -98,7 +115,7 @@ class Survey:
         lab = self._photo.sample(
             lambda pixels: self._view.to_pixels(part.body.at(sheet.to_mm(pixels))), sheet.size
         )
-        covered = (unlike_mask(lab, self._colour) > 0.55).astype(np.uint8)
+        covered = (unlike_mask(lab, self._colour) > 0.8).astype(np.uint8)
         # Print and lone pads are thin, and a body is not.
         solid = cv2.morphologyEx(covered, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
         worth = np.where(solid, 1.0, np.where(covered, -0.2, -2.0))
@@ -143,6 +160,7 @@ def _best_box(worth: Points) -> Points:
 def _resized(part: Part, boxes: Sequence[Box]) -> Part:
     if not boxes or part.sized_by != "guess":
         return part
-    x, y, length, width = np.median([(*box.centre, *box.sides) for box in boxes], 0).tolist()
-    body = Box(as_point(part.body.at(np.array([x, y]))), length, width, part.body.angle_deg)
+    # A box is likelier to take in a neighbour than to stop short.
+    box = sorted(boxes, key=lambda each: each.length * each.width)[(len(boxes) - 1) // 2]
+    body = box.moved(part.body.at)
     return replace(part, body=body, extent=body, sized_by="photo")
