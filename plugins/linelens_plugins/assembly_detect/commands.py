@@ -26,9 +26,12 @@ def placements(
     if as_json:
         typer.echo("\n".join(each.model_dump_json() for each in parts))
         return
-    rows: list[list[Any]] = [list(parts[0].model_dump())]
-    rows += [list(each.model_dump().values()) for each in parts]
+    fields = [each.model_dump(exclude={"possible_rules"}) for each in parts]
+    rows: list[list[Any]] = [list(fields[0]), *(list(each.values()) for each in fields)]
     cells = [["".join(filter(str.isprintable, str(cell))) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         typer.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+    if rules := next((each.possible_rules for each in parts if each.possible_rules), None):
+        note = "The file does not tell how it gives rotations on the bottom. Set `bottom_rotation`"
+        typer.echo(f"{note} to {' or '.join(rules)}. A board program needs no setting.", err=True)

@@ -7,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter,
 from linelens.sdk import LinelensError, NamedFile
 from linelens_plugins.assembly_detect.placements import (
     MOST_PLACEMENTS,
+    BottomRule,
     Placement,
     Side,
     Unit,
@@ -14,6 +15,7 @@ from linelens_plugins.assembly_detect.placements import (
 )
 
 _UNIT: TypeAdapter[Unit | None] = TypeAdapter(Unit | None)
+_SIDE: TypeAdapter[Side | None] = TypeAdapter(Side | None)
 
 Patterns = Annotated[
     list[str],
@@ -34,6 +36,8 @@ class AssemblySettings(BaseModel):
     """The model's class for a placement, by pattern."""
     rotation_offsets_deg: dict[str, float] = Field(default={})
     """Degrees by pattern, for footprints whose zero is not the model's."""
+    bottom_rotation: BottomRule | None = None
+    """How the placement file gives rotations on the bottom, where it does not tell."""
     waive: Patterns = Field(default=[])
     """Patterns of placements that may go unchecked. What the model can judge is still judged."""
     zoom: float = Field(default=1, ge=0.1, le=8)
@@ -62,7 +66,8 @@ class ExpectedBoard(BaseModel):
             return values
         try:
             unit = _UNIT.validate_python(values.get("unit"))
-            return {**values, "placements": read_placements(file, unit)}
+            side = _SIDE.validate_python(values.get("side"))
+            return {**values, "placements": read_placements(file, unit, side)}
         except LinelensError as error:
             raise ValueError(str(error)) from None
 

@@ -1,6 +1,6 @@
 """Checks what was seen against a pick-and-place file, reference by reference."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,10 +21,13 @@ from linelens_plugins.assembly_detect.checking.naming import Naming, is_part, ma
 from linelens_plugins.assembly_detect.classes import PartClass
 from linelens_plugins.assembly_detect.detection.detector import Detection
 from linelens_plugins.assembly_detect.placements import Placement
+from linelens_plugins.assembly_detect.placements.footprints import shape_of
 from linelens_plugins.assembly_detect.reports import CUT_OFF, SURE, Doubt, list_parts, part_finding
 from linelens_plugins.assembly_detect.settings import AssemblySettings
 
 _OTHER_BOARD = Doubt("unknown-board", "what is in the picture does not match the placements")
+_OTHER_UNIT = Doubt("unknown-board", "the parts' sizes contradict the placements' unit")
+_MOST_SCALE_ERROR, _LEAST_PART_MM, _MOST_PART_MM = 5, 0.5, 100
 _TOO_FEW = Doubt("unchecked", f"the model knows fewer than {LEAST_MATCHED} of the placements")
 # As shares of a part's longer side: how far it may lie from a place and still belong to it.
 _REACH_TO_ALIGN, _REACH_OF_ANOTHER, _REACH_OF_ITS_OWN = 0.3, 0.5, 1.0
@@ -41,7 +44,8 @@ class _Site:
     placement: Placement
     kind: PartClass | None
     place: complex
-    degrees: float
+    degrees: tuple[float, ...]
+    """Several, where the file does not tell how it gives rotations on the bottom."""
 
 
 class DesignCheck:
@@ -69,6 +73,8 @@ class DesignCheck:
         pose, sites = max(poses, key=lambda each: each[0].matched)
         places = pose.to_picture(np.array([site.place for site in sites]))
         owned = self._assign(sites, places)
+        if _is_out_of_scale(sites, owned, pose):
+            return list_parts(self._found), _OTHER_UNIT
         findings, doubt = [], None
         for index, (site, place) in enumerate(zip(sites, places, strict=True)):
             middle = np.array([place.real, -place.imag])
@@ -83,11 +89,10 @@ class DesignCheck:
         return findings + self._others(sites, pose, list(owned.values())), doubt
 
     def _site(self, placement: Placement) -> _Site:
-        degrees = placement.rotation_deg
-        if placement.side == "bottom" and not placement.from_below:
-            degrees = 180 - degrees
         offsets = self._settings.rotation_offsets_deg.items()
-        degrees += next((turn for pattern, turn in offsets if matches(placement, pattern)), 0)
+        offset = next((turn for pattern, turn in offsets if matches(placement, pattern)), 0)
+        turns = placement.seen_rotations(self._settings.bottom_rotation)
+        degrees = tuple(turn + offset for turn in turns)
         place = complex(placement.x_mm, placement.y_mm)
         return _Site(placement, self._naming.class_of(placement), place, degrees)
 
@@ -135,12 +140,18 @@ class DesignCheck:
         if seen.kind is not kind:
             text = f"wrong-part: {seen.kind.name} for {kind.name}"
             return part_finding(seen, label="wrong-part", outcome=Outcome.FAIL, text=text, ref=ref)
-        return self._judge_pose(site, pose, seen)
+        findings = [self._judge_pose(site, pose, seen, degrees) for degrees in site.degrees]
+        if len({each.outcome for each in findings}) > 1:
+            text = (
+                "perhaps rotated or reversed: set `bottom_rotation`, which the file does not tell"
+            )
+            return part_finding(seen, label="unsure", outcome=Outcome.REVIEW, text=text, ref=ref)
+        return findings[0]
 
-    def _judge_pose(self, site: _Site, pose: Pose, seen: Detection) -> Finding:
+    def _judge_pose(self, site: _Site, pose: Pose, seen: Detection, degrees: float) -> Finding:
         shift = abs((seen.place - pose.origin) / pose.unit - site.place)
         period = 360 if seen.kind.polarised else 180
-        turn = seen.degrees - float(np.angle(pose.unit, deg=True)) - site.degrees
+        turn = seen.degrees - float(np.angle(pose.unit, deg=True)) - degrees
         turn = (turn + period / 2) % period - period / 2
         turn_known = seen.kind.turned and seen.turn_certainty >= _LEAST_TURN_CERTAINTY
         figures = {"shift_mm": round(shift, 2), "turn_deg": round(turn, 1) if turn_known else None}
@@ -184,6 +195,16 @@ class DesignCheck:
             extra = each.kind.role == "fitted" or (each.kind.role == "loose" and among)
             findings.append(extra_finding(each) if extra else part_finding(each))
         return findings
+
+
+def _is_out_of_scale(sites: Sequence[_Site], owned: Mapping[int, Detection], pose: Pose) -> bool:
+    """Any scale aligns, so a wrong unit shows only in how large the parts would have to be."""
+    lengths = sides(as_boxes([seen.box for seen in owned.values()])).max(1) / abs(pose.unit)
+    shapes = [shape_of(sites[index].placement.footprint) for index in owned]
+    named = [mm / max(each.extent.sides) for mm, each in zip(lengths, shapes, strict=True) if each]
+    if named:
+        return bool(abs(np.log(np.median(named))) > np.log(_MOST_SCALE_ERROR))
+    return bool(owned) and not _LEAST_PART_MM < np.median(lengths) < _MOST_PART_MM
 
 
 def _is_phantom(seen: Detection, owned: Sequence[Detection]) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from linelens.sdk import LinelensError
+from linelens.sdk import LinelensError, NamedFile, decode_text
 from linelens_plugins.assembly_detect.design import kinds
 from linelens_plugins.assembly_detect.design.kicad_shapes import outline, strokes
 from linelens_plugins.assembly_detect.design.model import Artwork, Design, Part, Stroke
@@ -16,7 +16,7 @@ from linelens_plugins.assembly_detect.design.sexpressions import (
     numbers,
     parse,
 )
-from linelens_plugins.assembly_detect.placements import Side
+from linelens_plugins.assembly_detect.placements import MOST_PLACEMENTS, Side
 from linelens_plugins.assembly_detect.placements.columns import fitted_by_fields
 from linelens_plugins.assembly_detect.placements.footprints import shape_of
 from linelens_plugins.assembly_detect.placements.geometry import (
@@ -32,12 +32,14 @@ _FARTHEST_MM = 10_000
 _COURTYARD_MARGIN_MM = 0.25
 
 
-def read_kicad(name: str, text: str) -> Design:
-    board = parse(text)
+def read_kicad(file: NamedFile) -> Design:
     try:
-        return _design(name, board)
-    except (ValueError, IndexError, TypeError, AttributeError) as error:
-        raise LinelensError(f"it is damaged, or not as KiCad writes a board ({error})") from None
+        return _design(file.name, parse(decode_text(file.data)))
+    except LinelensError as error:
+        raise error.under(f"{file.name}: ") from None
+    except (ValueError, IndexError, TypeError, AttributeError, ArithmeticError) as error:
+        problem = f"it is damaged, or not as KiCad writes a board ({error})"
+        raise LinelensError(f"{file.name}: {problem}") from None
 
 
 def _design(name: str, board: Node) -> Design:
@@ -57,6 +59,8 @@ def _design(name: str, board: Node) -> Design:
         side = "top" if child(node, "layer")[0] in front else "bottom"
         if part := _part(node, side, [pad for pad, sides in pads if side in sides], own):
             parts.append(part.moved(place))
+    if len(parts) > MOST_PLACEMENTS:
+        raise LinelensError(f"it has {len(parts):,} parts; up to {MOST_PLACEMENTS:,} fit")
     spots = [each.points for _, each in drawn] + [part.extent.corners() for part in parts]
     spots += [pad.box.corners() for pads_of_side in metal.values() for pad in pads_of_side]
     if spots and not abs(np.vstack(spots)).max() < _FARTHEST_MM:
@@ -82,7 +86,7 @@ def _pads(footprint: Node, footprint_angle: float) -> Iterator[tuple[Pad, list[S
         sides = [
             side
             for side, letter in _LETTER.items()
-            if drill or layers & {f"{letter}.Mask", "*.Mask", "F&B.Mask"}
+            if drill or layers & {f"{letter}.Mask", f"{letter}.Cu", "*.Mask", "F&B.Mask"}
         ]
         # A pad's angle includes its footprint's, though its place does not.
         box = Box((x, y), length, width, footprint_angle - angle)

@@ -1,17 +1,21 @@
 """Reads a design file of any kind, with its BOM."""
 
-from collections.abc import Sequence
+import codecs
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from linelens.sdk import LinelensError, NamedFile
 from linelens_plugins.assembly_detect.design import kinds
+from linelens_plugins.assembly_detect.design.bom import Entry, apply_bom, read_bom
 from linelens_plugins.assembly_detect.design.kicad import read_kicad
 from linelens_plugins.assembly_detect.design.model import Design, Part
+from linelens_plugins.assembly_detect.design.panels import number_boards
 from linelens_plugins.assembly_detect.placements import Placement, Side, Unit, read_placements
 from linelens_plugins.assembly_detect.placements.footprints import block, shape_of
 from linelens_plugins.assembly_detect.placements.geometry import placing
 
+_UNREAD = (".kicad_pro", ".kicad_sch", ".kicad_mod", ".brd", ".pcbdoc", ".zip", ".gbr", ".pdf")
 _GUESSED_MM = {"resistor": (1.6, 0.8), "capacitor": (1.6, 0.8), "led": (1.6, 0.8)}
 
 
@@ -20,20 +24,32 @@ def read_design(
 ) -> Design:
     """`unit` is for a placement file that states none."""
     file = NamedFile.read(path)
-    if b"(kicad_pcb" in file.data[:100]:
-        design = read_kicad(file.name, file.data.decode(errors="replace"))
+    entries = read_bom(NamedFile.read(bom)) if bom else {}
+    if file.data.lstrip(codecs.BOM_UTF8 + b" \t\r\n").startswith(b"(kicad_pcb"):
+        design = read_kicad(file)
+    elif path.suffix.casefold() in _UNREAD:
+        raise LinelensError(
+            f"{file.name}: this is neither a KiCad board (.kicad_pcb) nor a placement file. "
+            "Export a pick-and-place file from the design tool"
+        )
     else:
-        design = _from_placements(file.name, read_placements(file, unit))
-    parts = tuple(part for part in design.parts if side in (None, part.side))
-    if not parts:
+        placements = read_placements(file, unit, side)
+        design = Design(file.name, tuple(_parts(placements, entries)))
+    parts = number_boards(apply_bom(design.parts, entries, bom.name) if bom else design.parts)
+    shown = tuple(part for part in parts if side in (None, part.side))
+    if not shown:
         raise LinelensError(f"{file.name}: it has no parts" + (f" on the {side}" if side else ""))
-    others = tuple(part for part in design.parts if side not in (None, part.side))
-    return replace(design, parts=parts, side=side, other_side=others)
+    others = tuple(part for part in parts if side not in (None, part.side))
+    return replace(design, parts=shown, side=side, other_side=others)
 
 
-def _from_placements(name: str, placements: Sequence[Placement]) -> Design:
-    placed = (each for each in placements if kinds.is_part(each.ref, each.value, each.footprint))
-    return Design(name, tuple(map(_part, placed)))
+def _parts(placements: Sequence[Placement], entries: Mapping[str, Entry]) -> Iterator[Part]:
+    for placement in placements:
+        entry = entries.get(placement.ref.casefold())
+        if entry and entry.footprint and not shape_of(placement.footprint):
+            placement = placement.model_copy(update={"footprint": entry.footprint})
+        if kinds.is_part(placement.ref, placement.value, placement.footprint):
+            yield _part(placement)
 
 
 def _part(placement: Placement) -> Part:
@@ -56,6 +72,7 @@ def _part(placement: Placement) -> Part:
         sized_by="name" if named else "guess",
     )
     # The files' y runs up, and their angles anticlockwise.
-    degrees = 180 - placement.rotation_deg if placement.from_below else placement.rotation_deg
+    degrees = placement.seen_rotations()[0]
+    degrees = degrees if placement.side == "top" else 180 - degrees
     origin = placement.x_mm, -placement.y_mm
     return part.moved(placing(origin, -degrees, placement.side == "bottom"))

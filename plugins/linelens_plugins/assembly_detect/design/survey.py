@@ -27,7 +27,7 @@ from linelens_plugins.assembly_detect.design.sketch import (
 from linelens_plugins.assembly_detect.placements.geometry import Box, Points, box_around
 
 _MOST_PX_PER_MM, _MOST_PIXELS = 16, 6e6
-_ABSENT, _FITTED = 0.6, 0.3  # Shares of a body's place that show mask.
+_ABSENT, _ABSENT_IF_LEADED, _FITTED = 0.6, 0.9, 0.3  # Shares of a body's place that show mask.
 _SAME_COLOUR = 11
 _LARGEST_MM, _SIZING_PX_PER_MM = 50, 4
 
@@ -53,11 +53,21 @@ class Survey:
         core = Box(part.body.centre, *(0.8 * side for side in part.body.sides), part.body.angle_deg)
         in_view = self._photo.holds(self._view.to_pixels(core.corners())).all()
         share = self._share_of_mask(core)
-        if share is not None and share > _ABSENT and self._shows_pads(part):
+        # A leaded body is often smaller than its drawing, and leans.
+        limit = _ABSENT_IF_LEADED if part.kind == "through-hole" else _ABSENT
+        if share is not None and share > limit and self._shows_pads(part):
             return "unsure" if self._may_hide(part) else "absent"
         if not in_view:
             return "out-of-view"
-        return "fitted" if share is not None and share < _FITTED else "unsure"
+        covered = share is not None and share < _FITTED
+        return "fitted" if covered and (part.fit or not self._has_gap(part)) else "unsure"
+
+    def _has_gap(self, part: Part) -> bool:
+        """Whether mask shows between a chip's pads, even a little off where it should."""
+        strip = replace(part.body, width=0.4 * part.body.width)
+        window, inside = self._inside(strip)
+        unlike = unlike_mask(self._lab[window], self._colour)[inside]
+        return bool((unlike < 0.7).mean() > 0.1)
 
     def _inside(self, box: Box, margin: float = 0) -> tuple[tuple[slice, slice], NDArray[np.bool_]]:
         """A window of the sheet about the box, and which of its pixels are in the box."""
@@ -129,6 +139,8 @@ class Survey:
                 box = other.extent.moved(lambda points: inverse.at(points - part.body.centre))
                 paint(taken, sheet, box, 1)
         worth[taken > 0] = -6
+        if part.kind != "connector":  # Only a connector's origin is often off its middle.
+            worth = np.minimum(worth, worth[::-1, ::-1])
         corners = sheet.to_mm(_best_box(worth) - 0.5)
         box = box_around([corners])
         return box if min(box.sides) >= 0.5 else None

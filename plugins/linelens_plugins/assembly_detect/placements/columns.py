@@ -11,45 +11,36 @@ _UNIT = r"mm|millimet(?:er|re)s?|mils?|thou|inch(?:es)?|in"
 _HEADING = re.compile(rf"(.*?)(?:(?<=[xy])({_UNIT})|(?<=[tne])deg(?:rees?)?)?")
 _NUMBER = re.compile(rf'(?:m?r)?([-+]?[\d.,]*\d[\d.,]*(?:e[-+]?\d+)?)({_UNIT}|"|°|deg)?')
 _STATED_UNIT = re.compile(
-    r"\b(?:units?|measurements?|dimensions?|coordinates?)\b.*?"
+    r"\b(?:units?|measurements?|dimensions?|coordinates?|x.? ?y in)\b.*?"
     r"(?:\b(mm|millimet(?:er|re)s?|mils?|thou|inch(?:es)?)\b|[=:]\s*(in)\b)"
 )
-_PLACES = (
-    "mid{}",
-    "center{}",
-    "centre{}",
-    "pos{}",
-    "location{}",
-    "position{}",
-    "{}pos",
-    "{}loc",
-    "{}",
-)
-# Where a file has several of a kind, the earlier name wins.
+_PLACES = ("mid{}", "center{}", "centre{}", "symcenter{}", "pos{}", "location{}", "position{}",
+           "sym{}", "symbol{}", "{}pos", "{}position", "{}loc", "{}location", "{}coord",
+           "{}coordinate", "{}")  # fmt: skip
+# Where a file has several of a kind, the earlier name wins. A column serves for one thing only.
 _NAMES = {
-    "ref": (
-        "designator",
-        "refdes",
-        "ref",
-        "reference",
-        "referencedesignator",
-        "part",
-        "name",
-        "id",
-    ),
+    "ref": ("designator", "refdes", "ref", "reference", "referencedesignator", "refdesignator",
+            "designators", "references", "refs", "referencedesignators", "partreference", "parts",
+            "partid", "part", "name", "id"),
     "x": tuple(each.format("x") for each in _PLACES),
     "y": tuple(each.format("y") for each in _PLACES),
-    "rotation": ("rotation", "rot", "angle", "orientation", "rotate"),
-    "side": ("side", "layer", "tb"),
-    "value": ("val", "value", "comment"),
-    "footprint": ("package", "footprint", "pattern"),
+    "rotation": ("rotation", "rot", "angle", "orientation", "orient", "rotate", "symrotate"),
+    "side": ("side", "layer", "tb", "topbottom", "boardside"),
+    "mirror": ("mirror", "mirrored", "symmirror"),
+    "value": ("val", "value", "compvalue", "comment", "designation", "parttype", "component"),
+    "footprint": ("package", "footprint", "pattern", "partdecal", "decal", "symname", "symbolname",
+                  "cellname", "pcbfootprint", "name"),
     "leave": ("dnp", "dnf", "dni", "donotpopulate", "donotfit", "donotplace", "nopop"),
     "fit": ("fitted", "fit", "populate", "populated", "mount", "mounted", "variation", "present"),
     "size_x": ("sizex", "xsize", "px"),
     "size_y": ("sizey", "ysize", "py"),
-}
-_SIDES: dict[str, Side] = dict.fromkeys(("t", "top", "toplayer", "f", "front", "fcu"), "top")
-_SIDES |= dict.fromkeys(("b", "bot", "bottom", "bottomlayer", "back", "bcu"), "bottom")
+}  # fmt: skip
+_SIDES: dict[str, Side] = dict.fromkeys(
+    ("t", "top", "toplayer", "f", "front", "fcu", "topside"), "top"
+)
+_SIDES |= dict.fromkeys(
+    ("b", "bot", "bottom", "bottomlayer", "back", "bcu", "bottomside"), "bottom"
+)
 _NOT_FITTED = re.compile(
     r"(?<![a-z\d])(?:dn[pfim]|do.?not.?(?:fit|populate|place|mount|install)|no.?pop"
     r"|not.?(?:fitted|populated|mounted))(?![a-z\d])"
@@ -72,8 +63,14 @@ def split_heading(heading: str) -> tuple[str, Unit | None]:
 
 def find_columns(headings: Iterable[str]) -> dict[str, int]:
     names = [split_heading(heading)[0] for heading in headings]
-    found = {key: [names.index(n) for n in known if n in names] for key, known in _NAMES.items()}
-    return {key: places[0] for key, places in found.items() if places}
+    columns: dict[str, int] = {}
+    for key, known in _NAMES.items():
+        places = (names.index(name) for name in known if name in names)
+        if (free := next((at for at in places if at not in columns.values()), None)) is not None:
+            columns[key] = free
+    if "topbottom" in names and "description" in names:  # gEDA's word for the footprint.
+        columns.setdefault("footprint", names.index("description"))
+    return columns
 
 
 def split_number(cell: str) -> tuple[str, Unit | None] | None:
@@ -90,6 +87,11 @@ def stated_unit(preamble: str) -> Unit | None:
 
 def read_side(cell: str) -> Side | None:
     return _SIDES.get(_letters(cell))
+
+
+def read_mirror(cell: str) -> Side | None:
+    word = _letters(cell)
+    return "bottom" if word in ("m", "mirror", *_YES) else "top" if word in ("", *_NO) else None
 
 
 def is_fitted(cells: Mapping[str, str]) -> bool:

@@ -1,12 +1,10 @@
-"""Finds the table in a pick-and-place file, under any title block and with any separator."""
+"""Finds the table in a pick-and-place file, under any title block, with or without headings."""
 
-import csv
-import io
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from linelens.sdk import LinelensError
+from linelens.sdk import LinelensError, Row, Table, decode_tables, decode_text
 from linelens_plugins.assembly_detect.placements.columns import (
     find_columns,
     read_side,
@@ -15,77 +13,102 @@ from linelens_plugins.assembly_detect.placements.columns import (
 
 EAGLE = ("Ref", "X", "Y", "Rot", "Value", "Package")
 
-_SEPARATORS = ",;\t| "
+_ALLEGRO = ("ref", "x", "y", "rotation", "mirror", "footprint")
 _MOST_TITLE_LINES = 200
 _NEEDED = {"ref", "x", "y"}
-_TWO_WORD_HEADING = re.compile(r"\b(mid|ref|pad|cent(?:er|re)|pos) ([xy])\b| (?=\()", re.IGNORECASE)
+_TWO_WORD_HEADING = re.compile(
+    r"\b(mid|ref|pad|cent(?:er|re)|pos|position|location) ([xy])\b| (?=\()", re.IGNORECASE
+)
+_ALLEGRO_START = re.compile(rb"^\W*UUNITS *=", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Table:
-    preamble: str
+class Listing:
+    remarks: str
+    """The title block and the comments."""
     headings: Sequence[str]
     rows: list[tuple[int, dict[str, str]]]
     """Each line's number, and its cells under the keys of `find_columns`."""
+    sheet: str = ""
 
 
-def read_table(text: str) -> Table:
-    lines = io.StringIO(text, None).readlines()
-    try:
-        start, separator, headings = _find_header(lines)
-        rows = list(_rows(lines, start, separator, headings))
-    except csv.Error as error:
-        raise LinelensError(str(error)) from None
-    return Table("".join(lines[:start]), headings, rows)
+def read_listings(data: bytes) -> list[Listing]:
+    """One for a text file. A workbook may have a sheet for each side."""
+    if _ALLEGRO_START.search(data[:400].replace(b"\0", b"")):
+        return [_allegro(decode_text(data))]
+    tables = decode_tables(data, lambda cell: find_columns([cell]))
+    if not (listings := [each for table in tables if (each := _listing(table))]):
+        raise LinelensError("found no header with a designator, an x and a y column")
+    return listings
 
 
-def _find_header(lines: Sequence[str]) -> tuple[int, str, Sequence[str]]:
-    """Where the rows start, their separator and their headings. Eagle writes none."""
-    for number, line in enumerate(lines[:_MOST_TITLE_LINES]):
-        for separator in _SEPARATORS:
-            heading = line.lstrip("# \N{NO-BREAK SPACE}")
-            if separator == " ":
-                heading = _TWO_WORD_HEADING.sub(r"\1\2", " ".join(heading.split()))
-            _, cells = next(_records([heading], separator))
-            if find_columns(cells).keys() >= _NEEDED:
-                return number + 1, separator, cells
-            if _is_eagle_row(cells) and line[0] != "#":
-                return number, separator, EAGLE
-    raise LinelensError("found no header with a designator, an x and a y column")
+def _listing(table: Table) -> Listing | None:
+    for at, row in enumerate(table.rows[:_MOST_TITLE_LINES]):
+        cells = row.cells
+        if table.separator == " ":
+            cells = _TWO_WORD_HEADING.sub(r"\1\2", " ".join(cells).lstrip("#* ")).split()
+        if find_columns(cells).keys() >= _NEEDED:
+            return _below(table, at + 1, cells)
+        if not _is_remark(row) and (headings := _implied_headings(row.cells)):
+            return _below(table, at, headings)
+    return None
 
 
-def _is_eagle_row(cells: Sequence[str]) -> bool:
-    """A row that names a side is another tool's, whose header is lost or unknown."""
+def _below(table: Table, start: int, headings: Sequence[str]) -> Listing:
+    remarks = [*table.rows[:start], *filter(_is_remark, table.rows[start:])]
+    text = "\n".join(" ".join(each.cells) for each in remarks)
+    return Listing(text, headings, list(_rows(table, start, headings)), table.sheet)
+
+
+def _implied_headings(cells: Sequence[str]) -> Sequence[str] | None:
+    """Eagle and Proteus write none. Any other row that names a side has lost its headings."""
+    if len(cells) in (7, 8) and read_side(cells[-4]) and all(map(split_number, cells[-3:])):
+        stock = ["Stock code"] * (len(cells) - 7)
+        return ("Ref", "Value", "Package", *stock, "Side", "Rot", "X", "Y")
     names_side = any(read_side(cell) for cell in cells if len(cell) > 1)
-    return len(cells) >= 4 and all(map(split_number, cells[1:4])) and not names_side
+    is_eagle = len(cells) >= 4 and all(map(split_number, cells[1:4])) and not names_side
+    return EAGLE if is_eagle else None
 
 
-def _records(lines: Sequence[str], separator: str) -> Iterator[tuple[int, list[str]]]:
-    if separator == " ":
-        lines = [" ".join(line.split()) for line in lines]
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    last = 0
-    for record in reader:
-        swallowed = lines[last + 1 : reader.line_num]
-        if any(line.count(separator) >= 3 for line in swallowed):
-            raise csv.Error(f"a quote that is not closed swallows the rows after {record[0]}")
-        last = reader.line_num
-        yield last, [cell.strip() for cell in record]
+def _allegro(text: str) -> Listing:
+    """Its cells are parted by `!`, or by spaces with the mirror flag left out on the top."""
+    rows, remarks = [], []
+    for number, line in enumerate(text.splitlines(), 1):
+        cells = [cell.strip() for cell in line.split("!")] if "!" in line else line.split()
+        if "=" in line or line.lstrip().startswith("#"):
+            remarks.append(line.replace("UUNITS", "units"))
+        elif "".join(cells).strip("-"):
+            if "!" not in line and cells[4:5] != ["m"]:
+                cells.insert(4, "")
+            rows.append((number, dict(zip(_ALLEGRO, cells, strict=False))))
+    return Listing("\n".join(remarks), _ALLEGRO, rows)
+
+
+def _is_remark(row: Row) -> bool:
+    return "".join(row.cells).startswith(("#", "*"))
 
 
 def _rows(
-    lines: Sequence[str], start: int, separator: str, headings: Sequence[str]
+    table: Table, start: int, headings: Sequence[str]
 ) -> Iterator[tuple[int, dict[str, str]]]:
     columns = find_columns(headings)
-    for number, cells in _records(lines[start:], separator):
+    for row in table.rows[start:]:
+        cells = row.cells
         is_rule = not "".join(cells).strip("-=")
-        if is_rule or cells[0].startswith("#") or find_columns(cells).keys() >= _NEEDED:
+        if is_rule or _is_remark(row) or find_columns(cells).keys() >= _NEEDED:
             continue
-        if separator == " ":
+        if any("\n" in cell and _has_numbers(cell, table.separator) for cell in cells):
+            raise LinelensError(f"line {row.line}: a quote that is not closed swallows a row")
+        if table.separator == " ":
             cells = _join_words(cells, columns, len(headings))
         elif any(cells[len(headings) :]) and headings is not EAGLE:
-            raise LinelensError(f"line {start + number} has more cells than there are columns")
-        yield start + number, {key: cells[at] for key, at in columns.items() if at < len(cells)}
+            raise LinelensError(f"line {row.line} has more cells than there are columns")
+        yield row.line, {key: cells[at] for key, at in columns.items() if at < len(cells)}
+
+
+def _has_numbers(cell: str, separator: str | None) -> bool:
+    """As many as a row has, which a description of several lines has not."""
+    return bool(separator) and sum(bool(split_number(each)) for each in cell.split(separator)) > 2
 
 
 def _join_words(words: list[str], columns: dict[str, int], count: int) -> list[str]:
@@ -94,12 +117,15 @@ def _join_words(words: list[str], columns: dict[str, int], count: int) -> list[s
     if not texts:
         return words
     at = min(texts)
-    lengths = [1, *range(2, len(words)), 0] if at < columns["x"] else []
-    for length in [max(len(words) - count + 1, 0), *lengths]:
+    lengths = [1, *range(2, min(len(words), 40)), 0] if at < columns["x"] else []
+    if columns.get("value") != count - 1:
+        lengths.insert(0, max(len(words) - count + 1, 0))
+    for length in lengths:
         cells = [*words[:at], " ".join(words[at : at + length]), *words[at + length :]]
         if _makes_sense(cells, columns):
-            return cells
-    return words
+            words = cells
+            break
+    return [*words[: count - 1], " ".join(words[count - 1 :])] if len(words) > count else words
 
 
 def _makes_sense(cells: list[str], columns: dict[str, int]) -> bool:
