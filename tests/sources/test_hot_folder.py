@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from linelens.sdk import encode_picture
 from linelens_plugins.sources.hot_folder import source, watching
-from linelens_plugins.sources.hot_folder.arrival import Place
+from linelens_plugins.sources.hot_folder.files import Place
 from linelens_plugins.sources.hot_folder.names import check_pattern, read_name
 from linelens_plugins.sources.hot_folder.settings import Settings
 from support import eventually, png
@@ -20,11 +20,13 @@ from support.equipment import line_on_mosquitto, problem, result, station_status
 
 STATIONS = """
 [stations.a]
+check_frozen = false
 deadline_ms = 10000
 inspections.kind.inspector = "probe"
 sources.aoi = { source = "hot-folder", settings = { folder = "in", patience_s = 600 } }
 
 [stations.hasty]
+check_frozen = false
 deadline_ms = 10000
 inspections.kind = { inspector = "probe", settings.sleep_s = 0.1 }
 [stations.hasty.sources.aoi]
@@ -37,6 +39,16 @@ inspections.kind.inspector = "probe-pair"
 [stations.pair.sources.aoi]
 source = "hot-folder"
 settings = { folder = "pairs", pattern = "{serial}/{view}_{attempt}", patience_s = 600 }
+
+[stations.fixed]
+deadline_ms = 10000
+inspections.kind.inspector = "probe-pair"
+sources.aoi = { source = "hot-folder", settings = { folder = "fixed", pattern = "{view}" } }
+
+[stations.slow]
+deadline_ms = 10000
+inspections.kind.inspector = "probe"
+sources.aoi = { source = "hot-folder", settings = { folder = "slow", settle_ms = 1500 } }
 """
 NOISE = np.random.default_rng(1).integers(100, 200, (96, 96, 3), np.uint8)
 
@@ -44,7 +56,7 @@ NOISE = np.random.default_rng(1).integers(100, 200, (96, 96, 3), np.uint8)
 @pytest.fixture(scope="module")
 def line(tmp_path_factory):
     with line_on_mosquitto(tmp_path_factory.mktemp("hot"), STATIONS) as line:
-        for name in ("in", "hasty", "pairs"):
+        for name in ("in", "hasty", "pairs", "fixed", "slow"):
             (line.engine.folder / name).mkdir()
         (line.engine.folder / "in" / "before.png").write_bytes(png())
         yield line.start()
@@ -130,6 +142,32 @@ def test_views_wait_for_each_other(line):
     time.sleep(0.3)
     (board / "Coaxial_2.png").write_bytes(png(30))
     assert line.mqtt.wait("verdicts/pair", 2)[1]["measurements"] == {"coaxial": 30, "side": 40}
+
+
+def test_a_view_is_never_joined_to_the_next_boards_where_names_do_not_tell_them_apart(line):
+    def save(**levels):
+        for view, level in levels.items():
+            (line.engine.folder / "fixed" / f"{view}.png").write_bytes(png(level))
+
+    save(coaxial=1)
+    time.sleep(1.2)
+    save(side=2, coaxial=2)
+    line.mqtt.wait("verdicts/fixed", 2)
+    save(coaxial=3)
+    time.sleep(0.7)
+    save(coaxial=4, side=4)
+    told = [(it["reason"], it["measurements"]) for it in line.mqtt.wait("verdicts/fixed", 4)]
+    assert told == [
+        ("missing-view", {}), ("ok", {"coaxial": 2, "side": 2}),
+        ("missing-view", {}), ("ok", {"coaxial": 4, "side": 4}),
+    ]  # fmt: skip
+
+
+def test_a_file_that_is_overwritten_before_it_has_settled_is_an_error(line):
+    (path := line.engine.folder / "slow" / "cam.bmp").write_bytes(encode_picture(NOISE, ".bmp"))
+    time.sleep(0.7)
+    path.write_bytes(encode_picture(NOISE // 2, ".bmp"))
+    assert [each["reason"] for each in line.mqtt.wait("results/slow", 2)] == ["overwritten", "ok"]
 
 
 def test_a_file_is_inspected_again_only_with_other_content(line):
@@ -247,7 +285,7 @@ def test_a_share_that_gives_no_events_is_listed(tmp_path, monkeypatch):
     ],
 )
 def test_a_name_gives_the_view_and_the_header(pattern, views, path, view, header):
-    assert read_name(path, pattern, lambda _: frozenset(views.split()))[1:] == (view, header)
+    assert read_name(path, pattern, lambda _: frozenset(views.split()))[1:3] == (view, header)
 
 
 @given(st.text(st.characters(exclude_characters="\0", exclude_categories=["Cs"]), max_size=300))

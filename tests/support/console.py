@@ -6,7 +6,7 @@ import httpx
 import numpy as np
 
 from linelens.sdk import encode_picture
-from support import eventually, png
+from support import eventually, picture_of
 from support.line import ProbeLine
 
 
@@ -27,7 +27,7 @@ class ConsoleLine(ProbeLine):
 
     def inspect(self, station, data=None, expect=None, **keys):
         keys["expect"] = json.dumps(expect or {})
-        url, data = f"/api/stations/{station}/inspect", png() if data is None else data
+        url, data = f"/api/stations/{station}/inspect", picture_of(keys) if data is None else data
         return self.http.post(url, content=data, params=keys).raise_for_status().json()
 
     def frame(self, station, *arguments, **keys):

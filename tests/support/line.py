@@ -9,7 +9,7 @@ import zmq
 from linelens.models.registry import Registry
 from linelens_sim.line import SimulatedLine
 from linelens_sim.listener import Listener
-from support import png, probe_bundle
+from support import picture_of, probe_bundle
 
 ALLOW = 'commands.allow = ["recipe", "promote", "rollback"]\n'
 ONE_STATION = """
@@ -21,7 +21,7 @@ inspections.kind.inspector = "probe"
 
 class Publisher(Listener):
     def publish(self, station, header, data=None, **options):
-        payload = message(header) + b"\n" + (png() if data is None else data)
+        payload = message(header) + b"\n" + (picture_of(header) if data is None else data)
         return self.publish_payload(station, payload, **options)
 
     def publish_payload(self, station, payload, **options):
@@ -37,7 +37,9 @@ class Dealer:
 
     def send(self, station, header, data=None):
         topic = f"{self.prefix}/frames/{station}".encode()
-        self.socket.send_multipart([topic, message(header), png() if data is None else data])
+        self.socket.send_multipart(
+            [topic, message(header), picture_of(header) if data is None else data]
+        )
 
     def reply(self):
         return json.loads(self.socket.recv_multipart()[1])

@@ -56,6 +56,14 @@ class Sent(NamedTuple):
     messages: Sequence[tuple[bytes, memoryview]]
     marks: Sequence[bytes]
     refusal: Report | None
+    arrived: float
+    backlog: bool
+
+
+class Missed(NamedTuple):
+    """The trigger of this frame reached it too late."""
+
+    frame: int
 
 
 class Taken(NamedTuple):

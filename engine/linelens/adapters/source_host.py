@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from xxhash import xxh3_128_digest
 
-from linelens.adapters.protocol import Answered, Needs, Sent, Start, Take, Taken, Up
+from linelens.adapters.protocol import Answered, Missed, Needs, Sent, Start, Take, Taken, Up
 from linelens.base.errors import describe
 from linelens.base.log import configure_logging, warn_sparingly
 from linelens.base.processes.channel import Channel, serve_parent
@@ -22,6 +22,7 @@ from linelens.client.frame import Frame, as_payload
 from linelens.journal.reads import open_reader
 from linelens.plugin.discovery import Plugins
 from linelens.plugin.inspector import Report, error_report
+from linelens.plugin.source import STALE_TRIGGER_S
 from linelens_contracts import Result
 
 if TYPE_CHECKING:
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
 class HostFeed:
     def __init__(self, channel: Channel, needs: Needs, start: Start) -> None:
         self._journal = open_reader(start.home)
+        self.started_at = time.monotonic()
+        """When the plugin last began to run."""
         self._channel = channel
         self._needs = needs
         self._sending, self._reading = threading.Lock(), threading.Lock()
@@ -63,14 +66,25 @@ class HostFeed:
             self._tell(Up(for_s))
 
     def send(
-        self, image: "Image | Mapping[str, Image]", marks: Sequence[str] = (), **header: Any
+        self,
+        image: "Image | Mapping[str, Image]",
+        marks: Sequence[str] = (),
+        *,
+        arrived: float | None = None,
+        **header: Any,
     ) -> Future[Result]:
-        return self._send(image, marks, header, None)
+        return self._send(image, marks, header, None, arrived)
 
     def refuse(
-        self, reason: str, summary: str, marks: Sequence[str] = (), **header: Any
+        self,
+        reason: str,
+        summary: str,
+        marks: Sequence[str] = (),
+        *,
+        arrived: float | None = None,
+        **header: Any,
     ) -> Future[Result]:
-        return self._send(b"", marks, header, error_report(reason, summary))
+        return self._send(b"", marks, header, error_report(reason, summary), arrived)
 
     def is_marked(self, mark: str) -> bool:
         with self._reading:
@@ -93,8 +107,14 @@ class HostFeed:
         self._tell(Down(problem))
 
     def _send(
-        self, image: Any, marks: Sequence[str], header: dict[str, Any], refusal: Report | None
+        self,
+        image: Any,
+        marks: Sequence[str],
+        header: dict[str, Any],
+        refusal: Report | None,
+        arrived: float | None,
     ) -> Future[Result]:
+        arrived = time.monotonic() if arrived is None else arrived
         frame = Frame(self._needs.station, image, **{"view": self._needs.view} | header)
         messages = [(each, memoryview(data)) for each, data in frame.messages]
         if self._up is None:
@@ -102,7 +122,8 @@ class HostFeed:
         number = next(self._numbers)
         self._unanswered[number] = future = Future[Result]()
         future.set_running_or_notify_cancel()
-        self._tell(Sent(number, messages, [self._digest(mark) for mark in marks], refusal))
+        digests = [self._digest(mark) for mark in marks]
+        self._tell(Sent(number, messages, digests, refusal, arrived, arrived < self.started_at))
         return future
 
     def _digest(self, mark: str) -> bytes:
@@ -116,6 +137,8 @@ class HostFeed:
         with suppress(EOFError, OSError):
             while True:
                 match self._channel.receive():
+                    case Take(frame, _, tick) if time.monotonic() - tick > STALE_TRIGGER_S:
+                        self._tell(Missed(frame))
                     case Take() as trigger:
                         self._triggers.put(trigger)
                     case Needs() as needs:
@@ -132,6 +155,7 @@ def serve(channel: Channel) -> None:
     os.chdir(start.folder)
     while True:
         try:
+            feed.started_at = time.monotonic()
             kind(validate(kind.Settings, start.settings)).run(feed)
             break
         except Exception as error:

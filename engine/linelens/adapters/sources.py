@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from linelens.adapters.host import Host
-from linelens.adapters.protocol import Answered, Needs, Sent, Start, Take, Taken, Up
+from linelens.adapters.protocol import Answered, Missed, Needs, Sent, Start, Take, Taken, Up
 from linelens.base.loop import Loop
 from linelens.base.processes.process import ChildProcess
 from linelens.base.processes.supervisor import PATIENCE_S
@@ -21,6 +21,7 @@ from linelens.stations.delivery import Accept, Delivery, ReplyTo
 from linelens.stations.frames import AcceptedFrame
 from linelens.stations.recipes import Recipes
 from linelens.stations.stations import Stations
+from linelens.stations.triggers import stale_report
 from linelens_contracts import SourceStatus
 
 
@@ -74,17 +75,28 @@ class SourceHost(Host):
         match event:
             case Taken(frame, view, payload):
                 station.supply(frame, view, payload)
+            case Missed(frame):
+                station.miss(frame, stale_report(f"on its way to {self.key}"))
             case Up(for_s):
                 self._expect_word(for_s)
                 if not self.status.up:
                     self._recover()
                     self.status = self.status.model_copy(update={"up": True, "problem": None})
-            case Sent(number, messages, marks, refusal) if self.taking:
+            case Sent(number, messages, marks, refusal, arrived, backlog) if self.taking:
                 peer = self._child, number
                 reply_to = ReplyTo(peer, partial(self._answer, *peer), sends_again=bool(marks))
                 for header, data in messages:
                     self._accept(
-                        Delivery(station.name, header, data, reply_to, marks=marks, refusal=refusal)
+                        Delivery(
+                            station.name,
+                            header,
+                            data,
+                            reply_to,
+                            marks=marks,
+                            refusal=refusal,
+                            sent=arrived,
+                            backlog=backlog,
+                        )
                     )
 
     def _answer(self, child: ChildProcess | None, number: int, result: bytes) -> None:
@@ -118,6 +130,11 @@ class Sources(Service):
     @property
     def problems(self) -> list[str]:
         return [f"{key}: {host.problem}" for key, host in self._hosts.items() if host.problem]
+
+    def takes_triggers(self, station: str | None = None) -> bool:
+        """At this station, or at any."""
+        hosts = self._hosts if station is None else self._by_station.get(station, {})
+        return any(host.triggered for host in hosts.values())
 
     def statuses(self, station: str) -> dict[str, SourceStatus]:
         return {name: host.status for name, host in self._by_station.get(station, {}).items()}

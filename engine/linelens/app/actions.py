@@ -17,10 +17,16 @@ from linelens.learning.drift.resets import reset_drift
 from linelens.learning.evidence import promotion_warning
 from linelens.learning.retrain.control import start_retraining
 from linelens.models.registry import Registry, StoredModel
+from linelens.plugin.inspector import Report
 from linelens.stations.recipes import Recipes
 from linelens.stations.recorder import Recorder
 from linelens.stations.stations import Stations
+from linelens.stations.triggers import is_stale, stale_report
+from linelens_contracts import FrameHeader
 from linelens_contracts.commands import ChangeRecipe, Promote, Rollback, Trigger
+
+# A file is stamped by a coarse clock. One saved after the reply must not seem older than that.
+_FILE_TIME_S = 0.02
 
 Value = TypeVar("Value")
 Work = Generator[None, None, str]
@@ -36,7 +42,9 @@ class Actions:
         recorder: Recorder,
         journal: Journal,
         registry: Registry,
+        changing_over: Callable[[], bool],
     ) -> None:
+        self._changing_over = changing_over
         self._stations = stations
         self._sources = sources
         self._dispositions = dispositions
@@ -48,7 +56,7 @@ class Actions:
     def perform(self, command: Command, giver: Giver) -> Work:
         match command:
             case Trigger():
-                return self._trigger(command)
+                return self._trigger(command, giver.sent_after)
             case Decide():
                 return self._dispositions.decide(command, giver.name)
             case ChangeRecipe():
@@ -78,23 +86,35 @@ class Actions:
                 return f"{command.station} takes a new baseline for drift"
         raise TypeError(f"nothing carries out {command.command}")
 
-    def _trigger(self, command: Trigger) -> str:
+    def _trigger(self, command: Trigger, sent_after: float | None) -> str:
         """A trigger that is refused has a result too, since that is what a controller waits for."""
         recipes, header, now = self._recipes(command.station), command.header, time.monotonic()
-        station = recipes.station
-        if refusal := recipes.choose(header.recipe) or self._sources.refusal(station.plan):
+        if refusal := self._hindrance(recipes, header, sent_after):
             recipes.refuse(header, refusal, now)
             raise Refused(refusal.reason, refusal.summary)
-        frame = station.trigger(header, now)
+        frame = recipes.station.trigger(header, now)
         self._sources.trigger(frame)
         self._recorder.journal_acceptance(frame)
         return f"the result will be for the frame {header.id!r}"
+
+    def _hindrance(
+        self, recipes: Recipes, header: FrameHeader, sent_after: float | None
+    ) -> Report | None:
+        """The recipe comes last, since a trigger that is refused must not change over."""
+        if is_stale(sent_after, recipes.station.plan, time.monotonic()):
+            return stale_report("on its way to the engine")
+        asked = recipes.plans.get(header.recipe) if header.recipe else None
+        if asked and (refusal := self._sources.refusal(asked)):
+            return refusal
+        plan = recipes.plan_for(header)
+        return plan if isinstance(plan, Report) else self._sources.refusal(plan)
 
     def _change_recipe(self, command: ChangeRecipe) -> Work:
         recipes = self._recipes(command.station)
         if command.recipe == recipes.chosen:
             recipes.try_again()
         fault = recipes.choose(command.recipe)
+        not_before = time.monotonic() + _FILE_TIME_S
         while not (fault or recipes.pool.is_warm(recipes.station.plan)):
             yield
             if (recipes := self._recipes(command.station)).chosen != command.recipe:
@@ -102,6 +122,8 @@ class Actions:
             fault = recipes.fault
         if fault:
             raise Refused(fault.reason, fault.summary)
+        while time.monotonic() < not_before or self._changing_over():
+            yield
         return f"{command.station} is on {command.recipe}"
 
     def _change_model(self, command: Promote | Rollback, by: str) -> Work:

@@ -28,8 +28,10 @@ from linelens.bus.commands import MqttCommands
 from linelens.bus.embedded import EmbeddedBroker
 from linelens.bus.health import Health
 from linelens.bus.inlets import Inlets
+from linelens.bus.lag import CommandLag
 from linelens.bus.mqtt import session_id
 from linelens.bus.mqtt_frames import MqttFrames
+from linelens.bus.order import FrameOrder
 from linelens.bus.outbox import Outbox
 from linelens.bus.peers import Peers
 from linelens.bus.publisher import Publisher
@@ -51,6 +53,7 @@ from linelens.stations.recorder import Recorder
 from linelens.stations.reloader import ConfigReloader
 from linelens.stations.station import Station
 from linelens.stations.stations import Stations
+from linelens.stations.triggers import is_stale
 from linelens.workers.starting import worker_starter
 from linelens_contracts import Status, Topics, Verdict
 
@@ -86,7 +89,8 @@ class Engine:
             Recorder(journal, writes, outbox.add_unjournalled, self._follow)
         )
         health = Health(name, topics, publisher)
-        self._boards, self._alarms = Boards(config, journal, writes), add(Alarms(writes))
+        self._boards = add(Boards(name, journal, writes, taking, lambda: self._mqtt.caught_up))
+        self._alarms = add(Alarms(writes))
 
         # From a socket to a decided frame.
         make_station = partial(Station, decide=recorder.decide, on_whole=self._copy)
@@ -97,20 +101,26 @@ class Engine:
         self._sources = sources = add(Sources(home, loop, stations, accept, taking))
         self._peers = peers = Peers(name, topics, publisher)
         mark, hear = health.repeat_status, self._boards.hear
+        self._order = order = FrameOrder(writes, health.mark)
+        stations.on_changeover += order.hear_changeover, self._inlets.hear_changeover
         self._mqtt = mqtt = MqttFrames(
-            loop, broker, client_id, topics, name, accept, stations.keeping_up, mark, hear, peers
-        )
+            loop, broker, client_id, topics, name, accept, stations.keeping_up, mark, hear, peers,
+            order,
+        )  # fmt: skip
         probe = Probe(loop, broker, f"{client_id}-probe")
         checks = add(BrokerChecks(name, topics, publisher, mqtt, probe))
 
         # Commands, edits, and the log's other followers.
-        dispositions = Dispositions(journal, writes, self._boards.follow)
+        dispositions = Dispositions(journal, writes, self._boards.count)
         registry = pending.planner.registry
-        actions = Actions(stations, sources, dispositions, recorder, journal, registry)
+        actions = Actions(
+            stations, sources, dispositions, recorder, journal, registry, self._is_changing_over
+        )
         self._reloader = add(ConfigReloader(pending, stations, loop, self._apply))
         add(EditHistory(stations, writes))
         submit = add(Commands(actions, journal, writes, taking)).submit
-        MqttCommands(name, topics, publisher, submit)
+        self._lag = add(CommandLag(publisher, sources.takes_triggers))
+        MqttCommands(name, topics, publisher, submit, self._lag, order)
         self._sinks = add(Sinks(home, loop, journal, writes))
 
         # The line goes on if one of these fails.
@@ -139,7 +149,7 @@ class Engine:
             peers,
             services,
             taking,
-            checks.blocks,
+            lambda station: checks.blocks(station) or self._is_out_of_step(station),
         )
         stations.prepare(pending)
         self._apply(pending)
@@ -162,10 +172,9 @@ class Engine:
     def _apply(self, pending: PendingConfig) -> None:
         self._inlets.configure(pending.config)  # First, since it alone can fail.
         self._stations.adopt()
-        self._boards.configure(pending.config)
         self._peers.configure(pending.config.stations, pending.config.mqtt.shared)
-        self._mqtt.follow(self._boards.elsewhere)
         self._services.configure(pending.config)
+        self._mqtt.follow(self._boards.elsewhere, "recipe" in pending.config.commands.allow)
 
     def _start(self) -> None:
         self._recorder.catch_up()
@@ -188,6 +197,16 @@ class Engine:
 
     def _is_taking_frames(self) -> bool:
         return self._taking_frames
+
+    def _is_changing_over(self) -> bool:
+        return self._inlets.changing_over or self._mqtt.changing_over
+
+    def _is_out_of_step(self, station: str) -> bool:
+        """Whether a frame or a trigger that was sent now might be taken for an old one."""
+        now, plan = time.monotonic(), self._stations.recipes[station].station.plan
+        if self._mqtt.changing_over and now > self._order.waiting_since + _LONGEST_TICK_S:
+            return True
+        return self._sources.takes_triggers(station) and is_stale(self._lag.sent_after, plan, now)
 
     def _finish_accepted(self) -> None:
         self._take_frames(False)
@@ -245,14 +264,12 @@ class Engine:
             self._embedded.tick(now)
         for part in (self._publisher, self._mqtt, self._stations, self._services):
             part.tick(now)
-        if self._taking_frames:
-            self._boards.tick(now, self._mqtt.caught_up)
         self._readiness.report(now, self._offline)
         self._publisher.flush()
 
     def _follow(self, verdict: Verdict) -> None:
         self._alarms.hear(verdict)
-        self._boards.follow(verdict)
+        self._boards.count(verdict)
 
     def _copy(self, frame: AcceptedFrame) -> None:
         if self._tap.wanted and not is_challenge(frame.header, plan := frame.plan):

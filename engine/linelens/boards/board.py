@@ -1,182 +1,180 @@
-"""What is known of one board on one route. It has no I/O and no clock."""
+"""What is known of one board on one route. It has no I/O and no clock.
 
-from collections import defaultdict
+It passes only on evidence: every site of every station has passed since it last entered the
+route, and nothing newer says otherwise.
+"""
+
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from pydantic import BaseModel
-
+from linelens.boards.coverage import Coverage, site_count
+from linelens.boards.site import NO_VISIT, Site, SiteFrame
 from linelens.config.stations import RouteConfig
 from linelens.stations.decisions import CHALLENGE_MISSED
-from linelens_contracts import BoardSummary, Disposition, Outcome, SiteSummary, Verdict, worst
+from linelens_contracts import BoardSummary, Disposition, Outcome, Verdict, worst
+from linelens_contracts.spelling import canonical
 
-# A verdict that comes again after so many others changes no outcome, only the revision.
-_REMEMBERED = 16
-
-
-class Standing(BaseModel):
-    """How one frame of a site stands."""
-
-    frame: str
-    n: int
-    """Its result's; or 0 for frames that cannot be told apart, and so cannot be overruled."""
-    outcome: Outcome
-    reason: str
-    by: str = ""
-    revision: int = 0
-
-
-class Site(BaseModel):
-    summary: SiteSummary
-    """As the engine decided."""
-    first_attempt: int
-    count: int = 0
-    """The most sites that a frame said its station has."""
-    names: list[str] = []
-    """The sites that a frame named, where no other site of the station has them already."""
-    challenge: bool = False
-    heard: list[tuple[str, int]] = []
-    frames: list[Standing] = []
-    """Those of the highest attempt that did not pass, or that an operator decided on."""
-
-    def model_post_init(self, _: object) -> None:
-        if self.heard and not self.frames:  # A journal of format 2 has only the worst.
-            self.note(self.summary, self.heard[0][1] if len(self.heard) == 1 else 0)
-
-    @property
-    def standing(self) -> SiteSummary:
-        """With what operators decided. Accepting one frame leaves the others as they are."""
-        if not any(each.by for each in self.frames):
-            return self.summary
-        counting = max(self.frames, key=lambda each: each.outcome.severity)
-        update = counting.model_dump(exclude={"n", "revision"})
-        if self.summary.attempt == self.first_attempt:
-            update["first_outcome"] = worst([self.summary.first_outcome, counting.outcome])
-        return self.summary.model_copy(update=update)
-
-    def note(self, frame: SiteSummary, n: int) -> None:
-        if frame.outcome is Outcome.PASS:
-            return
-        new = Standing(frame=frame.frame, n=n, outcome=frame.outcome, reason=frame.reason)
-        if len(self.frames) >= _REMEMBERED:
-            new.n = 0
-            new = max(self.take(0) or new, new, key=lambda each: each.outcome.severity)
-        self.frames = [*self.frames, new]
-
-    def take(self, n: int) -> Standing | None:
-        found = next((each for each in self.frames if each.n == n), None)
-        self.frames = [each for each in self.frames if each is not found]
-        return found
+_ROUNDING_S = 0.002
+"""Times on the bus are cut to milliseconds."""
 
 
 class Board:
-    def __init__(self, revision: int = 0, sites: Iterable[Site] = ()) -> None:
+    def __init__(self, key: str, revision: int = 0, sites: Iterable[Site] = ()) -> None:
         self.revision = revision
-        self._stations: dict[str, dict[str, Site]] = defaultdict(dict)
-        self._counts: dict[str, int] = defaultdict(int)
-        self._names: dict[str, set[str]] = defaultdict(set)
-        for site in sites:
-            self._keep(site)
+        self.sites = {(site.station, site.key): site for site in sites}
+        self._last = last = max(self.sites.values(), key=lambda it: it.order, default=None)
+        self.serial = (last.serial or key) if last else ""
+        """As its summaries spell it."""
+        self.visit, self._entered_at = (last.visit, last.entered_at) if last else (0, 0.0)
+        self._challenge = any(site.challenge for site in self.sites.values())
+        self._survey()
 
-    def add(self, verdict: Verdict, route: RouteConfig) -> Site | None:
-        """Take account of a verdict's frame. Returns its site, or None if that was done before."""
+    @property
+    def has_trouble(self) -> bool:
+        """Whether a frame stands against it."""
+        return bool(self._trouble)
+
+    def add(self, verdict: Verdict, route: RouteConfig, waiting: bool) -> Site | None:
+        """Take account of a verdict's frame. Returns its site, or None if that was done before.
+
+        It is `waiting` from when it enters until it is complete or overdue.
+        """
         result, station, attempt = verdict.result, verdict.station, verdict.attempt or 0
         assert result is not None
-        sites = verdict.sites or route.sites.get(station, 0)
-        count, names = (sites, []) if isinstance(sites, int) else (0, sites)
+        routed = route.sites.get(station)
+        count = max(site_count(verdict.sites), site_count(routed), self._at(station).count)
         # Frames that are known to be several, and do not say where they are, count one by one.
-        name = verdict.site or (verdict.frame if count > 1 else "")
-        new = SiteSummary(
-            station=station,
-            site=name,
-            frame=verdict.frame,
-            attempt=attempt,
-            outcome=result.outcome,
-            reason=result.reason,
-            first_outcome=result.outcome,
-        )
-        site = self._stations[station].get(name) or Site(summary=new, first_attempt=attempt)
+        anonymous = count > 1 and not canonical(verdict.site)
+        name = verdict.frame if anonymous else verdict.site
+        site = self._site(station, name, attempt, result.outcome)
         if (verdict.frame, result.n) in site.heard:
             return None
-        old, first = site.summary, site.summary.first_outcome
-        if attempt > old.attempt:
-            first, site.frames = site.standing.first_outcome, []
-        if attempt >= old.attempt:
-            site.note(new, result.n)
-        if attempt <= site.first_attempt:
-            first = worst([first, new.outcome]) if attempt == site.first_attempt else new.outcome
-        counting = max(old, new, key=lambda each: (each.attempt, each.outcome.severity))
-        site.summary = counting.model_copy(update={"first_outcome": first})
-        site.first_attempt = min(site.first_attempt, attempt)
-        site.count = max(site.count, count)
-        site.names = [*site.names, *(each for each in names if each not in self._names[station])]
+        site.anonymous = anonymous
+        accepted_at = verdict.decided_at.timestamp() - verdict.latency_ms / 1000
+        if station == route.stations[0] and self._enters(site, attempt, count, route, waiting):
+            self.visit, self._entered_at = self.visit + 1, accepted_at
+            self._survey()
+        # Another engine's verdict can be long on its way.
+        visit = self.visit if accepted_at + _ROUNDING_S >= self._entered_at else NO_VISIT
+        site.add(
+            SiteFrame(
+                **result.model_dump(include={"frame", "n", "outcome", "reason"}),
+                attempt=attempt,
+                rank=max(attempt, site.rank(self.visit)),
+                visit=visit,
+                judged=result.outcome,
+            ),
+            self.visit,
+        )
         site.challenge |= verdict.challenge
-        site.heard = [*site.heard[-_REMEMBERED:], (verdict.frame, result.n)]
-        self._keep(site)
+        self._challenge |= verdict.challenge
+        self._stamp(site, verdict.serial or "")
+        for sites in verdict.sites, routed:
+            site.count = max(site.count, site_count(sites), count if anonymous else 0)
+            site.names += self._at(station).unannounced(sites)
+            self._keep(site)
         return site
 
     def rule(self, station: str, told: Disposition) -> Site | None:
         """Take account of an operator's decision. Returns its site, or None if it is no news."""
-        sites = self._stations[station]
-        site = sites.get(told.site) if told.site else sites.get(told.frame) or sites.get("")
-        if site is None or told.attempt != site.summary.attempt:
+        site = self._site(station, told.frame, told.attempt, told.outcome)
+        if canonical(told.site) or not site.anonymous:
+            site = self._site(station, told.site, told.attempt, told.outcome)
+        if not (site.frames or told.outcome is Outcome.FAIL) or not site.rule(told, self.visit):
             return None
-        if any(each.n == told.n and each.revision >= told.revision for each in site.frames):
-            return None
-        site.take(told.n)
-        site.frames.append(Standing.model_validate(told, from_attributes=True))
+        if not site.heard:  # Its frame came before the station was on the route.
+            self._stamp(site, told.serial)
+        self._keep(site)
         return site
 
     def is_complete(self, route: RouteConfig) -> bool:
-        """Never, where a station has sites and nothing says how many: only time can tell."""
-        return all(
-            not self._missing_at(station) and self._is_bounded(station)
-            for station in route.stations
-        )
+        return all(self._at(each).is_complete(route.sites.get(each)) for each in route.stations)
 
-    def summarise(self, serial: str, name: str, route: RouteConfig, engine: str) -> BoardSummary:
+    def outcome(self, route: RouteConfig) -> Outcome:
+        """That of a summary, at far less cost."""
+        lacks = any(self._at(each).lacks_any(route.sites.get(each)) for each in route.stations)
+        standing = (it for (station, _), it in self._trouble.items() if station in route.stations)
+        outcome = worst([Outcome.ERROR if lacks else Outcome.PASS, *standing])
+        return Outcome.ERROR if self._challenge and outcome is Outcome.PASS else outcome
+
+    def summarise(self, name: str, route: RouteConfig, engine: str) -> BoardSummary:
         self.revision += 1
-        stations = dict.fromkeys(route.stations)
-        sites = [site for station in stations for site in self._stations[station].values()]
-        missing = [each for station in stations for each in self._missing_at(station)]
-        challenge = any(site.challenge for site in sites)
-        absent = [(Outcome.ERROR, "missing-report")] if missing or not sites else []
-        standing = [site.standing for site in sites]
-        seen = [(each.outcome, each.reason) for each in standing]
-        outcome, reason = max(absent + seen, key=lambda each: each[0].severity)
-        first = worst([*(it for it, _ in absent), *(each.first_outcome for each in standing)])
-        if challenge and outcome is Outcome.PASS:
-            outcome, reason = Outcome.ERROR, CHALLENGE_MISSED
+        stations = {station: place for place, station in enumerate(dict.fromkeys(route.stations))}
+        summaries = (site.summarise(self.visit) for site in self.sites.values())
+        sites = [each for each in summaries if each and each.station in stations]
+        sites.sort(key=lambda each: stations[each.station])
+        missing = [it for each in stations for it in self._at(each).missing(route.sites.get(each))]
+        outcome = self.outcome(route)
+        reasons = ["missing-report"] if missing and outcome is Outcome.ERROR else []
+        reasons += [each.reason for each in sites if each.outcome is outcome]
+        firsts = [Outcome.ERROR] if missing else []
         return BoardSummary(
-            serial=serial,
+            serial=self.serial,
             route=name,
             revision=self.revision,
             code=outcome.code,
             outcome=outcome,
-            reason=reason,
-            first_outcome=first,
-            challenge=challenge,
+            reason=reasons[0] if reasons else CHALLENGE_MISSED,
+            first_outcome=worst([*firsts, *(each.first_outcome for each in sites)]),
+            challenge=self._challenge,
             missing=missing,
-            sites=standing,
+            sites=sites,
             engine=engine,
             at=datetime.now(UTC),
         )
 
+    def _enters(
+        self, site: Site, attempt: int, count: int, route: RouteConfig, waiting: bool
+    ) -> bool:
+        """Whether this frame of the first station is the board's coming back to it."""
+        coverage = self._at(site.station)
+        if not coverage.seen:  # Unless it was given up, this verdict has only been overtaken.
+            return bool(self.revision) and not waiting
+        if site.key not in coverage.seen:
+            return site.anonymous and coverage.is_full(attempt, count)
+        if attempt > site.rank(self.visit):
+            return False
+        if len(self.sites) == 1 and len(route.stations) == 1:  # There is nothing else to void.
+            return False
+        is_retake = site is self._last and (waiting or self.has_trouble)
+        return not is_retake
+
+    def _site(self, station: str, name: str | None, attempt: int, outcome: Outcome) -> Site:
+        """A new one is not kept yet."""
+        key = canonical(name)
+        return self.sites.get((station, key)) or Site(
+            format=4,
+            station=station,
+            name=name if key and name else "",
+            first_attempt=attempt,
+            first_outcome=outcome,
+        )
+
+    def _stamp(self, site: Site, serial: str) -> None:
+        """The plainest spelling, until a controller has been told one."""
+        if not (self.revision and self.serial):
+            self.serial = min(self.serial or serial, serial, key=lambda each: (len(each), each))
+        if site.visit != self.visit:
+            site.count, site.names = 0, []
+        site.order = self._last.order + 1 if self._last else 1
+        site.serial, site.visit, site.entered_at = self.serial, self.visit, self._entered_at
+        self._last = site
+
+    def _survey(self) -> None:
+        self._coverage: dict[str, Coverage] = {}
+        self._trouble: dict[tuple[str, str], Outcome] = {}
+        for site in self.sites.values():
+            self._keep(site)
+
     def _keep(self, site: Site) -> None:
-        station = site.summary.station
-        self._stations[station][site.summary.site] = site
-        self._counts[station] = max(self._counts[station], site.count)
-        self._names[station].update(site.names)
+        self.sites[place := (site.station, site.key)] = site
+        self._at(site.station).note(site, self.visit)
+        if (frame := site.deciding(self.visit)) and frame.outcome is not Outcome.PASS:
+            self._trouble[place] = frame.outcome
+        else:
+            self._trouble.pop(place, None)
 
-    def _is_bounded(self, station: str) -> bool:
-        whole = self._stations[station].keys() == {""}
-        return whole or bool(self._counts[station] or self._names[station])
-
-    def _missing_at(self, station: str) -> list[str]:
-        if not (heard := self._stations[station]):
-            return [station]
-        missing = [f"{station}/{name}" for name in sorted(self._names[station] - heard.keys())]
-        count = self._counts[station]
-        # A picture of the whole board does not stand in for one of several sites.
-        unnamed = count - len(heard) + (count > 1 and "" in heard) - len(missing)
-        return [*missing, f"{station}/{unnamed} of {count}"] if unnamed > 0 else missing
+    def _at(self, station: str) -> Coverage:
+        if station not in self._coverage:
+            self._coverage[station] = Coverage(station)
+        return self._coverage[station]

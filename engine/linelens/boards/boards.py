@@ -7,66 +7,89 @@ from collections import deque
 from collections.abc import Callable
 
 from linelens.base.log import log, warn_sparingly
-from linelens.boards.board import Board, Site
+from linelens.base.ticks import date_of, tick_of
+from linelens.boards.board import Board
+from linelens.boards.routes import Routes
+from linelens.boards.stored import read_sites
 from linelens.config import Config
-from linelens.config.stations import RouteConfig
+from linelens.config.service import Service
 from linelens.journal.pending import PendingWrites
 from linelens.journal.store import Journal
 from linelens_contracts import Disposition, Verdict
+from linelens_contracts.spelling import canonical
 
 Key = tuple[str, str]
-"""Route and serial."""
+"""Route and canonical serial."""
 _SUMMARIES_PER_TICK = 32
 _MAX_UNCOUNTED = 100_000
+# A summary lists every site. So for a large board, news that leaves its outcome is gathered.
+_MANY_SITES, _GATHER_S_PER_SITE = 64, 0.002
 
 
-class Boards:
-    def __init__(self, config: Config, journal: Journal, writes: PendingWrites) -> None:
+class Boards(Service):
+    def __init__(
+        self,
+        engine: str,
+        journal: Journal,
+        writes: PendingWrites,
+        taking: Callable[[], bool],
+        all_heard: Callable[[], bool],
+    ) -> None:
+        """Nothing is overdue until `all_heard`: other engines' verdicts may wait at the broker."""
         self.elsewhere: list[str] = []
         """The stations on the routes that other engines run."""
-        self._engine = config.engine
+        self._engine = engine
         self._journal = journal
         self._writes = writes
-        self._routes: dict[str, RouteConfig] = {}
-        self._route_of: dict[str, str] = {}
+        self._taking = taking
+        self._all_heard = all_heard
+        self._routes = Routes(writes)
         self._uncounted: deque[tuple[str, Verdict | Disposition]] = deque(maxlen=_MAX_UNCOUNTED)
-        # Boards that are open, or whose latest notes the journal does not have yet.
+        # Boards that are due a summary, or whose latest news the journal does not have yet.
         self._boards: dict[Key, Board] = {}
-        offset = time.monotonic() - time.time()
-        self._due = {(route, serial): at + offset for route, serial, at in journal.open_boards()}
+        self._due = {(route, serial): tick_of(at) for route, serial, at in journal.open_boards()}
         self._next_due = 0.0
+        self._gathering: set[Key] = set()
+        """Of those that are due, the ones that wait for no station."""
+        self._unrouted: set[Key] = set()
+        """Those that entered a route which had been removed. They get a summary if it returns."""
 
     def configure(self, config: Config) -> None:
-        self._routes = config.routes
-        self._route_of = {s: name for name, route in config.routes.items() for s in route.stations}
-        if elsewhere := [name for name in self._route_of if name not in config.stations]:
+        self._routes.configure(config, {route for route, _ in self._due})
+        if elsewhere := self._routes.elsewhere:
             log.info("expecting verdicts from other engines", stations=elsewhere)
         self.elsewhere = elsewhere
         # The journal has them by the machine's clock, which may have been set back since.
         for key, due in self._due.items():
             if route := config.routes.get(key[0]):
                 self._due[key] = min(due, time.monotonic() + route.timeout_s)
+        for key in [key for key in self._unrouted if key[0] in config.routes]:
+            self._unrouted.remove(key)
+            if self._boards[key].is_complete(config.routes[key[0]]):
+                self._close(key, self._boards[key])
         self._next_due = 0
 
-    def follow(self, news: Verdict | Disposition, station: str = "") -> None:
+    def count(self, news: Verdict | Disposition, station: str = "") -> None:
         """A disposition does not say which station it is of."""
         if isinstance(news, Verdict):
             if news.observed or not news.result:
                 return
             station = news.station
-        if news.serial and station in self._route_of:
+        if news.serial and self._routes.of(station):
             self._uncounted.append((station, news))
             self._guarded(self._count)
 
     def hear(self, news: Verdict | Disposition, station: str = "") -> None:
         """Another engine's. It is acknowledged after this turn, so this turn must commit it."""
-        self.follow(news, station)
+        self.count(news, station)
         self._writes.urgent = True
 
-    def tick(self, now: float, all_heard: bool) -> None:
-        """Nothing is overdue while the verdicts of other engines may wait at the broker."""
+    def tick(self, now: float) -> None:
+        if not self._taking():
+            return
         self._guarded(self._count)
-        if now >= self._next_due and (all_heard or not self.elsewhere) and not self._uncounted:
+        all_heard = not self._uncounted and (not self.elsewhere or self._all_heard())
+        if now >= self._next_due and all_heard:
             self._guarded(lambda: self._close_overdue(now))
 
     def _guarded(self, work: Callable[[], None]) -> None:
@@ -78,45 +101,76 @@ class Boards:
     def _count(self) -> None:
         while self._uncounted:
             station, news = self._uncounted[0]
-            if name := self._route_of.get(station):
-                self._add((name, news.serial or ""), station, news)
+            if (route := self._routes.of(station)) and (serial := canonical(news.serial)):
+                self._add((route, serial), station, news)
             self._uncounted.popleft()
 
     def _add(self, key: Key, station: str, news: Verdict | Disposition) -> None:
-        route, board = self._routes[key[0]], self._board(key)
-        site = board.add(news, route) if isinstance(news, Verdict) else board.rule(station, news)
+        known, board = self._routes.by_name[key[0]], self._board(key)
+        route, visit, had_trouble = known.config, board.visit, board.has_trouble
+        waiting = key in self._due and key not in self._gathering
+        told = board.outcome(route) if board.revision and not waiting else None
+        if isinstance(news, Verdict):
+            site = board.add(news, route, waiting)
+        else:
+            site = board.rule(station, news)
         if site is None:
             return
         self._boards[key] = board
-        self._writes.put("sites", (*key, station, site.summary.site), site.model_dump_json())
-        # Once a summary is out, a controller may be acting on it, so news goes out at once.
-        if board.is_complete(route) or board.revision:
+        self._writes.put_site(*key, station, site.key, site.model_dump_json())
+        if board.visit != visit or not (waiting or board.revision):
+            told = None
+            self._gathering.discard(key)
+            self._wait(key, board, route.timeout_s)
+            if known.removed_at and not board.revision:
+                self._unrouted.add(key)
+        if key in self._unrouted:
+            return
+        if told is None and not board.is_complete(route):
+            if board.revision and board.has_trouble and not had_trouble:
+                self._summarise(key, board)  # Its last summary may be a pass.
+                self._writes.put_board(*key, board.revision, date_of(self._due[key]))
+        # Once a summary is out, a controller may be acting on it, so a change goes out at once.
+        elif len(board.sites) <= _MANY_SITES or board.outcome(route) is not told:
             self._close(key, board)
-        elif key not in self._due:
-            self._due[key] = time.monotonic() + route.timeout_s
-            self._next_due = min(self._next_due, self._due[key])
-            self._writes.put("boards", key, board.revision, time.time() + route.timeout_s, None)
+        elif key not in self._gathering:
+            self._gathering.add(key)
+            self._wait(key, board, _GATHER_S_PER_SITE * len(board.sites))
+
+    def _wait(self, key: Key, board: Board, seconds: float) -> None:
+        self._due[key] = due = time.monotonic() + seconds
+        self._next_due = min(self._next_due, due)
+        self._writes.put_board(*key, board.revision, date_of(due))
 
     def _close_overdue(self, now: float) -> None:
         for key in [key for key, due in self._due.items() if due <= now][:_SUMMARIES_PER_TICK]:
-            self._close(key, self._board(key))
+            route = self._routes.by_name.get(key[0])
+            if key in self._unrouted and route and route.is_followed:
+                self._wait(key, self._boards[key], route.config.timeout_s)
+            else:
+                self._close(key, self._board(key))
         self._next_due = min(self._due.values(), default=math.inf)
 
     def _close(self, key: Key, board: Board) -> None:
-        name, serial = key
-        if route := self._routes.get(name):
-            summary = board.summarise(serial, name, route, self._engine)
-            self._writes.announce(summary)
+        if key[0] in self._routes.by_name and key not in self._unrouted:
+            self._summarise(key, board)
         self._due.pop(key, None)
+        self._gathering.discard(key)
+        self._unrouted.discard(key)
         self._boards[key] = board
-        self._writes.put("boards", key, board.revision, None, time.time())
+        self._writes.put_board(*key, board.revision, None)
         self._writes.once_written(lambda: self._forget(key))
 
+    def _summarise(self, key: Key, board: Board) -> None:
+        route = self._routes.by_name[key[0]].config
+        self._writes.announce(board.summarise(key[0], route, self._engine))
+
     def _forget(self, key: Key) -> None:
-        self._boards.pop(key, None)
+        if key not in self._due:
+            self._boards.pop(key, None)
 
     def _board(self, key: Key) -> Board:
         if key in self._boards:
             return self._boards[key]
         revision, sites = self._journal.board(*key)
-        return Board(revision, map(Site.model_validate_json, sites))
+        return Board(key[1], revision, read_sites(sites))

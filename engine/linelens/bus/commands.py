@@ -6,6 +6,8 @@ from linelens.base.commands import Giver, Refused, Submit
 from linelens.base.errors import LinelensError, suggest
 from linelens.base.log import warn_sparingly
 from linelens.base.validation import validate
+from linelens.bus.lag import CommandLag
+from linelens.bus.order import FrameOrder
 from linelens.bus.publisher import Publisher
 from linelens_contracts import Reply, Topics
 from linelens_contracts.commands import AnyCommand
@@ -17,13 +19,27 @@ _KINDS: dict[str, type[AnyCommand]] = {
 
 
 class MqttCommands:
-    def __init__(self, engine: str, topics: Topics, publisher: Publisher, submit: Submit) -> None:
+    def __init__(
+        self,
+        engine: str,
+        topics: Topics,
+        publisher: Publisher,
+        submit: Submit,
+        lag: CommandLag,
+        order: FrameOrder,
+    ) -> None:
         self._replies = topics.replies(engine)
         self._publisher = publisher
         self._submit = submit
+        self._lag = lag
+        self._order = order
         publisher.listen(topics.commands(engine), self._receive)
 
     def _receive(self, payload: bytes) -> None:
+        with self._order.carrying_out(payload):
+            self._hand_in(payload)
+
+    def _hand_in(self, payload: bytes) -> None:
         fields: dict[str, Any] = {}
         try:
             command = _parse(fields := decode_object(payload, "command"))
@@ -34,7 +50,7 @@ class MqttCommands:
         else:
             # On the bus, a name is only a claim.
             by = f"{getattr(command, 'by', None) or 'a controller'}, over the bus"
-            self._submit(command, Giver(by, "bus"), self._reply)
+            self._submit(command, Giver(by, "bus", self._lag.sent_after), self._reply)
 
     def _reply(self, reply: Reply) -> None:
         if not reply.ok:

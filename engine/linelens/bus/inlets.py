@@ -61,6 +61,16 @@ class Inlets:
         if self._started:
             self.start()
 
+    @property
+    def changing_over(self) -> bool:
+        """Whether frames from before a changeover are still being read."""
+        return any(each.changing_over for each in (*self._listeners, *self._subscribers.values()))
+
+    def hear_changeover(self, tick: float) -> None:
+        if self._started:
+            for inlet in (*self._listeners, *self._subscribers.values()):
+                inlet.hear_changeover(tick)
+
     def start(self) -> None:
         self._started = True
         for inlet in (*self._listeners, *self._subscribers.values()):

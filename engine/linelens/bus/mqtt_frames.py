@@ -20,6 +20,7 @@ from linelens.base.loop import Loop
 from linelens.base.network.addresses import Broker
 from linelens.bus.connection import MqttConnection
 from linelens.bus.mqtt import ECHO
+from linelens.bus.order import FrameOrder
 from linelens.bus.peers import Peers
 from linelens.bus.subscriptions import Subscriptions
 from linelens.stations.delivery import Accept, Delivery
@@ -30,6 +31,8 @@ from linelens_contracts.wire import split_payload
 _LONGEST_CATCH_UP_S = 300
 _CAUGHT_UP_S = 0.25
 _RESUBSCRIBE_S = 2
+# If the mark of a changeover is lost, so much free reading shows that nothing older waits.
+_MARK_LOST_S = 2
 
 
 class MqttFrames:
@@ -45,6 +48,7 @@ class MqttFrames:
         publish_status: Callable[[], None],
         on_news: Callable[[Verdict | Disposition, str], None],
         peers: Peers,
+        order: FrameOrder,
     ) -> None:
         self._link = MqttConnection(
             loop, broker, client_id, self._prepare, self._on_up, True, self._may_read
@@ -54,6 +58,10 @@ class MqttFrames:
         self._unacknowledged: list[tuple[Client, int, int]] = []
         self._topics = topics
         self._status_topic = topics.status(engine)
+        self._commands_topic = topics.commands(engine)
+        self._markers = {self._status_topic}
+        self._order = order
+        self._free_since = self._busy_at = 0.0
         self._accept = accept
         self._publish_status = publish_status
         self._on_news = on_news
@@ -76,7 +84,7 @@ class MqttFrames:
 
     @property
     def refused_filters(self) -> set[str]:
-        return self._subscriptions.refused - {self._status_topic}
+        return self._subscriptions.refused - self._markers
 
     @property
     def behind(self) -> bool:
@@ -88,8 +96,17 @@ class MqttFrames:
         """Whether all that waited at the broker has been read."""
         return self.subscribed and time.monotonic() >= self._catch_up_until
 
-    def follow(self, stations: Collection[str]) -> None:
-        """Hear the verdicts and dispositions of these stations, in place of those before."""
+    @property
+    def changing_over(self) -> bool:
+        """Whether frames from before a changeover are still being read."""
+        return self._order.waits and self._link.client is not None
+
+    def follow(self, stations: Collection[str], commands: bool) -> None:
+        """Hear the verdicts and dispositions of these stations, in place of those before.
+
+        With `commands`, hear those too, for their places among the frames.
+        """
+        self._markers = {self._status_topic, *([self._commands_topic] if commands else [])}
         verdicts = {self._topics.verdicts(station, "+") for station in stations}
         self._followed = verdicts | set(map(self._topics.dispositions, stations))
         self._resubscribe()
@@ -110,6 +127,12 @@ class MqttFrames:
         if (client := self._link.client) and self.refused_filters and now >= self._resubscribe_at:
             self._resubscribe_at = now + _RESUBSCRIBE_S
             self._subscriptions.ask_again(client)
+        if (
+            self.changing_over
+            and now > max(self._free_since, self._order.waiting_since) + _MARK_LOST_S
+        ):
+            self._free_since = now
+            self._link.round_trip(lambda: self._order.nothing_waits_from(now - _MARK_LOST_S))
         self._link.tick(now)
 
     def acknowledge(self) -> None:
@@ -118,12 +141,13 @@ class MqttFrames:
             if client is self._link.client:  # A later connection is sent the packet again.
                 client.ack(packet_id, qos)
         self._unacknowledged.clear()
+        self._busy_at = min(self._busy_at, time.monotonic())
         self._link.sync()
 
     def _may_read(self) -> bool:
         if time.monotonic() >= self._catch_up_until or self._keeping_up(self._latest_station):
-            return True
-        self._held_back = True
+            return self._order.may_read
+        self._held_back, self._free_since = True, time.monotonic()
         return False
 
     def _set_mark(self) -> None:
@@ -140,7 +164,7 @@ class MqttFrames:
 
     def _resubscribe(self) -> None:
         if client := self._link.client:
-            self._subscriptions.update(client, {self._status_topic, *self._followed})
+            self._subscriptions.update(client, self._markers | self._followed)
             self._link.sync()
 
     def _prepare(self, client: Client) -> None:
@@ -149,7 +173,10 @@ class MqttFrames:
     def _on_up(self, client: Client, session_present: bool) -> None:
         self._marked_at, self._lag_s, self._held_back = datetime.now(UTC), math.inf, False
         self._catch_up_until = time.monotonic() + _LONGEST_CATCH_UP_S if session_present else 0
-        self._subscriptions.begin(client, {self._status_topic, *self._followed}, session_present)
+        self._free_since = time.monotonic()
+        if not session_present:
+            self._order.nothing_waits_from(math.inf)
+        self._subscriptions.begin(client, self._markers | self._followed, session_present)
 
     def _on_message(self, client: Client, _: Any, message: MQTTMessage) -> None:
         self._unacknowledged.append((client, message.mid, message.qos))
@@ -167,12 +194,23 @@ class MqttFrames:
         if message.payload != ECHO:
             self._latest_station = station
             header, data = split_payload(message.payload)
-            self._accept(Delivery(station, header, data, None, message.mid, message.dup))
+            self._busy_at, sent = math.inf, self._order.begin_frame()
+            self._accept(Delivery(station, header, data, None, message.mid, message.dup, sent=sent))
+            self._order.end_frame()
 
     def _hear_other(self, client: Client, message: MQTTMessage) -> None:
         if (topic := message.topic) == self._status_topic:
-            if self._is_fresh_status(message):
-                self._reach_mark()
+            if at := _time_of_status(message):
+                self._order.hear_mark(at)
+                if at >= self._marked_at:
+                    self._reach_mark()
+            return
+        if topic == self._commands_topic:
+            self._subscriptions.drop_stray(client, topic)
+            # At QoS 0 it overtakes frames that wait for the acknowledgement of earlier ones.
+            in_order = bool(message.qos) or time.monotonic() > self._busy_at + _CAUGHT_UP_S
+            if not message.retain:
+                self._order.hear_copy(message.payload, in_order, self.caught_up)
             return
         start, _, last = topic.rpartition("/")
         is_verdict = topic != self._topics.dispositions(last)
@@ -186,9 +224,10 @@ class MqttFrames:
             else:
                 self._on_news(news, "" if is_verdict else last)
 
-    def _is_fresh_status(self, message: MQTTMessage) -> bool:
-        try:
-            at = Status.model_validate_json(message.payload).at
-            return not message.retain and at is not None and at >= self._marked_at
-        except (ValidationError, TypeError):
-            return False
+
+def _time_of_status(message: MQTTMessage) -> datetime | None:
+    try:
+        at = Status.model_validate_json(message.payload).at
+    except ValidationError:
+        return None
+    return at if at and at.tzinfo and not message.retain else None

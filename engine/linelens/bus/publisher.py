@@ -151,6 +151,9 @@ class Publisher:
         if client := self._link.client:
             self._subscribing |= subscribe(client, self._followers)
 
+    def round_trip(self, answered: Callable[[], None]) -> None:
+        self._link.round_trip(answered)
+
     def flush(self) -> None:
         self._link.sync()
 

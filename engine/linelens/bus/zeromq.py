@@ -11,6 +11,7 @@ from linelens.base.errors import LinelensError
 from linelens.base.log import warn_sparingly
 from linelens.base.loop import MESSAGES_PER_TURN, Loop
 from linelens.base.network.curve import Keys, public_key, secure_client, secure_server
+from linelens.base.ticks import JUST_S
 from linelens.bus.monitor import Monitor
 from linelens.bus.tap import Tap
 from linelens.stations.delivery import READING_S, Accept, Delivery, ReplyTo
@@ -22,6 +23,8 @@ MAX_UNREAD_REPLIES = 10_000
 # connections stand: ZeroMQ then takes some of them for full, and never reads them again.
 MAX_UNREAD = 32
 _REDIAL_S = 1
+# Under a flood the socket is never empty, and a changeover must take effect all the same.
+_LONGEST_BACKLOG_S = 2
 # pyzmq's multipart calls take several times as long as their parts, most of it in flags.
 _NOW, _NOW_AND_MORE = int(zmq.NOBLOCK), int(zmq.NOBLOCK | zmq.SNDMORE)
 
@@ -86,6 +89,21 @@ class Inlet:
         self._loop = loop
         self._topics = topics
         self._accept = accept
+        self._sent: float | None = None
+        """The tick that frames are given while those from before a changeover are read."""
+        self._read_at = self._backlog_until = 0.0
+        self._reading = False
+
+    @property
+    def changing_over(self) -> bool:
+        if self._sent is not None and not self._has_backlog():
+            self._sent = None
+        return self._sent is not None
+
+    def hear_changeover(self, tick: float) -> None:
+        if not (self._reading or self.changing_over) and self._socket.poll(0):
+            self._sent = max(tick - JUST_S, self._read_at)
+            self._backlog_until = time.monotonic() + _LONGEST_BACKLOG_S
 
     def start(self) -> None:
         self._loop.watch(self._socket, self._read)
@@ -105,11 +123,20 @@ class Inlet:
             raise
 
     def _read(self) -> None:
-        until = time.monotonic() + READING_S
-        for _ in range(MESSAGES_PER_TURN):
-            if time.monotonic() > until or not (parts := receive_now(self._socket)):
-                return
+        until, taken, self._reading = time.monotonic() + READING_S, 0, True
+        while taken < MESSAGES_PER_TURN and time.monotonic() <= until:
+            if not (parts := receive_now(self._socket)):
+                break
             self._route(parts)
+            taken += 1
+        self._reading = False
+        if self._sent is None:
+            self._read_at = time.monotonic()
+        elif taken < MAX_UNREAD // 2 and not self._has_backlog():  # Or more wait at the sender.
+            self._sent = None
+
+    def _has_backlog(self) -> bool:
+        return time.monotonic() < self._backlog_until and bool(self._socket.poll(0))
 
     def _route(self, parts: Sequence[memoryview]) -> None:
         raise NotImplementedError
@@ -117,7 +144,7 @@ class Inlet:
     def _deliver(self, station: str, body: Sequence[memoryview], reply_to: ReplyTo | None) -> None:
         # With a part too few or too many there is no telling which is the header.
         header, data = body if len(body) == 2 else (b"", b"".join(body))
-        self._accept(Delivery(station, bytes(header), data, reply_to))
+        self._accept(Delivery(station, bytes(header), data, reply_to, sent=self._sent))
 
 
 class Listener(Inlet):

@@ -97,6 +97,8 @@ class StationConfig(RecipeConfig):
     """With `observe`, the station inspects but publishes no results."""
     challenges: list[Challenge] = Field(default_factory=list)
     """Known-bad boards, which must fail. Each is a serial number or a table."""
+    check_frozen: bool = True
+    """Give the error `frozen-camera` from the third board in a row with the same picture."""
     deadline_ms: Positive = 1000
     """The most time from accepting a frame until its verdict."""
     subscribe: list[PublisherConfig] = Field(default_factory=list)

@@ -36,6 +36,7 @@ class Plan:
     challenges: tuple[Challenge, ...] = ()
     key: str = ""
     """Where its inspections stand in the configuration, for messages."""
+    check_frozen: bool = True
     id: int = field(default_factory=_plan_ids.__next__, init=False)
 
     @cached_property
@@ -103,6 +104,7 @@ class Planner:
             settings.mode == "observe",
             tuple(settings.challenges),
             key,
+            settings.check_frozen,
         )
 
     def models(self, station: str, recipe: str) -> list[str]:

@@ -116,6 +116,16 @@ UPDATE notices SET result = (
             = json_extract(CAST(notices.body AS TEXT), '$.n')
 ) WHERE kind = 'disposition' AND json_valid(CAST(body AS TEXT));
 UPDATE counters SET name = 'delivered/notices' WHERE name = 'notified';
+
+-- A board has one key, however its serial is spelt. Sites keep a row for each spelling.
+UPDATE sites SET serial = canonical(serial), site = site || char(31) || hex(serial),
+    body = iif(json_valid(body), json_set(body, '$.serial', json(json_string(serial))), body)
+    WHERE serial != canonical(serial);
+REPLACE INTO boards
+    SELECT route, canonical(serial), max(revision), min(due_at),
+        iif(min(due_at) IS NULL, max(closed_at), NULL)
+    FROM boards GROUP BY route, canonical(serial) HAVING max(serial != canonical(serial));
+DELETE FROM boards WHERE serial != canonical(serial);
 """
 # Each takes a journal from the format before it. A new journal goes through them all.
 MIGRATIONS = {3: _FORMAT_3, 4: _FORMAT_4}

@@ -1,5 +1,6 @@
 """Opens the journal, and brings it to the present format."""
 
+import json
 import sqlite3
 from contextlib import suppress
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from linelens.base.errors import LinelensError
 from linelens.journal.damage import SIDECARS, Connection
 from linelens.journal.formats import JOURNAL_FORMAT, MIGRATIONS
+from linelens_contracts.spelling import canonical
 
 FILE_NAME = "journal.sqlite"
 
@@ -68,4 +70,6 @@ def reopen_with_a_new_log(old: Connection) -> Connection:
 
 def migrate(database: sqlite3.Connection, found: int, wanted: int) -> None:
     if steps := "".join(step for number, step in MIGRATIONS.items() if found < number <= wanted):
+        database.create_function("canonical", 1, canonical, deterministic=True)
+        database.create_function("json_string", 1, json.dumps)  # SQLite's own ends at a NUL.
         database.executescript(f"BEGIN IMMEDIATE; {steps} PRAGMA user_version = {wanted}; COMMIT;")

@@ -65,6 +65,13 @@ class PendingWrites:
             "verdicts", *verdict_row(row, "shadow", verdict, time.time(), verdict.to_json())
         )
 
+    def put_site(self, route: str, serial: str, station: str, site: str, body: str) -> None:
+        self.put("sites", (route, serial, station, site), body)
+
+    def put_board(self, route: str, serial: str, revision: int, due_at: float | None) -> None:
+        """With no `due_at`, it is closed."""
+        self.put("boards", (route, serial), revision, due_at, None if due_at else time.time())
+
     def put_command(self, name: str, body: bytes, reply: bytes | None) -> None:
         self.put("commands", (name,), self._journal.clock.steady(), body, reply)
         self.urgent = True

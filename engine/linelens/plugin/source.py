@@ -15,6 +15,9 @@ from linelens_contracts import Result
 if TYPE_CHECKING:
     from linelens.imaging.image import Image
 
+STALE_TRIGGER_S = 1.0
+"""A trigger that is older when it reaches its source is refused."""
+
 
 class Trigger(Protocol):
     @property
@@ -44,13 +47,28 @@ class Feed(Protocol):
         """Say that the equipment works. Unless that is said again within `for_s`, it has frozen."""
 
     def send(
-        self, image: Image | Mapping[str, Image], marks: Sequence[str] = (), **header: Any
+        self,
+        image: Image | Mapping[str, Image],
+        marks: Sequence[str] = (),
+        *,
+        arrived: float | None = None,
+        **header: Any,
     ) -> Future[Result]:
         """Send a frame as `linelens.client.Frame` takes it. `marks` are journalled with its
-        verdicts, and a source that gives some must send the frame again until they are."""
+        verdicts, and a source that gives some must send the frame again until they are.
+
+        For one that has waited, `arrived` is when it came, by `time.monotonic`. It is judged by
+        the recipe of that time, and changes nothing over if that was before `run` began.
+        """
 
     def refuse(
-        self, reason: str, summary: str, marks: Sequence[str] = (), **header: Any
+        self,
+        reason: str,
+        summary: str,
+        marks: Sequence[str] = (),
+        *,
+        arrived: float | None = None,
+        **header: Any,
     ) -> Future[Result]:
         """Give an `error` verdict to a frame that came, but cannot be sent."""
 

@@ -33,6 +33,10 @@ class Delivery:
     """To be journalled together with the verdicts."""
     refusal: Report | None = None
     """Its source knows already that it cannot be inspected."""
+    sent: float | None = None
+    """When, by `time.monotonic`, if it may have waited through a changeover."""
+    backlog: bool = False
+    """Its source found it when it started, so it says nothing of what is on the line now."""
 
     @property
     def comes_again(self) -> bool:

@@ -17,6 +17,7 @@ from linelens.plugin.inspector import Report, error_report
 from linelens.stations.base64_frames import base64_refusal
 from linelens.stations.decisions import UNAVAILABLE
 from linelens.stations.delivery import Delivery
+from linelens.stations.frames import AcceptedFrame
 from linelens.stations.recipes import Recipes
 from linelens.stations.recorder import Recorder
 from linelens.stations.station import Station
@@ -50,14 +51,12 @@ class Intake:
             refusal = UNAVAILABLE
         if not delivery.comes_again:  # One that sends again has no gaps, only delays.
             self._follow_sequence(station, header, now)
-        unmet = recipes.choose(header.recipe)  # Even a frame that is refused changes over.
-        if refusal := refusal or unmet or _refusal(delivery):
-            frame = recipes.refuse(header, refusal, now)
+        if refusal := refusal or _refusal(delivery):
+            frame = recipes.refuse(header, refusal, now, delivery.sent)
         elif self._is_surplus_view(station, header, delivery):
             return
         else:
-            payload = Payload(delivery.data, header.encoding, header.width, header.height)
-            frame = station.admit(header, payload, now)
+            frame = _admit(recipes, header, delivery, now)
         self._recorder.track(frame, fingerprint, delivery)
 
     def _is_surplus_view(self, station: Station, header: FrameHeader, delivery: Delivery) -> bool:
@@ -93,6 +92,16 @@ class Intake:
         if delivery.reply_to:  # Or it would send again for ever.
             result = make_result(header.id, header.serial, 0, Outcome.ERROR, "unknown-station")
             delivery.reply_to.reply(result.to_json())
+
+
+def _admit(recipes: Recipes, header: FrameHeader, delivery: Delivery, now: float) -> AcceptedFrame:
+    """A further view is as old as its frame, so it changes nothing over."""
+    joined = recipes.station.joined_by(header, now)
+    plan = joined.plan if joined else recipes.plan_for(header, delivery.sent, delivery.backlog)
+    if isinstance(plan, Report):
+        return recipes.refuse(header, plan, now, delivery.sent)
+    payload = Payload(delivery.data, header.encoding, header.width, header.height)
+    return recipes.station.admit(header, payload, now, plan)
 
 
 def _read_header(delivery: Delivery) -> tuple[FrameHeader, Report | None]:

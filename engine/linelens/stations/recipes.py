@@ -1,51 +1,88 @@
-"""A station's recipes: which are loaded, and which one new frames are bound to."""
+"""A station's recipes: which is in force, and which one a frame is bound to."""
 
 import json
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Mapping, Sequence
 
-from linelens.base.errors import LinelensError, suggest
-from linelens.base.log import warn_sparingly
+from linelens.base.log import log, warn_sparingly
 from linelens.config.stations import StationConfig
+from linelens.inspection.jobs import Answer
 from linelens.inspection.plans import Plan, Planner
 from linelens.journal.pending import PendingWrites
 from linelens.plugin.inspector import Report, error_report
+from linelens.stations.changeovers import REMEMBERED, Changeover, Changeovers
 from linelens.stations.frames import AcceptedFrame
+from linelens.stations.frozen import FROZEN_CAMERA, FrozenCameras
+from linelens.stations.loaded import LoadedRecipes
 from linelens.stations.station import Station
 from linelens.stations.swaps import Swapper
 from linelens.workers.pool import Pool
-from linelens_contracts import FrameHeader
+from linelens_contracts import DEFAULT_RECIPE, FrameHeader
+
+_REFUSALS = {"undecodable", "too-large", "bad-expect", FROZEN_CAMERA}
 
 
 def recipe_to_resume(station: str, config: StationConfig, writes: PendingWrites) -> str:
-    """The last one chosen, unless `recipe` in the configuration has been changed since."""
-    if config.recipes and (stored := writes.recall(f"recipe/{station}")):
-        chosen, configured = json.loads(stored)
-        if config.recipe in (None, configured):
-            return str(chosen)
-    return config.first_recipe
+    """The last one chosen, unless `recipe` in the configuration has been changed since.
+
+    It holds even if the configuration lacks it: that may be only half of the file.
+    """
+    chosen, configured = _stored_choice(station, writes)
+    if not (config.recipes or writes.recall(f"changeovers/{station}")):
+        return config.first_recipe  # The first release kept none, and meant this.
+    return chosen if chosen and config.recipe in (None, configured) else config.first_recipe
 
 
 class Recipes:
     """After a changeover that failed there is no recipe: the line may have moved on without us."""
 
-    def __init__(self, station: Station, pool: Pool, writes: PendingWrites) -> None:
+    def __init__(
+        self,
+        station: Station,
+        pool: Pool,
+        writes: PendingWrites,
+        on_changeover: Callable[[float], None],
+    ) -> None:
+        """`on_changeover` hears from when a recipe holds, even one that was in force already."""
         self.station = station
         self.pool = pool
-        self.swappers: dict[str, Swapper] = {}
-        """Of the recipes that are loaded."""
+        self._adopted = False
         self._writes = writes
+        self._on_changeover = on_changeover
         self._fault: Report | None = None
+        self._claimed: dict[Changeover, float] = {}
+        """Those that a refusal could undo, and when they were made."""
+        self._frozen = FrozenCameras(station.name, writes)
+        station.screen, station.on_decided = self._frozen.check, self._settle
 
     def adopt(
         self, planner: Planner, plans: Mapping[str, Plan], loaded: Mapping[str, Plan]
     ) -> None:
         """Go over to a configuration. Of its `plans`, the `loaded` ones are kept so."""
-        self.unload()
+        station, writes = self.station, self._writes
         self.planner, self.plans = planner, plans
-        self.config = planner.config.stations[self.station.name]
-        self.swappers = {name: Swapper(plan, self.pool, planner) for name, plan in loaded.items()}
-        self.station.plan = plans[self.config.first_recipe]
-        self._bind(recipe_to_resume(self.station.name, self.config, self._writes))
+        self.config = config = planner.config.stations[station.name]
+        name = recipe_to_resume(station.name, config, writes)
+        chosen, configured = _stored_choice(station.name, writes)
+        if self._adopted:
+            self._note_edits(plans)
+            self.unload()
+        else:
+            stored = writes.recall(f"changeovers/{station.name}")
+            self._changeovers, self._adopted = Changeovers(stored, chosen or name), True
+        self._loaded = LoadedRecipes(station.name, self.pool, planner, loaded)
+        station.plan, last = plans[config.first_recipe], self._changeovers.last
+        if not config.check_frozen:
+            self._frozen.forget()
+        if name != last.recipe or last.plan:
+            self._on_changeover(self._changeovers.add(time.monotonic(), name).tick)
+        # If `recipe` was only cut off, its coming back must not look like an edit.
+        self._bind(config.recipe or configured)
+
+    @property
+    def swappers(self) -> dict[str, Swapper]:
+        """Of the recipes that are loaded."""
+        return self._loaded.swappers
 
     @property
     def chosen(self) -> str:
@@ -54,9 +91,7 @@ class Recipes:
     @property
     def fault(self) -> Report | None:
         """Why frames cannot be inspected under the chosen recipe."""
-        if self._fault is None and (refusal := self.pool.refusal(self.station.plan)):
-            return error_report("recipe-refused", refusal)
-        return self._fault
+        return self._fault or self._loaded.refusal(self.station.plan)
 
     @property
     def depth(self) -> int:
@@ -73,19 +108,52 @@ class Recipes:
             problems.append(f"{self.station.name} has no recipe in force: {fault.summary}")
         elif missing := self.pool.missing_workers(self.station.plan):
             problems.append(f"{missing} of the workers of {self.station.name} are not serving")
-        return problems
+        return problems + self._frozen.problems
 
-    def choose(self, name: str | None) -> Report | None:
-        """Bind later frames to this recipe, if one is named. Returns why they will be refused."""
-        if name and name != self.chosen:
-            if not self.config.recipes:  # There is no other product that the line could be on.
-                return self._unknown(name)
-            self._bind(name)
+    def choose(self, name: str) -> Report | None:
+        """Bind what is sent from now on to this recipe. Returns why it will be refused."""
+        if self._cannot_be_meant(name):
+            return self._loaded.unknown(name)
+        now = time.monotonic()
+        self._confirm(self._ask_for(name, now))
+        self._on_changeover(now)
         return self.fault
 
-    def refuse(self, header: FrameHeader, report: Report, now: float) -> AcceptedFrame:
+    def plan_for(
+        self, header: FrameHeader, sent: float | None = None, backlog: bool = False
+    ) -> Plan | Report:
+        """How to judge a frame that was `sent` at this tick, or just now; or why it cannot be.
+
+        A recipe that it names holds from then on, unless it is of a source's `backlog`.
+        """
+        if not (name := header.recipe):
+            if sent is None or (then := self._changeovers.at(sent)) is self._changeovers.last:
+                return self.fault or self.station.plan
+            if then is None:
+                summary = f"the frame is from before the station's last {REMEMBERED} changeovers"
+                return error_report("unknown-recipe", summary)
+            return self._as_it_was(then)
+        if self._cannot_be_meant(name):
+            return self._loaded.unknown(name)
+        if backlog:
+            return self._unless_refused(self._loaded.load(name))
+        tick = time.monotonic() if sent is None else sent
+        known, last = self._changeovers.at(tick), self._changeovers.last
+        changeover = self._ask_for(name, tick)
+        plan = self._as_it_was(changeover)
+        if isinstance(plan, Plan) and (changeover is not known or changeover.claims):
+            changeover.claims.append(header)
+            self._claimed.setdefault(changeover, time.monotonic())
+        if changeover is self._changeovers.last and changeover is not last:
+            self._on_changeover(tick)
+        return plan
+
+    def refuse(
+        self, header: FrameHeader, report: Report, now: float, sent: float | None = None
+    ) -> AcceptedFrame:
         """The verdicts name the recipe that the frame asked for, even if there is none such."""
-        plan, asked = self.station.plan, header.recipe or self.chosen
+        then = self._changeovers.at(now if sent is None else sent) or self._changeovers.last
+        plan, asked = self.station.plan, header.recipe or then.recipe
         return self.station.refuse(
             header, report, now, plan if asked == plan.recipe else plan.standing_in_for(asked)
         )
@@ -93,45 +161,94 @@ class Recipes:
     def try_again(self) -> None:
         """Load the chosen recipe afresh, if it was refused."""
         if self.fault:
-            if swapper := self.swappers.pop(self.chosen, None):
-                swapper.close()
-            self._bind(self.chosen)
+            self._loaded.unload(self.chosen)
+            self._bind(_stored_choice(self.station.name, self._writes)[1])
 
     def tick(self) -> None:
-        for swapper in self.swappers.values():
-            swapper.tick()
+        self._loaded.tick(self.chosen)
         if swapper_in_force := self.swappers.get(self.chosen):
             self.station.plan = swapper_in_force.plan
 
     def unload(self) -> None:
-        while self.swappers:
-            self.swappers.popitem()[1].close()
+        self._loaded.close()
 
-    def _bind(self, name: str) -> None:
-        recipes, station = self.config.all_recipes, self.station
-        for unused in [
-            each for each in self.swappers if each != name and not recipes[each].preload
-        ]:
-            self.swappers.pop(unused).close()
-        self._fault = self._load(name) if name in recipes else self._unknown(name)
-        if self._fault:
-            station.plan = station.plan.standing_in_for(name)
-            event = "the station has no recipe in force"
-            warn_sparingly(event, station.name, station=station.name, cause=self._fault.summary)
+    def _note_edits(self, plans: Mapping[str, Plan]) -> None:
+        """Frames from before an edit are judged as if it had not been made."""
+        for each in self._changeovers.all:
+            if (old := self.swappers.get(each.recipe)) and not each.plan:
+                new = plans.get(each.recipe)
+                each.plan = None if new and new.steps == old.plan.steps else old.plan
+
+    def _cannot_be_meant(self, name: str) -> bool:
+        """With no `recipes`, there is no other product that the line could be on."""
+        return not self.config.recipes and name not in (DEFAULT_RECIPE, self.chosen)
+
+    def _ask_for(self, name: str, tick: float) -> Changeover:
+        changeover = self._changeovers.at(tick)
+        if changeover and changeover.recipe == name:
+            changeover.renewed = max(changeover.renewed, tick)
         else:
-            station.plan = self.swappers[name].plan
-        choice = json.dumps([name, self.config.recipe]) if self.config.recipes else ""
+            changeover = self._changeovers.add(tick, name)
+            self._bind(self.config.recipe)
+        return changeover
+
+    def _confirm(self, changeover: Changeover) -> None:
+        changeover.claims.clear()
+        self._claimed.pop(changeover, None)
+
+    def _settle(self, frame: AcceptedFrame, answers: Sequence[Answer]) -> None:
+        """Only a worker can tell that a picture is damaged, so a changeover may be undone."""
+        for changeover, made_at in list(self._claimed.items()):
+            others = [each for each in changeover.claims if each is not frame.header]
+            if len(others) == len(changeover.claims):
+                continue
+            changeover.claims = others
+            if not any(each.report.reason in _REFUSALS for each in answers):
+                self._confirm(changeover)
+            elif not others:
+                self._undo(changeover, made_at, frame.header.id)
+
+    def _undo(self, changeover: Changeover, made_at: float, frame: str) -> None:
+        del self._claimed[changeover]
+        if changeover not in self._changeovers.all[1:]:
+            return
+        self._changeovers.all.remove(changeover)
+        self._bind(self.config.recipe)
+        summary = f"the frame {frame!r}, which had changed over to {changeover.recipe}, was refused"
+        log.warning("undid a changeover", station=self.station.name, cause=summary)
+        for each in self.station.open_frames:
+            follows = not each.header.recipe and each.plan.recipe == changeover.recipe
+            if follows and each.accepted_tick >= made_at:
+                self.station.fail(each, error_report("recipe-refused", summary))
+
+    def _bind(self, configured: str | None) -> None:
+        """Put the last changeover in force, and have it journalled."""
+        station, name = self.station, self._changeovers.last.recipe
+        plan = self._loaded.load(name)
+        if isinstance(plan, Plan):
+            station.plan, self._fault = plan, None
+        else:
+            station.plan, self._fault = station.plan.standing_in_for(name), plan
+            event = "the station has no recipe in force"
+            warn_sparingly(event, station.name, station=station.name, cause=plan.summary)
+        chooses = self.config.recipes or configured or name != DEFAULT_RECIPE
+        choice = json.dumps([name, configured]) if chooses else ""
         self._writes.remember(f"recipe/{station.name}", choice)
+        if chooses or self._writes.recall(f"changeovers/{station.name}"):
+            self._writes.remember(f"changeovers/{station.name}", self._changeovers.to_json())
 
-    def _load(self, name: str) -> Report | None:
-        if name not in self.swappers:
-            try:
-                plan = self.planner.plan(self.station.name, name)
-            except LinelensError as error:
-                return error_report("recipe-refused", str(error))
-            self.swappers[name] = Swapper(plan, self.pool, self.planner)
-        return None
+    def _as_it_was(self, changeover: Changeover) -> Plan | Report:
+        if changeover is self._changeovers.last:
+            return self.fault or self.station.plan
+        if changeover.plan:
+            return self._unless_refused(self._loaded.load_earlier(changeover.plan))
+        return self._unless_refused(self._loaded.load(changeover.recipe))
 
-    def _unknown(self, name: str) -> Report:
-        hint = suggest(name, self.config.all_recipes)
-        return error_report("unknown-recipe", f"the station has no recipe {name!r}; {hint}")
+    def _unless_refused(self, plan: Plan | Report) -> Plan | Report:
+        return plan if isinstance(plan, Report) else self._loaded.refusal(plan) or plan
+
+
+def _stored_choice(station: str, writes: PendingWrites) -> tuple[str | None, str | None]:
+    """The recipe that was chosen, and the one that the configuration then named."""
+    chosen, configured = json.loads(writes.recall(f"recipe/{station}") or "[null, null]")
+    return chosen, configured

@@ -1,6 +1,7 @@
 """Notices that the configuration, or a file that it names, was edited, and applies it whole."""
 
 import threading
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,8 @@ from linelens.stations.stations import Stations
 
 # A file must stand still this long: half of one can be valid, and lack an inspection.
 _LOOK_S = 0.4
+# And this long if it is the start of the file in force, as a copy is that has got stuck.
+_CUT_OFF_S = 5
 _NEED_A_RESTART = ("engine", "mqtt", "zeromq", "console", "workers")
 
 
@@ -67,17 +70,24 @@ class ConfigReloader(Service):
         planner = self._first.planner
         read = self._first.config.stamps | planner.shelf.stamps
         models, before = _model_stamps(planner), None
+        whole, changed_at = _text_of(path), 0.0
         while not self._stop.wait(_LOOK_S):
             now = {file: file_stamp(file) for file in read}
             # What was refused for want of a model is tried again when the registry changes.
             due = now != read or (self._refused and _model_stamps(planner) != models)
-            if due and now == before:
+            if now != before:
+                changed_at = time.monotonic()
+            elif due:
+                text = _text_of(path)
+                if _is_cut_off(text, whole) and time.monotonic() < changed_at + _CUT_OFF_S:
+                    continue
                 models = _model_stamps(planner)
                 try:
                     config, unmet = self._as_far_as_possible(read_config(path))
                     planner = Planner(config, Plugins(), planner.registry)
                     models = _model_stamps(planner)
                     then = partial(self._consider, check_config(planner), unmet)
+                    whole = text
                 except Exception as error:
                     then = partial(self._refuse, describe(error))
                 read = {file: now.get(file, it) for file, it in planner.shelf.stamps.items()}
@@ -111,6 +121,17 @@ class ConfigReloader(Service):
         self._refused = True
         self.problem = f"the edited configuration was refused, and changes nothing: {cause}"
         log.error("refused the edited configuration", cause=cause)
+
+
+def _text_of(path: Path) -> bytes:
+    try:
+        return path.read_bytes().rstrip()
+    except OSError:  # Reading it as a configuration says why.
+        return b""
+
+
+def _is_cut_off(text: bytes, whole: bytes) -> bool:
+    return 0 < len(text) < len(whole) and whole.startswith(text)
 
 
 def _reserved_workers(config: Config) -> dict[str, int]:

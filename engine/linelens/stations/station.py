@@ -30,6 +30,9 @@ class Station:
         self.plan = plan
         self.on_busy: Callable[[Station], None] = lambda _: None
         """Hears when it stops being idle."""
+        self.screen: Callable[[AcceptedFrame], Report | None] = lambda _: None
+        """Why a frame that has all its views must not be inspected."""
+        self.on_decided: Decide = lambda *_: None
         self._decide = decide
         self._on_whole = on_whole
         self._open: OrderedDict[int, AcceptedFrame] = OrderedDict()
@@ -47,6 +50,10 @@ class Station:
     @property
     def idle(self) -> bool:
         return not self._open
+
+    @property
+    def open_frames(self) -> list[AcceptedFrame]:
+        return list(self._open.values())
 
     @property
     def next_due(self) -> float | None:
@@ -75,15 +82,22 @@ class Station:
         slowest = max(self._past_work)
         return next((each for each in depths if each * slowest < self.plan.deadline_s / 4), 1)
 
-    def admit(self, header: FrameHeader, payload: Payload, now: float) -> AcceptedFrame:
+    def joined_by(self, header: FrameHeader, now: float) -> AcceptedFrame | None:
+        """The open frame that this message is a further view of."""
+        frame = self._joining.get(header.id)
+        if frame is None or (header.view or ONLY_VIEW) in frame.views or now >= frame.due_tick:
+            return None
+        return frame if _agree(frame, header) else None
+
+    def admit(
+        self, header: FrameHeader, payload: Payload, now: float, plan: Plan | None = None
+    ) -> AcceptedFrame:
         """The frame that this message opens or joins. It may be decided already."""
         view = header.view or ONLY_VIEW
-        frame = self._joining.get(header.id)
-        if frame and (view in frame.views or now >= frame.due_tick or not _agree(frame, header)):
-            self._give_up(frame)  # Another board under the same id: never mix the two.
-            frame = None
-        if frame is None:
-            frame = self._joining[header.id] = self._open_frame(header, now)
+        if (frame := self.joined_by(header, now)) is None:
+            if other := self._joining.get(header.id):
+                self._give_up(other)  # Another board under the same id: never mix the two.
+            frame = self._joining[header.id] = self._open_frame(header, now, plan or self.plan)
         if self._add(frame, ONLY_VIEW if frame.plan.views == {ONLY_VIEW} else view, payload):
             del self._joining[header.id]
             if header.view:
@@ -93,7 +107,7 @@ class Station:
 
     def trigger(self, header: FrameHeader, now: float) -> AcceptedFrame:
         """Open a frame whose views cameras are about to take. It may be decided already."""
-        frame = self._open_frame(header, now)
+        frame = self._open_frame(header, now, self.plan)
         self._triggered.add(frame.key)
         self._has_room_for(frame)
         return frame
@@ -102,6 +116,11 @@ class Station:
         """A camera's picture for a triggered frame, which may have been given up meanwhile."""
         if key in self._triggered and self._add(self._open[key], view, payload):
             self._triggered.remove(key)
+
+    def miss(self, key: int, report: Report) -> None:
+        """A camera will give no picture for this triggered frame."""
+        if key in self._triggered:
+            self.fail(self._open[key], report)
 
     def fail_triggered(self, view: str, report: Report) -> None:
         """No picture of `view` will come for the frames that wait for one."""
@@ -192,8 +211,8 @@ class Station:
     def fail(self, frame: AcceptedFrame, report: Report) -> None:
         self._close(frame, answer_all(frame.plan.inspections, frame.header, report))
 
-    def _open_frame(self, header: FrameHeader, now: float) -> AcceptedFrame:
-        frame = AcceptedFrame(header, self.plan, now)
+    def _open_frame(self, header: FrameHeader, now: float, plan: Plan) -> AcceptedFrame:
+        frame = AcceptedFrame(header, plan, now)
         if (newest := next(reversed(self._open.values()), frame)) is frame:
             self.on_busy(self)
         self._open[frame.key] = frame
@@ -206,6 +225,9 @@ class Station:
         frame.views[view] = payload
         self._open_bytes += len(payload.data)
         if not (self._has_room_for(frame) and frame.plan.views <= frame.views.keys()):
+            return False
+        if refusal := self.screen(frame):
+            self.fail(frame, refusal)
             return False
         self._waiting[frame.key] = frame
         self._on_whole(frame)
@@ -250,6 +272,7 @@ class Station:
         self._open_bytes -= sum(len(payload.data) for payload in frame.views.values())
         self._decide(frame, answers)
         frame.views = {}
+        self.on_decided(frame, answers)
 
 
 def _agree(frame: AcceptedFrame, header: FrameHeader) -> bool:

@@ -32,6 +32,8 @@ class Stations:
         self.pools: dict[str, Pool] = {}
         self.pending: PendingConfig | None = None
         self.in_force: PendingConfig | None = None
+        self.on_changeover: list[Callable[[float], None]] = []
+        """Each hears from when a recipe holds: what waits for it to read was sent before that."""
         self._start_worker = start_worker
         self._make_station = make_station
         self._writes = writes
@@ -85,7 +87,7 @@ class Stations:
                 station = self._make_station(next(iter(plans.values())))
                 self.all.append(station)
                 pool.add(station)
-                self.recipes[name] = Recipes(station, pool, self._writes)
+                self.recipes[name] = Recipes(station, pool, self._writes, self._changed_over)
             self.recipes[name].adopt(self.pending.planner, plans, loaded)
         self.in_force, self.pending, self._loading = self.pending, None, {}
 
@@ -130,3 +132,7 @@ class Stations:
 
     def _pending_plans(self) -> Iterator[tuple[Pool, Plan]]:
         return ((pool, plan) for pool, plans in self._loading.values() for plan in plans.values())
+
+    def _changed_over(self, tick: float) -> None:
+        for hear in self.on_changeover:
+            hear(tick)

@@ -21,6 +21,10 @@ class Name(NamedTuple):
     """The same for all files of one frame."""
     view: str
     header: dict[str, str]
+    views: frozenset[str]
+    """Those that its frame needs."""
+    identifies: bool
+    """It tells its board from the next, as `top.jpg` does not."""
 
 
 def check_pattern(pattern: str) -> str:
@@ -62,7 +66,8 @@ def read_name(
     }
     folder = whole.removesuffix(name)
     frame = f"{folder}{sorted(header.items())}" if view and len(views) > 1 else path
-    return Name(frame, view, {key: value[-_MAX_TEXT:] for key, value in header.items()})
+    header = {key: value[-_MAX_TEXT:] for key, value in header.items()}
+    return Name(frame, view, header, views, any(it in pattern for it in ("{id}", "{serial}", "*")))
 
 
 def as_text(path: str) -> str:

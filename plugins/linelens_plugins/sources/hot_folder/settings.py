@@ -21,5 +21,7 @@ class Settings(BaseModel):
     """How long a file must stay unchanged before it is read."""
     patience_s: float = Field(default=10, gt=0, le=86_400)
     """How long to wait for a view, or for the rest of a file, before giving an error."""
+    views_within_s: float = Field(default=1, gt=0, le=86_400)
+    """Where names do not tell boards apart, files that come further apart are of two boards."""
     black_edges: bool = False
     """Set this if the machine's BMP, TIFF or NPY files may really end in zeros."""

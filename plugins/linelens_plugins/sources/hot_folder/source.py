@@ -1,8 +1,9 @@
 """Decides whose turn it is: new files first, and those from before the start in between."""
 
 import heapq
+import math
 import time
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import closing, suppress
@@ -11,7 +12,8 @@ from itertools import count
 from queue import Empty, SimpleQueue
 
 from linelens.sdk import Feed, Result, Source
-from linelens_plugins.sources.hot_folder.arrival import Arrival, NotYet, Place, place_mark
+from linelens_plugins.sources.hot_folder.arrival import Arrival
+from linelens_plugins.sources.hot_folder.files import File, NotYet, Place, place_mark
 from linelens_plugins.sources.hot_folder.names import Name, as_text, read_name
 from linelens_plugins.sources.hot_folder.settings import Settings
 from linelens_plugins.sources.hot_folder.watching import Found, Stamp, Watcher
@@ -39,6 +41,7 @@ class Dispatcher:
     def __init__(self, place: Place) -> None:
         self._place = place
         self._feed = place.feed
+        self._made_at = time.monotonic()
         self._events: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._arrivals: dict[str, Arrival] = {}
         self._turns: list[tuple[float, int, str]] = []
@@ -46,10 +49,12 @@ class Dispatcher:
         self._backlog: OrderedDict[str, Arrival] = OrderedDict()
         self._done: OrderedDict[str, Stamp] = OrderedDict()
         self._unanswered = self._unanswered_bytes = 0
+        self._to_peek_at: deque[str] = deque(maxlen=_REMEMBERED)
 
     def run(self) -> None:
         place = self._place
         with closing(Watcher(place.folder, place.local, place.feed, self._on_new)) as watcher:
+            self._watcher = watcher
             watcher.start(self._on_old)
             while watcher.failure is None:
                 self._feed.ready(_HUNG_S)
@@ -62,7 +67,7 @@ class Dispatcher:
     def _take_a_turn(self) -> float:
         """Returns how long there is nothing to do."""
         if self._unanswered_bytes >= _UNANSWERED_BYTES:
-            return _IDLE_S
+            return 0 if self._peek() else _IDLE_S
         now, free = time.monotonic(), self._feed.capacity - self._unanswered
         may_send = bool(self._turns) and self._unanswered < self._feed.burst
         if may_send and self._turns[0][0] <= now:
@@ -71,23 +76,49 @@ class Dispatcher:
                 self._try(frame, self._arrivals.pop(frame), now)
         elif self._backlog and (free > 1 or not self._unanswered):  # A worker is kept for the new.
             frame, arrival = self._backlog.popitem(last=False)
-            arrival.files = {v: it for v, it in arrival.files.items() if self._is_fresh(*it)}
+            arrival.files = {
+                v: it for v, it in arrival.files.items() if self._is_fresh(it.stamp, it.path)
+            }
             self._try(frame, arrival, now)
-        else:
+        elif not self._peek():
             return min(self._turns[0][0] - now, _IDLE_S) if may_send else _IDLE_S
         return 0
 
+    def _peek(self) -> bool:
+        """Look into a frame that has to wait, so that it shows if it is overwritten meanwhile."""
+        if not self._to_peek_at:
+            return False
+        if arrival := self._arrivals.get(frame := self._to_peek_at.popleft()):
+            self._look(frame, arrival, time.monotonic(), peek=True)
+        return True
+
+    def _look(self, frame: str, arrival: Arrival, now: float, peek: bool) -> None:
+        if not arrival.lost:
+            arrival.restat(self._place, now)
+            for earlier in arrival.part_with_earlier(self._place, now, peek):
+                self._note_done(earlier)
+                self._queue(f"{frame}/{next(self._order)}", earlier, 0)
+
+    def _note_done(self, arrival: Arrival) -> None:
+        for file in arrival.files.values():
+            self._done[file.path] = file.stamp
+            self._done.move_to_end(file.path)
+        while len(self._done) > _REMEMBERED:
+            self._done.popitem(last=False)
+
     def _try(self, frame: str, arrival: Arrival, now: float) -> None:
+        self._look(frame, arrival, now, peek=False)
+        if self._turns and self._turns[0][0] == 0 and not arrival.lost:  # The earlier board first.
+            self._queue(frame, arrival, now)
+            return
         try:
             answer = arrival.send(self._place, now)
         except NotYet as not_yet:
             self._queue(frame, arrival, now + not_yet.wait_s)
+            self._to_peek_at.append(frame)
             return
-        for stamp, path in arrival.files.values():
-            self._done[path] = stamp
-            self._done.move_to_end(path)
-        while len(self._done) > _REMEMBERED:
-            self._done.popitem(last=False)
+        if not arrival.lost:
+            self._note_done(arrival)
         if answer:
             self._unanswered += 1
             self._unanswered_bytes += arrival.size
@@ -107,18 +138,19 @@ class Dispatcher:
         heapq.heappush(self._turns, (look_at, next(self._order), frame))
 
     def _on_new(self, found: Found) -> None:
-        self._events.put(partial(self._note_new, found))
+        # A share has a clock of its own, which is believed only as far as the listings allow.
+        not_before = -math.inf if self._place.local else self._watcher.looked_at
+        self._events.put(partial(self._note_new, found, not_before))
 
-    def _note_new(self, found: Found) -> None:
+    def _note_new(self, found: Found, not_before: float = -math.inf) -> None:
         now = time.monotonic()
         for stamp, path in found:
             if self._is_fresh(stamp, path) and (name := self._name(stamp, path)):
                 known = self._arrivals.get(name.frame) or self._backlog.pop(name.frame, None)
-                arrival = known or Arrival(name.header, now)
-                if arrival.files.get(name.view) != (stamp, path):
-                    arrival.files[name.view], arrival.changed_at = (stamp, path), now
-                arrival.rewritten |= path in self._done
+                arrival = known or Arrival(name, now)
+                arrival.note(name.view, _file(stamp, path, not_before, path in self._done), now)
                 self._queue(name.frame, arrival, min(now, arrival.look_at or now))
+                self._to_peek_at.append(name.frame)
 
     def _on_old(self, found: Found) -> None:
         """On the listing's thread, since it takes seconds for a large folder."""
@@ -127,8 +159,10 @@ class Dispatcher:
             if not self._feed.is_marked(place_mark(path, stamp)) and (
                 name := self._name(stamp, path)
             ):
-                arrival = backlog.setdefault(name.frame, Arrival(name.header, now))
-                arrival.files[name.view] = stamp, path
+                arrival = backlog.setdefault(name.frame, Arrival(name, now))
+                arrival.files[name.view] = file = _file(stamp, path)
+                if not self._place.local:  # Its clock may be ahead.
+                    file.tick = min(file.tick, self._made_at - _IDLE_S)
         self._events.put(partial(self._note_old, backlog))
 
     def _note_old(self, backlog: OrderedDict[str, Arrival]) -> None:
@@ -149,3 +183,9 @@ class Dispatcher:
             event = "passed over a file whose name does not fit the pattern, or a view in use"
             self._feed.warn(event, file=as_text(path))
         return name
+
+
+def _file(stamp: Stamp, path: str, not_before: float = -math.inf, rewritten: bool = False) -> File:
+    """It came at its change time, which unlike the time of modification no copy brings along."""
+    age_s = max(0, time.time() - stamp.changed_ns / 1e9)
+    return File(path, stamp, stamp.changed_ns, max(time.monotonic() - age_s, not_before), rewritten)

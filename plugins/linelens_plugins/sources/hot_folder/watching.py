@@ -45,6 +45,8 @@ class Watcher:
     """Calls back from threads of its own. A file may be reported more than once."""
 
     def __init__(self, folder: Path, local: bool, feed: Feed, on_new: Callable[[Found], None]):
+        self.looked_at = time.monotonic()
+        """What is reported as new now was not there then."""
         self.failure: Exception | None = None
         self._folder = folder
         self._feed = feed
@@ -98,14 +100,16 @@ class Watcher:
         return None
 
     def _keep_listing(self, on_old: Callable[[Found], None]) -> None:
-        top, report, all_at = _Listing(), on_old, 0.0
+        top, report, all_at, all_began = _Listing(), on_old, 0.0, self.looked_at
         try:
             while not self._stop.is_set():
                 if _identity(self._folder) != self._identity:
                     raise LinelensError(f"{self._folder} has been replaced")
                 began = time.monotonic()
-                report(sorted(self._changes("", top, every_file := began >= all_at)))
-                report, took_s = self._on_new, time.monotonic() - began
+                if every_file := began >= all_at:
+                    self.looked_at, all_began = all_began, began
+                report(sorted(self._changes("", top, every_file)))
+                report, took_s, self.looked_at = self._on_new, time.monotonic() - began, began
                 if every_file:
                     all_at = began + max(_LIST_ALL_S, 100 * took_s)
                 self._stop.wait(_LIST_S if every_file else max(_LIST_S, self._rest * took_s))

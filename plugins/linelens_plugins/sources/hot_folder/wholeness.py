@@ -70,6 +70,11 @@ def is_sealed(file: BinaryIO, size: int) -> bool:
     return bool(ending) and os.pread(file.fileno(), len(ending), at) == ending
 
 
+def may_have_holes(data: bytes) -> bool:
+    """Whether it has a stretch of zeros, such as stands for what is yet to be written."""
+    return data.endswith(bytes(_ZEROS)) or bytes(_ZEROS_UNCOMPRESSED) in data
+
+
 def find_flaw(data: bytes, suffix: str, black_edges: bool) -> Flaw | None:
     if not data:
         return Flaw.UNDECODABLE

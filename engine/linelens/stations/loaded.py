@@ -1,0 +1,84 @@
+"""The plans of one station that its workers hold."""
+
+import math
+import time
+from collections.abc import Mapping
+from dataclasses import replace
+
+from linelens.base.errors import LinelensError, suggest
+from linelens.inspection.plans import Plan, Planner
+from linelens.plugin.inspector import Report, error_report
+from linelens.stations.swaps import Swapper
+from linelens.workers.pool import Pool
+
+# What is no longer in force stays loaded so long after its last use, for frames that waited.
+_LINGER_S = 5
+
+
+class LoadedRecipes:
+    """Those of one configuration. The `preloaded` ones stay; others come and go as needed."""
+
+    def __init__(
+        self, station: str, pool: Pool, planner: Planner, preloaded: Mapping[str, Plan]
+    ) -> None:
+        self.swappers = {name: Swapper(plan, pool, planner) for name, plan in preloaded.items()}
+        self._station = station
+        self._pool = pool
+        self._planner = planner
+        self._recipes = planner.config.stations[station].all_recipes
+        self._used_at: dict[str, float] = {}
+        self._earlier: dict[Plan, tuple[Plan, float]] = {}
+        """For a plan from before an edit: its copy in the pool, and when that was last used."""
+
+    def load(self, name: str) -> Plan | Report:
+        """The workers may yet refuse the plan."""
+        if name not in self._recipes:
+            return self.unknown(name)
+        if name not in self.swappers:
+            try:
+                plan = self._planner.plan(self._station, name)
+            except LinelensError as error:
+                return error_report("recipe-refused", str(error))
+            self.swappers[name] = Swapper(plan, self._pool, self._planner)
+        self._used_at[name] = time.monotonic()
+        return self.swappers[name].plan
+
+    def load_earlier(self, old: Plan) -> Plan:
+        if old in self._earlier:
+            plan = self._earlier[old][0]
+        else:
+            self._pool.want(plan := replace(old))
+        self._earlier[old] = plan, time.monotonic()
+        return plan
+
+    def refusal(self, plan: Plan) -> Report | None:
+        refusal = self._pool.refusal(plan)
+        return error_report("recipe-refused", refusal) if refusal else None
+
+    def unknown(self, name: str) -> Report:
+        hint = suggest(name, self._recipes)
+        return error_report("unknown-recipe", f"the station has no recipe {name!r}; {hint}")
+
+    def unload(self, name: str) -> None:
+        if swapper := self.swappers.pop(name, None):
+            swapper.close()
+
+    def tick(self, chosen: str) -> None:
+        self._used_at[chosen] = now = time.monotonic()
+        for name, swapper in list(self.swappers.items()):
+            idle = now - self._used_at.get(name, -math.inf) > _LINGER_S
+            kept = name == chosen or self._recipes[name].preload
+            if kept or not (idle or self.refusal(swapper.plan)):
+                swapper.tick()
+            else:
+                self.unload(name)
+        for old, (plan, used_at) in list(self._earlier.items()):
+            if now - used_at > _LINGER_S:
+                del self._earlier[old]
+                self._pool.retire(plan)
+
+    def close(self) -> None:
+        for name in list(self.swappers):
+            self.unload(name)
+        while self._earlier:
+            self._pool.retire(self._earlier.popitem()[1][0])
