@@ -105,6 +105,7 @@ def hot_folder() -> Iterator[Row]:
             settings = f'{{ folder = "{folder / station}"{more} }}'
             stations += f"""
                 stations.{station}.inspections.time.inspector = "stopwatch"
+                stations.{station}.check_frozen = false
                 stations.{station}.sources.aoi = {{ source = "hot-folder", settings = {settings} }}
             """
         for number in range(OLD_FILES):

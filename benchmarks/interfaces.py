@@ -45,6 +45,7 @@ def _inspector(name: str) -> Iterator[Row]:
     config = f"""
         [stations.a]
         deadline_ms = 60000
+        check_frozen = false
         inspections.k = {{ inspector = "{name}", identify = true }}
         sources.aoi = {{ source = "hot-folder", settings.folder = "{incoming}" }}
     """

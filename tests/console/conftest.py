@@ -22,6 +22,7 @@ stations.uv = {{ deadline_ms = 60000, inspections.units.inspector = "exposure-he
     f"""
 stations.{size}-lamp = {{ {PROBE}, recipes.fans.inspections.kind.inspector = "probe" }}
 stations.{size}.deadline_ms = 60000
+stations.{size}.check_frozen = false
 stations.{size}.inspections.kind = {{ inspector = "tint", model = "{size}" }}
 """
     for size in SIZES

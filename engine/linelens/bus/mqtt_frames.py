@@ -210,7 +210,7 @@ class MqttFrames:
             # At QoS 0 it overtakes frames that wait for the acknowledgement of earlier ones.
             in_order = bool(message.qos) or time.monotonic() > self._busy_at + _CAUGHT_UP_S
             if not message.retain:
-                self._order.hear_copy(message.payload, in_order, self.caught_up)
+                self._order.hear_copy(bytes(message.payload), in_order, self.caught_up)
             return
         start, _, last = topic.rpartition("/")
         is_verdict = topic != self._topics.dispositions(last)

@@ -8,7 +8,7 @@ from abc import abstractmethod
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from datetime import UTC, datetime
 from itertools import count
-from typing import TYPE_CHECKING, ClassVar, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
 
 from pydantic import BaseModel, Field
 
@@ -96,5 +96,6 @@ class Camera(Source[CameraSettingsT]):
                 next_at = time.monotonic() + 1 / (self.settings.max_fps or float("inf"))
                 if (capture := self.take(0)) is None:
                     return
-                header = {"id": f"{run}-{next(numbers)}", "captured_at": datetime.now(UTC)}
+                header: dict[str, Any] = {"id": f"{run}-{next(numbers)}"}
+                header["captured_at"] = datetime.now(UTC)
                 unanswered.add(feed.send(capture.image, (), encoding=capture.encoding, **header))

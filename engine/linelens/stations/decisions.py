@@ -14,6 +14,7 @@ from linelens.journal.events import ResultEvent
 from linelens.plugin.inspector import error_report
 from linelens.stations.frames import AcceptedFrame, answer_all
 from linelens_contracts import FrameHeader, Outcome, Result, Verdict
+from linelens_contracts.spelling import canonical
 
 CHALLENGE_MISSED = "challenge-missed"
 JOURNAL_UNAVAILABLE = "journal-unavailable"
@@ -94,7 +95,7 @@ def _listed(header: FrameHeader, terms: Terms) -> list[Challenge]:
 
 def _same(configured: str, sent: str | None) -> bool:
     """A barcode reader's line ending, or letter case, must not hide a known-bad board."""
-    return configured.strip().casefold() == (sent or "").strip().casefold()
+    return canonical(configured) == canonical(sent)
 
 
 def counter_of(terms: Terms) -> str:
