@@ -31,7 +31,7 @@ def restore(home, number):
     """Puts the kept journal of that format in `home`."""
     home.mkdir(exist_ok=True)
     with closing(sqlite3.connect(path := home / "journal.sqlite")) as journal:
-        journal.executescript((ROOT / f"tests/line/journal-format-{number}.sql").read_text())
+        journal.executescript((ROOT / f"tests/upgrade/journal-format-{number}.sql").read_text())
     return path
 
 
