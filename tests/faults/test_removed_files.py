@@ -3,14 +3,15 @@
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from linelens.app.home_lock import HomeLock
 from linelens.journal.checkpoints import checkpoint
 from linelens.sdk import LinelensError
-from support import eventually
-from support.equipment import problem
+from support import eventually, probe_bundle
+from support.equipment import problem, station_status
 
 STATION = """
 sinks.book.sink = "probe-sink"
@@ -66,6 +67,29 @@ def test_a_home_that_was_replaced_is_claimed_again_unless_another_engine_has_it(
         shutil.rmtree(home)
         with closing(HomeLock(home)), pytest.raises(LinelensError, match="another engine"):
             first.tick(0)
+
+
+def test_the_shipped_model_never_takes_over_from_a_retrained_one_that_is_lost(make_line, tmp_path):
+    line = make_line(STATION.replace('"probe" }', '"probe-learner" }'))
+    name = "a.probe-learner"
+    line.registry.add(name, probe_bundle(tmp_path / "bundle", "taught", inspector="probe-learner"))
+    line.start()
+    assert line.dealer.ask("a", {"id": "before"})["outcome"] == "pass"
+
+    (line.engine.home / "registry" / "models" / f"{name}.json").unlink()
+    for frame in ("running", "restarted"):
+        cause = problem(line, f"lost its record of the retrained model {name}")
+        station_status(line, "a", ready=False)
+        assert line.dealer.ask("a", {"id": frame})["reason"] == "recipe-refused"
+        if frame == "running":
+            line.engine.stop()
+            line.mqtt.status("offline")
+            line.engine.launch()
+            line.mqtt.status("degraded")
+
+    Path(cause.partition("delete ")[2].partition(" to go back")[0]).unlink()
+    station_status(line, "a", ready=True)
+    assert line.dealer.ask("a", {"id": "on purpose"})["outcome"] == "pass"
 
 
 def test_a_checkpoint_moves_nothing_if_a_commit_starts_the_log_over_as_it_begins(tmp_path):

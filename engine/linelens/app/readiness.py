@@ -51,7 +51,12 @@ class Readiness:
         stations, held_up, sync_s = [], [], self._journal.disk.sync_s(now)
         for name, recipes in self._stations.recipes.items():
             plan, sources = recipes.station.plan, self._sources.statuses(name)
-            ready = can_decide and recipes.pool.serves(plan) and all(s.up for s in sources.values())
+            ready = (
+                can_decide
+                and recipes.pool.serves(plan)
+                and not recipes.fault
+                and all(s.up for s in sources.values())
+            )
             if _SYNCS_PER_FRAME * sync_s > plan.deadline_s:
                 held_up.append(name)
             ready = ready and name not in held_up[-1:] and not self._blocked(name)

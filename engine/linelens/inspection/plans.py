@@ -1,6 +1,7 @@
 """A plan is how a station inspects. A frame keeps the one that it was accepted under."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from itertools import count
@@ -42,6 +43,10 @@ class Plan:
     @cached_property
     def views(self) -> frozenset[str]:
         return frozenset(view for step in self.steps for view in step.views)
+
+    @cached_property
+    def problem(self) -> str | None:
+        return next((step.problem for step in self.steps if step.problem), None)
 
     @property
     def takes_grids(self) -> bool:
@@ -126,7 +131,31 @@ class Planner:
 
     def stamp(self, station: str, recipe: str) -> object:
         """Cheap, and changes whenever the registry may give the recipe another plan."""
-        return [self.registry.stamp(model) for model in self.models(station, recipe)]
+        models = self.models(station, recipe)
+        return [self.registry.stamp(model) or self._mark(model).exists() for model in models]
+
+    def _mark(self, model: str) -> Path:
+        """It shows that a station has left its shipped model, and outlasts the registry."""
+        return self.registry.home / "retrained" / model
+
+    def _lost(
+        self, station: str, config: InspectionConfig, model: StoredModel | None
+    ) -> str | None:
+        """Why the shipped model may not serve a station that names none."""
+        if config.model or not (name := self.model_of(station, config)):
+            return None
+        mark = self._mark(name)
+        if model and model.ref.name == name:
+            with suppress(OSError):
+                if not mark.exists():
+                    mark.parent.mkdir(exist_ok=True)
+                    mark.touch()
+        elif mark.exists():
+            return (
+                f"the registry has lost its record of the retrained model {name}; restore the "
+                f"registry, or delete {mark} to go back to the shipped model"
+            )
+        return None
 
     def _step(
         self,
@@ -161,7 +190,7 @@ class Planner:
             )
         except LinelensError as error:
             raise error.under(f"{name}.{key}") from None
-        return replace(step, sampler=Sampler())
+        return replace(step, sampler=Sampler(), problem=self._lost(station, config, model))
 
     def _layout(self, recipe: RecipeConfig, steps: list[Step], view: str) -> Layout:
         reference = recipe.reference

@@ -53,6 +53,8 @@ class Step:
     region: Region | None = None
     sampler: Sampler | None = field(default=None, compare=False)
     """Of the frames whose looks are measured, so that drift shows."""
+    problem: str | None = None
+    """Why it may not decide, though it can be loaded."""
     secrets: frozenset[str] = frozenset()
     """The settings whose values no verdict may show."""
 

@@ -52,7 +52,7 @@ class LoadedRecipes:
         return plan
 
     def refusal(self, plan: Plan) -> Report | None:
-        refusal = self._pool.refusal(plan)
+        refusal = plan.problem or self._pool.refusal(plan)
         return error_report("recipe-refused", refusal) if refusal else None
 
     def unknown(self, name: str) -> Report:

@@ -87,6 +87,13 @@ class Probe(Inspector):
         return report
 
 
+class Learner(Probe):
+    """A station that names no model follows `STATION.probe-learner`, once there is one."""
+
+    name = "probe-learner"
+    learns_from = "classes"
+
+
 class Pair(Probe):
     name = "probe-pair"
     views = ("coaxial", "side")
@@ -158,7 +165,7 @@ class Logbook(Sink):
 
 @hookimpl
 def register_inspectors(register):
-    for inspector in (Probe, Pair, Reader, Gauge):
+    for inspector in (Probe, Learner, Pair, Reader, Gauge):
         register(inspector)
 
 
