@@ -15,3 +15,12 @@ model-assembly-detect:
 	rm -rf $(ASSEMBLY_MODEL)
 	cp -r "$$(dirname "$$(find $(ASSEMBLY_BUILD)/home -name manifest.json)")" $(ASSEMBLY_MODEL)
 	chmod -R u+w $(ASSEMBLY_MODEL)
+
+# The network that finds boards and their parts: about 20 minutes of one core that has bfloat16.
+FINDER_MAPS := build/finder-maps
+
+.PHONY: model-finder
+model-finder:
+	rm -rf $(FINDER_MAPS)
+	$(BIN)/python -m linelens_sim.scenes.smt.maps $(FINDER_MAPS) 3300
+	$(BIN)/python -m linelens_plugins.assembly_detect.program.training.finder $(FINDER_MAPS) 4400

@@ -115,12 +115,14 @@ def artwork(product: Product, px_per_mm: float) -> Artwork:
     lands = [(part.pose, pad) for part in product.parts for pad in part.pads]
     lands += [(_ORIGIN, hole) for hole in product.holes]
     vias: list[Pad] = []
+    square_rings = product.seed % 3 == 0
     if style.stripboard:
         _strips(product, dice, board, copper)
     else:
         vias = _route(product, lands, dice, copper)
     for pose, pad in lands:
-        pads.pad(pose, pad)
+        squared = square_rings and pose is _ORIGIN and pad.width < 6 and dice.random() < 0.5
+        pads.pad(pose, pad._replace(height=pad.height + 0.01 * squared))
         if pad.drill:
             board.disc(pose.at(pad.x, pad.y), pad.drill, 0)
     bare_vias = dice.random() < 0.25
@@ -237,6 +239,13 @@ def _silkscreen(product: Product, dice: Random, grid: Grid) -> Plane:
             pen,
             closed=True,
         )
+    for _ in range(int(product.width_mm * product.height_mm / 40 * dice.random() ** 2)):
+        at = Pose(dice.uniform(0, product.width_mm), dice.uniform(0, product.height_mm))
+        wide, high = dice.uniform(0.8, 4), dice.uniform(0.8, 2.5)
+        room = cells(bounds_of(at.corners((-wide, -high, wide, high))))
+        if not room.any():
+            room[:] = True
+            _emblem(film, at, wide, high, dice)
     silk, font, cap = film.plane(), dice.randrange(FONTS), dice.uniform(0.6, 1.3)
 
     def write(words: str, x: float, y: float, high: float, upright: bool) -> bool:
@@ -268,6 +277,20 @@ def _silkscreen(product: Product, dice: Random, grid: Grid) -> Plane:
         x, y = dice.uniform(0, product.width_mm), dice.uniform(0, product.height_mm)
         write(words, x, y, cap * dice.choice((1, 1, 1.4, 2.5)), dice.random() < 0.6)
     return silk
+
+
+def _emblem(film: _Film, at: Pose, wide: float, high: float, dice: Random) -> None:
+    """A field to write on, or a logo."""
+    if dice.random() < 0.4:
+        film.fill(at.corners((-wide, -high, wide, high)))
+        return
+    turns = range(0, 360, dice.choice((15, 30, 60)))
+    star = [at._replace(angle=turn).at(high * dice.uniform(0.6, 1), 0) for turn in turns]
+    if dice.random() < 0.5:
+        film.line(star, 0.25, closed=True)
+    else:
+        film.fill(star)
+        film.disc((at.x, at.y), high * dice.random(), 0)
 
 
 def _outline(film: _Film, part: Part, style: str, spare: float, pen: float) -> None:

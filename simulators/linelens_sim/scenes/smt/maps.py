@@ -14,7 +14,7 @@ import numpy as np
 
 from linelens_sim.scenes.smt import KINDS, Light, build, make_product, random_fault, render
 
-_WIDE_SHARE = 0.15
+_WIDE_SHARE, _LEADED_SHARE = 0.15, 0.2
 _EMPTY_SHARES = (0, 0, 0.05, 0.1, 0.1, 0.2, 0.2, 0.5, 0.95)
 
 
@@ -26,6 +26,11 @@ def write_maps(folder: Path, count: int, seed: int = 0) -> None:
         width, height = rng.uniform(25, 100, 2) if wide else rng.uniform(18, 50, 2)
         sparse = wide or rng.random() < 0.1
         product = make_product(rng, width, height, int(rng.integers(3, 150)) if sparse else None)
+        wants_leaded = rng.random() < _LEADED_SHARE
+        for _ in range(20):
+            if not wants_leaded or sum(part.package.play > 0.3 for part in product.parts) > 5:
+                break
+            product = make_product(rng, max(width, 40), max(height, 40))
         empty = rng.choice(_EMPTY_SHARES)
         gone = [part for part in product.parts if part.fit and rng.random() < empty]
         unit = build(product, rng, [random_fault(product, part, rng, "missing") for part in gone])

@@ -1,0 +1,1 @@
+"""Trains the networks that ship for programs, on the simulator alone. It needs torch."""
