@@ -41,8 +41,7 @@ groups:
 
       - alert: LinelensNearDeadline
         expr: |
-          histogram_quantile(0.99, rate(linelens_latency_seconds_bucket[5m]))
-            > 0.8 * linelens_deadline_seconds
+          rate(linelens_near_deadline_total[5m]) / rate(linelens_latency_seconds_count[5m]) > 0.01
         for: 10m
         labels: { severity: warning }
         annotations:

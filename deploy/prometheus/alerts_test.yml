@@ -11,9 +11,13 @@ tests:
       - { series: 'linelens_results_total{station="a",outcome="pass"}', values: 0+600x20 0+600x39 }
       - { series: 'linelens_results_total{station="a",outcome="error"}', values: 0+0x30 1+0x29 }
       - { series: 'linelens_errors_total{station="a",reason="timeout"}', values: 0+0x30 1+0x29 }
-      - { series: 'linelens_latency_seconds_bucket{station="a",le="0.1"}', values: 0+600x60 }
+      # A steady 110 ms of 250, which the histogram's buckets would put at 248.
+      - { series: 'linelens_latency_seconds_bucket{station="a",le="0.1"}', values: 0+0x60 }
+      - { series: 'linelens_latency_seconds_bucket{station="a",le="0.25"}', values: 0+600x60 }
       - { series: 'linelens_latency_seconds_bucket{station="a",le="+Inf"}', values: 0+600x60 }
-      - { series: 'linelens_deadline_seconds{station="a"}', values: 1+0x60 }
+      - { series: 'linelens_latency_seconds_count{station="a"}', values: 0+600x60 }
+      - { series: 'linelens_near_deadline_total{station="a"}', values: 0+1x60 }
+      - { series: 'linelens_deadline_seconds{station="a"}', values: 0.25+0x60 }
       - { series: linelens_outbox_backlog, values: 3+0x60 }
       - { series: 'linelens_drift{station="a"}', values: 0+0x60 }
       - { series: linelens_damaged_journals, values: 0+0x60 }
@@ -32,10 +36,9 @@ tests:
       - { series: 'linelens_results_total{station="a",outcome="pass"}', values: 0+600x60 }
       - { series: 'linelens_results_total{station="a",outcome="error"}', values: 0+12x60 }
       - { series: 'linelens_errors_total{station="a",reason="overrun"}', values: 0+12x60 }
-      - { series: 'linelens_latency_seconds_bucket{station="a",le="0.5"}', values: 0+300x60 }
-      - { series: 'linelens_latency_seconds_bucket{station="a",le="1"}', values: 0+600x60 }
-      - { series: 'linelens_latency_seconds_bucket{station="a",le="+Inf"}', values: 0+600x60 }
-      - { series: 'linelens_deadline_seconds{station="a"}', values: 1+0x60 }
+      - { series: 'linelens_latency_seconds_count{station="a"}', values: 0+600x60 }
+      - { series: 'linelens_near_deadline_total{station="a"}', values: 0+12x60 }
+      - { series: 'linelens_deadline_seconds{station="a"}', values: 30+0x60 }
       - { series: linelens_outbox_backlog, values: 0+600x60 }
       - { series: 'linelens_drift{station="a"}', values: 1+0x60 }
       - { series: linelens_damaged_journals, values: 1+0x60 }

@@ -22,6 +22,7 @@ from linelens_sim.scorecard import Scorecard
 
 _GRACE_S = 4
 _TICK_S = 0.25
+_OTHER_ENGINES_S = 2
 _NEVER_WAITS = 1000
 
 
@@ -151,7 +152,8 @@ def _find_stations(
     """The stations of the running engines, as soon as all of `names` are among them."""
     topic = Topics(addresses.prefix).status("+")
     by_engine: dict[str, dict[str, StationStatus]] = {}
-    until = time.monotonic() + wait_s
+    starting: dict[str, bool] = {}
+    until = settled_at = time.monotonic() + wait_s
     with Subscription(addresses.broker, [topic]) as broker:
         while True:
             stations = {
@@ -159,12 +161,18 @@ def _find_stations(
             }
             if not (absent := [name for name in names if name not in stations]):
                 return stations
-            if (received := broker.get(max(0, until - time.monotonic()))) is None:
+            if (received := broker.get(max(0, min(until, settled_at) - time.monotonic()))) is None:
                 break
             with suppress(ValidationError):
                 status = Status.model_validate_json(received.payload)
                 running = status.state in ("ready", "degraded")
                 by_engine[status.engine] = status.stations if running else {}
+                starting[status.engine] = status.state == "starting"
+                # Once an engine runs and none is starting, an absent station is a misspelt one.
+                if any(starting.values()) or not any(by_engine.values()):
+                    settled_at = until
+                else:
+                    settled_at = min(settled_at, time.monotonic() + _OTHER_ENGINES_S)
         if not broker.wait_until_connected(0):
             raise LinelensError(f"cannot reach {broker.broker}; is the engine running?")
     if not stations:

@@ -62,7 +62,8 @@ def test_the_tutorial_works_as_written(shell):
 
     assert len(blocks[1][2].splitlines()) <= 30
     assert "glue@1" in printed.rpartition("glue@2 is stored")[2]
-    assert re.search(r"^dispenser +glue@2 +[\d.]+ +64 +16 +0 +0 ", printed, re.M)
+    # On a busy machine the swap may end after the last frame. `wait` has shown that it did end.
+    assert re.search(r"^dispenser +glue@[12] +[\d.]+ +64 +16 +0 +0 ", printed, re.M)
 
 
 def test_the_guide_to_integration_tests_works_as_written(shell):

@@ -111,6 +111,16 @@ def test_the_broker_turns_strangers_away(plant, login):
     assert "not authorised" in subprocess.run(publish, capture_output=True, text=True).stderr
 
 
+def test_an_engine_may_read_the_dispositions_of_another(plant):
+    with Subscription(plant.engine, [topic := "linelens/dispositions/far"]) as engine:
+        assert engine.wait_until_connected(30) and engine.publish(topic, b"{}")
+        assert engine.get(30).topic == topic
+
+
+def test_the_service_may_open_cameras():
+    assert "\nSupplementaryGroups=video\n" in (DEPLOY / "systemd/linelens.service").read_text()
+
+
 def test_the_probes_and_alerts_ask_for_what_the_engine_serves(plant):
     def get(path):
         with urlopen(plant.console + path, timeout=30) as answer:

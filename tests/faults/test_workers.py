@@ -23,7 +23,9 @@ def test_a_worker_that_leaks_is_replaced_without_an_error(make_line):
         time.sleep(0.02)
     numbers = iter(range(100, 10**6))
     ask = lambda: line.dealer.ask("a", {"id": next(numbers)})["reason"]  # noqa: E731
-    eventually(lambda: ask() != "ok" or not leaking.is_running())
+    reasons = set()
+    eventually(lambda: reasons.add(ask()) or not leaking.is_running())
+    assert reasons == {"ok"}
     assert (ask(), len(line.workers()), leaking.is_running()) == ("ok", 1, False)
     assert "degraded" not in [status["state"] for status in line.mqtt.all("status")]
 

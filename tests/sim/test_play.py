@@ -90,7 +90,7 @@ def test_play_exits_by_the_limits(simulated_line, scenario, cli):
     done = play("limits = { escapes = 2, false_calls = 8 }\n" + stations.splitlines()[1])
     assert done.returncode == 0
     assert "2 bad parts passed (escapes), 8 good ones failed" in done.stdout
-    done = play("stations.aa = {}", "--wait", 1)
+    done = play("stations.aa = {}", "--wait", 3600)  # That is only for an engine that is starting.
     assert (done.returncode, "no engine has the station 'aa'" in done.stderr) == (2, True)
 
 

@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from contextlib import closing
+from functools import partial
 from types import SimpleNamespace
 
 import cv2
@@ -222,6 +223,13 @@ def test_the_example_controller_releases_only_a_pass(line):
     order(line, "side", "0")
 
 
+def test_the_example_controller_diverts_under_another_recipe(line):
+    command = [sys.executable, ROOT / "examples" / "controller.py", "smt1", "basler", "127.0.0.1"]
+    command += [str(line.port), "--recipe", "fans"]
+    run = partial(subprocess.run, command, input="SN1\n", capture_output=True, text=True)
+    eventually(lambda: run().stdout == "SN1 divert error wrong-recipe\n")
+
+
 def emulator(**settings):
     camera = Basler(validate(Basler.Settings, {"transport": "emulator"} | settings))
     return closing(camera)
@@ -253,12 +261,43 @@ def test_basler_does_not_pass_on_a_picture_that_was_lost():
         ({"transport": "emulater"}, "did you mean 'emulator'"),
         ({"serial": 4711}, "no camera 4711 on emulator; there is 0815-0000"),
         ({"features": {"ExposureTme": 1}}, "did you mean 'ExposureTime'"),
+        ({"trigger": True, "features": {"TriggerSource": "Line1"}}, "is triggered by Line1"),
         ({"features": {"Width": -1}}, "cannot set Width to -1"),
     ],
 )
 def test_basler_names_what_is_wrong(settings, message):
     with emulator(**settings) as camera, pytest.raises(LinelensError, match=message):
         camera.open()
+
+
+def test_basler_waits_for_its_wire_and_sends_every_picture():
+    sent, pulses = [], iter([None, None, "good", "lost", "good"])
+
+    def ready(_):
+        """The emulator has no wire, so each pulse is made by software."""
+        if not (pulse := next(pulses)):
+            assert device.TriggerSource.Value == "Line1"
+            return
+        device.TriggerSource.Value = "Software"
+        device.WaitForFrameTriggerReady(30_000)
+        if pulse == "lost":
+            device.ForceFailedBufferCount.Value = 1
+            device.ForceFailedBuffer.Execute()
+        device.ExecuteSoftwareTrigger()
+        eventually(lambda: device.NumReadyBuffers.Value)
+
+    feed = SimpleNamespace(
+        ready=ready,
+        capacity=0,
+        send=lambda image, **header: sent.append(image.shape),
+        refuse=lambda reason, summary, **header: sent.append(reason),
+    )
+    with emulator(features={"TriggerSource": "Line1", "Width": 64, "Height": 32}) as camera:
+        camera.open()
+        device = camera._camera
+        with pytest.raises(StopIteration):
+            camera.serve(feed)
+    assert sent == [(32, 64), "no-picture", (32, 64)]
 
 
 def test_a_usb_camera_that_repeats_one_frame_has_frozen():

@@ -10,6 +10,7 @@ import zmq
 from linelens.base.errors import LinelensError
 from linelens.base.log import warn_sparingly
 from linelens.base.loop import MESSAGES_PER_TURN, Loop
+from linelens.base.network.addresses import is_ipv6
 from linelens.base.network.curve import Keys, public_key, secure_client, secure_server
 from linelens.base.ticks import JUST_S
 from linelens.bus.monitor import Monitor
@@ -41,7 +42,10 @@ def open_socket(context: zmq.Context[zmq.Socket[bytes]], kind: int) -> zmq.Socke
     return socket
 
 
-def attach(bind_or_connect: Callable[[str], object], address: str) -> None:
+def attach(
+    socket: zmq.Socket[bytes], bind_or_connect: Callable[[str], object], address: str
+) -> None:
+    socket.ipv6 = is_ipv6(address)
     try:
         bind_or_connect(address)
     except zmq.ZMQError as error:
@@ -56,7 +60,7 @@ def open_dealer(address: str, keys: Keys | None) -> tuple[zmq.Socket[bytes], Mon
         secure_client(socket, keys)
     monitor = Monitor(socket, address)
     try:
-        attach(socket.connect, address)
+        attach(socket, socket.connect, address)
     except LinelensError:
         monitor.close()
         socket.close()
@@ -117,7 +121,7 @@ class Inlet:
 
     def _attach(self, bind_or_connect: Callable[[str], object], address: str) -> None:
         try:
-            attach(bind_or_connect, address)
+            attach(self._socket, bind_or_connect, address)
         except LinelensError:
             self.close()
             raise

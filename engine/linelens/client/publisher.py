@@ -43,7 +43,7 @@ class FramePublisher:
         self._socket.xpub_nodrop = 1
         self._socket.sndtimeo = self._socket.linger = int(timeout_s * 1000)
         try:
-            attach(self._socket.bind, address)
+            attach(self._socket, self._socket.bind, address)
         except LinelensError:
             self.close()
             raise

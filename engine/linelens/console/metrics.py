@@ -58,6 +58,7 @@ class _Collector(Collector):
         results = Counter("linelens_results", "Frames decided", labels=["station", "outcome"])
         errors = Counter("linelens_errors", "Frames with an error", labels=["station", "reason"])
         latency = Histogram("linelens_latency_seconds", "From acceptance", labels=["station"])
+        near = Counter("linelens_near_deadline", "Over 80% of the deadline", labels=["station"])
         for name, figures in self.snapshot.stations.items():
             for outcome, count in figures.outcomes.items():
                 results.add_metric([name, outcome], count)
@@ -65,4 +66,5 @@ class _Collector(Collector):
                 errors.add_metric([name, reason], count)
             buckets = list(zip(_BOUNDS, accumulate(figures.latencies), strict=True))
             latency.add_metric([name], buckets, figures.latency_sum_ms / 1000)
-        yield from (results, errors, latency)
+            near.add_metric([name], figures.near_deadline)
+        yield from (results, errors, near, latency)

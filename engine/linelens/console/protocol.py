@@ -71,6 +71,8 @@ class Figures(NamedTuple):
     latencies: Sequence[int]
     """How many fell under each of `LATENCY_BOUNDS_MS`, and how many under none."""
     latency_sum_ms: float
+    near_deadline: int
+    """How many took over 80% of their deadline."""
     per_second: float
     recent: Sequence[Outcome]
     latency_p95_ms: float | None

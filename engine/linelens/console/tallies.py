@@ -11,6 +11,7 @@ from linelens_contracts import Outcome
 _RECENT, _SHOWN = 200, 40
 _SHORT_S, _LONG_S = 5, 60
 _ENOUGH_FOR_A_RATE = 10
+_NEAR = 0.8
 
 
 class Tally:
@@ -21,6 +22,7 @@ class Tally:
         self._errors: Counter[str] = Counter()
         self._latencies = [0] * (len(LATENCY_BOUNDS_MS) + 1)
         self._latency_sum_ms = 0.0
+        self._near_deadline = 0
         self._recent: deque[tuple[Outcome, float]] = deque(maxlen=_RECENT)
         self._totals: deque[tuple[float, int]] = deque(maxlen=_LONG_S + 1)
 
@@ -32,6 +34,7 @@ class Tally:
         self._outcomes[result.outcome] += 1
         self._latencies[bisect_left(LATENCY_BOUNDS_MS, took_ms)] += 1
         self._latency_sum_ms += took_ms
+        self._near_deadline += took_ms / 1000 > _NEAR * frame.plan.deadline_s
         self._recent.append((result.outcome, took_ms))
         if result.code != 1:  # An error may lie beside a fail.
             said = {
@@ -50,6 +53,7 @@ class Tally:
             dict(self._errors),
             list(self._latencies),
             self._latency_sum_ms,
+            self._near_deadline,
             self._per_second(),
             [outcome for outcome, _ in self._recent][-_SHOWN:],
             took[len(took) * 95 // 100] if took else None,

@@ -66,9 +66,13 @@ class Camera(Source[CameraSettingsT]):
     def run(self, feed: Feed) -> None:
         try:
             self.open()
-            (self._serve_triggers if self.settings.trigger else self._run_freely)(feed)
+            self.serve(feed)
         finally:
             self.close()
+
+    def serve(self, feed: Feed) -> None:
+        """Override it for a camera that decides by itself when to take a picture."""
+        (self._serve_triggers if self.settings.trigger else self._run_freely)(feed)
 
     def _serve_triggers(self, feed: Feed) -> None:
         while True:

@@ -82,6 +82,7 @@ class ImageZmqHub(Source[Settings]):
         listen, subscribe = self.settings.listen, self.settings.subscribe
         hub = context.socket(zmq.ROUTER if listen else zmq.SUB)
         hub.linger, hub.maxmsgsize = 0, 2 * MAX_PAYLOAD_BYTES
+        hub.ipv6 = (listen or subscribe or "").startswith("tcp://[")
         hub.rcvhwm = _MAX_UNREAD_MESSAGES
         hub.tcp_keepalive, hub.tcp_keepalive_idle, hub.tcp_keepalive_intvl = 1, 10, 2
         try:

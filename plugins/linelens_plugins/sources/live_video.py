@@ -24,6 +24,9 @@ from linelens_plugins.sources.quiet import silence_opencv
 
 # How much slower than ours a camera's clock may run.
 _DRIFT = 0.001
+_SIDES = cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT
+_BEYOND_ANY_SIDE = 16_384
+_USUAL_SHAPES = 16 / 10, 5 / 4, 1, 3 / 2, 16 / 9, 4 / 3
 
 
 class LiveSettings(CameraSettings):
@@ -38,9 +41,18 @@ class UsbSettings(LiveSettings):
     device: int | str = 0
     """The camera's number or, better, its path in `/dev/v4l/by-id`."""
     width: int | None = Field(default=None, gt=0)
-    """In pixels; by default, the camera's own. A size that it does not have is refused."""
+    """In pixels. With neither side, the camera's largest size is taken. A size that it does not
+    have is refused."""
     height: int | None = Field(default=None, gt=0)
-    """In pixels; by default, the camera's own."""
+    """In pixels. One side is enough."""
+    format: str | None = Field(default=None, pattern=r"^[A-Z0-9]{3,4}$")
+    """The V4L2 pixel format, such as `MJPG` or `YUYV`. Without it, one with no compression is
+    preferred."""
+
+    @field_validator("format", mode="before")
+    @classmethod
+    def _as_v4l2_spells_it(cls, name: object) -> object:
+        return name.upper().replace("MJPEG", "MJPG") if isinstance(name, str) else name
 
 
 class RtspSettings(LiveSettings, hide_input_in_errors=True):
@@ -124,7 +136,7 @@ class LiveVideo(Camera[LiveSettingsT]):
                 self.check()
                 self._changed.wait(0.1)
             pixels, self._pixels = self._pixels, None
-        return Capture(pixels, "bgr8")
+        return Capture(pixels, "bgr8") if pixels.ndim == 3 else Capture(pixels.tobytes())
 
     def check(self) -> None:
         if time.monotonic() - self._came_at > self.settings.timeout_s:
@@ -169,18 +181,45 @@ class UsbCamera(LiveVideo[UsbSettings]):
                 f"cannot open the camera {settings.device}: it is unplugged or in use, or this "
                 "user is not in the group `video`"
             )
-        sides = {
-            cv2.CAP_PROP_FRAME_WIDTH: settings.width,
-            cv2.CAP_PROP_FRAME_HEIGHT: settings.height,
-        }
-        asked = {side: pixels for side, pixels in sides.items() if pixels}
-        for side, pixels in asked.items():
-            video.set(side, pixels)
-        if any(video.get(side) != pixels for side, pixels in asked.items()):
-            nearest = "×".join(f"{video.get(side):g}" for side in sides)
+        try:
+            if settings.format:
+                _choose_format(video, settings.format)
+            _choose_size(video, settings.width, settings.height)
+        except LinelensError:
             video.release()
-            raise LinelensError(f"the camera does not have that size; its nearest is {nearest}")
+            raise
+        if video.get(cv2.CAP_PROP_FOURCC) == cv2.VideoWriter.fourcc(*"MJPG"):
+            # OpenCV would fill a frame that came only in part. The engine refuses it.
+            video.set(cv2.CAP_PROP_CONVERT_RGB, 0)
         return video
+
+
+def _choose_format(video: cv2.VideoCapture, name: str) -> None:
+    video.set(cv2.CAP_PROP_FOURCC, code := cv2.VideoWriter.fourcc(*name.ljust(4)))
+    if video.get(cv2.CAP_PROP_FOURCC) != code:
+        raise LinelensError(f"the camera does not have the format {name}")
+
+
+def _choose_size(video: cv2.VideoCapture, width: int | None, height: int | None) -> None:
+    """OpenCV opens at 640×480, and changes that only when it is given both sides."""
+
+    def nearest(*size: int) -> tuple[int, int]:
+        for side, pixels in zip(_SIDES, size, strict=True):
+            video.set(side, pixels)
+        return int(video.get(_SIDES[0])), int(video.get(_SIDES[1]))
+
+    largest = found = nearest(_BEYOND_ANY_SIDE, _BEYOND_ANY_SIDE)
+    for shape in (largest[0] / max(largest[1], 1), *_USUAL_SHAPES):
+        if width in (None, found[0]) and height in (None, found[1]):
+            return
+        found = nearest(
+            width or round((height or 0) * shape), height or round((width or 0) / shape)
+        )
+    if width not in (None, found[0]) or height not in (None, found[1]):
+        raise LinelensError(
+            f"the camera does not have that size; its nearest is {found[0]}×{found[1]}. Many "
+            'cameras have their large sizes only with format = "MJPG"'
+        )
 
 
 class Rtsp(LiveVideo[RtspSettings]):

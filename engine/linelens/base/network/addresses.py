@@ -83,7 +83,13 @@ def check_zeromq_address(address: str) -> str:
 
 def reachable(listen: str) -> str:
     """The address at which this machine reaches a socket that is bound to `listen`."""
+    listen = listen.replace("tcp://[::]:", "tcp://[::1]:")
     return re.sub(r"^tcp://(\*|0\.0\.0\.0|lo):", "tcp://127.0.0.1:", listen)
+
+
+def is_ipv6(address: str) -> bool:
+    """ZeroMQ must be told. Told always, it would take `localhost` for ::1 alone."""
+    return address.startswith("tcp://[")
 
 
 def is_loopback(host: str) -> bool:
