@@ -18,6 +18,7 @@ Bytes = NDArray[np.uint8]
 BEYOND, MASK, METAL, SILK, HOLE, DARK, CERAMIC, PALE, UNKNOWN = range(9)
 
 _BITS = 4
+_RIM_MM = 1.3
 _NEAR_MM = 6
 _DOUBTFUL = 35
 _SMALL_MM = 3.5
@@ -128,9 +129,17 @@ def _body(canvas: Bytes, sheet: Sheet, part: Part) -> None:
         tone = {"resistor": DARK, "led": PALE}.get(part.kind, CERAMIC)
         paint(canvas, sheet, body, METAL)
         paint(canvas, sheet, Box(body.centre, 0.62 * body.length, body.width, body.angle_deg), tone)
-    elif not (part.kind == "connector" and part.through_hole):  # Its pins look like its holes.
-        is_dark = part.kind in ("ic", "diode", "resistor") and part.sized_by != "guess"
+        return
+    is_dark = part.kind in ("ic", "diode", "resistor") and part.sized_by != "guess"
+    if not part.through_hole:
         paint(canvas, sheet, body, DARK if is_dark else UNKNOWN)
+    elif part.kind != "connector":  # Whose pins look like its holes, and which is often left off.
+        # The print round a leaded body stays in view, and so do the leads at its rim.
+        paint(canvas, sheet, body.grown(-0.3), DARK if is_dark else UNKNOWN)
+        hidden = body.grown(-_RIM_MM)
+        for pad in part.pads:
+            if not hidden.holds(pad.box.centre):
+                paint(canvas, sheet, pad.box.grown(-0.15), METAL, oval=True)
 
 
 _SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])

@@ -39,6 +39,10 @@ class Box:
         signs = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
         return self.at(signs * np.array([self.length, self.width]) / 2)
 
+    def holds(self, point: Point) -> bool:
+        offset = Box((0, 0), 0, 0, -self.angle_deg).at(np.subtract(point, self.centre))
+        return bool((2 * abs(offset) <= self.sides).all())
+
     def grown(self, margin: float) -> "Box":
         """By this much on every side."""
         return Box(self.centre, self.length + 2 * margin, self.width + 2 * margin, self.angle_deg)
