@@ -7,6 +7,7 @@ from importlib import import_module
 
 MODULES = ("engine", "classify", "ocr", "verify", "assembly", "exposure", "equipment")
 MODULES += ("serving", "interfaces", "growth", "endurance", "console", "learning", "scale")
+MODULES += ("program_laying",)
 
 
 def main() -> None:

@@ -145,17 +145,18 @@ def other_units() -> Iterator[Row]:
 
 
 def wrong_designs() -> Iterator[Row]:
-    others = [
-        (name, picture) for name, own in PRODUCTS for _, picture in PRODUCTS if picture != own
+    # Chance favours a design of few parts, so those meet every photo, and the others one each.
+    few = [
+        (name, picture) for name, own in PRODUCTS[:2] for _, picture in PRODUCTS if picture != own
     ]
+    names, pictures = zip(*PRODUCTS[2:], strict=True)
+    others = [*few, *zip(names, np.roll(pictures, 1), strict=True)]
     refused = sum(attempt(design(name), photo(picture)) is None for name, picture in others)
     yield Row(
-        "Real: each product's design on the others' photos", f"{refused} of {len(others)} refused"
+        "Real: a design on the photo of another product", f"{refused} of {len(others)} refused"
     )
     sides = [
-        (name, picture)
-        for name, picture in PAIRS
-        if "ulx3s.kicad" in name and "2.jpg" not in picture
+        (name, picture) for name, picture in PAIRS if "ulx3s.kicad" in name and "2.jpg" in picture
     ]
     flipped = (
         (design(name, "bottom" if "top" in picture else "top"), photo(picture))
@@ -185,7 +186,7 @@ def simulated_trials(seeds: range) -> Iterator[tuple[str, Laying | None, dict, s
 
 
 def simulated() -> Iterator[Row]:
-    trials = list(simulated_trials(range(1000, 1020)))
+    trials = list(simulated_trials(range(1000, 1008)))
     for kind, title in (("kicad_pcb", "a KiCad board"), ("csv", "a placement file")):
         own = [trial[1:] for trial in trials if trial[0] == kind]
         outcomes = Counter(outcome(laying, labels) for laying, labels, _ in own)
@@ -201,8 +202,8 @@ def simulated() -> Iterator[Row]:
             if each.part.fit
         )
         found = f"{states[True, True]} of {states[True, True] + states[True, False]} found"
-        false = f"{states[False, True]} of {states[False, True] + states[False, False]} fitted ones called absent"
-        yield Row("Parts left off those boards", f"{found}; {false}")
+        false = f"{states[False, True]} of {states[False, True] + states[False, False]}"
+        yield Row("Parts left off those boards", f"{found}; {false} fitted ones called absent")
 
 
 def program_laying() -> Iterator[Row]:

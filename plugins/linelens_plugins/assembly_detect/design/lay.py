@@ -5,12 +5,14 @@ from dataclasses import replace
 
 from linelens.sdk import LinelensError
 from linelens_plugins.assembly_detect.design.anchors import Anchors, anchored_view, read_anchors
-from linelens_plugins.assembly_detect.design.bodies import Closeups
+from linelens_plugins.assembly_detect.design.centring import centred, trimmed
+from linelens_plugins.assembly_detect.design.closeups import Closeups
 from linelens_plugins.assembly_detect.design.fitting import find_view
 from linelens_plugins.assembly_detect.design.laying import LaidPart, Laying, State, View
 from linelens_plugins.assembly_detect.design.matching import Match, Pattern, refine
 from linelens_plugins.assembly_detect.design.model import Artwork, Design, Part
 from linelens_plugins.assembly_detect.design.photo import Photo
+from linelens_plugins.assembly_detect.design.poses import posed
 from linelens_plugins.assembly_detect.design.sketch import Bytes, Face
 from linelens_plugins.assembly_detect.design.survey import Survey
 from linelens_plugins.assembly_detect.placements import Side
@@ -58,20 +60,17 @@ def _flipped(part: Part) -> Part:
 def _laying(match: Match, photo: Photo) -> Laying:
     face, view, level = match.pattern.face, match.view, match.pattern.level(2)
     colour = level.mask_colour(photo.flatten(view, level.sheet))
-    if not face.artwork.pads:
-        face = replace(face, parts=tuple(Closeups(photo, view, colour).turned(face.parts)))
+    by_names = not face.artwork.pads
+    if by_names:
+        face = replace(face, parts=tuple(posed(face.parts, Closeups(photo, view, colour))))
         match = replace(match, pattern=Pattern(face))
     if match.score > 0:  # Else the anchors alone laid it.
         view = refine(match, photo, 2).view
+    if by_names:
+        view = trimmed(face.parts, Closeups(photo, view, colour))
+    face = replace(face, parts=tuple(centred(face.parts, Closeups(photo, view, colour))))
     survey = Survey(face, photo, view, colour)
-    states = [survey.state(part) for part in face.parts]
-    nudged = Closeups(photo, view, colour).nudged(face.parts)
-    parts = survey.sized(
-        [
-            new if state == "fitted" else old
-            for old, new, state in zip(face.parts, nudged, states, strict=True)
-        ]
-    )
+    parts = survey.sized(face.parts)
     outline = None if face.outline is None else view.to_pixels(face.outline)
     laid = (_laid(part, view, survey.state(part)) for part in parts)
     return Laying(view, face.side, view.px_per_mm(face.bounds.centre), outline, tuple(laid))

@@ -163,7 +163,9 @@ def _header(name: str) -> Shape | None:
     pitch = _pitch(name, 2.54)
     pads = () if "smd" in name else _holes(columns, rows, pitch, pitch)
     body = Box((0, 0), columns * pitch, rows * pitch)
-    if re.search("idc|shroud", name):
+    if size := _find(rf"_{_N}x{_N}mm", name):
+        body = Box((0, 0), size[0], size[1])
+    elif re.search("idc|shroud", name):
         body = Box((0, 0), 8.9, rows * pitch + 7.6)
     elif re.search("horizontal|angled|/90", name):
         reach = 3.2 * pitch * (-1 if "socket" in name else 1)

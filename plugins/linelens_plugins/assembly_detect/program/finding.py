@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linelens.sdk import Picture, onnx_session
-from linelens_plugins.assembly_detect.design.model import Box
+from linelens_plugins.assembly_detect.placements.geometry import Box
 
 NETWORK = Path(__file__).parent / "networks" / "finder.onnx"
 KINDS = ("resistor", "capacitor", "led", "diode", "ic", "connector", "through-hole", "other")
