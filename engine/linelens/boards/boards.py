@@ -55,6 +55,7 @@ class Boards(Service):
         """Those that entered a route which had been removed. They get a summary if it returns."""
 
     def configure(self, config: Config) -> None:
+        removed = {name for name, route in self._routes.by_name.items() if route.removed_at}
         self._routes.configure(config, {route for route, _ in self._due})
         if elsewhere := self._routes.elsewhere:
             log.info("expecting verdicts from other engines", stations=elsewhere)
@@ -63,10 +64,7 @@ class Boards(Service):
         for key, due in self._due.items():
             if route := config.routes.get(key[0]):
                 self._due[key] = min(due, time.monotonic() + route.timeout_s)
-        for key in [key for key in self._unrouted if key[0] in config.routes]:
-            self._unrouted.remove(key)
-            if self._boards[key].is_complete(config.routes[key[0]]):
-                self._close(key, self._boards[key])
+        self._guarded(lambda: self._resume(removed & config.routes.keys()))
         self._next_due = 0
 
     def count(self, news: Verdict | Disposition, station: str = "") -> None:
@@ -98,6 +96,13 @@ class Boards(Service):
         except sqlite3.Error as error:
             warn_sparingly("the journal cannot be read", "", cause=str(error))
 
+    def _resume(self, routes: set[str]) -> None:
+        """They had been removed, and are back."""
+        for key in [key for key in self._due if key[0] in routes]:
+            self._unrouted.discard(key)
+            if (board := self._board(key)).is_complete(self._routes.by_name[key[0]].config):
+                self._close(key, board)
+
     def _count(self) -> None:
         while self._uncounted:
             station, news = self._uncounted[0]
@@ -108,7 +113,7 @@ class Boards(Service):
     def _add(self, key: Key, station: str, news: Verdict | Disposition) -> None:
         known, board = self._routes.by_name[key[0]], self._board(key)
         route, visit, had_trouble = known.config, board.visit, board.has_trouble
-        waiting = key in self._due and key not in self._gathering
+        waiting = key in self._due and not (key in self._gathering or board.is_complete(route))
         told = board.outcome(route) if board.revision and not waiting else None
         if isinstance(news, Verdict):
             site = board.add(news, route, waiting)

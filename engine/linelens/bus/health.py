@@ -48,13 +48,11 @@ class Health:
     def repeat_status(self) -> None:
         self._status_is_out = False
 
-    def mark(self) -> datetime:
+    def mark(self, at: datetime) -> None:
         """Publish the status as it stands at once, so that it marks this moment at the broker."""
-        now = datetime.now(UTC)
-        status = self._fitted(self.status.model_copy(update={"at": now}))
+        status = self._fitted(self.status.model_copy(update={"at": at}))
         self._publisher.publish(self._topics.status(self._engine), status, retain=True)
         self._publisher.flush()
-        return now
 
     def tell_drift(self, drift: Mapping[tuple[str, str], list[Drift]]) -> None:
         """By station and recipe."""

@@ -10,7 +10,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from xxhash import xxh3_64_hexdigest
@@ -21,18 +21,19 @@ from linelens.journal.pending import PendingWrites
 _STORED = "mqtt/changeovers"
 _COMMAND_FOLLOWS_S = 0.25
 _MOST = 256
+_EPOCH, _MILLISECOND = datetime.fromtimestamp(0, UTC), timedelta(milliseconds=1)
 
 
 class _Place(NamedTuple):
     before: float
     """The tick that frames ahead of it are given."""
-    marked_at: float
-    """The date of the status that marks it."""
+    mark: int
+    """The date of the status that marks it, in milliseconds, to which the bus cuts times."""
     command: str
 
 
 class FrameOrder:
-    def __init__(self, writes: PendingWrites, publish_mark: Callable[[], datetime]) -> None:
+    def __init__(self, writes: PendingWrites, publish_mark: Callable[[datetime], None]) -> None:
         self._writes = writes
         self._publish_mark = publish_mark
         now, stored = time.monotonic(), json.loads(writes.recall(_STORED) or "[]")
@@ -85,8 +86,9 @@ class FrameOrder:
         if not self._places:
             self.waiting_since = time.monotonic()
         before = max(tick - JUST_S, self._places[-1].before if self._places else self._dated)
-        place = _Place(before, self._publish_mark().timestamp(), self._command)
-        self._keep([*self._places[: _MOST - 1], place])
+        mark = max([int(time.time() * 1000), *(each.mark for each in self._places[-1:])]) + 1
+        self._publish_mark(_EPOCH + mark * _MILLISECOND)
+        self._keep([*self._places[: _MOST - 1], _Place(before, mark, self._command)])
 
     def hear_copy(self, payload: bytes, in_order: bool, live: bool) -> None:
         """A copy that is not `live` may be of a command that was sent while the engine was away."""
@@ -101,8 +103,8 @@ class FrameOrder:
             self._awaited, self._await_until = name, time.monotonic() + _COMMAND_FOLLOWS_S
 
     def hear_mark(self, at: datetime) -> None:
-        # Times on the bus are cut to milliseconds.
-        self._keep([each for each in self._places if each.marked_at >= at.timestamp() + 0.001])
+        mark = (at - _EPOCH) // _MILLISECOND
+        self._keep([each for each in self._places if each.mark > mark])
 
     def nothing_waits_from(self, tick: float) -> None:
         self._keep([each for each in self._places if each.before > tick])
