@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks.endurance_load import floods, million, swap_memory
@@ -22,12 +23,25 @@ def sections():
 
 
 def long_sections():
-    return {"200-kills": partial(kills, 200), "outages": outages, "million": million}
+    runs = {"200-kills": partial(kills, 200), "200-faults": partial(mixed_faults, 200)}
+    return runs | {"outages": outages, "million": million}
 
 
 def kills(count: int) -> Iterator[Row]:
     with _line(rate=3) as line:
         line.suffer([line.kill_engine, line.kill_worker] * (count // 2))
+        yield from _audited(line)
+
+
+def mixed_faults(count: int) -> Iterator[Row]:
+    with _line(rate=2, slow_disk=True) as line:
+        kinds = (
+            *(line.kill_engine, line.kill_worker, line.kill_sink, line.kill_in_an_outage),
+            *(line.freeze_engine, line.freeze_worker, line.freeze_broker, line.slow_the_disk),
+            *(line.swallow_a_message, line.refuse_messages, line.restart_broker),
+            *(line.cut_the_cable, line.change_over, line.change_over),
+        )
+        line.suffer(list(islice(cycle(kinds), count)))
         yield from _audited(line)
 
 
@@ -64,11 +78,11 @@ def outages(down_s: float = 600) -> Iterator[Row]:
 
 
 @contextmanager
-def _line(rate: float) -> Iterator[FaultyLine]:
+def _line(rate: float, slow_disk: bool = False) -> Iterator[FaultyLine]:
     with (
         tempfile.TemporaryDirectory() as folder,
         Mosquitto(Path(folder, "mosquitto"), _SHIPPED) as broker,
-        closing(FaultyLine(Path(folder), broker, _SEED, rate, console=True)) as line,
+        closing(FaultyLine(Path(folder), broker, _SEED, rate, slow_disk, console=True)) as line,
     ):
         yield line.start()
 
@@ -79,6 +93,11 @@ def _audited(line: FaultyLine) -> Iterator[Row]:
     yield Row("Faults", listed(line.faults))
     yield Row(f"Results of {audit.frames:,} frames, {bad:,} of them bad", listed(audit.reasons))
     yield Row("Identical repeats", f"{audit.repeats:,}")
+    yield Row("Board summaries", f"{audit.summaries:,}")
+    yield Row(
+        "Longest that a station was ready while a result did not come",
+        f"{audit.longest_ready_s:.1f} s",
+    )
     breaches = Counter({f"{k} (as {v[0]})": len(v) for k, v in audit.breaches.items()})
-    what = "Lost, decided twice, out of order, not in the journal, or a bad part passed"
+    what = "Breaches on the bus, in the sink, the exports or the summaries, or of time"
     yield Row(what, listed(breaches) or "0")

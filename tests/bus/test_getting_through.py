@@ -2,9 +2,14 @@
 
 import json
 import re
+import time
+from contextlib import closing
 
 import pytest
 
+from linelens.base.loop import Loop
+from linelens.base.network.addresses import Broker
+from linelens.bus import publisher
 from linelens.bus.mqtt import session_id
 from linelens.journal.opening import FILE_NAME
 from linelens_sim.faults import MqttCable
@@ -131,6 +136,39 @@ def test_a_swallowed_result_is_sent_again_on_a_new_connection(make_line):
         line.dealer.ask("a", {"id": frame})
     eventually(lambda: {*frames_on(line, "results", "late")} == {"swallowed", "next"}, 15)
     assert "did not acknowledge a message on linelens/results/a" in line.engine.log
+
+
+def test_a_result_that_waits_for_the_brokers_window_past_its_time_goes_to_late(mosquitto):
+    with closing(Loop()) as loop, closing(Publisher(mosquitto.port)) as listener:
+        out = publisher.Publisher(loop, Broker.parse(mosquitto.url), "out", ("will", b""))
+
+        def turn():
+            out.tick(time.monotonic())
+            loop.turn(0.01)
+            out.flush()
+
+        eventually(lambda: turn() or out.connected)
+        late = publisher.Late("linelens/late/a", time.monotonic() + 0.2)
+        for number in range(30):  # Mosquitto allows 20 in flight.
+            out.publish("linelens/results/a", b"%d" % number, late=late)
+        time.sleep(0.3)
+        eventually(lambda: turn() or 29 in listener.all("late"))
+
+
+def test_mqtt_5_is_not_given_up_because_the_broker_comes_and_goes(make_line):
+    line, failures = make_line("a").start(), iter(range(2))
+
+    def fail_twice(packet):
+        is_ours = packet[0] == CONNECT and b"MQTT\5" in packet and b"-out" in packet
+        if is_ours and next(failures, None) is not None:
+            raise ConnectionError
+        return packet
+
+    line.cable.to_broker = fail_twice
+    line.broker.stop()
+    line.broker.start()
+    eventually(lambda: line.engine.log.count("connected to the broker") == 2)
+    assert '"3.1.1"' not in line.engine.log
 
 
 def test_a_refused_subscription_to_commands_is_a_problem_until_it_is_granted(make_line):

@@ -27,9 +27,11 @@ from linelens.stations.delivery import READING_S
 _RETRY_S = 0.25
 _RIVALRY_DROPS, _RIVALRY_WINDOW_S = 3, 10
 _RESET_ON_CLOSE = struct.pack("ii", 1, 0)
-_PING_S, _PATIENCE_S, _MOST_PATIENCE_S, _SETTLED_S = 1, 3, 48, 60
+_PING_S = 1
+PATIENCE_S = 3
 _LONGEST_TICK_S = 0.5
 _ANSWER_MS = 1
+_FALLBACKS, _FALLBACKS_AFTER_MQTT5 = 1, 10
 _UNUSED_FILTER = "linelens-ping"
 
 
@@ -77,8 +79,8 @@ class MqttConnection:
         """Set while the broker has accepted the connection."""
         self.mqtt5 = self._try_mqtt5 = try_mqtt5
         self.limits = Limits()
-        self.patience_s: float = _PATIENCE_S
-        """It grows each time that it runs out, so that a slow link still gets a message through."""
+        self.patience_s: float = PATIENCE_S
+        """How long the broker may take to answer."""
         self.expects_more: Callable[[], bool] = lambda: False
         """Whether the broker's next answer is worth a short wait."""
         self._loop = loop
@@ -98,8 +100,8 @@ class MqttConnection:
         self._dial_at: float | None = 0
         self._closed = False
         self._drops: deque[float] = deque(maxlen=_RIVALRY_DROPS)
-        self._lacks_mqtt5 = False
-        self._up_at = 0.0
+        self._fallbacks, self._fallbacks_needed = 0, _FALLBACKS
+        """How often in a row MQTT 3.1.1 has worked where MQTT 5 had just failed."""
         self._silence = Silence()
         self._round_trips: dict[int | None, Callable[[], None]] = {}
 
@@ -129,11 +131,10 @@ class MqttConnection:
             self._round_trips[self.client.unsubscribe(_UNUSED_FILTER)[1]] = answered
 
     def give_up(self, cause: str) -> None:
-        cause = f"{cause} within {self.patience_s:g} s"
+        cause = f"{cause} within {self.patience_s:.0f} s"
         log.warning(
             "the broker timed out; connecting again", client_id=self._client_id, cause=cause
         )
-        self.patience_s = min(2 * self.patience_s, _MOST_PATIENCE_S)
         self._hang_up()
 
     def close(self) -> None:
@@ -149,8 +150,6 @@ class MqttConnection:
             self.give_up("it did not answer")
         elif silent_s > _PING_S and not self._round_trips:
             self.round_trip()
-        if self.client and now - self._up_at > _SETTLED_S:
-            self.patience_s = _PATIENCE_S
 
     def _hang_up(self) -> None:
         if (client := self._attached) and (opened := client.socket()):
@@ -202,16 +201,16 @@ class MqttConnection:
     ) -> None:
         client.on_log, self._trouble = None, ""
         if reason == "Unsupported protocol version" and self.mqtt5:
-            self.mqtt5, self._lacks_mqtt5 = False, True
+            self.mqtt5, self._fallbacks = False, self._fallbacks_needed
         elif reason == "Retain not supported" and self.limits.retains:
             self.limits = Limits(retains=False)
         elif reason.is_failure:
             event = "the broker refused the connection"
             warn_sparingly(event, "", broker=str(self._broker), cause=str(reason))
             self.mqtt5 = self._try_mqtt5
-        elif self._try_mqtt5 and not (self.mqtt5 or self._lacks_mqtt5):
-            # It may have hung up on MQTT 5 only because it was starting. Once more will tell.
-            self.mqtt5 = self._lacks_mqtt5 = True
+        elif self._try_mqtt5 and not self.mqtt5 and self._fallbacks < self._fallbacks_needed:
+            # MQTT 5 may have failed only because the broker was away, so it gets another try.
+            self.mqtt5, self._fallbacks = True, self._fallbacks + 1
             client.disconnect()
         else:
             self.limits = Limits(
@@ -219,7 +218,8 @@ class MqttConnection:
                 getattr(said, "ReceiveMaximum", math.inf),
                 self.limits.retains and bool(getattr(said, "RetainAvailable", True)),
             )
-            self.client, self._up_at, self._round_trips = client, time.monotonic(), {}
+            self._fallbacks_needed = _FALLBACKS_AFTER_MQTT5 if self.mqtt5 else _FALLBACKS
+            self.client, self._round_trips = client, {}
             self._on_up(client, flags.session_present)
 
     def _on_unsuback(self, client: Client, _: Any, packet_id: int, *__: Any) -> None:
@@ -232,7 +232,7 @@ class MqttConnection:
             # Drop what the kernel still holds: it would arrive as a stale pass.
             opened.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _RESET_ON_CLOSE)
         if self.client:  # The next may be another broker.
-            self.mqtt5, self._lacks_mqtt5, self.limits = self._try_mqtt5, False, Limits()
+            self.mqtt5, self._fallbacks, self.limits = self._try_mqtt5, 0, Limits()
         self.client = self._attached = None
         self._dial_at = time.monotonic() + _RETRY_S
 
@@ -246,7 +246,7 @@ class MqttConnection:
         elif self._trouble and self.mqtt5:  # Some older brokers say no more than that.
             self.mqtt5, self._dial_at = False, 0
         elif self._trouble:
-            self.mqtt5, self._lacks_mqtt5 = self._try_mqtt5, False
+            self.mqtt5, self._fallbacks = self._try_mqtt5, 0
             self._failed(self._trouble)
 
     def _report_drop(self, now: float) -> None:

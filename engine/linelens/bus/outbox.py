@@ -5,7 +5,7 @@ import time
 from collections import deque
 
 from linelens.base.log import warn_sparingly
-from linelens.bus.publisher import Publisher
+from linelens.bus.publisher import Late, Publisher
 from linelens.journal.counters import DELIVERED
 from linelens.journal.events import Cursor, Event, ResultEvent
 from linelens.journal.pending import PendingWrites
@@ -113,4 +113,6 @@ class Outbox:
         in_time = 0 <= time.monotonic() - event.decided_tick <= event.deadline_s
         if not this_run:  # Either clock may have been set since, so both must agree.
             in_time &= 0 <= time.time() - event.decided_at <= event.deadline_s
-        return publish((topics.results if in_time else topics.late)(event.station), event.body)
+        late = Late(topics.late(event.station), event.decided_tick + event.deadline_s)
+        topic = topics.results(event.station) if in_time else late.topic
+        return publish(topic, event.body, late=late)

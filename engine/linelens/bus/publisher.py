@@ -17,7 +17,7 @@ from linelens.base.log import log, warn_sparingly
 from linelens.base.loop import Loop
 from linelens.base.network.addresses import Broker
 from linelens.bus.checks.refusals import Message, Refusals
-from linelens.bus.connection import MqttConnection, Silence
+from linelens.bus.connection import PATIENCE_S, MqttConnection, Silence
 from linelens.bus.mqtt import ECHO, FIRST_FAILURE, TOO_LARGE, packet_bytes, subscribe
 
 WINDOW = 1024
@@ -26,14 +26,23 @@ _SILENCE_S = 0.25
 # All that follows a refused message is sent again with it, and the journal must keep it till then.
 _MOST_TO_SEND_AGAIN = 50_000
 _RESUBSCRIBE_S = 2
+_SLOWEST_BYTES_PER_S = 10_000
 # MQTT 3.1.1 can only hang up on a message that is too large.
 _FATAL_HANG_UPS, _SURELY_FITS = 3, 1024
+
+
+class Late(NamedTuple):
+    """The topic that a message takes instead, if it has not been sent by then."""
+
+    topic: str
+    after: float
 
 
 class _Sent(NamedTuple):
     number: int
     at: float
     message: Message
+    late: Late | None = None
 
 
 class Publisher:
@@ -113,7 +122,14 @@ class Publisher:
         """Whether this engine has lately published it as a retained message."""
         return hash(payload) in self._own_retained
 
-    def publish(self, topic: str, payload: bytes, qos: int = 1, retain: bool = False) -> bool:
+    def publish(
+        self,
+        topic: str,
+        payload: bytes,
+        qos: int = 1,
+        retain: bool = False,
+        late: Late | None = None,
+    ) -> bool:
         """It goes out with the next `flush`, unless it never could. False: there is no broker."""
         if (client := self._link.client) is None:
             return False
@@ -129,7 +145,8 @@ class Publisher:
             self._smallest_refused = len(payload)
         elif qos:
             self.sent += 1
-            self._queued.append(_Sent(self.sent, time.monotonic(), Message(topic, payload, retain)))
+            message = Message(topic, payload, retain)
+            self._queued.append(_Sent(self.sent, time.monotonic(), message, late))
             self._send_queued(client)
         else:
             client.publish(topic, payload)
@@ -179,6 +196,8 @@ class Publisher:
         if (oldest := self._oldest) is None or oldest.number != self._stalled_on:
             self._stalled_on = oldest.number if oldest else 0
             self._stalled.end(now)
+            size = len(oldest.message.payload) if oldest else 0
+            self._link.patience_s = PATIENCE_S + size / _SLOWEST_BYTES_PER_S
         elif self._stalled.seconds(now) > self._link.patience_s:
             self._suspect, self._hang_ups = b"", 0
             self._link.give_up(f"it did not acknowledge a message on {oldest.message.topic}")
@@ -186,7 +205,10 @@ class Publisher:
     def _send_queued(self, client: Client) -> None:
         limits = self._link.limits
         while self._queued and len(self._in_flight) < limits.in_flight:
-            topic, payload, retain = (sent := self._queued.popleft()).message
+            sent = self._queued.popleft()
+            if sent.late and time.monotonic() > sent.late.after:
+                sent = sent._replace(message=sent.message._replace(topic=sent.late.topic))
+            topic, payload, retain = sent.message
             self._in_flight[client.publish(topic, payload, 1, retain and limits.retains).mid] = sent
 
     def _prepare(self, client: Client) -> None:

@@ -89,7 +89,9 @@ class Sender(ABC):
         number = self.sent + 1
         shot, name = self._exposures[number % len(self._exposures)], f"{self.station}-{number}"
         self._ledger.good[name] = shot.good
-        self._send(Frame(self.station, shot.files, id=name, seq=number, expect=shot.expect))
+        self._ledger.sent[name] = time.monotonic()
+        header = {"id": name, "seq": number, "serial": f"B{number}", "simulated": True}
+        self._send(Frame(self.station, shot.files, expect=shot.expect, **header))
         self.sent = number
 
 
@@ -115,7 +117,7 @@ class Dealer(Sender):
 
     def _listen(self, seconds: float) -> None:
         if answered := self._client.receive(seconds):
-            self._ledger.acknowledged.add(answered[1].frame)
+            self._ledger.acknowledged[answered[1].frame] = time.monotonic()
             self._ledger.replies.append(answered[1])
 
 
@@ -160,5 +162,5 @@ class Publisher(Sender):
         time.sleep(seconds)
         while self._acknowledgements:
             if name := self._names.get(packet := self._acknowledgements.pop()):
-                self._ledger.acknowledged.add(name)
+                self._ledger.acknowledged[name] = time.monotonic()
                 del self._names[packet]
