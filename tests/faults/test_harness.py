@@ -26,7 +26,7 @@ Outbox.__init__ = forget_the_backlog
 
 @pytest.fixture
 def line(tmp_path, mosquitto):
-    with closing(FaultyLine(tmp_path, mosquitto, seed=8)) as line:
+    with closing(FaultyLine(tmp_path, mosquitto, seed=8, rate=4)) as line:
         yield line
 
 

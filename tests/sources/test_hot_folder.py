@@ -70,6 +70,17 @@ def frames(line, station="a"):
     return [each["frame"] for each in line.mqtt.distinct(f"results/{station}")]
 
 
+def frames_after_a_slow_file(line):
+    """It was seen unfinished and then looked at again, as every earlier file has been by then."""
+    path = line.engine.folder / "in" / f"slow-{os.urandom(4).hex()}.bmp"
+    path.write_bytes((data := encode_picture(NOISE // 3, ".bmp"))[:100])
+    frames(line)
+    with path.open("ab") as file:
+        file.write(data[100:])
+    result(line, path.stem)
+    return frames(line)
+
+
 def test_a_file_is_a_frame_with_its_name_as_serial(line):
     folder = line.engine.folder / "in"
     for clutter in ("notes.txt", ".SN0.png", "SN0.png.part", "Thumbs.db"):
@@ -95,8 +106,7 @@ def test_half_written_files_wait_however_they_are_written(line):
     (held := folder / "half-held.bmp").write_bytes(encode_picture(NOISE // 2, ".bmp")[:1])
     with held.open("r+b", buffering=0) as writer:
         writer.write(encode_picture(NOISE // 2, ".bmp"))
-        time.sleep(1)
-        assert not [each for each in frames(line) if each.startswith("half")]
+        assert not [each for each in frames_after_a_slow_file(line) if each.startswith("half")]
         writer.seek(0)
         writer.write(encode_picture(NOISE, ".bmp"))
     for path, data in unfinished.items():
@@ -177,8 +187,7 @@ def test_a_file_is_inspected_again_only_with_other_content(line):
     path.touch()
     (folder / "done").mkdir()
     shutil.copy(path, folder / "done")
-    time.sleep(0.5)
-    assert frames(line).count("latest") == 1
+    assert frames_after_a_slow_file(line).count("latest") == 1
     path.write_bytes(png(2))
     assert eventually(lambda: frames(line).count("latest") == 2)
 

@@ -26,15 +26,11 @@ _MOST_FILTERS = 8  # In one packet, at AWS IoT.
 _NO_PROPERTIES = Properties(PacketTypes.PUBACK)  # type: ignore[no-untyped-call]
 
 
-class _QuickerClient(Client):
-    """These two methods are private to paho, so pyproject.toml holds it to the versions tried."""
-
-    def _packet_queue(self, command: int, packet: Any, *more: Any, **named: Any) -> MQTTErrorCode:
-        """paho slices off the unsent rest at every write. Of a view, that copies nothing."""
-        return super()._packet_queue(command, memoryview(packet), *more, **named)  # type: ignore[arg-type]
+class _Client(Client):
+    """This method is private to paho, so pyproject.toml holds it to the versions tried."""
 
     def _handle_pubackcomp(self, cmd: Literal["PUBACK", "PUBCOMP"]) -> MQTTErrorCode:
-        """paho takes longer to read one than to send the message, and hangs up on `TOO_LARGE`."""
+        """paho's own hangs up on Mosquitto's `TOO_LARGE`, and nearly doubles a message's cost."""
         packet_id = int.from_bytes((body := self._in_packet["packet"])[:2])
         with self._out_message_mutex:
             if packet_id not in self._out_messages:
@@ -71,7 +67,7 @@ def new_client(
     broker: Broker, client_id: str = "", persistent: bool = False, mqtt5: bool = False
 ) -> Client:
     """A client that is not yet connected. A persistent one acknowledges by hand."""
-    client = _QuickerClient(
+    client = _Client(
         CallbackAPIVersion.VERSION2,
         client_id,
         clean_session=None if mqtt5 else not persistent,

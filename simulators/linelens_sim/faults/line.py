@@ -22,7 +22,7 @@ from linelens_sim.faults.disk import SlowDisk
 from linelens_sim.faults.ledger import Audit, Changeover, Heard, Ledger, Span
 from linelens_sim.faults.traffic import Dealer, Load, Publisher
 from linelens_sim.line import SimulatedLine
-from linelens_sim.listener import eventually
+from linelens_sim.listener import Value, eventually
 from linelens_sim.mosquitto import Mosquitto
 
 _INSPECTOR = "component-classify"
@@ -157,7 +157,7 @@ class FaultyLine(SimulatedLine):
         def is_answered() -> bool:
             self.mqtt.paho.publish(topic, json.dumps(command))  # An id acts once.
             with suppress(AssertionError):
-                return any(eventually(lambda: self._answers(name), 2))
+                return any(_at_leisure(lambda: self._answers(name), 2))
             return False
 
         eventually(is_answered, _PATIENCE_S)
@@ -244,8 +244,8 @@ class FaultyLine(SimulatedLine):
         serials = {f"B{number + 1}" for each in self._senders for number in range(each.sent)}
         last_frames = [f'"{each.last_frame}"'.encode() for each in self._senders]
         with suppress(AssertionError):
-            eventually(lambda: all(each in self._sunk() for each in last_frames), 60)
-            eventually(lambda: serials <= {it["serial"] for it in self.mqtt.all("boards")}, 60)
+            _at_leisure(lambda: all(each in self._sunk() for each in last_frames), 60)
+            _at_leisure(lambda: serials <= {it["serial"] for it in self.mqtt.all("boards")}, 60)
 
     def _wait_for_all_decided(self) -> None:
         """Until no result is missing before one that is sent now, at any station."""
@@ -257,7 +257,7 @@ class FaultyLine(SimulatedLine):
             return len(numbers) == max(numbers, default=0)
 
         with suppress(AssertionError):  # Then the audit finds it.
-            eventually(lambda: all(map(has_no_gap, _STATIONS)), 60)
+            _at_leisure(lambda: all(map(has_no_gap, _STATIONS)), 60)
 
     def _wait_until_started(self) -> None:
         """It may be `degraded` from the start, so the log's `ready` is not enough."""
@@ -345,3 +345,13 @@ def _noted(spans: list[Span]) -> Iterator[None]:
     began = time.monotonic()
     yield
     spans.append(Span(began, time.monotonic()))
+
+
+def _at_leisure(check: Callable[[], Value], timeout_s: float) -> Value:
+    """For a check that reads all that was heard. Made often, it would hold up the cable."""
+
+    def after_a_pause() -> Value:
+        time.sleep(0.2)
+        return check()
+
+    return eventually(after_a_pause, timeout_s)
