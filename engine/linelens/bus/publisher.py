@@ -16,9 +16,9 @@ from paho.mqtt.reasoncodes import ReasonCode
 from linelens.base.log import log, warn_sparingly
 from linelens.base.loop import Loop
 from linelens.base.network.addresses import Broker
-from linelens.bus.checks.refusals import Message, Refusals
 from linelens.bus.connection import PATIENCE_S, MqttConnection, Silence
 from linelens.bus.mqtt import ECHO, FIRST_FAILURE, TOO_LARGE, packet_bytes, subscribe
+from linelens.bus.refusals import Message, Refusals
 
 WINDOW = 1024
 # What is written to a silent connection cannot be called back, so little is.
