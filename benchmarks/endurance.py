@@ -34,13 +34,11 @@ def kills(count: int) -> Iterator[Row]:
 
 
 def mixed_faults(count: int) -> Iterator[Row]:
-    with _line(rate=2, slow_disk=True) as line:
-        kinds = (
-            *(line.kill_engine, line.kill_worker, line.kill_sink, line.kill_in_an_outage),
-            *(line.freeze_engine, line.freeze_worker, line.freeze_broker, line.slow_the_disk),
-            *(line.swallow_a_message, line.refuse_messages, line.restart_broker),
-            *(line.cut_the_cable, line.change_over, line.change_over),
-        )
+    with _line(rate=1, slow_disk=True) as line:
+        once = line.kill_engine, line.kill_in_an_outage, line.kill_sink, line.freeze_broker
+        once += line.swallow_a_message, line.restart_broker, line.cut_the_cable
+        twice = line.kill_worker, line.freeze_engine, line.freeze_worker, line.slow_the_disk
+        kinds = *once, *twice * 2, *[line.refuse_messages] * 2, *[line.change_over] * 3
         line.suffer(list(islice(cycle(kinds), count)))
         yield from _audited(line)
 

@@ -275,7 +275,7 @@ class FaultyLine(SimulatedLine):
 
     def _last(self, seconds: float | None) -> None:
         """Some faults end before any time-out of the engine, and some after."""
-        time.sleep(self._random.uniform(0.5, 8) if seconds is None else seconds)
+        time.sleep(self._random.uniform(0.2, 7) if seconds is None else seconds)
 
     def _freeze(self, fault: str, process: psutil.Process, seconds: float | None) -> None:
         self._strike(fault)
