@@ -46,13 +46,20 @@ class BoardSummary(Message):
 
 
 class Alarm(Message):
-    """A known-bad board did not fail, so the station cannot be trusted. Or it can again."""
+    """A known-bad board did not fail, or one part fails on board after board. Or that is over."""
 
-    alarm: Literal["challenge-missed"] = "challenge-missed"
-    active: bool = Field(description="False once a challenge has failed as it should.")
+    alarm: Literal["challenge-missed", "repeated-fault"] = "challenge-missed"
+    active: bool = Field(
+        description="False once a challenge fails as it should, or the part passes."
+    )
     engine: str
     station: str
     frame: str
     serial: str
     site: str
+    ref: str = Field(
+        default="",
+        exclude_if=lambda ref: not ref,
+        description="The parts of a repeated fault, such as `C7, C9`.",
+    )
     at: Timestamp

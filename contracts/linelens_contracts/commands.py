@@ -46,6 +46,10 @@ class Promote(Change):
     command: Literal["promote"]
     model: Text = Field(pattern="@", description="NAME@VERSION")
     confirm: bool = Field(False, description="Even if it lets through defects that were caught.")
+    despite: list[str] = Field(
+        default_factory=list, description="Confirms only these kinds of concern, such as `escapes`."
+    )
+    active: int | None = Field(None, description="Refused unless this version is the active one.")
 
 
 class Rollback(Change):
@@ -53,6 +57,8 @@ class Rollback(Change):
 
     command: Literal["rollback"]
     model: Text = Field(description="NAME")
+    active: int | None = Field(None, description="Refused unless this version is the active one.")
+    version: int | None = Field(None, description="Refused unless it would go back to this one.")
 
 
 class FetchResult(_Command):

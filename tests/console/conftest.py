@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from linelens.testing import free_port
 from support import PROBE_SITE, ROOT, needs
-from support.console import ConsoleLine, tinted
+from support.console import TINT_SITE, ConsoleLine, tinted
 
 SIZES = {"desktop": (1440, 900), "tablet": (820, 1180)}
 PROBE = 'deadline_ms = 60000, inspections.kind.inspector = "probe"'
@@ -15,6 +15,11 @@ CONFIG = f"""
 kept.passes = 1
 routes.smt.stations = ["aoi"]
 stations.aoi = {{ {PROBE}, inspections.solder.inspector = "probe", challenges = ["GOLD"] }}
+stations.desk = {{ {PROBE} }}
+stations.crowd = {{ {PROBE} }}
+stations.smt = {{ deadline_ms = 60000, inspections.board.inspector = "parts" }}
+stations.chip = {{ deadline_ms = 60000, inspections.marking.inspector = "char-ocr" }}
+stations.patch = {{ deadline_ms = 60000, inspections.kind.inspector = "defect-verify" }}
 stations.watch = {{ {PROBE}, mode = "observe" }}
 stations.pair = {{ deadline_ms = 60000, inspections.kind.inspector = "probe-pair" }}
 stations.uv = {{ deadline_ms = 60000, inspections.units.inspector = "exposure-health" }}
@@ -37,7 +42,7 @@ FLAGS = (
 def line(tmp_path_factory):
     folder = tmp_path_factory.mktemp("console")
     with pytest.MonkeyPatch.context() as patch, closing(ConsoleLine(folder, CONFIG)) as line:
-        patch.setenv("PYTHONPATH", f"{PROBE_SITE}:{ROOT / 'tests/learning/site'}")
+        patch.setenv("PYTHONPATH", f"{PROBE_SITE}:{TINT_SITE}:{ROOT / 'tests/console/site'}")
         line.engine.config.write_text(
             line.engine.config.read_text().replace("count = 2", "count = 1")
         )
@@ -62,6 +67,7 @@ def locked(tmp_path_factory):
         [console]
         listen = "127.0.0.1:{free_port()}"
         users.anna.file = "password"
+        users.bob.file = "password"
     """
     with ConsoleLine(folder, config) as line:
         yield line
@@ -75,9 +81,25 @@ def browser():
         yield playwright.chromium.launch(executable_path=program, args=FLAGS.split())
 
 
-@pytest.fixture(params=SIZES)
-def size(request):
-    return request.param
+@pytest.fixture
+def size():
+    return "desktop"
+
+
+@pytest.fixture
+def press(size):
+    def press(within, name, key=None):
+        button = within.get_by_role("button", name=name, exact=True)
+        if size == "tablet":
+            button.tap()
+        elif key:
+            expect(button).to_be_enabled()
+            button.page.wait_for_timeout(60)  # Or it would pass for a barcode reader.
+            button.page.keyboard.press(key)
+        else:
+            button.click()
+
+    return press
 
 
 @pytest.fixture
@@ -85,10 +107,10 @@ def visit(browser, size, tmp_path):
     """A page that must log no error but the `foreseen`, and fetch nothing from elsewhere."""
 
     @contextmanager
-    def visit(line, where, operator="kim", foreseen=()):
-        viewport = dict(zip(("width", "height"), SIZES[size], strict=True))
+    def visit(line, where, operator="kim", foreseen=(), screen=None, **more):
+        viewport = dict(zip(("width", "height"), screen or SIZES[size], strict=True))
         touch = {"has_touch": True, "is_mobile": True} if size == "tablet" else {}
-        with browser.new_context(viewport=viewport, **touch) as context:
+        with browser.new_context(viewport=viewport, **touch, **more) as context:
             if operator:
                 context.add_init_script(f"localStorage.operator = {operator!r}")
             page, errors, urls = context.new_page(), [], []

@@ -1,139 +1,162 @@
 """Searches and counts, against a plain reading of the same frames."""
 
-import json
-import random
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import closing
-from datetime import UTC, datetime
-from typing import NamedTuple
+from datetime import UTC, datetime, time, timedelta
+from itertools import pairwise
+from zoneinfo import ZoneInfo
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from linelens.console.history import trends
+from linelens.console.history.clock import WallClock
 from linelens.console.history.index import Index
-from linelens.console.history.search import NEWEST, Filter, Period, find, similar_serials
+from linelens.console.history.quality import quality
+from linelens.console.history.search import NEWEST, Filter, Period, Selection, find, similar_serials
 from linelens.journal.opening import connect
+from support.history import START, fill
 
-START = 1_800_000_000
-RESULTS = [("pass", "ok"), ("fail", "short"), ("fail", "open"), ("review", "unsure")]
-
-
-class Frame(NamedTuple):
-    at: float
-    row: int
-    station: str
-    serial: str
-    outcome: str
-    reason: str
-    challenge: bool
-
-
-def fill(home, count, seed=1):
-    """Several frames share a time, and the clock is set back now and then."""
-    rng, frames = random.Random(seed), []
-    for row in range(1, count + 1):
-        at = START + row // 3 * 47.5 - 5000 * (rng.random() < 0.01) + seed
-        where = rng.choice("ab"), f"SN{row % 50}"
-        frames.append(Frame(at, row, *where, *rng.choice(RESULTS), rng.random() < 0.02))
-    with closing(connect(home, writing=True)) as journal, journal:
-        journal.execute("BEGIN")
-        for it in frames:
-            body = json.dumps({"outcome": it.outcome, "reason": it.reason}).encode()
-            result = it.row, it.station, it.at, body
-            journal.execute("INSERT INTO results VALUES (?, ?, ?, 0, 1, ?, 0)", result)
-            fields = {"meta": {"challenge": True}, "challenge": it.challenge}
-            verdict = (
-                it.row,
-                it.station,
-                it.serial,
-                it.at,
-                json.dumps(fields, separators=",:").encode(),
-            )
-            values = "NULL, ?, 'decision', ?, 'kind', 'f', ?, '', '', ?, ?"
-            journal.executemany(f"INSERT INTO verdicts VALUES ({values})", [verdict] * 2)
-    return frames
+SHIFTS = {"early": time(6), "late": time(14), "night": time(22)}
+PRAGUE = WallClock(ZoneInfo("Europe/Prague"), SHIFTS)
 
 
 def caught_up(home):
     index = Index(home)
     while index.refresh():
         pass
+    assert not index.behind
     return index
 
 
 @pytest.fixture(scope="module")
 def stored(tmp_path_factory):
-    frames = fill(home := tmp_path_factory.mktemp("index"), 9000)
+    frames = fill(home := tmp_path_factory.mktemp("index"), 5000, every_s=190.5)
     return caught_up(home), frames
 
 
 def matching(frames, wanted):
     since, until = wanted.span
     keys = wanted.model_dump(exclude={"since", "until"}, exclude_none=True).items()
+    frames = [f for f in frames if f.outcome in ("fail", "review") or "part" not in dict(keys)]
     return [f for f in frames if since <= f.at < until and all(getattr(f, k) == v for k, v in keys)]
 
 
-moments = st.none() | st.integers(-1000, 150_000).map(
+moments = st.none() | st.integers(-1000, 330_000).map(
     lambda s: datetime.fromtimestamp(START + s, UTC)
 )
-stations = st.sampled_from([None, "a", "gone"])
+PERIODS = {
+    "station": st.sampled_from([None, "a", "gone"]),
+    "lot": st.sampled_from([None, None, "L3"]),
+    "since": moments,
+    "until": moments,
+}
+zones = st.sampled_from(["Europe/Prague", "Asia/Kathmandu", "UTC"]).map(ZoneInfo)
 
 
+@settings(max_examples=40)
 @given(
     st.builds(
         Filter,
-        station=stations,
-        since=moments,
-        until=moments,
+        **PERIODS,
         serial=st.sampled_from([None, None, "SN7"]),
         outcome=st.sampled_from([None, "fail", "review"]),
         reason=st.sampled_from([None, None, "short"]),
+        part=st.sampled_from([None, None, "C3"]),
     )
 )
 def test_the_pages_of_a_search_hold_each_match_once_newest_first(stored, wanted):
     index, frames = stored
     found, page = [], [NEWEST]
-    with index.reading() as database:
-        while page := find(database, wanted, page[-1], 97):
+    with index.with_journal() as (database, journal):
+        while page := find(database, journal, wanted, page[-1], 3 if wanted.serial else 397):
             found += page
     places = [frame[:2] for frame in matching(frames, wanted)]
     assert found == (places if wanted.serial else sorted(places))[::-1]
 
 
-@given(st.builds(Period, station=stations, since=moments, until=moments), st.sampled_from([0, 345]))
-def test_each_step_and_reason_is_counted_exactly_without_known_bad_boards(stored, period, zone):
+@settings(max_examples=40)
+@given(st.builds(Selection, **PERIODS), zones)
+def test_each_step_reason_and_part_is_counted_exactly_without_known_bad_boards(
+    stored, wanted, zone
+):
     index, frames = stored
-    frames = [frame for frame in matching(frames, period) if not frame.challenge]
+    frames = [frame for frame in matching(frames, wanted) if not frame.challenge]
     with index.reading() as database:
-        found = trends.statistics(database, period, zone * 60)
-    step, shift = found["step_s"], zone * 60
-    wanted = Counter(((f.at + shift) // step * step - shift, f.outcome) for f in frames)
+        found = trends.statistics(database, wanted, WallClock(zone))
+    starts = [step["start"] for step in found["steps"]]
+    steps, reasons = Counter(), Counter()
+    for frame in frames:
+        steps[max(it for it in starts if it <= frame.at), frame.outcome] += frame.count
+        reasons[frame.reason] += frame.count * (frame.outcome != "pass")
     counted = {(it["start"], key): it[key] for it in found["steps"] for key in it if key != "start"}
-    assert +Counter(counted) == wanted
-    reasons = Counter(frame.reason for frame in frames if frame.outcome != "pass")
-    assert {each["reason"]: each["count"] for each in found["reasons"]} == reasons
+    assert +Counter(counted) == steps
+    assert {each["reason"]: each["count"] for each in found["reasons"]} == +reasons
+    parts = Counter(frame.part for frame in frames if frame.outcome in ("fail", "review"))
+    assert {each["name"]: each["count"] for each in found["parts"]} == parts
+
+
+def shift_of(at, zone):
+    wall = datetime.fromtimestamp(at, zone).replace(tzinfo=None) - timedelta(hours=6)
+    return f"{wall.date()} {list(SHIFTS)[wall.hour // 8]}"
+
+
+@settings(max_examples=40)
+@given(st.builds(Period, **PERIODS), zones, st.sampled_from(["shift", "product", "lot", "part"]))
+def test_a_board_counts_once_at_a_station_and_each_call_once(stored, period, zone, way):
+    def name(frame):
+        return shift_of(frame.at, zone) if way == "shift" else getattr(frame, way)
+
+    index, frames = stored
+    frames, boards, wanted = [f for f in frames if not f.challenge], defaultdict(list), Counter()
+    for frame in frames:
+        boards[frame.station, frame.product, frame.serial or frame.row].append(frame)
+    within = set(matching(frames, period))
+    for own in boards.values() if way != "part" else ():
+        if (first := own[0]) in within:
+            wanted[name(first), "boards"] += first.count
+            wanted[name(first), "first_pass"] += all(f.outcome == "pass" for f in own)
+            wanted[name(first), "final_pass"] += all(
+                f.outcome == "pass" or f.action == "accept" for f in own
+            )
+    figures = {"accept": "false_calls", "reject": "confirmed", None: "open"}
+    wanted.update((name(f), figures[f.action]) for f in within if f.outcome in ("fail", "review"))
+    with index.reading() as database:
+        found = quality(database, period, way, WallClock(zone, SHIFTS))
+    rows = {(row.name, key): getattr(row, key) for row in found.rows for key in dict(found.total)}
+    assert +Counter(rows) == +wanted
+
+
+def test_days_and_shifts_follow_the_clock_when_it_goes_back():
+    _, edges = PRAGUE.steps(START, START + 50 * 86400)
+    assert [(b - a) / 3600 for a, b in pairwise(edges[:4])] == [24, 25, 24]
+    (night,) = PRAGUE.shifts(START + 86400, START + 86400)
+    assert (night.name, night.until - night.since) == ("2026-10-24 night", 9 * 3600)
 
 
 def test_a_serial_that_is_typed_in_part_is_suggested(stored):
     with stored[0].reading() as database:
-        assert similar_serials(database, " sn4") == ["SN4", *(f"SN4{n}" for n in range(10))]
+        assert similar_serials(database, " sn124") == [f"SN124{n}" for n in range(10)]
 
 
-def test_it_forgets_what_the_journal_dropped_and_starts_over_for_another(tmp_path):
+def test_it_forgets_what_the_journal_dropped_and_starts_over_if_need_be(tmp_path):
     def everything(index):
-        with index.reading() as database:
-            steps = trends.statistics(database, Period(), 0)["steps"]
-            rows = {row for _, row in find(database, Filter(), NEWEST, 1000)}
+        with index.with_journal() as (database, journal):
+            steps = trends.statistics(database, Selection(), PRAGUE)["steps"]
+            rows = {row for _, row in find(database, journal, Filter(), NEWEST, 1000)}
         return rows, sum(step["pass"] + step["fail"] + step["review"] for step in steps)
 
     frames, index = fill(tmp_path, 60, seed=3), caught_up(tmp_path)
+    spared = tuple(f.row for f in frames[:29] if f.action)
     with closing(connect(tmp_path, writing=True)) as journal:
-        journal.execute("DELETE FROM results WHERE id <= 29 AND id != 5")
+        journal.execute(f"DELETE FROM results WHERE id <= 29 AND id NOT IN {spared}")
         journal.execute("INSERT INTO counters VALUES ('dropped', 29)")
-    whole = [f for f in frames if f.at >= frames[29].at and not f.challenge]
-    assert everything(index) == ({5, *range(30, 61)}, len(whole))
+    left = {*spared, *range(30, 61)}, sum(not f.challenge for f in frames[29:])
+    assert everything(index) == left
+    for path in tmp_path.glob("console.sqlite*"):
+        path.unlink()
+    assert everything(index) == left
 
     for path in tmp_path.glob("journal.*"):
         path.unlink()

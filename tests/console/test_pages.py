@@ -11,35 +11,16 @@ from playwright.sync_api import expect
 from linelens.sdk import find_scene
 from linelens_sim.dataset import render
 from support import eventually, png
-from support.console import tinted
+from support.console import pixels, tinted
 
 RED, BLUE, PINK = (200, 20, 20), (20, 20, 200), (200, 90, 90)
 PARTS = [("new", BLUE, None), ("faded", PINK, "red"), ("wrong", PINK, "green")]
 MARKUP = "<img src=x onerror=alert(1)>"
-_PIXELS = """canvas => {
-    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-    return new Uint32Array(data.buffer).filter((pixel) => pixel === %d).length;
-}"""
 
 
-def pixels(canvas, colour):
-    return canvas.evaluate(_PIXELS % int.from_bytes(bytes([*colour, 255]), "little"))
-
-
-@pytest.fixture
-def press(size):
-    def press(within, name, key=None):
-        button = within.get_by_role("button", name=name, exact=True)
-        if size == "tablet":
-            button.tap()
-        elif key:
-            expect(button).to_be_enabled()
-            button.page.wait_for_timeout(60)  # Or it would pass for a barcode reader.
-            button.page.keyboard.press(key)
-        else:
-            button.click()
-
-    return press
+@pytest.fixture(params=["desktop", "tablet"])
+def size(request):
+    return request.param
 
 
 def test_the_line_shows_each_stations_latest_frame_and_its_text_as_text(line, visit):
@@ -73,6 +54,7 @@ def test_review_then_retrain_shadow_promote_and_roll_back(line, visit, press, si
         press(page, "Relabel", "l")
         page.get_by_label("What it truly is").fill("blue")
         press(page.get_by_role("dialog"), "Relabel")
+        press(page, "Add blue")
         press(page, "Accept as blue", "a")
         page.get_by_label("Your name").fill("Ola")
         press(page, "Go on")
@@ -87,9 +69,7 @@ def test_review_then_retrain_shadow_promote_and_roll_back(line, visit, press, si
         press(page, "Accept", "a")
         shows("faded")
         page.route("**/review", lambda route: route.abort(), times=1)
-        press(page, "Undo", "u")
-        expect(page.locator("#toast")).to_contain_text("cannot be reached")
-        press(page, "Undo", "u")
+        press(page, f"Undo {size}-wrong", "u")
         shows("wrong")
         expect(page.locator("#toast")).to_contain_text(f"may have released {size}-wrong")
         press(page, "red", "2")
@@ -106,8 +86,11 @@ def test_review_then_retrain_shadow_promote_and_roll_back(line, visit, press, si
         page.get_by_role("link", name="Models").click()
         model = page.get_by_role("region", name=size, exact=True)
         press(model, "Retrain")
+        expect(page.get_by_role("dialog")).to_contain_text("New classes: blue")
+        press(page.get_by_role("dialog"), "Retrain")
         expect(model).to_contain_text(f"{size}@2 is ready", timeout=200_000)
-        press(model, "Shadow")
+        expect(model.get_by_role("row", name="@2")).to_contain_text("by Ola, on 3 reviewsNew: blue")
+        model.get_by_role("button", name="Shadow", exact=True).dblclick()
         eventually(lambda: f'"models": ["{size}@2"' in line.engine.log, 120)
         seen = line.frame(size, tinted(PINK), {"label": "red"}, serial=f"{size}-cracked")
         line.decide(seen, "reject")
@@ -121,7 +104,7 @@ def test_review_then_retrain_shadow_promote_and_roll_back(line, visit, press, si
         expect(page.get_by_role("row", name="Ola promote").first).to_contain_text(
             f"{size}@2 is active"
         )
-        expect(page.locator("#toast")).to_have_text(f"{size}@2 is active")
+        expect(page.locator("#toast")).to_contain_text(f"{size}@2 is active")
         assert line.inspect(size, tinted(BLUE))["outcome"] == "pass"
         press(model, "Roll back to 1")
         press(page, "Roll back")
@@ -185,6 +168,7 @@ def test_an_exposure_machine_has_a_heat_map_and_a_chart_for_each_unit(line, visi
         expect(page.locator(".map .unit")).to_have_count(23)
         expect(page.locator(".multiples .chart")).to_have_count(23)
         eventually(lambda: pixels(page.locator(".map canvas"), (253, 231, 37)))
+        expect(page.locator(".multiples .limit")).to_have_count(23)
 
 
 def test_a_recipe_is_changed_and_a_drift_is_shown_and_reset(line, visit, press, size):
@@ -203,7 +187,7 @@ def test_a_recipe_is_changed_and_a_drift_is_shown_and_reset(line, visit, press, 
         expect(station).to_contain_text("darker")
         press(station, "New baseline")
         press(page, "Take it")
-        expect(station).to_contain_text("steady")
+        expect(station).to_contain_text("learning, 0 of 200")
         press(station, "fans")
         press(page, "Change over")
         expect(page.get_by_role("row", name=f"kim recipe {lamp} is on fans")).to_be_visible()

@@ -79,5 +79,5 @@ def test_guessing_is_stopped_and_a_new_password_ends_sessions(tmp_path):
     assert reasons == ["no-login"] * 10 + ["too-many-tries"]
     first.check(visitor("another"), "anna", "old")
 
-    returning = visitor("one", f"{first.cookie}={first.session('anna')}")
+    returning = visitor("one", f"{first.cookie}={first.sessions.begin('anna')}")
     assert (login("old").user(returning), login("new").user(returning)) == ("anna", None)

@@ -20,7 +20,7 @@ from support import PROBE_SITE, eventually
 
 RED, GREEN, BLUE = (200, 20, 20), (20, 200, 20), (20, 20, 200)
 PINK, YELLOW = (200, 90, 90), (200, 200, 20)
-IDLE_S = 400  # On busy cores, a retrain and a shadow get almost no time.
+IDLE_S = 400  # On busy cores, a shadow gets almost no time.
 CONFIG = """
 workers.count = 1
 commands.allow = ["promote"]
@@ -108,7 +108,7 @@ def test_review_retrain_shadow_promote_and_a_second_round(line, tmp_path):
     assert (job["candidate"], job["lessons"]) == ("m@2", {"blue": 1, "red": 1}), job
     assert "1 reviews do not say" in job["message"]
     assert line.model("m@2").labels == ["blue", "green", "red"]
-    assert line.model("m@2").origin["idle"]
+    assert line.model("m@2").origin["niceness"] == min(os.nice(0) + 5, 19)
 
     command("models", "shadow", "m@2")
     eventually(lambda: '"models": ["m@2"' in line.engine.log)

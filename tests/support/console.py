@@ -6,8 +6,19 @@ import httpx
 import numpy as np
 
 from linelens.sdk import encode_picture
-from support import eventually, picture_of
+from support import ROOT, eventually, picture_of
 from support.line import ProbeLine
+
+TINT_SITE = ROOT / "tests/learning/site"
+_PIXELS = """canvas => {
+    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+    return new Uint32Array(data.buffer).filter((pixel) => pixel === %d).length;
+}"""
+
+
+def pixels(canvas, colour):
+    """How many on a page's canvas have just this colour."""
+    return canvas.evaluate(_PIXELS % int.from_bytes(bytes([*colour, 255]), "little"))
 
 
 def tinted(colour):
@@ -44,6 +55,9 @@ class ConsoleLine(ProbeLine):
         return self.post(
             f"frames/{row}/review", inspection=inspection, action=action, **body
         ).json()
+
+    def deeds(self, row):
+        return [(it["action"], it["by"]) for it in self.get(f"frames/{row}")["reviews"]]
 
     def heard(self, kind, serial, count):
         def so_far():

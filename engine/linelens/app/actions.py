@@ -1,22 +1,21 @@
 """What each command does. One that takes time yields, and is resumed at every tick."""
 
 import time
-from collections.abc import Callable, Generator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
-from typing import TypeVar
 
 from linelens.adapters.sources import Sources
+from linelens.app.switching import ModelSwitch, Work, on_a_thread, try_recipe
 from linelens.base.commands import Command, Giver, Refused
 from linelens.base.errors import LinelensError, suggest
 from linelens.boards.dispositions import Dispositions
 from linelens.journal.reviews import Decide
 from linelens.journal.store import Journal
-from linelens.learning.commands import EndShadow, ResetDrift, Retrain, Shadow
+from linelens.learning.commands import CancelRetrain, EndShadow, ResetDrift, Retrain, Shadow
 from linelens.learning.drift.resets import reset_drift
-from linelens.learning.evidence import promotion_warning
-from linelens.learning.retrain.control import start_retraining
-from linelens.models.registry import Registry, StoredModel
+from linelens.learning.retrain.control import cancel_retraining, start_retraining
+from linelens.models.registry import Registry
 from linelens.plugin.inspector import Report
 from linelens.stations.recipes import Recipes
 from linelens.stations.recorder import Recorder
@@ -27,10 +26,6 @@ from linelens_contracts.commands import ChangeRecipe, Promote, Rollback, Trigger
 
 # A file is stamped by a coarse clock. One saved after the reply must not seem older than that.
 _FILE_TIME_S = 0.02
-
-Value = TypeVar("Value")
-Work = Generator[None, None, str]
-"""Returns the reply's message, or raises `Refused`."""
 
 
 class Actions:
@@ -49,9 +44,8 @@ class Actions:
         self._sources = sources
         self._dispositions = dispositions
         self._recorder = recorder
-        self._journal = journal
         self._registry = registry
-        self._changing_a_model = False
+        self._models = ModelSwitch(stations, journal, registry)
 
     def perform(self, command: Command, giver: Giver) -> Work:
         match command:
@@ -60,11 +54,15 @@ class Actions:
             case Decide():
                 return self._dispositions.decide(command, giver.name)
             case ChangeRecipe():
-                return (yield from self._change_recipe(command))
+                return (
+                    yield from self._try_first(command)
+                    if giver.via == "console"
+                    else self._change_recipe(command)
+                )
             case Promote() | Rollback():
-                return (yield from self._change_model(command, giver.name))
+                return (yield from self._models.perform(command, giver.name))
         try:
-            return (yield from _on_a_thread(partial(self._learn, command, giver.name)))
+            return (yield from on_a_thread(partial(self._learn, command, giver.name)))
         except (LinelensError, OSError) as error:
             raise Refused("refused", str(error)) from None
 
@@ -75,11 +73,14 @@ class Actions:
             case Retrain():
                 start_retraining(registry.home, command.model, by)
                 return f"a retrain of {command.model} has started"
+            case CancelRetrain():
+                cancel_retraining(registry.home, command.model, by)
+                return f"the retrain of {command.model} is cancelled"
             case Shadow():
                 registry.shadow(model := registry.find(command.model).ref, by)
                 return f"{model} is the shadow"
             case EndShadow():
-                registry.end_shadow(command.model, by)
+                registry.end_shadow(command.model, by, command.version)
                 return f"{command.model} has no shadow now"
             case ResetDrift():
                 reset_drift(registry.home, command.station)
@@ -109,6 +110,19 @@ class Actions:
         plan = recipes.plan_for(header)
         return plan if isinstance(plan, Report) else self._sources.refusal(plan)
 
+    def _try_first(self, command: ChangeRecipe) -> Work:
+        """A person can wait for the answer. A controller's line may have moved on already."""
+        recipes, name = self._recipes(command.station), command.recipe
+        if name not in recipes.plans:
+            hint = suggest(name, recipes.plans)
+            raise Refused("unknown-recipe", f"the station has no recipe {name!r}; {hint}")
+        with ExitStack() as held:
+            if refusal := (yield from try_recipe(recipes, name, held)):
+                raise Refused(
+                    "recipe-refused", f"{command.station} stays on {recipes.chosen}: {refusal}"
+                )
+            return (yield from self._change_recipe(command))
+
     def _change_recipe(self, command: ChangeRecipe) -> Work:
         recipes = self._recipes(command.station)
         if command.recipe == recipes.chosen:
@@ -126,72 +140,8 @@ class Actions:
             yield
         return f"{command.station} is on {command.recipe}"
 
-    def _change_model(self, command: Promote | Rollback, by: str) -> Work:
-        if self._changing_a_model:
-            raise Refused("busy", "another model is being changed")
-        self._changing_a_model = True
-        registry = self._registry
-        try:
-            yield  # The journal has the command by then, so no crash lets it act twice.
-            if isinstance(command, Promote):
-                model = registry.find(command.model)
-                warning = yield from _on_a_thread(
-                    partial(promotion_warning, registry.home, model.ref)
-                )
-                if warning and not command.confirm:
-                    raise Refused("needs-confirming", warning)
-                write: Callable[[], object] = partial(registry.promote, model.ref, by, warning)
-            else:
-                model = registry.previous(command.model)
-                write = partial(registry.rollback, command.model, by)
-            return (yield from self._activate(model, write))
-        except Refused:
-            raise
-        except LinelensError as error:
-            raise Refused("model-refused", str(error)) from None
-        finally:
-            self._changing_a_model = False
-
-    def _activate(self, model: StoredModel, write: Callable[[], object]) -> Work:
-        """The registry changes only once every recipe that follows the model has loaded it."""
-        trials = [
-            (recipes.pool, recipes.planner.plan(station, recipe, trying=model))
-            for station, recipes in self._stations.recipes.items()
-            for recipe in recipes.plans
-            if model.ref.name in recipes.planner.models(station, recipe)
-        ]
-        if not trials:
-            raise LinelensError(f"no recipe follows {model.ref.name}; use `linelens models`")
-        for pool, plan in trials:
-            pool.want(plan)
-        try:
-            for pool, plan in trials:
-                while pool.stations and not pool.is_warm(plan):
-                    if refusal := pool.refusal(plan):
-                        raise LinelensError(refusal)
-                    yield
-            if self._journal.problem:
-                raise LinelensError(self._journal.problem)
-            yield from _on_a_thread(write)
-            while not self._stations.settled:
-                yield
-        finally:
-            for pool, plan in trials:
-                pool.drop(plan)
-        return f"{model.ref} is active"
-
     def _recipes(self, station: str) -> Recipes:
         if station not in self._stations.recipes:
             hint = suggest(station, self._stations.recipes)
             raise Refused("unknown-station", f"unknown station {station!r}; {hint}")
         return self._stations.recipes[station]
-
-
-def _on_a_thread(work: Callable[[], Value]) -> Generator[None, None, Value]:
-    """For what waits for a lock, or for the disk."""
-    thread = ThreadPoolExecutor(1)
-    working = thread.submit(work)
-    thread.shutdown(wait=False)
-    while not working.done():
-        yield
-    return working.result()

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 
-from linelens.app.actions import Actions, Work
+from linelens.app.actions import Actions
+from linelens.app.switching import Work
 from linelens.base.commands import Answer, Command, Giver, Refused
 from linelens.base.log import log
 from linelens.config import Config
@@ -16,7 +17,7 @@ from linelens.journal.pending import PendingWrites
 from linelens.journal.store import Journal
 from linelens.stations.decisions import JOURNAL_UNAVAILABLE, UNAVAILABLE
 from linelens_contracts import Reply
-from linelens_contracts.commands import FetchResult, Trigger
+from linelens_contracts.commands import ChangeRecipe, FetchResult, Trigger
 
 _NOT_CHANGES = ("trigger", "decide")
 _RECORDED_BY_THE_REGISTRY = ("promote", "rollback", "shadow", "end-shadow")
@@ -120,6 +121,9 @@ class Commands(Service):
             self._record_change(it.command.command, it.giver.name, done.value)
         except Refused as refusal:
             reply = refusal.reply(it.command.id)
+            if isinstance(it.command, ChangeRecipe) and refusal.reason == "recipe-refused":
+                failed = f"{it.command.station} could not change to {it.command.recipe}"
+                self._record_change("recipe", it.giver.name, f"{failed}: {reply.message}")
         it.work = None
         self._writes.put_command(key, it.body, reply.to_json())
         self._writes.once_written(partial(self._answer, key, reply))

@@ -129,11 +129,12 @@ class Engine:
         add(LineFile(home), Guard("retraining"))
         guard = Guard("the shadow")
         add(Shadows(loop.guarded(guard), stations, journal, writes, archive.keep_anyway), guard)
-        add(Drifts(home, stations, writes, health.tell_drift, taking), Guard("the watch for drift"))
+        drifts = Drifts(home, stations, writes, health.tell_drift, taking)
+        add(drifts, Guard("the watch for drift"))
         guard = Guard("the console")
         console = Console(
             config, home, loop.guarded(guard), journal, writes, stations, accept, submit,
-            lambda: health.status, taking,
+            lambda: health.status, taking, self._alarms.troubles, drifts.baseline,
         )  # fmt: skip
         add(console, guard)
         add(Retention(config, journal, writes), Guard("dropping old verdicts"))

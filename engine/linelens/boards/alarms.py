@@ -1,9 +1,10 @@
-"""Raises an alarm when a known-bad board does not fail, and holds it until one does."""
+"""The alarms. That for a known-bad board which does not fail is held until one does."""
 
 import json
 from datetime import UTC, datetime
 
 from linelens.base.log import log
+from linelens.boards.repeats import RepeatedFaults
 from linelens.config import Config
 from linelens.config.service import Service
 from linelens.journal.pending import PendingWrites
@@ -17,11 +18,13 @@ class Alarms(Service):
     def __init__(self, writes: PendingWrites) -> None:
         self._stations: list[str] = []
         self._writes = writes
+        self._repeats = RepeatedFaults(writes)
 
     def configure(self, config: Config) -> None:
         self._stations = list(config.stations)
 
     def hear(self, verdict: Verdict) -> None:
+        self._repeats.hear(verdict)
         if not (verdict.challenge and verdict.result):
             return
         active, site = self._active(verdict.station), verdict.site or ""
@@ -49,6 +52,13 @@ class Alarms(Service):
             for station in self._stations
             for site, board in self._active(station).items()
         ]
+
+    def troubles(self, station: str) -> list[str]:
+        """A station's active alarms, in a few words each."""
+        missed = [
+            f"Known-bad board {board} did not fail" for board in self._active(station).values()
+        ]
+        return missed + self._repeats.troubles(station)
 
     def _active(self, station: str) -> dict[str, str]:
         """The board that was missed, by site."""

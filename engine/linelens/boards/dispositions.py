@@ -8,7 +8,15 @@ from linelens.base.commands import Refused
 from linelens.base.errors import suggest
 from linelens.data.labels import find_label
 from linelens.journal.pending import PendingWrites
-from linelens.journal.reviews import Case, Decide, Review, in_force
+from linelens.journal.reviews import (
+    CallAnswer,
+    Case,
+    Decide,
+    Review,
+    call_indexes,
+    decision_stacks,
+    in_force,
+)
 from linelens.journal.store import Journal
 from linelens.stations.decisions import JOURNAL_UNAVAILABLE
 from linelens_contracts import Disposition, Outcome, Verdict
@@ -30,10 +38,14 @@ class Dispositions:
         """The review, its event and the board's summary go into one commit. Raises `Refused`."""
         case = self._case(told)
         verdict = _verdict_to_decide(case, told)
-        outcomes = {"accept": Outcome.PASS, "reject": Outcome.FAIL, "undo": verdict.outcome}
+        stack = decision_stacks(case.reviews).get((told.result, told.inspection), [])
+        _check_overruling(told, by, stack)
+        before = stack[-2].outcome if len(stack) > 1 else verdict.outcome
+        outcomes = {"accept": Outcome.PASS, "reject": Outcome.FAIL, "undo": before}
+        stated = {"label": told.label, "text": told.text, "calls": _calls(verdict, told)}
         review = Review(
             **{key: getattr(told, key) for key in ("result", "inspection", "action")},
-            **({} if told.action == "undo" else {"label": told.label, "text": told.text}),
+            **({"reinstates": len(stack) > 1} if told.action == "undo" else stated),
             station=verdict.station,
             outcome=outcomes[told.action],
             by=by,
@@ -59,6 +71,30 @@ class Dispositions:
             who = case.reviews[-1].by if case.reviews else "someone"
             raise Refused("conflict", f"{who} decided on this frame meanwhile; look at it again")
         return case
+
+
+def _check_overruling(told: Decide, by: str, stack: list[Review]) -> None:
+    """To stop a board needs no second thought. To release one that someone stopped does."""
+    last = stack[-1] if stack else None
+    if last and last.action == "reject" != told.action and last.by != by and not told.overrule:
+        raise Refused(
+            "needs-overruling", f"{last.by} rejected this; to overrule that, add `overrule`"
+        )
+
+
+def _calls(verdict: Verdict, told: Decide) -> list[CallAnswer] | None:
+    if told.calls is None or told.action == "undo":
+        return None
+    answers, indexes = {it.finding: it.confirmed for it in told.calls}, set(call_indexes(verdict))
+    if len(answers) < len(told.calls) or answers.keys() - indexes:
+        raise Refused("bad-request", "calls: name only findings that did not pass, and each once")
+    if told.action == "accept" and (any(answers.values()) or indexes - answers.keys()):
+        raise Refused("calls-open", "a frame is accepted only if every call is a false one")
+    findings = verdict.findings
+    return [
+        CallAnswer(finding=n, confirmed=answers[n], ref=findings[n].ref, label=findings[n].label)
+        for n in sorted(answers)
+    ]
 
 
 def _verdict_to_decide(case: Case, told: Decide) -> Verdict:

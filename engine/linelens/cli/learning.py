@@ -31,7 +31,7 @@ def user() -> str:
 
 
 def retrain(model: Subject, earlier: Earlier = None) -> None:
-    """Make a new version from reviewed frames, with the time that the line leaves over."""
+    """Make a new version from reviewed frames, at a lower priority than the line."""
     from linelens.base.home import home_folder
     from linelens.learning.retrain.control import log_file, retraining, start_retraining
 
@@ -44,7 +44,7 @@ def retrain(model: Subject, earlier: Earlier = None) -> None:
             if job is None or job.state != "running":
                 break
             time.sleep(_POLL_S)
-    if job is None or job.state == "failed":
+    if job is None or job.state != "done":
         raise LinelensError(job.message if job else "the retrain left no word")
     typer.echo(f"{job.candidate} is stored. To try it: linelens models shadow {job.candidate}")
 
@@ -125,7 +125,7 @@ def reset_drift(station: Station) -> None:
     from linelens.base.home import home_folder
     from linelens.learning.drift import resets
 
-    resets.reset_drift(home_folder(), station)
+    resets.reset_drift(home_folder(), station, user())
     typer.echo(f"{station} learns a new baseline from its next frames")
 
 

@@ -117,12 +117,12 @@ def add(
 def promote(
     model: Annotated[str, typer.Argument(metavar="NAME@VERSION", help="The version to promote.")],
     confirm: Annotated[
-        bool, typer.Option("--confirm", help="Even if it lets through defects that were caught.")
+        bool, typer.Option("--confirm", help="Even if the replay speaks against it.")
     ] = False,
 ) -> None:
-    """Make a version active. A running engine swaps to it by itself."""
+    """Replay kept frames through a version, and make it active. A running engine swaps to it."""
     from linelens.base.home import home_folder
-    from linelens.learning.evidence import promotion_warning
+    from linelens.learning.promotion import check_promotion
 
     registry = _registry()
     if "@" not in model:
@@ -130,11 +130,14 @@ def promote(
         raise LinelensError(f"say which version, as in {model}@{newest}")
     stored = registry.find(model)
     _prove_stored(stored)
-    if warning := promotion_warning(home_folder(), stored.ref):
-        if not confirm:
-            raise LinelensError(f"{warning}. To promote it all the same, add --confirm")
-        typer.echo(warning, err=True)
-    registry.promote(stored.ref, learning.user(), warning)
+    check = check_promotion(home_folder(), stored.ref)
+    try:
+        check.require(confirm)
+    except LinelensError as error:
+        raise LinelensError(f"{error}. To promote it all the same, add --confirm") from None
+    if check.warning:
+        typer.echo(check.warning, err=True)
+    registry.promote(stored.ref, learning.user(), check.warning, check.active)
     typer.echo(f"{stored.ref} is active")
 
 
@@ -142,8 +145,9 @@ def promote(
 def rollback(name: Annotated[str, typer.Argument(help="A model in the registry.")]) -> None:
     """Go back to the version that was active before."""
     registry = _registry()
-    _prove_stored(registry.previous(name))
-    typer.echo(f"{name}@{registry.rollback(name, learning.user())} is active")
+    _prove_stored(before := registry.previous(name))
+    registry.rollback(name, learning.user(), to=before.ref.version)
+    typer.echo(f"{before.ref} is active")
 
 
 def _registry() -> Registry:

@@ -1,11 +1,13 @@
 """`[console]`."""
 
+from datetime import time
 from typing import Annotated, Self
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
 from linelens.config.values import Secret, is_loopback
+from linelens_contracts.topics import Name
 
 User = Annotated[str, Field(pattern=r"^[^:\s]([^:]*[^:\s])?$", max_length=64)]
 
@@ -28,6 +30,22 @@ class ConsoleConfig(BaseModel):
     """The certificate's key, as a PEM file."""
     trusted_network: bool = False
     """Listen beyond loopback with no login."""
+    shifts: dict[Name, time] = Field(
+        default_factory=lambda: {"early": time(6), "late": time(14), "night": time(22)},
+        min_length=1,
+    )
+    """Each shift's start. By default, `{early = "06:00", late = "14:00", night = "22:00"}`."""
+
+    @field_validator("shifts", mode="before")
+    @classmethod
+    def _times_of_day(cls, shifts: object) -> object:
+        """To pydantic, 6 would be six seconds past midnight, and 6:00 no time at all."""
+        if not isinstance(shifts, dict):
+            return shifts
+        return {
+            name: str(at).zfill(5) if ":" in str(at) else f"{at:0>2}:00"
+            for name, at in shifts.items()
+        }
 
     @field_validator("listen")
     @classmethod

@@ -17,13 +17,34 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from linelens.base.commands import Refused
 from linelens.base.errors import LinelensError
-from linelens.console.api import changes, frames, history, inspecting, line, models, probes, session
+from linelens.console.api import (
+    changes,
+    frames,
+    history,
+    inspecting,
+    line,
+    models,
+    pages,
+    probes,
+    review,
+    session,
+)
 from linelens.console.guard import Guard, refusal
 from linelens.console.link import Denied
 from linelens.console.site import Site
 
 _STATIC = Path(__file__).with_name("static")
 _INSPECT = re.compile("/api/stations/(?P<station>[^/]+)/inspect")
+_PLAIN_WORDS = {
+    "extra_forbidden": "unknown key",
+    "missing": "this is needed",
+    "string_too_long": "it is too long; {max_length} characters fit",
+    "literal_error": "give {expected}",
+    "enum": "give {expected}",
+    "int_parsing": "give a whole number",
+    "string_pattern_mismatch": "this is not in the right form",
+    "datetime_from_date_parsing": "give a time such as 2027-03-28T06:00",
+}
 
 
 class Refusal(BaseModel):
@@ -42,7 +63,7 @@ def make_app(site: Site) -> ASGIApp:
         dependencies=[Depends(site.check_station)],
     )
     inspect = inspecting.add(app, site)
-    for routes in (line, frames, history, models, changes, probes, session):
+    for routes in (line, frames, review, history, models, changes, pages, probes, session):
         routes.add(app, site)
     for path, page in ("/", "index.html"), ("/login", "login.html"):
         app.add_route(path, partial(_page, page), include_in_schema=False)
@@ -92,5 +113,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
 def _explain(fault: dict[str, Any]) -> str:
     if fault["loc"] == ("body",) or fault["type"] == "json_invalid":
         return "send a JSON object, with the header Content-Type: application/json"
-    problem = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"]
+    limits = fault.get("ctx", {})
+    plain = _PLAIN_WORDS.get(fault["type"])
+    problem = plain.format(**limits) if plain else fault["msg"].removeprefix("Value error, ")
     return f"{fault['loc'][-1]}: {problem}"

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 _JPEG_START, _JPEG_END = b"\xff\xd8\xff", b"\xff\xd9"
 _SMALL_FILE_BYTES = 400_000
+_WHOLE_FROM_PIXELS = 4096
 _SHARP_PIXELS = 300_000
 """Up to so many are sent with no loss, since each will be seen enlarged."""
 _HEAT_MAP_PIXELS = 600
@@ -30,25 +31,26 @@ def show(payload: Payload, is_grid: bool, longest_side: int) -> Shown | None:
     """None if it cannot be decoded. The usual camera's JPEG needs no decoding, nor OpenCV."""
     data = payload.data
     is_jpeg = not payload.encoding and data[:3] == _JPEG_START and data[-2:] == _JPEG_END
-    if is_jpeg and not is_grid and len(data) <= _SMALL_FILE_BYTES:
+    if (
+        is_jpeg
+        and not is_grid
+        and (len(data) <= _SMALL_FILE_BYTES or longest_side >= _WHOLE_FROM_PIXELS)
+    ):
         return Shown(data, "image/jpeg")
 
     from linelens.data.grids import decode_grid
-    from linelens.imaging.pictures import Undecodable, decode_file, decode_raw
+    from linelens.imaging.pictures import Undecodable
 
     try:
         if is_grid:
             return _heat_map(decode_grid(*payload))
-        if payload.encoding:
-            decoded = decode_raw(data, payload.encoding, payload.width, payload.height)
-        else:
-            decoded = decode_file(data, longest_side // 2)
+        found = payload.decoded(longest_side // 2)
     except Undecodable:
         return None
-    return _encoded(decoded.picture, decoded.scale, longest_side)
+    return encoded(found.picture, found.scale, longest_side)
 
 
-def _encoded(picture: Picture, scale: float, longest_side: int) -> Shown:
+def encoded(picture: Picture, scale: float, longest_side: int) -> Shown:
     import cv2
     import numpy as np
 
@@ -79,4 +81,4 @@ def _heat_map(grid: Grid) -> Shown:
     colours = np.ascontiguousarray(
         cv2.applyColorMap(levels, cv2.COLORMAP_VIRIDIS)[..., ::-1], np.uint8
     )
-    return _encoded(colours, 1, _HEAT_MAP_PIXELS)._replace(levels=(low, high))
+    return encoded(colours, 1, _HEAT_MAP_PIXELS)._replace(levels=(low, high))

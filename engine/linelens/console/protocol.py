@@ -5,6 +5,7 @@ engine sends `Start`, and then lists of numbered answers, any of which may be a 
 """
 
 from collections.abc import Mapping, Sequence
+from datetime import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ class Start(NamedTuple):
     on_loopback: bool = True
     certificate: Path | None = None
     key: Path | None = None
+    shifts: Mapping[str, time] = {}
 
 
 class Refusal(NamedTuple):
@@ -76,6 +78,12 @@ class Figures(NamedTuple):
     per_second: float
     recent: Sequence[Outcome]
     latency_p95_ms: float | None
+    cycle_s: float | None
+    """The usual time from one board to the next, once it is known."""
+    stalled: bool
+    troubles: Sequence[str]
+    baseline: tuple[int, int] | None = None
+    """How many frames the watch for drift has learnt from, of how many. None for grids."""
 
 
 class Scope(NamedTuple):
@@ -86,6 +94,7 @@ class Scope(NamedTuple):
     views: Sequence[str]
     region: tuple[int, int, int, int] | None
     is_grid: bool
+    inspector: str
 
 
 class Snapshot(NamedTuple):

@@ -45,7 +45,10 @@ class Console(Service):
         submit: Submit,
         status: Callable[[], Status],
         taking: Callable[[], bool],
+        alarms: Callable[[str], Sequence[str]],
+        baseline: Callable[[str], tuple[int, int] | None],
     ) -> None:
+        self._alarms, self._baseline = alarms, baseline
         self._journal = journal
         self._writes = writes
         self._stations = stations
@@ -79,8 +82,9 @@ class Console(Service):
     def follow(self, frames: Sequence[Decided]) -> None:
         if self._server:
             self._server.flush()
+            now = time.monotonic()
             for frame in frames:
-                self._tallies[frame.plan.station].add(frame)
+                self._tallies[frame.plan.station].add(frame, now)
 
     def tick(self, now: float) -> None:
         if self._server:
@@ -127,7 +131,9 @@ class Console(Service):
         figures, scopes, previews = {}, {}, {}
         for name, recipes in self._stations.recipes.items():
             tally = self._tallies[name]
-            figures[name] = tally.figures()
+            own = tally.figures()
+            troubles = [*self._alarms(name), *own.troubles]
+            figures[name] = own._replace(troubles=troubles, baseline=self._baseline(name))
             scopes[name] = [scope for plan in recipes.plans.values() for scope in _scopes(plan)]
             if tally.total and tally.total != seen.get(name, tally.total):
                 previews[name] = tally.preview()
@@ -180,7 +186,9 @@ class _Server(Supervisor):
 def _scopes(plan: Plan) -> Iterator[protocol.Scope]:
     for step in plan.steps:
         box = step.region.box if step.region else None
-        yield protocol.Scope(plan.recipe, step.name, step.views, box, step.input == "grid")
+        yield protocol.Scope(
+            plan.recipe, step.name, step.views, box, step.input == "grid", step.inspector
+        )
 
 
 def _note(answers: list[tuple[int, object]], number: int, answer: object) -> None:
@@ -208,7 +216,9 @@ def _start_message(engine: Config, home: Path) -> protocol.Start:
             raise LinelensError(f"console.certificate: {problem}: {error.strerror}") from None
     host, port = config.address
     hosts = [host, *config.hosts]
-    return protocol.Start(home, port, passwords, hosts, config.on_loopback, certificate, key)
+    return protocol.Start(
+        home, port, passwords, hosts, config.on_loopback, certificate, key, config.shifts
+    )
 
 
 def _listen(config: Config) -> socket.socket | None:

@@ -1,7 +1,11 @@
 """Counts a station's frames for the console and its metrics, at a microsecond or two each."""
 
+import time
 from bisect import bisect_left
 from collections import Counter, deque
+from collections.abc import Iterable
+from itertools import pairwise
+from statistics import median_low
 
 from linelens.console.protocol import LATENCY_BOUNDS_MS, Figures, Preview
 from linelens.inspection.jobs import Payload
@@ -9,9 +13,10 @@ from linelens.stations.frames import Decided
 from linelens_contracts import Outcome
 
 _RECENT, _SHOWN = 200, 40
-_SHORT_S, _LONG_S = 5, 60
-_ENOUGH_FOR_A_RATE = 10
 _NEAR = 0.8
+_RATE_S, _RATE_FRAMES = 5, 10
+_CYCLES_FOR_A_STALL, _SHORTEST_STALL_S, _GAPS_FOR_A_CYCLE = 3, 3, 3
+_RUN, _WINDOW = 5, 24
 
 
 class Tally:
@@ -24,11 +29,23 @@ class Tally:
         self._latency_sum_ms = 0.0
         self._near_deadline = 0
         self._recent: deque[tuple[Outcome, float]] = deque(maxlen=_RECENT)
-        self._totals: deque[tuple[float, int]] = deque(maxlen=_LONG_S + 1)
+        self._totals: deque[tuple[float, int]] = deque(maxlen=_RATE_S + 1)
+        self._came_at: deque[float] = deque(maxlen=_SHOWN)
+        self._boards_at: deque[float] = deque(maxlen=_RATE_FRAMES)
+        self._stopped: deque[bool] = deque(maxlen=_WINDOW)
 
-    def add(self, frame: Decided) -> None:
+    def add(self, frame: Decided, now: float) -> None:
         result, took_ms = frame.verdicts[0].result, frame.verdicts[0].latency_ms
         assert result is not None
+        self._came_at.append(now)
+        if (
+            self._latest is None
+            or not result.serial
+            or frame.header.serial != self._latest.header.serial
+        ):
+            self._boards_at.append(now)
+        if not frame.verdicts[0].challenge:
+            self._stopped.append(result.code != 1)
         self._latest = frame
         self.total += 1
         self._outcomes[result.outcome] += 1
@@ -48,15 +65,22 @@ class Tally:
 
     def figures(self) -> Figures:
         took = sorted(took_ms for _, took_ms in self._recent)
+        cycle_s = self._cycle_s()
+        quiet_s = time.monotonic() - self._came_at[-1] if cycle_s is not None else 0
+        stall_s = max(_CYCLES_FOR_A_STALL * (cycle_s or 0), _SHORTEST_STALL_S)
+        stalled = quiet_s > stall_s
         return Figures(
             dict(self._outcomes),
             dict(self._errors),
             list(self._latencies),
             self._latency_sum_ms,
             self._near_deadline,
-            self._per_second(),
+            0 if stalled else self._per_second(stall_s),
             [outcome for outcome, _ in self._recent][-_SHOWN:],
             took[len(took) * 95 // 100] if took else None,
+            cycle_s,
+            stalled,
+            self._troubles(),
         )
 
     def preview(self) -> Preview:
@@ -66,11 +90,26 @@ class Tally:
         views = {name: Payload(memoryview(it.data), *it[1:]) for name, it in frame.views.items()}
         return Preview(frame.row, self.total, frame.verdicts, views)
 
-    def _per_second(self) -> float:
-        """Over a few seconds, or over a minute where that holds few frames."""
-        if len(totals := self._totals) < 2:
-            return 0
-        end, then = totals[-1], totals[max(len(totals) - 1 - _SHORT_S, 0)]
-        if end[1] - then[1] < _ENOUGH_FOR_A_RATE:
-            then = totals[0]
-        return (end[1] - then[1]) / (end[0] - then[0])
+    def _cycle_s(self) -> float | None:
+        """Frames may come in bursts, board by board. An earlier stall must not count."""
+        frames, boards = _gaps(self._came_at), _gaps(self._boards_at)
+        if len(frames) < _GAPS_FOR_A_CYCLE:
+            return None
+        return max(frames[(len(frames) - 1) * 9 // 10], median_low(boards or [0]))
+
+    def _troubles(self) -> list[str]:
+        stopped = list(self._stopped)
+        if sum(stopped) >= max(_RUN, len(stopped) / 2):
+            return [f"{sum(stopped)} of the last {len(stopped)} did not pass"]
+        return [f"The last {_RUN} did not pass"] if sum(stopped[-_RUN:]) == _RUN else []
+
+    def _per_second(self, stall_s: float) -> float:
+        """Over a few seconds, or over the last frames where those are few. A stop is left out."""
+        if len(totals := self._totals) > 1 and totals[-1][1] - totals[0][1] >= _RATE_FRAMES:
+            return (totals[-1][1] - totals[0][1]) / (totals[-1][0] - totals[0][0])
+        gaps = [it for it in _gaps(list(self._came_at)[-_RATE_FRAMES:]) if it <= stall_s]
+        return len(gaps) / max(sum(gaps), 1)
+
+
+def _gaps(times: Iterable[float]) -> list[float]:
+    return sorted(later - earlier for earlier, later in pairwise(times))

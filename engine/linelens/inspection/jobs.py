@@ -1,9 +1,12 @@
 """What goes into the pipeline and what comes out. Both cross process boundaries."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from linelens.plugin.inspector import Report, error_report
+
+if TYPE_CHECKING:
+    from linelens.imaging.pictures import Decoded
 
 
 class Payload(NamedTuple):
@@ -13,6 +16,13 @@ class Payload(NamedTuple):
     encoding: str | None = None
     width: int | None = None
     height: int | None = None
+
+    def decoded(self, enough_pixels: int | None = None) -> "Decoded":
+        from linelens.imaging.pictures import decode_file, decode_raw  # They are slow to import.
+
+        if self.encoding:
+            return decode_raw(self.data, self.encoding, self.width, self.height)
+        return decode_file(self.data, enough_pixels)
 
 
 class Job(NamedTuple):

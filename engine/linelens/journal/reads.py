@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from linelens.base.commands import Refused
 from linelens.base.errors import LinelensError
+from linelens.journal.counters import DROPPED
 from linelens.journal.damage import Connection, Damage, check_message, report
 from linelens.journal.events import Changed, Cursor, Event, Notice, ResultEvent
 from linelens.journal.opening import connect
@@ -22,7 +23,7 @@ _LAST_ROW = 2**63 - 1
 _SHADOW_PAIRS = """
     SELECT s.id, s.result, d.body, s.body FROM verdicts s JOIN verdicts d
         ON d.result = s.result AND d.inspection = s.inspection AND d.role = 'decision'
-    WHERE s.role = 'shadow' AND instr(CAST(s.body AS TEXT), ?)
+    WHERE s.role = 'shadow' AND instr(CAST(s.body AS TEXT), ?) AND instr(CAST(d.body AS TEXT), ?)
 """
 
 
@@ -159,9 +160,37 @@ class Reader:
         query = "SELECT 1 FROM verdicts INDEXED BY verdicts_by_result WHERE result = ?"
         return self._one(f"{query} AND role = 'operator'", row) is not None
 
-    def reviewed_rows(self) -> set[int]:
+    @property
+    def newest_review(self) -> int:
+        """A number that rises with every decision."""
+        found = self._one(
+            "SELECT id FROM verdicts WHERE role = 'operator' ORDER BY id DESC LIMIT 1"
+        )
+        return found[0] if found else 0
+
+    @property
+    def dropped(self) -> int:
+        """Results up to this row are gone, but for those that an operator has decided on."""
+        found = self._one("SELECT value FROM counters WHERE name = ?", DROPPED)
+        return found[0] if found else 0
+
+    @property
+    def oldest_notice(self) -> int:
+        return int(self._all("SELECT coalesce(min(id), 0) FROM notices")[0][0])
+
+    def notice(self, number: int) -> Notice | None:
+        found = (event for *_, event in self._notices_after(number - 1, 1, number))
+        return next((event for event in found if isinstance(event, Notice)), None)
+
+    def rows_of_frame(self, frame: str) -> set[int]:
+        query = "SELECT result FROM verdicts INDEXED BY verdicts_by_frame WHERE frame = ?"
+        return {row for (row,) in self._all(query, frame)}
+
+    def reviewed_rows(self, first: int = 0, last: int = _LAST_ROW) -> set[int]:
         """Quick, and so with those whose review was undone."""
-        return {row for (row,) in self._all("SELECT result FROM verdicts WHERE role = 'operator'")}
+        index = "reviews" if last == _LAST_ROW else "verdicts_by_result"
+        query = f"SELECT result FROM verdicts INDEXED BY {index} WHERE role = 'operator'"
+        return {row for (row,) in self._all(f"{query} AND result BETWEEN ? AND ?", first, last)}
 
     def latest_reviews(self, most: int) -> list[Review]:
         """Oldest first."""
@@ -169,12 +198,14 @@ class Reader:
         return [Review.model_validate_json(body) for (body,) in reversed(self._all(query, most))]
 
     def shadow_pairs(
-        self, sha256: str, after: int = 0, row: int | None = None, waved: bool = False
+        self, sha256: str, active: str, after: int = 0, row: int | None = None, waved: bool = False
     ) -> Iterator[ShadowPair]:
-        """What a model said as a shadow: of all frames, of one, or of those that only it passed."""
+        """What a shadow said beside the model `active`: of all frames, one, or those it let by."""
         query = _SHADOW_PAIRS + (f" AND s.result = {row:d}" if row else "")
         query += " AND s.outcome = 'pass' AND d.outcome IN ('fail', 'review')" if waved else ""
-        while page := self._all(f"{query} AND s.id > ? ORDER BY 1 LIMIT {_PAGE}", sha256, after):
+        while page := self._all(
+            f"{query} AND s.id > ? ORDER BY 1 LIMIT {_PAGE}", sha256, active, after
+        ):
             for number, its_row, *bodies in page:
                 yield ShadowPair(number, its_row, *map(Verdict.model_validate_json, bodies))
             after = page[-1][0]

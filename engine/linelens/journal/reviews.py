@@ -3,12 +3,29 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
+from pydantic import Field
+
 from linelens.base.commands import InnerCommand
 from linelens_contracts import Disposition, Outcome, Result, Verdict
 from linelens_contracts.verdict import Message, Timestamp
 
 Action = Literal["accept", "reject", "undo"]
 _REASONS = {"accept": "accepted", "reject": "rejected"}
+
+
+class CallAnswer(Message):
+    """An operator's word on one finding that did not pass."""
+
+    finding: int = Field(description="Its index among the verdict's findings.")
+    confirmed: bool = Field(description="True for a defect, false for a false call.")
+    ref: str | None = Field(default=None, description="The finding's. The engine fills it in.")
+    label: str | None = Field(default=None, description="The finding's. The engine fills it in.")
+
+
+def call_indexes(verdict: Verdict) -> list[int]:
+    """Of the findings that an operator is to decide on."""
+    stopped = Outcome.FAIL, Outcome.REVIEW
+    return [index for index, each in enumerate(verdict.findings) if each.outcome in stopped]
 
 
 class Decide(InnerCommand, frozen=True):
@@ -22,6 +39,8 @@ class Decide(InnerCommand, frozen=True):
     text: str | None = None
     revision: int = 0
     """How many decisions on the frame the operator has seen."""
+    calls: list[CallAnswer] | None = None
+    overrule: bool = False
 
 
 class Review(Message):
@@ -33,19 +52,33 @@ class Review(Message):
     inspection: str
     action: Action
     outcome: Outcome
-    """Pass if accepted, fail if rejected, and after an undo the verdict's own."""
+    """Pass if accepted, fail if rejected, and after an undo what then stands."""
     label: str | None = None
     """What the part or patch truly is, if the operator said so."""
     text: str | None = None
     """What the marking truly reads, with `|` between lines, if the operator said so."""
     by: str
     at: Timestamp
+    calls: list[CallAnswer] | None = Field(default=None, exclude_if=lambda calls: calls is None)
+    """None unless the operator went through the calls one by one."""
+    reinstates: bool = Field(default=False, exclude_if=lambda so: not so)
+    """This undo puts the decision before the last back in force."""
+
+
+def decision_stacks(history: Iterable[Review]) -> dict[tuple[int, str], list[Review]]:
+    """For each inspection of each frame, the decisions that are not undone. The last holds."""
+    stacks: dict[tuple[int, str], list[Review]] = {}
+    for review in history:
+        stack = stacks.setdefault((review.result, review.inspection), [])
+        if review.action != "undo":
+            stack.append(review)
+        else:
+            del stack[-1 if review.reinstates else 0 :]
+    return stacks
 
 
 def in_force(history: Iterable[Review]) -> list[Review]:
-    """The last word on each inspection of each frame, unless that was an undo."""
-    last = {(review.result, review.inspection): review for review in history}
-    return [review for review in last.values() if review.action != "undo"]
+    return [stack[-1] for stack in decision_stacks(history).values() if stack]
 
 
 class Case(NamedTuple):

@@ -8,6 +8,11 @@ class Retrain(InnerCommand, frozen=True):
     model: str
 
 
+class CancelRetrain(InnerCommand, frozen=True):
+    command: str = "cancel-retrain"
+    model: str
+
+
 class Shadow(InnerCommand, frozen=True):
     command: str = "shadow"
     model: str
@@ -17,6 +22,7 @@ class Shadow(InnerCommand, frozen=True):
 class EndShadow(InnerCommand, frozen=True):
     command: str = "end-shadow"
     model: str
+    version: int | None = None
 
 
 class ResetDrift(InnerCommand, frozen=True):

@@ -41,6 +41,8 @@ class Difference(BaseModel):
 
 class Comparison(BaseModel):
     candidate: str
+    active: str | None = None
+    """The version that a shadow is compared with."""
     frames: int = 0
     """Each inspection of a frame counts."""
     differing: int = 0

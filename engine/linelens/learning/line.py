@@ -40,10 +40,12 @@ class Line:
     home: Path
     config: Config
     engine_pid: int = 0
+    plugins: Plugins | None = None
+    """If they have been found already."""
 
     @cached_property
     def planner(self) -> Planner:
-        return Planner(self.config, Plugins(), Registry(self.home))
+        return Planner(self.config, self.plugins or Plugins(), Registry(self.home))
 
     def inspections(self) -> Iterator[tuple[Place, InspectionConfig]]:
         for station, settings in self.config.stations.items():
@@ -90,14 +92,14 @@ def save_line(home: Path, config: Config) -> None:
     write_whole(_path(home), saved.model_dump_json(exclude=_EQUIPMENT))
 
 
-def read_line(home: Path) -> Line:
+def read_line(home: Path, plugins: Plugins | None = None) -> Line:
     try:
         saved = _Saved.model_validate_json(_path(home).read_bytes())
     except (OSError, ValidationError):
         raise LinelensError(f"{home} knows no stations yet: `linelens run` on it first") from None
     config = Config(engine=saved.engine, stations=saved.stations)
     config._file = saved.file, None
-    return Line(home, config, saved.pid)
+    return Line(home, config, saved.pid, plugins)
 
 
 def _path(home: Path) -> Path:

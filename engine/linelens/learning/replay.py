@@ -1,7 +1,7 @@
 """Runs kept frames through another model or recipe, and tells what would change."""
 
 import heapq
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import islice
@@ -12,11 +12,11 @@ from linelens.inspection.jobs import Job
 from linelens.inspection.pipeline import Pipeline
 from linelens.inspection.plans import Plan
 from linelens.inspection.verdicts import make_verdict
-from linelens.learning.archive.kept import SHELVES, Kept, Shelf, kept_files, read_kept
+from linelens.learning.archive.kept import SHELVES, Kept, kept_files, read_kept
 from linelens.learning.comparison import Comparison, Difference, differ
-from linelens.learning.evidence import STOPPED, decisions, note_replay, reviews_by_key
+from linelens.learning.evidence import Outcomes, Replayed, decisions, reviews_by_key
 from linelens.learning.line import Line
-from linelens_contracts import Outcome, Verdict
+from linelens_contracts import Verdict
 
 Pairs = list[tuple[Verdict, Verdict]]
 """What was decided, and what would be."""
@@ -27,9 +27,12 @@ def replay_model(
     reference: str,
     station: str | None = None,
     most: int | None = None,
-    shelves: Sequence[Shelf] = SHELVES,
+    rows: Iterable[int] | None = None,
 ) -> Comparison:
-    """In place of its other versions; if no station uses those, of its inspector's models."""
+    """In place of its other versions; if no station uses those, of its inspector's models.
+
+    It is compared with the active version, which is run too on frames that another decided.
+    """
     model = line.planner.registry.find(reference)
     places = set(line.users.get(model.ref.name, ())) or {
         place for place, each in line.inspections() if each.inspector == model.inspector
@@ -40,23 +43,34 @@ def replay_model(
     for place, inspection in Line(line.home, config).inspections():
         if place in places:
             inspection.model = str(model.ref)
-    runner = _Runner(Line(line.home, config))
+    runner, as_now = _Runner(Line(line.home, config)), _Runner(line)
+    active = line.planner.registry.find(model.ref.name).ref
+    users = line.users.get(model.ref.name, {})
+    following = {place for place, each in users.items() if "@" not in (each.model or "")}
+    noted: Outcomes = {}
 
-    def run(kept: Kept, given: dict[str, Verdict]) -> Pairs:
+    def run(row: int, kept: Kept, given: dict[str, Verdict]) -> Pairs:
         names = [name for name in given if (kept.station, kept.recipe, name) in places]
         if not (names := [name for name in names if given[name].inspector == model.inspector]):
             return []
         job = Job(kept.views, {name: given[name].expect for name in names})
         verdicts = runner.run(kept, kept.recipe, job, frozenset(names))
+        own = {name for name in names if (kept.station, kept.recipe, name) in following}
+        decided_by = {name: given[name].model for name in own if active != model.ref}
+        if older := {
+            name for name, it in decided_by.items() if not it or it.sha256 != active.sha256
+        }:
+            job = Job(kept.views, {name: given[name].expect for name in older})
+            given |= {
+                it.inspection: it for it in as_now.run(kept, kept.recipe, job, frozenset(older))
+            }
+        for verdict in verdicts:
+            if (name := verdict.inspection) in own:
+                noted[row, name] = given[name].outcome, verdict.outcome
         return [(given[verdict.inspection], verdict) for verdict in verdicts]
 
-    comparison = _compare(line, str(model.ref), run, station, most, shelves)
-    waved = {
-        (each.result, each.before.inspection): each.before.outcome
-        for each in comparison.differences
-        if each.after.outcome is Outcome.PASS and each.before.outcome in STOPPED
-    }
-    note_replay(line.home, model.ref, waved)
+    comparison = _compare(line, str(model.ref), run, station, most, rows)
+    Replayed(line, model.ref).add(noted)
     return comparison
 
 
@@ -74,13 +88,13 @@ def replay_recipe(
         raise LinelensError(f"unknown recipe {recipe!r}; {suggest(recipe, known)}")
     runner = _Runner(Line(line.home, config))
 
-    def run(kept: Kept, given: dict[str, Verdict]) -> Pairs:
+    def run(_: int, kept: Kept, given: dict[str, Verdict]) -> Pairs:
         if (kept.station, recipe or kept.recipe) not in recipes:
             return []
         verdicts = runner.run(kept, recipe or kept.recipe, Job(kept.views, kept.header.expect))
         return [(_worst(list(given.values())), _worst(verdicts))]
 
-    return _compare(line, recipe or str(config.path), run, station, most, SHELVES)
+    return _compare(line, recipe or str(config.path), run, station, most)
 
 
 class _Runner:
@@ -107,10 +121,10 @@ class _Runner:
 def _compare(
     line: Line,
     candidate: str,
-    run: Callable[[Kept, dict[str, Verdict]], Pairs],
+    run: Callable[[int, Kept, dict[str, Verdict]], Pairs],
     station: str | None,
     most: int | None,
-    shelves: Sequence[Shelf],
+    rows: Iterable[int] | None = None,
 ) -> Comparison:
     if station and station not in line.config.stations:
         hint = suggest(station, line.config.stations)
@@ -118,11 +132,11 @@ def _compare(
     reviews, comparison = reviews_by_key(line.home), Comparison(candidate=candidate)
 
     def newest_first() -> Iterator[Difference]:
-        files = (kept_files(line.home, shelf, newest_first=True) for shelf in shelves)
-        for row, _ in heapq.merge(*files, reverse=True):
+        files = (kept_files(line.home, shelf, newest_first=True) for shelf in SHELVES)
+        for row in rows or (row for row, _ in heapq.merge(*files, reverse=True)):
             if (kept := read_kept(line.home, row)) and station in (None, kept.station):
                 given = decisions(line.home, row)
-                for before, after in run(kept, given) if given else ():
+                for before, after in run(row, kept, given) if given else ():
                     yield Difference.of(row, before, after, reviews.get((row, before.inspection)))
 
     for pair in islice(newest_first(), most):

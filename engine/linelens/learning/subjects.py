@@ -1,15 +1,12 @@
 """The models of a line, and whether each can be retrained."""
 
-from collections import Counter
-from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
 from linelens.base.errors import LinelensError, suggest
 from linelens.inspection.steps import find_model
-from linelens.journal.reads import reviews_in_force
-from linelens.learning.line import Line, Place, read_line
+from linelens.learning.line import Line, Place
 from linelens.models.registry import Record, StoredModel
 from linelens.plugin.inspector import DatasetKind, Inspector
 
@@ -21,14 +18,11 @@ class Subject(BaseModel):
     labels: list[str]
     learns_from: DatasetKind | None
     why_not: str | None
-    reviews: int
     record: Record | None
     """None while its station runs the shipped model."""
 
 
-def subjects(home: Path) -> list[Subject]:
-    line = read_line(home)
-    reviews = Counter((each.station, each.inspection) for each in reviews_in_force(home))
+def subjects(line: Line) -> list[Subject]:
     found = []
     for name, users in line.users.items():
         kind = _kind(line, name)
@@ -42,7 +36,6 @@ def subjects(home: Path) -> list[Subject]:
                 labels=model.open().manifest.labels if model and named else [],
                 learns_from=kind.learns_from,
                 why_not=None if kind.learns_from else _cannot_learn(kind.name),
-                reviews=sum(reviews[each] for each in {(p.station, p.inspection) for p in users}),
                 record=registry.record(name) if registry.stamp(name) else None,
             )
         )

@@ -19,6 +19,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError, field_validator
 
+from linelens.base.commands import Refused
 from linelens.base.errors import LinelensError, suggest
 from linelens.base.named_files import file_stamp
 from linelens.models.bundle import MANIFEST, Bundle, Manifest
@@ -84,6 +85,13 @@ class Record(BaseModel):
     def active(self) -> int:
         return self.promotions[-1]
 
+    def require(self, active: int | None = None, before: int | None = None) -> None:
+        """Raise unless it still is as whoever asks for a change has seen it."""
+        if active not in (None, self.active) or before not in (None, *self.promotions[-2:-1]):
+            raise Refused(
+                "conflict", f"{self.name} was changed meanwhile: version {self.active} is active"
+            )
+
     def changes_of(self, version: int) -> list[Change]:
         return [each for each in self.changes if each.version == version]
 
@@ -117,7 +125,10 @@ class Registry:
         wanted = number if pinned else str(record.active)
         if wanted not in versions:
             raise LinelensError(f"{name} has no version {wanted!r}; it has {', '.join(versions)}")
-        ref = ModelRef(name=name, version=int(wanted), sha256=versions[wanted].sha256)
+        return self.stored(record, versions[wanted])
+
+    def stored(self, record: Record, version: Version) -> StoredModel:
+        ref = ModelRef(name=record.name, version=version.version, sha256=version.sha256)
         return StoredModel(ref, record.inspector, self._root / "bundles" / ref.sha256)
 
     def stamp(self, reference: str) -> object:
@@ -152,17 +163,27 @@ class Registry:
             self._save(record)
         return self.find(f"{name}@{number}")
 
-    def promote(self, model: ModelRef, by: str | None = None, despite: str | None = None) -> None:
+    def promote(
+        self,
+        model: ModelRef,
+        by: str | None = None,
+        despite: str | None = None,
+        active: int | None = None,
+    ) -> None:
         # Saved even if it was active: an engine that refused it tries again.
         with self._editing(model.name) as record:
+            record.require(active)
             if record.active != model.version:
                 record.promotions.append(model.version)
                 change = Change(action="promote", version=model.version, by=by, despite=despite)
                 record.changes.append(change)
 
-    def rollback(self, name: str, by: str | None = None) -> int:
+    def rollback(
+        self, name: str, by: str | None = None, active: int | None = None, to: int | None = None
+    ) -> int:
         """Undo the last promotion, and return the version that is then active."""
         with self._editing(name) as record:
+            record.require(active, to)
             record.changes.append(Change(action="rollback", version=_before_active(record), by=by))
             record.promotions.pop()
         return record.active
@@ -175,10 +196,12 @@ class Registry:
             record.shadow = model.version
             record.changes.append(Change(action="shadow", version=model.version, by=by))
 
-    def end_shadow(self, name: str, by: str | None = None) -> None:
+    def end_shadow(self, name: str, by: str | None = None, version: int | None = None) -> None:
         with self._editing(name) as record:
             if record.shadow is None:
                 raise LinelensError(f"{name} has no shadow")
+            if version not in (None, record.shadow):
+                raise LinelensError(f"{name}@{record.shadow} is the shadow now")
             record.changes.append(Change(action="end-shadow", version=record.shadow, by=by))
             record.shadow = None
 

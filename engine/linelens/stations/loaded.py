@@ -26,6 +26,7 @@ class LoadedRecipes:
         self._pool = pool
         self._planner = planner
         self._recipes = planner.config.stations[station].all_recipes
+        self._chosen: str | None = None
         self._used_at: dict[str, float] = {}
         self._earlier: dict[Plan, tuple[Plan, float]] = {}
         """For a plan from before an edit: its copy in the pool, and when that was last used."""
@@ -34,6 +35,8 @@ class LoadedRecipes:
         """The workers may yet refuse the plan."""
         if name not in self._recipes:
             return self.unknown(name)
+        if name != self._chosen and self._holds_a_rolled_back_model(name):
+            self.unload(name)
         if name not in self.swappers:
             try:
                 plan = self._planner.plan(self._station, name)
@@ -64,6 +67,7 @@ class LoadedRecipes:
             swapper.close()
 
     def tick(self, chosen: str) -> None:
+        self._chosen = chosen
         self._used_at[chosen] = now = time.monotonic()
         for name, swapper in list(self.swappers.items()):
             idle = now - self._used_at.get(name, -math.inf) > _LINGER_S
@@ -76,6 +80,19 @@ class LoadedRecipes:
             if now - used_at > _LINGER_S:
                 del self._earlier[old]
                 self._pool.retire(plan)
+
+    def _holds_a_rolled_back_model(self, name: str) -> bool:
+        """It does if it could not load the version before. It must not come into force so."""
+        if not ((swapper := self.swappers.get(name)) and swapper.problem):
+            return False
+        followed = self._planner.models(self._station, name)
+        held = (it for step in swapper.plan.steps if (it := step.model_ref) and it.name in followed)
+        try:
+            return any(
+                it.version not in self._planner.registry.record(it.name).promotions for it in held
+            )
+        except LinelensError:
+            return False
 
     def close(self) -> None:
         for name in list(self.swappers):

@@ -43,6 +43,9 @@ class CharOcr(sdk.Inspector[OcrSettings, ExpectedMarking]):
     def inspect(self, samples: Sequence[Sample[ExpectedMarking]]) -> list[Report]:
         return [self._inspect(sample) for sample in samples]
 
+    def would_pass(self, verdict: sdk.Verdict, truth: str) -> bool | None:
+        return ExpectedMarking.model_validate(verdict.expect).is_met_by(truth)
+
     def implied_label(self, verdict: sdk.Verdict, accepted: bool) -> str | None:
         """An accepted marking has the lines that were expected."""
         lines = ExpectedMarking.model_validate(verdict.expect).text if accepted else []

@@ -57,6 +57,10 @@ class DefectVerify(sdk.Inspector[VerifySettings, NoOptions]):
         evidence = self._evidence(self._fitted(sample))
         return {view: evidence.tint(picture) for view, picture in sample.views.items()}
 
+    def would_pass(self, verdict: sdk.Verdict, truth: str) -> bool | None:
+        known = sdk.find_label(truth, self._kinds.labels)
+        return None if known is None else self._kinds.passes(known)
+
     def implied_label(self, verdict: sdk.Verdict, accepted: bool) -> str | None:
         named = sdk.named_class(verdict)
         if named is None or verdict.reason in _SPOILT:  # It would teach the checks to let such by.

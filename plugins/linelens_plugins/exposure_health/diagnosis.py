@@ -79,6 +79,7 @@ class Diagnosis:
             return _report([*complaints, doubt], findings, figures)
 
         findings, of_units = self._judge_units(units)
+        figures |= self._limits.model_dump(include={"max_tilt_deg", "min_gain", "max_gain"})
         half_angle = estimate_half_angle(fit, self._optics, self._hidden)
         for key, value in zip(("", "_low", "_high"), half_angle.bounds, strict=True):
             figures[f"half_angle{key}_deg"] = value

@@ -15,6 +15,7 @@ class Expected(BaseModel):
 
 class Settings(BaseModel):
     reach: float = 30
+    strict: bool = False
 
 
 class Tint(sdk.Inspector):
@@ -26,6 +27,10 @@ class Tint(sdk.Inspector):
     def __init__(self, bundle, settings):
         super().__init__(bundle, settings)
         self.colours = json.loads(bundle.read("colours.json"))
+
+    def check_expect(self, expect):
+        if self.settings.strict and expect.label not in (None, *dict(self.colours)):
+            raise sdk.BadExpectation(f"the model has no class {expect.label!r}")
 
     def inspect(self, samples):
         return [self.report(each.image.mean((0, 1)), each.expect.label) for each in samples]
@@ -47,7 +52,7 @@ class Tint(sdk.Inspector):
         ]
         (out / "colours.json").write_text(json.dumps(colours))
         labels = sorted({label for label, _ in colours})
-        origin = {"pictures": len(colours), "idle": os.sched_getscheduler(0) == os.SCHED_IDLE}
+        origin = {"pictures": len(colours), "niceness": os.nice(0)}
         return sdk.Bundle.seal(out, sdk.Manifest(inspector=cls.name, labels=labels, origin=origin))
 
 

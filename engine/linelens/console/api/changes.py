@@ -10,7 +10,7 @@ from linelens.base.validation import validate
 from linelens.console.protocol import Order
 from linelens.console.site import Signed, Site
 from linelens.journal.reads import reading
-from linelens.learning.commands import EndShadow, ResetDrift, Retrain, Shadow
+from linelens.learning.commands import CancelRetrain, EndShadow, ResetDrift, Retrain, Shadow
 from linelens.models.registry import Registry
 from linelens_contracts.commands import ChangeRecipe, Promote, Rollback
 from linelens_contracts.verdict import Timestamp
@@ -34,6 +34,17 @@ class Version(Signed):
 
 class Promotion(Version):
     confirm: bool = Field(False, description="Go on despite a refusal as `needs-confirming`.")
+    despite: list[str] = Field([], description="Go on despite only these kinds of concern.")
+    active: int | None = Field(None, description="Refused unless this version is the active one.")
+
+
+class Ending(Signed):
+    version: int | None = Field(None, description="Refused unless this version is the shadow.")
+
+
+class GoingBack(Signed):
+    active: int | None = Field(None, description="Refused unless this version is the active one.")
+    version: int | None = Field(None, description="Refused unless it would go back to this one.")
 
 
 class Done(BaseModel):
@@ -68,22 +79,30 @@ def add(app: FastAPI, site: Site) -> None:
     async def retrain(name: str, body: Signed, request: Request) -> Done:
         return await order(Retrain, site.operator(request, body), model=name)
 
+    @app.post("/api/models/{name}/cancel-retrain", summary="End the retrain that is running")
+    async def cancel_retrain(name: str, body: Signed, request: Request) -> Done:
+        return await order(CancelRetrain, site.operator(request, body), model=name)
+
     @app.post("/api/models/{name}/shadow", summary="Run a version beside the active one")
     async def shadow(name: str, body: Version, request: Request) -> Done:
         return await order(Shadow, site.operator(request, body), model=f"{name}@{body.version}")
 
     @app.post("/api/models/{name}/end-shadow", summary="End the shadow")
-    async def end_shadow(name: str, body: Signed, request: Request) -> Done:
-        return await order(EndShadow, site.operator(request, body), model=name)
+    async def end_shadow(name: str, body: Ending, request: Request) -> Done:
+        return await order(
+            EndShadow, site.operator(request, body), model=name, version=body.version
+        )
 
     @app.post("/api/models/{name}/promote", summary="Make a version active")
     async def promote(name: str, body: Promotion, request: Request) -> Done:
         by, model = site.operator(request, body), f"{name}@{body.version}"
-        return await order(Promote, by, command="promote", model=model, confirm=body.confirm)
+        terms = body.model_dump(exclude={"by", "version"})
+        return await order(Promote, by, command="promote", model=model, **terms)
 
     @app.post("/api/models/{name}/rollback", summary="Undo the last promotion")
-    async def roll_back(name: str, body: Signed, request: Request) -> Done:
-        return await order(Rollback, site.operator(request, body), command="rollback", model=name)
+    async def roll_back(name: str, body: GoingBack, request: Request) -> Done:
+        by, terms = site.operator(request, body), body.model_dump(exclude={"by"})
+        return await order(Rollback, by, command="rollback", model=name, **terms)
 
     @app.get("/api/changes", summary="Who changed what, newest first")
     def changes() -> list[Change]:

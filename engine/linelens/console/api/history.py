@@ -1,24 +1,46 @@
-"""Searches, charts, one board's record, and exports."""
+"""Searches, charts, figures of quality, one board's record, and exports."""
 
 import io
 from collections.abc import Iterator
+from datetime import timedelta, timezone
 from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
 
 from fastapi import FastAPI, Query
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
+from pydantic_core import to_json
 
-from linelens.console.history import trends
-from linelens.console.history.search import NEWEST, Filter, Period, Place, find, similar_serials
+from linelens.console.history import tables, trends
+from linelens.console.history.clock import WallClock
+from linelens.console.history.facts import Place
+from linelens.console.history.quality import Quality, Way, quality
+from linelens.console.history.search import NEWEST, Filter, Period, Selection, find, similar_serials
+from linelens.console.records import Frame
 from linelens.console.site import Site
 from linelens.journal.export import exported, write_csv
-from linelens.journal.reads import reading
 from linelens.journal.reviews import Case, in_force
 from linelens_contracts import BoardSummary, Outcome, Result
+from linelens_contracts.spelling import canonical
 from linelens_contracts.verdict import Timestamp
 
 _EXPORT_PAGE = 200
 _REVISIONS_SHOWN = 50
+_FRAMES_IN_A_RECORD = 500
+
+
+class Zoned(BaseModel):
+    zone: str | None = Field(
+        None, description="Such as Europe/Prague: where days and shifts start. Else the engine's."
+    )
+
+    @field_validator("zone")
+    @classmethod
+    def _exists(cls, zone: str | None) -> str | None:
+        try:
+            return zone and ZoneInfo(zone).key
+        except (LookupError, ValueError, OSError):
+            raise ValueError("no time zone has this name; one is Europe/Prague") from None
 
 
 class Search(Filter):
@@ -28,12 +50,17 @@ class Search(Filter):
     limit: int = Field(50, ge=1, le=500)
 
 
-class Chart(Period):
-    utc_offset_min: int = Field(0, ge=-1440, le=1440, description="Where hours and days start.")
+class Chart(Selection, Zoned):
+    utc_offset_min: int = Field(0, ge=-1440, le=1440, description="It stands in for `zone`.")
 
 
-class Export(Filter):
+class Breakdown(Period, Zoned):
+    by: Way = "shift"
+
+
+class Export(Filter, Zoned):
     format: Literal["csv", "jsonl"] = "csv"
+    table: Literal["verdicts"] | tables.Table = Field("verdicts", description="What a row is.")
 
 
 class Found(BaseModel):
@@ -57,12 +84,21 @@ class Page(BaseModel):
     behind: bool = Field(description="The newest frames are not indexed yet.")
 
 
+class Record(BaseModel):
+    frames: list[Frame] = Field(description="Newest first.")
+    more: bool = Field(description=f"It has over {_FRAMES_IN_A_RECORD}.")
+
+
 def add(app: FastAPI, site: Site) -> None:
+    def clock(wanted: Zoned) -> WallClock:
+        return WallClock(ZoneInfo(wanted.zone) if wanted.zone else None, site.start.shifts)
+
     @app.get("/api/history", summary="Search frames, newest first")
     def history(wanted: Annotated[Search, Query()]) -> Page:
         at, _, row = (wanted.before or "").partition(":")
-        with reading(site.home) as journal, site.index.reading() as database:
-            places = find(database, wanted, (float(at), int(row)) if row else NEWEST, wanted.limit)
+        before = (float(at), int(row)) if row else NEWEST
+        with site.index.with_journal() as (database, journal):
+            places = find(database, journal, wanted, before, wanted.limit)
             cases = [(row, journal.case(row)) for _, row in places]
             lost = wanted.serial if not (places or wanted.before) else None
             return Page(
@@ -72,38 +108,51 @@ def add(app: FastAPI, site: Site) -> None:
                 behind=site.index.behind,
             )
 
-    @app.get("/api/statistics", summary="Outcomes over time, and the reasons by their count")
-    def statistics(period: Annotated[Chart, Query()]) -> dict[str, Any]:
+    @app.get("/api/statistics", summary="Outcomes over time; reasons, kinds and parts by count")
+    def statistics(wanted: Annotated[Chart, Query()]) -> dict[str, Any]:
+        fixed = WallClock(timezone(timedelta(minutes=wanted.utc_offset_min % 1440)))
         with site.index.reading() as database:
-            return trends.statistics(database, period, period.utc_offset_min * 60)
+            return trends.statistics(database, wanted, clock(wanted) if wanted.zone else fixed)
+
+    @app.get("/api/quality", summary="First-pass and final yield, false calls and defects")
+    def breakdown(wanted: Annotated[Breakdown, Query()]) -> Quality:
+        with site.index.reading() as database:
+            found = quality(database, wanted, wanted.by, clock(wanted))
+        return found.model_copy(update={"behind": site.index.behind})
 
     @app.get("/api/units", summary="Each unit's measurements over time")
     def units(period: Annotated[Period, Query()]) -> dict[str, Any]:
-        with site.index.reading() as database:
-            return trends.unit_series(database, period)
+        with site.index.with_journal() as (database, journal):
+            return trends.unit_series(database, journal, period)
+
+    @app.get("/api/record", summary="A board's frames, with their verdicts and decisions")
+    def record(serial: Annotated[str, Query(min_length=1)]) -> Record:
+        with site.index.with_journal() as (database, journal):
+            places = find(database, journal, Filter(serial=serial), NEWEST, _FRAMES_IN_A_RECORD + 1)
+            frames = (site.records.frame(journal, row) for _, row in places[:_FRAMES_IN_A_RECORD])
+            return Record(frames=list(filter(None, frames)), more=len(places) > _FRAMES_IN_A_RECORD)
 
     @app.get("/api/summaries", summary="A board's summaries as published, newest first")
     def summaries(serial: str) -> list[BoardSummary]:
-        query = (
-            "SELECT body FROM summaries JOIN notices ON id = notice WHERE serial = ?"
-            f" ORDER BY notice DESC LIMIT {_REVISIONS_SHOWN}"
-        )
-        with site.index.reading() as database:
-            rows = database.execute(query, (serial,))
-            return [BoardSummary.model_validate_json(body) for (body,) in rows]
+        query = "SELECT notice FROM summaries WHERE serial = ? ORDER BY notice DESC LIMIT ?"
+        with site.index.with_journal() as (database, journal):
+            rows = database.execute(query, (canonical(serial), _REVISIONS_SHOWN))
+            notices = filter(None, (journal.notice(row) for (row,) in rows))
+            return [BoardSummary.model_validate_json(each.body) for each in notices]
 
-    @app.get("/api/export", summary="The verdicts of a search", response_class=StreamingResponse)
+    @app.get("/api/export", summary="What a search finds", response_class=StreamingResponse)
     def export(wanted: Annotated[Export, Query()]) -> StreamingResponse:
-        """Newest first. Each has `review`: what an operator decided, if that is in force.
+        """Newest first. Each verdict has `review`: what an operator decided, if that is in force.
 
         Where operators have had a say, `outcome` and `reason` are as they now stand, and `reviews`,
         `frame_outcome`, `frame_reason`, `engine_outcome` and `engine_reason` tell the rest.
         """
-        as_csv = wanted.format == "csv"
+        as_csv, name = wanted.format == "csv", f"{wanted.table}.{wanted.format}"
+        pages = _pages(site, wanted, clock(wanted))
         return StreamingResponse(
-            (_as_csv if as_csv else _as_lines)(_pages(site, wanted)),
+            _as_csv(pages, wanted.table) if as_csv else _as_lines(pages),
             media_type="text/csv" if as_csv else "application/x-ndjson",
-            headers={"content-disposition": f'attachment; filename="verdicts.{wanted.format}"'},
+            headers={"content-disposition": f'attachment; filename="{name}"'},
         )
 
 
@@ -119,17 +168,23 @@ def _found(row: int, case: Case) -> Found:
     )
 
 
-def _pages(site: Site, wanted: Filter) -> Iterator[list[bytes]]:
-    """A connection for each, since a reader that lingers would make the journal's log grow."""
+def _pages(site: Site, wanted: Export, clock: WallClock) -> Iterator[list[bytes]]:
+    """Of JSON objects. Each has connections of its own: a reader that lingers makes a log grow."""
     places: list[Place] = [NEWEST]
     while places:
-        with (
-            reading(site.home) as journal,
-            site.index.reading(fresh=places[-1] == NEWEST) as database,
-        ):
-            places = find(database, wanted, places[-1], _EXPORT_PAGE)
-            cases = [journal.case(row) for _, row in places]
-        yield [body for case in cases if case for body in _with_reviews(case)]
+        page: list[bytes] = []
+        with site.index.with_journal(fresh=places[-1] == NEWEST) as (database, journal):
+            places = find(database, journal, wanted, places[-1], _EXPORT_PAGE)
+            for _, row in places:
+                if (case := journal.case(row)) is None:
+                    continue
+                if wanted.table == "verdicts":
+                    page += _with_reviews(case)
+                else:
+                    page += map(
+                        to_json, tables.rows_of(database, wanted.table, wanted, clock, row, case)
+                    )
+        yield page
 
 
 def _with_reviews(case: Case) -> Iterator[bytes]:
@@ -141,8 +196,14 @@ def _as_lines(pages: Iterator[list[bytes]]) -> Iterator[bytes]:
     return (b"".join(body + b"\n" for body in page) for page in pages)
 
 
-def _as_csv(pages: Iterator[list[bytes]]) -> Iterator[str]:
+def _as_csv(
+    pages: Iterator[list[bytes]], table: Literal["verdicts"] | tables.Table
+) -> Iterator[str]:
     """With a byte order mark, by which a spreadsheet knows UTF-8."""
     for number, page in enumerate(pages):
-        write_csv(page, text := io.StringIO())
+        text = io.StringIO()
+        if table == "verdicts":
+            write_csv(page, text)
+        else:
+            tables.write_csv(table, page, text)
         yield text.getvalue().partition("\n")[2] if number else f"\ufeff{text.getvalue()}"

@@ -6,12 +6,16 @@ import time
 from collections import Counter
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Request
 from pydantic import BaseModel, Field
 
+from linelens.base.errors import LinelensError
 from linelens.console.history import trends
+from linelens.console.history.indexing import FRAMES
+from linelens.console.history.search import NEWEST, Filter, find
 from linelens.console.protocol import Snapshot
 from linelens.console.site import Site
+from linelens.journal.reads import Reader
 from linelens_contracts import Outcome, Status, Verdict
 
 _COUNT_EVERY_S = 1
@@ -31,6 +35,10 @@ class Station(BaseModel):
     waiting: int = Field(description="Frames in the review queue.")
     scopes: list[dict[str, Any]] = Field(description="The views and region of each inspection.")
     latest: Latest | None
+    cycle_s: float | None = Field(description="The usual time from one board to the next.")
+    stalled: bool = Field(description="No frame has come for three of its cycles.")
+    troubles: list[str] = Field(description="Its alarms, and a run of frames that did not pass.")
+    baseline: tuple[int, int] | None = Field(description="Frames learnt for drift, of how many.")
 
 
 class Line(BaseModel):
@@ -39,6 +47,7 @@ class Line(BaseModel):
     counted_from: float
     waiting: int
     stations: dict[str, Station]
+    user: str | None = Field(description="Who is logged in.")
 
 
 class _Counts:
@@ -46,7 +55,10 @@ class _Counts:
 
     def __init__(self, site: Site) -> None:
         self.since, self.by_station = 0, dict[str, Counter[str]]()
+        self.earlier: dict[str, Latest] = {}
+        """Each station's last frame when the console started."""
         self._site = site
+        self._recalled = False
         self._due_at = 0.0
         self._counting: asyncio.Future[None] | None = None
 
@@ -58,10 +70,19 @@ class _Counts:
 
     def _count(self) -> None:
         try:
-            with self._site.index.reading(fresh=False) as database:
+            with self._site.index.with_journal(fresh=False) as (database, journal):
                 self.since, self.by_station = trends.of_late(database)
-        except sqlite3.Error:
+                if not (self._recalled or self._site.index.behind):
+                    self._recall(database, journal)
+        except (sqlite3.Error, LinelensError):
             self.by_station = {}
+
+    def _recall(self, database: sqlite3.Connection, journal: Reader) -> None:
+        for name in FRAMES.values(database, "station"):
+            for _, row in find(database, journal, Filter(station=name), NEWEST, 1):
+                if frame := self._site.records.frame(journal, row):
+                    self.earlier[name] = Latest(row=row, views=frame.views, verdicts=frame.verdicts)
+        self._recalled = True
 
 
 def add(app: FastAPI, site: Site) -> None:
@@ -77,16 +98,23 @@ def add(app: FastAPI, site: Site) -> None:
             outcomes={outcome: own[outcome] for outcome in Outcome},
             waiting=own["waiting"],
             scopes=[scope._asdict() for scope in snapshot.scopes[name]],
-            latest=seen and Latest(row=seen.row, views=[*seen.views], verdicts=[*seen.verdicts]),
+            latest=Latest(row=seen.row, views=sorted(seen.views), verdicts=[*seen.verdicts])
+            if seen
+            else counts.earlier.get(name),
+            cycle_s=figures.cycle_s,
+            stalled=figures.stalled,
+            troubles=list(figures.troubles),
+            baseline=figures.baseline,
         )
 
     @app.get("/api/line", summary="The status, and each station's figures and latest frame")
-    async def line() -> Line:
+    async def line(request: Request) -> Line:
         await counts.update()
         snapshot = await site.live.watch()
         return Line(
             status=snapshot.status,
             now=time.time(),
+            user=request.scope.get("user"),
             counted_from=counts.since,
             waiting=sum(each["waiting"] for each in counts.by_station.values()),
             stations={name: station(name, snapshot) for name in snapshot.stations},

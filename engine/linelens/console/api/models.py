@@ -5,30 +5,14 @@ from typing import Any
 from fastapi import FastAPI
 
 from linelens.console.site import Site
-from linelens.journal.reads import reading
-from linelens.journal.reviews import in_force
 from linelens.models.registry import Registry
-
-_REVIEWS_READ = 1000
 
 
 def add(app: FastAPI, site: Site) -> None:
     @app.get("/api/models", summary="The line's models, with their versions and labels")
     def models() -> list[dict[str, Any]]:
         """`new_labels` are those that operators have given, and the active version lacks."""
-        from linelens.learning.subjects import subjects
-
-        with reading(site.home) as journal:  # A label that was mistyped and undone is not offered.
-            given = in_force(journal.latest_reviews(_REVIEWS_READ))
-        found = []
-        for subject in subjects(site.home):
-            places = {(place.station, place.inspection) for place in subject.inspections}
-            labels = {
-                it.label for it in given if it.label and (it.station, it.inspection) in places
-            }
-            new = sorted(labels.difference(subject.labels))
-            found.append(subject.model_dump(mode="json") | {"new_labels": new})
-        return found
+        return site.overview.models()
 
     @app.get("/api/retraining", summary="The latest retrain, if there was one")
     def latest_retraining() -> dict[str, Any] | None:
@@ -43,8 +27,16 @@ def add(app: FastAPI, site: Site) -> None:
 
         return compare_shadow(site.home, name).model_dump(mode="json")
 
+    @app.get("/api/models/{name}/check", summary="Replay kept frames through a version")
+    def check(name: str, version: int) -> dict[str, Any]:
+        """It can take two minutes. `concerns` speak against promoting it."""
+        from linelens.learning.promotion import check_promotion
+
+        model = Registry(site.home).find(f"{name}@{version}").ref
+        return (found := check_promotion(site.home, model)).model_dump() | {
+            "warning": found.warning
+        }
+
     @app.get("/api/models/{name}/warning", summary="What speaks against promoting a version")
     def warning(name: str, version: int) -> str | None:
-        from linelens.learning.evidence import promotion_warning
-
-        return promotion_warning(site.home, Registry(site.home).find(f"{name}@{version}").ref)
+        return check(name, version)["warning"] or None

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from linelens.base.errors import LinelensError
 from linelens.console.history import indexing
-from linelens.journal import damage, opening
-from linelens.journal.reads import open_reader
+from linelens.journal import damage
+from linelens.journal.reads import Reader, open_reader
 
 _FILE_NAME = "console.sqlite"
 _EVERY_S, _BETWEEN_BATCHES_S = 1, 0.01
@@ -23,26 +23,32 @@ class Index:
     def __init__(self, home: Path) -> None:
         self.behind = False
         """The journal holds frames that it has yet to take in, or that it cannot."""
+        self._home = home
         self._path = home / _FILE_NAME
-        self._journal = home / opening.FILE_NAME
         self._lock = threading.Lock()
-        self._database: sqlite3.Connection | None = None
+        self._database: damage.Connection | None = None
 
     def start(self) -> None:
         threading.Thread(target=self._follow, daemon=True).start()
 
     @contextmanager
     def reading(self, fresh: bool = True) -> Iterator[sqlite3.Connection]:
-        """The index, with the journal's tables beside it. It waits, so call it on a thread."""
-        if self._database is None or (fresh and not self.behind):
+        """One state of the index. It waits, so call it on a thread."""
+        if self._is_lost() or (fresh and not self.behind):
             self.refresh()
         try:
-            with closing(self._connect()) as database:
+            with closing(damage.Connection(self._path, create=False)) as database:
+                database.execute("BEGIN")
                 yield database
         except sqlite3.Error as error:
             with self._lock:
                 self._mend(error)
             raise
+
+    @contextmanager
+    def with_journal(self, fresh: bool = True) -> Iterator[tuple[sqlite3.Connection, Reader]]:
+        with self.reading(fresh) as database, closing(open_reader(self._home)) as journal:
+            yield database, journal
 
     def _follow(self) -> None:
         while True:
@@ -52,44 +58,42 @@ class Index:
         """Takes in a batch, and returns whether more is to be done at once."""
         with self._lock:
             try:
-                database = self._database = self._database or self._open()
-                with database, closing(open_reader(self._journal.parent)) as journal:
-                    database.execute("BEGIN")  # So that all of it sees the same journal.
-                    self.behind = indexing.take_news(database, journal)
+                if self._database and self._is_lost():
+                    self._discard()
+                with closing(open_reader(self._home)) as journal:
+                    database = self._database = self._database or self._open(journal)
+                    with database:
+                        database.execute("BEGIN")
+                        self.behind = indexing.take_news(database, journal)
                 return self.behind
-            except (sqlite3.Error, OSError, LinelensError) as error:
+            except (sqlite3.Error, OSError, LinelensError, ValueError) as error:
                 self.behind = True
                 _warn(error)
                 self._mend(error)
                 return False
 
+    def _is_lost(self) -> bool:
+        database = self._database
+        beside = (Path(f"{self._path}{suffix}") for suffix in ("-wal", "-shm"))
+        return database is None or database.replaced or not all(map(Path.exists, beside))
+
     def _mend(self, error: Exception) -> None:
-        """Damage is the journal's only if the index is sound. The engine mends the journal."""
-        if not damage.is_damage(error):
-            return
-        with suppress(sqlite3.Error, LinelensError), closing(self._connect()) as database:
-            if database.execute("PRAGMA main.quick_check").fetchone() == ("ok",):
-                if journal := opening.connect(self._journal.parent, writing=False):
-                    damage.report(journal, error)
-                    journal.close()
-                return
-        self._discard()
+        """The damage may be the journal's, which its reader has reported to the engine."""
+        if damage.is_damage(error):
+            with suppress(sqlite3.Error), closing(damage.Connection(self._path, False)) as database:
+                if database.execute("PRAGMA quick_check").fetchone() == ("ok",):
+                    return
+            self._discard()
 
-    def _connect(self) -> sqlite3.Connection:
-        database = sqlite3.connect(
-            self._path.as_uri(), uri=True, isolation_level=None, check_same_thread=False
-        )
-        database.execute("ATTACH ? AS journal", (f"{self._journal.as_uri()}?mode=ro",))
+    def _open(self, journal: Reader) -> damage.Connection:
+        fits = False
+        with suppress(sqlite3.Error), closing(damage.Connection(self._path, False)) as database:
+            fits = indexing.fits(database, journal)
+        if not fits:
+            self._discard()
+        database = damage.Connection(self._path, create=True)
+        database.executescript(f"PRAGMA synchronous = NORMAL; {'' if fits else indexing.TABLES}")
         return database
-
-    def _open(self) -> sqlite3.Connection:
-        with suppress(sqlite3.DatabaseError), closing(self._connect()) as database:
-            if indexing.fits(database):
-                return indexing.prepared(self._connect())
-        self._discard()
-        database = self._connect()
-        database.executescript(indexing.TABLES)
-        return indexing.prepared(database)
 
     def _discard(self) -> None:
         if self._database:

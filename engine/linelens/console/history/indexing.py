@@ -1,135 +1,231 @@
-"""The tables of the console's index, and how they follow the journal's."""
+"""The tables of the console's index, and how they follow the journal's event log."""
 
 import sqlite3
-import time
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
-from linelens.journal.counters import DROPPED
+from pydantic import BaseModel
+
+from linelens.console.history import visits
+from linelens.console.history.calls import calls_of
+from linelens.console.history.facts import Fact, Facts
+from linelens.journal.events import Cursor, ResultEvent
 from linelens.journal.reads import Reader
-from linelens_contracts import Outcome
+from linelens.journal.reviews import Case, in_force
+from linelens_contracts import Outcome, Result
+from linelens_contracts.spelling import canonical
 
-SPANS_S = (900, 60, 5)
-_FORMAT = 1
-_BATCH = 4000
+_FORMAT = 2
+_BATCH = 2000
+_LONGEST_LOT = 64
 
+
+class FrameGroup(NamedTuple):
+    station: str
+    product: str
+    lot: str
+    outcome: str
+    reason: str
+    counted: bool
+    """False for a known-bad board, and for a reviewed frame that has outlived those around it."""
+    board_first: str = ""
+    board_final: str = ""
+    """Both are empty, unless this is the frame at which its board is counted."""
+
+
+class CallGroup(NamedTuple):
+    station: str
+    product: str
+    lot: str
+    outcome: str
+    reason: str
+    counted: bool
+    kind: str
+    part: str
+    decision: str
+
+
+FRAMES, CALLS = Facts("frames", FrameGroup._fields), Facts("calls", CallGroup._fields)
 TABLES = f"""
-PRAGMA main.journal_mode = WAL;
+PRAGMA journal_mode = WAL;
 BEGIN;
--- Frames that are alike in all that can be searched for, but time.
-CREATE TABLE kinds (
-    id INTEGER PRIMARY KEY, station TEXT, outcome TEXT, reason TEXT, challenge INTEGER,
-    UNIQUE (station, outcome, reason, challenge)
-);
-CREATE TABLE frames (kind, at, result, PRIMARY KEY (kind, at, result)) WITHOUT ROWID;
--- How many there were in each of the stretches of time that `SPANS_S` cut it into.
-CREATE TABLE counts (kind, span, start, count, PRIMARY KEY (kind, span, start)) WITHOUT ROWID;
--- The review queue.
-CREATE TABLE waiting (result INTEGER PRIMARY KEY, station TEXT);
-CREATE INDEX waiting_by_station ON waiting (station);
-CREATE TABLE summaries (notice INTEGER PRIMARY KEY, serial TEXT);
+{FRAMES.tables} {CALLS.tables} {visits.TABLES}
+-- The review queue, and the fails that nobody has looked at.
+CREATE TABLE waiting (row INTEGER PRIMARY KEY, station, failed);
+CREATE INDEX waiting_by_station ON waiting (failed, station);
+CREATE TABLE summaries (notice INTEGER PRIMARY KEY, serial);
 CREATE INDEX summaries_by_serial ON summaries (serial);
--- The last rows that were taken in; `at` tells whether it is still the same journal. The last row
--- that the journal has dropped, and the time from which it is whole.
-CREATE TABLE progress (result, at, review, notice, dropped, whole_from);
-INSERT INTO progress VALUES (0, 0, 0, 0, 0, 0);
-PRAGMA main.user_version = {_FORMAT};
+-- The cursor. `at` tells whether it is still the same journal. The last row that was forgotten.
+CREATE TABLE progress (result, notice, at, dropped);
+INSERT INTO progress VALUES (0, 0, 0, 0);
+PRAGMA user_version = {_FORMAT};
 COMMIT;
 """
-_READ_BATCH = f"""
-INSERT INTO batch SELECT
-    id, decided_at, station,
-    json_extract(CAST(body AS TEXT), '$.outcome'),
-    json_extract(CAST(body AS TEXT), '$.reason'),
-    coalesce((
-        SELECT CASE WHEN instr(body, CAST('"challenge":true' AS BLOB))
-            AND json_valid(CAST(body AS TEXT))
-            THEN json_extract(CAST(body AS TEXT), '$.challenge') END
-        FROM verdicts WHERE result = results.id ORDER BY id LIMIT 1
-    ), 0)
-FROM results WHERE id > ? AND json_valid(CAST(body AS TEXT)) ORDER BY id LIMIT {_BATCH}
-"""
-_OF_KIND = "FROM batch JOIN kinds USING (station, outcome, reason, challenge)"
-_TAKE_BATCH = (
-    "INSERT OR IGNORE INTO kinds SELECT DISTINCT NULL, station, outcome, reason, challenge"
-    " FROM batch",
-    f"INSERT INTO frames SELECT id, at, result {_OF_KIND}",
-    *(
-        f"INSERT INTO counts SELECT id, {span}, CAST(at / {span} AS INTEGER) * {span}, count(*)"
-        f" {_OF_KIND} GROUP BY 1, 3"
-        " ON CONFLICT (kind, span, start) DO UPDATE SET count = count + excluded.count"
-        for span in SPANS_S
-    ),
-    "INSERT INTO waiting SELECT result, station FROM batch"
-    " WHERE outcome = 'review' AND NOT challenge",
-    "UPDATE progress SET (result, at) = (SELECT max(result), at FROM batch)",
-    "DELETE FROM batch",
-)
-_TAKE_SUMMARIES = """
-INSERT INTO summaries SELECT id, json_extract(CAST(body AS TEXT), '$.serial') FROM notices
-WHERE id > ? AND id <= ? AND kind = 'summary' AND json_valid(CAST(body AS TEXT))
-"""
-# The journal spares frames that an operator decided on.
-_GONE = "result <= :dropped AND NOT EXISTS (SELECT 1 FROM results WHERE id = result)"
-_FORGET = (
-    f"DELETE FROM frames WHERE kind IN (SELECT id FROM kinds) AND at <= :at AND {_GONE}",
-    f"DELETE FROM counts WHERE kind IN (SELECT id FROM kinds) AND span IN {SPANS_S}"
-    " AND start < :at",
-    f"DELETE FROM waiting WHERE {_GONE}",
-    "DELETE FROM summaries WHERE notice < (SELECT min(id) FROM notices)",
-    "UPDATE progress SET dropped = :dropped, whole_from = :at",
-)
+
+
+class _Header(BaseModel):
+    """What is needed of a verdict that passed. Reading no more makes indexing much quicker."""
+
+    recipe: str
+    serial: str | None
+    meta: dict[str, Any]
+    site: str | None = None
+    attempt: int | None = None
+    challenge: bool = False
+
+
+class _Summary(BaseModel):
+    serial: str
+
+
+def fits(database: sqlite3.Connection, journal: Reader) -> bool:
+    """Whether it is of this format, and of this journal."""
+    if database.execute("PRAGMA user_version").fetchone() != (_FORMAT,):
+        return False
+    row, notice, at = database.execute("SELECT result, notice, at FROM progress").fetchone()
+    found = [event.decided_at for _, event in journal.results_after(row - 1, 1, row)]
+    return found == [at] and notice <= journal.end.notice
 
 
 def take_news(database: sqlite3.Connection, journal: Reader) -> bool:
     """Returns whether there is more."""
-    result, _, review, notice, forgotten, _ = database.execute("SELECT * FROM progress").fetchone()
-    if frames := database.execute(_READ_BATCH, (result,)).rowcount:
-        for statement in _TAKE_BATCH:
-            database.execute(statement)
-    query = f"SELECT count(*), max(id) FROM (SELECT id FROM notices WHERE id > ? LIMIT {_BATCH})"
-    notices, until = database.execute(query, (notice,)).fetchone()
-    if notices:
-        database.execute(_TAKE_SUMMARIES, (notice, until))
-        database.execute("UPDATE progress SET notice = ?", (until,))
-    if frames < _BATCH:
-        _take_reviews(database, journal, review)
-    _forget(database, forgotten)
-    return _BATCH in (frames, notices)
+    *place, at, forgotten = database.execute("SELECT * FROM progress").fetchone()
+    cursor, dropped = Cursor(*place), journal.dropped
+    events = journal.events(cursor, _BATCH)
+    results, decided = {}, set()
+    for cursor, event in events:
+        if isinstance(event, ResultEvent):
+            results[cursor.result], at = event, event.decided_at
+        elif event.kind == "summary":
+            serial = canonical(_Summary.model_validate_json(event.body).serial)
+            database.execute("INSERT INTO summaries VALUES (?, ?)", (cursor.notice, serial))
+        elif event.row:
+            decided.add(event.row)
+    if results:
+        _add_frames(database, journal, results, dropped)
+        decided |= journal.reviewed_rows(min(results), max(results))  # Notices are dropped sooner.
+    for row in decided:
+        if case := journal.case(row):
+            _revise(database, row, case)
+    if dropped > forgotten:
+        _forget(database, journal, forgotten + 1, dropped)
+    if events or dropped > forgotten:
+        database.execute(
+            "UPDATE progress SET (result, notice, at, dropped) = (?, ?, ?, ?)",
+            (*cursor, at, dropped),
+        )
+    return len(events) == _BATCH
 
 
-def prepared(database: sqlite3.Connection) -> sqlite3.Connection:
-    columns = "result, at, station TEXT, outcome TEXT, reason TEXT, challenge INTEGER"
-    database.execute("PRAGMA main.synchronous = NORMAL")
-    database.execute("PRAGMA temp_store = MEMORY")
-    database.execute(f"CREATE TEMP TABLE batch ({columns})")
-    return database
+def _add_frames(
+    database: sqlite3.Connection, journal: Reader, results: Mapping[int, ResultEvent], dropped: int
+) -> None:
+    frames: dict[int, Fact] = {}
+    calls: list[Fact] = []
+    seen: dict[bool, list[visits.Seen]] = {True: [], False: []}
+    for row, event in results.items():
+        result = Result.model_validate_json(event.body)
+        header = _Header.model_validate_json(event.verdict_bodies[0][1])
+        outcome, counted = result.outcome, not header.challenge and row > dropped
+        where = event.station, header.recipe
+        group = FrameGroup(*where, _lot(header.meta), outcome, result.reason, counted)
+        if serial := canonical(header.serial):
+            site = canonical(header.site), header.attempt or 0
+            seen[counted].append(visits.Seen(row, serial, *where, *site, outcome, outcome))
+        elif counted:
+            group = group._replace(board_first=outcome, board_final=outcome)
+        frames[row] = fact = Fact(row, event.decided_at, group)
+        if outcome is not Outcome.PASS:
+            case = Case(result, event.verdicts, [])
+            frames[row] = fact._replace(weight=_frames_in(case))
+            calls += _calls(fact, case)
+            _queue(database, row, case)
+    visits.add_uncounted(database, seen[False])
+    earlier = {}
+    for row, outcomes in visits.add(database, seen[True]).items():
+        if row in frames:
+            frames[row] = _opening(frames[row], outcomes)
+        else:
+            earlier[row] = outcomes
+    FRAMES.add(database, list(frames.values()))
+    CALLS.add(database, calls)
+    _revise_boards(database, earlier)
 
 
-def fits(database: sqlite3.Connection) -> bool:
-    """Whether it is of this format, and of this journal."""
-    if database.execute("PRAGMA main.user_version").fetchone() != (_FORMAT,):
-        return False
-    query = "SELECT 1 FROM progress JOIN results ON id = result AND decided_at = at"
-    return database.execute(query).fetchone() is not None
+def _revise(database: sqlite3.Connection, row: int, case: Case) -> None:
+    """After an operator's decision."""
+    final = case.standing[0]
+    for fact in FRAMES.of(database, row, row):
+        CALLS.remove(database, row, row)
+        CALLS.add(database, list(_calls(fact, case)))
+        database.execute("DELETE FROM waiting WHERE row = ?", (row,))
+        _queue(database, row, case)
+        boards = visits.revise(database, row, final)
+        if not boards and FrameGroup(*fact.group).board_first:
+            boards = {row: visits.of_one_frame(case.result.outcome, final)}
+        _revise_boards(database, boards)
 
 
-def _take_reviews(database: sqlite3.Connection, journal: Reader, after: int) -> None:
-    query = "SELECT DISTINCT +result FROM verdicts WHERE role = 'operator' AND id > ?"
-    for (result,) in database.execute(query, (after,)).fetchall():
-        database.execute("DELETE FROM waiting WHERE result = ?", (result,))
-        case = journal.case(result)
-        if case and case.standing[0] is Outcome.REVIEW and not case.verdicts[0].challenge:
-            database.execute(
-                "INSERT INTO waiting VALUES (?, ?)", (result, case.verdicts[0].station)
-            )
-    # Rows are numbered afresh if the journal's age limit has left none.
-    newest = "SELECT coalesce(max(id), 0) FROM verdicts"
-    database.execute(f"UPDATE progress SET review = ({newest}) WHERE review != ({newest})")
+def _revise_boards(database: sqlite3.Connection, boards: Mapping[int, visits.Outcomes]) -> None:
+    for row, outcomes in boards.items():
+        for fact in FRAMES.of(database, row, row):
+            if FrameGroup(*fact.group).counted and (now := _opening(fact, outcomes)) != fact:
+                FRAMES.remove(database, row, row)
+                FRAMES.add(database, [now])
 
 
-def _forget(database: sqlite3.Connection, after: int) -> None:
-    query = "SELECT value FROM counters WHERE name = ? AND value > ?"
-    if dropped := database.execute(query, (DROPPED, after)).fetchone():
-        query = "SELECT decided_at FROM results WHERE id > ? ORDER BY id LIMIT 1"
-        (at,) = database.execute(query, dropped).fetchone() or (time.time(),)
-        for statement in _FORGET:
-            database.execute(statement, {"dropped": dropped[0], "at": at})
+def _opening(fact: Fact, outcomes: visits.Outcomes) -> Fact:
+    return fact._replace(group=(*fact.group[:-2], *outcomes))
+
+
+def _calls(frame: Fact, case: Case) -> Iterator[Fact]:
+    for call, count in Counter(calls_of(case)).items():
+        yield Fact(frame.row, frame.at, (*frame.group[:-2], *call), count)
+
+
+def _queue(database: sqlite3.Connection, row: int, case: Case) -> None:
+    """A class that the model lacks is an error. It waits too, so that it can be taught."""
+    decided = {review.inspection: review for review in in_force(case.reviews)}
+    undecided = [verdict for verdict in case.verdicts if verdict.inspection not in decided]
+    untaught = any(each.reason == "bad-expect" and each.expect.get("label") for each in undecided)
+    rejected = any(review.action == "reject" for review in decided.values())
+    outcome = case.standing[0]
+    failed = outcome is Outcome.FAIL and not untaught
+    if (outcome is Outcome.REVIEW or untaught or (failed and not rejected)) and not case.verdicts[
+        0
+    ].challenge:
+        values = row, case.verdicts[0].station, failed
+        database.execute("INSERT INTO waiting VALUES (?, ?, ?)", values)
+
+
+def _frames_in(case: Case) -> int:
+    """One result stands for a whole gap in a sender's numbers."""
+    count = case.verdicts[0].measurements.get("count") if case.result.reason == "missed" else 1
+    return min(int(count or 1), 2**31)
+
+
+def _lot(meta: Mapping[str, Any]) -> str:
+    for key, value in meta.items():
+        if key.lower() == "lot" and value is not None:
+            return str(value).strip()[:_LONGEST_LOT]
+    return ""
+
+
+def _forget(database: sqlite3.Connection, journal: Reader, first: int, last: int) -> None:
+    """The journal spares frames that an operator decided on. Alone, they would skew the yield."""
+    spared = journal.reviewed_rows(first, last)
+    frames = [it for it in FRAMES.remove(database, first, last) if it.row in spared]
+    calls = [it for it in CALLS.remove(database, first, last) if it.row in spared]
+    FRAMES.add(
+        database,
+        [it._replace(group=FrameGroup._make((*it.group[:5], False, "", ""))) for it in frames],
+    )
+    CALLS.add(
+        database, [it._replace(group=CallGroup(*it.group)._replace(counted=False)) for it in calls]
+    )
+    for table in ("visits", "waiting"):
+        query = f"SELECT row FROM {table} WHERE row BETWEEN ? AND ?"
+        gone = [it for it in database.execute(query, (first, last)) if it[0] not in spared]
+        database.executemany(f"DELETE FROM {table} WHERE row = ?", gone)
+    database.execute("DELETE FROM summaries WHERE notice < ?", (journal.oldest_notice,))

@@ -1,18 +1,17 @@
-"""Finds frames, newest first, by the console's index or by a serial."""
+"""Finds frames, newest first."""
 
-import heapq
 import sqlite3
-from collections.abc import Iterator
 from datetime import datetime
-from itertools import islice
 from math import inf
 
 from pydantic import BaseModel, Field
 
+from linelens.console.history.facts import Place, Where
+from linelens.console.history.indexing import CALLS, FRAMES, FrameGroup
+from linelens.journal.reads import Reader
 from linelens_contracts import Outcome
+from linelens_contracts.spelling import canonical
 
-Place = tuple[float, int]
-"""A frame's time, and its row in `results`."""
 NEWEST: Place = inf, 0
 _AFTER_ANY_TEXT = "\U0010ffff"
 _SIMILAR = 12
@@ -20,6 +19,8 @@ _SIMILAR = 12
 
 class Period(BaseModel, extra="forbid"):
     station: str | None = None
+    product: str | None = Field(None, description="A recipe's name.")
+    lot: str | None = Field(None, description="As in the frame's `meta.lot`.")
     since: datetime | None = Field(None, description="With no offset, in the engine's time zone.")
     until: datetime | None = None
 
@@ -27,12 +28,30 @@ class Period(BaseModel, extra="forbid"):
     def span(self) -> tuple[float, float]:
         return _seconds(self.since, -inf), _seconds(self.until, inf)
 
+    def where(self, columns: tuple[str, ...] = FrameGroup._fields) -> Where:
+        given = self.model_dump(include={*columns}, exclude_none=True)
+        return {column: value for column, value in given.items() if value != ""}
 
-class Filter(Period):
-    serial: str | None = None
-    frame: str | None = Field(None, description="A frame's id.")
+
+class Selection(Period):
     outcome: Outcome | None = Field(None, description="The frame's, as the engine decided.")
     reason: str | None = None
+    kind: str | None = Field(None, description="Of a call, such as `missing`.")
+    part: str | None = Field(None, description="Of a call, such as `C7`.")
+    counted: bool | None = Field(
+        None,
+        description="Whether it is part of the yield. Known-bad boards are not, nor reviewed "
+        "frames from a time whose other frames have been dropped.",
+    )
+
+    @property
+    def of_calls(self) -> Where:
+        return self.where((*FrameGroup._fields, "kind", "part"))
+
+
+class Filter(Selection):
+    serial: str | None = None
+    frame: str | None = Field(None, description="A frame's id.")
 
 
 def _seconds(moment: datetime | None, default: float) -> float:
@@ -40,51 +59,40 @@ def _seconds(moment: datetime | None, default: float) -> float:
     return moment.replace(year=min(max(moment.year, 1972), 9996)).timestamp() if moment else default
 
 
-def find(database: sqlite3.Connection, wanted: Filter, before: Place, most: int) -> list[Place]:
+def find(
+    database: sqlite3.Connection, journal: Reader, wanted: Filter, before: Place, most: int
+) -> list[Place]:
     since, until = wanted.span
-    values = wanted.model_dump() | {"since": since, "until": until, "most": most}
-    if wanted.serial or wanted.frame:
-        return _by_name(database, values | {"before": before[1] or inf})
-    kinds = database.execute(
-        "SELECT id FROM kinds WHERE station = coalesce(:station, station)"
-        " AND outcome = coalesce(:outcome, outcome) AND reason = coalesce(:reason, reason)",
-        values,
-    ).fetchall()
-    query = (
-        "SELECT at, result FROM frames WHERE kind = ? AND (at, result) < (?, ?) AND at >= ?"
-        " ORDER BY at DESC, result DESC LIMIT ?"
-    )
-    limits = *min(before, (until, 0)), since, most
-    found = [database.execute(query, (kind, *limits)) for (kind,) in kinds]
-    return list(islice(heapq.merge(*found, reverse=True), most))
+    facts = CALLS if wanted.kind or wanted.part else FRAMES
+    if not (wanted.serial or wanted.frame):
+        return facts.newest(database, wanted.of_calls, since, min(before, (until, 0)), most)
+    found: list[Place] = []
+    for row in sorted(_named(database, journal, wanted), reverse=True):
+        if row < (before[1] or inf):
+            own = [
+                it for it in facts.of(database, row, row, wanted.of_calls) if since <= it.at < until
+            ]
+            found += [(fact.at, row) for fact in own[:1]]
+        if len(found) == most:
+            break
+    return found
 
 
-def _by_name(database: sqlite3.Connection, values: dict[str, object]) -> list[Place]:
-    column = "serial" if values["serial"] else "frame"
-    found: Iterator[Place] = database.execute(
-        f"SELECT v.decided_at, result FROM verdicts v INDEXED BY verdicts_by_{column}"
-        f" JOIN results r ON r.id = result WHERE {column} = :{column} AND role = 'decision'"
-        " AND result < :before AND v.decided_at >= :since AND v.decided_at < :until"
-        " AND frame = coalesce(:frame, frame) AND v.station = coalesce(:station, v.station)"
-        " AND (:outcome IS NULL OR :outcome = json_extract(CAST(r.body AS TEXT), '$.outcome'))"
-        " AND (:reason IS NULL OR :reason = json_extract(CAST(r.body AS TEXT), '$.reason'))"
-        " AND v.id = (SELECT min(id) FROM verdicts WHERE result = r.id)"
-        " ORDER BY v.id DESC LIMIT :most",
-        values,
-    )
-    return list(found)
+def _named(database: sqlite3.Connection, journal: Reader, wanted: Filter) -> set[int]:
+    if not wanted.serial:
+        return journal.rows_of_frame(wanted.frame or "")
+    query = "SELECT row FROM visits WHERE serial = ?"
+    rows = {row for (row,) in database.execute(query, (canonical(wanted.serial),))}
+    return rows & journal.rows_of_frame(wanted.frame) if wanted.frame else rows
 
 
 def similar_serials(database: sqlite3.Connection, typed: str) -> list[str]:
-    """Those that start so, in either letter case. A reader may have added a line ending."""
-    query = "SELECT min(serial) FROM verdicts WHERE serial >= ? AND serial < ?"
-    found: list[str] = []
-    for start in dict.fromkeys(case(typed.strip()) for case in (str, str.upper, str.lower)):
-        least = start
-        while len(found) < _SIMILAR:
-            (serial,) = database.execute(query, (least, start + _AFTER_ANY_TEXT)).fetchone()
-            if serial is None:
-                break
-            found.append(serial)
-            least = serial + "\x01"
+    """Those that start so."""
+    query = "SELECT min(serial) FROM visits WHERE serial > ? AND serial < ?"
+    start, found = canonical(typed), list[str]()
+    while start and len(found) < _SIMILAR:
+        limits = found[-1] if found else start, start + _AFTER_ANY_TEXT
+        if (serial := database.execute(query, limits).fetchone()[0]) is None:
+            break
+        found.append(serial)
     return found

@@ -1,123 +1,91 @@
-"""Counts over time, from the console's index. Known-bad boards are left out."""
+"""Counts and measurements over time. Frames that are no part of the yield are left out."""
 
-import json
-import math
 import sqlite3
 import time
 from collections import Counter, defaultdict
 from itertools import pairwise
 from typing import Any
 
-from linelens.console.history.indexing import SPANS_S
-from linelens.console.history.search import Period
+from linelens.console.history.clock import WallClock
+from linelens.console.history.indexing import CALLS, FRAMES
+from linelens.console.history.search import Period, Selection
+from linelens.journal.reads import Reader
 from linelens_contracts import Outcome
 
-_HOUR_S, _DAY_S = 3600, 86400
-_STEPS_S = (1, 5, 15, 60, 300, 900, _HOUR_S, 3 * _HOUR_S, 6 * _HOUR_S, _DAY_S, 7 * _DAY_S)
-_MOST_STEPS = 72
+_HOUR_S, _QUARTER_S = 3600, 900
 _SAMPLES = 120
-_KINDS = "FROM kinds WHERE NOT challenge AND station = coalesce(?, station)"
-_SUM = "SELECT total(count) FROM counts WHERE kind = ? AND span = ? AND start >= ? AND start < ?"
-_COUNT = "SELECT count(*) FROM frames WHERE kind = ? AND at >= ? AND at < ?"
+_COUNTED = {"counted": True}
 
 Json = dict[str, Any]
 
 
-def statistics(database: sqlite3.Connection, period: Period, offset_s: int) -> Json:
-    """Outcomes step by step, and reasons by their count. Days start by the zone `offset_s`."""
-    kinds = database.execute(f"SELECT id, outcome, reason {_KINDS}", (period.station,)).fetchall()
-    # Before that, only the frames that operators decided on are left.
-    (whole_from,) = database.execute("SELECT whole_from FROM progress").fetchone()
-    since, until = max(period.span[0], whole_from), period.span[1]
-    extents = _extents(database, [kind for kind, *_ in kinds], since, until)
-    if not extents:
-        return {"step_s": 0, "steps": [], "reasons": []}
-    first, last = min(each[0] for each in extents.values()), max(e[1] for e in extents.values())
-    least_s = (last - first) / _MOST_STEPS
-    step_s = next((s for s in _STEPS_S if s >= least_s), math.ceil(least_s / _DAY_S) * _DAY_S)
-    start = int((first + offset_s) // step_s * step_s - offset_s)
-    edges = list(range(start, int(last) + step_s + 1, step_s))
-    steps = [Counter[str]() for _ in edges[1:]]
+def statistics(database: sqlite3.Connection, wanted: Selection, clock: WallClock) -> Json:
+    """Outcomes step by step; and by their count, the reasons and the calls' kinds and parts."""
+    (since, until), where = wanted.span, {**_COUNTED, **wanted.where()}
+    if (extent := FRAMES.extent(database, where, since, until)) is None:
+        return {"step_s": 0, "steps": [], "reasons": [], "kinds": [], "parts": []}
+    step_s, edges = clock.steps(*extent)
+    periods = [(max(begin, since), min(end, until)) for begin, end in pairwise(edges)]
+    whole = [(periods[0][0], periods[-1][1])]
+    steps = [{"start": int(begin), **dict.fromkeys(Outcome, 0)} for begin in edges[:-1]]
     reasons: Counter[tuple[str, str]] = Counter()
-    for kind, outcome, reason in kinds:
-        low, high = extents.get(kind, (math.inf, 0))
-        for counts, (begin, end) in zip(steps, pairwise(edges), strict=True):
-            if begin <= high and end > low:
-                count = _count(database, kind, max(begin, since), min(end, until))
-                counts[outcome] += count
-                reasons[outcome, reason] += count
+    for step, outcome, reason, count in FRAMES.count(
+        database, where, periods, ["outcome", "reason"]
+    ):
+        steps[step][outcome] += count
+        reasons[outcome, reason] += count
+    kinds, parts = Counter[str](), Counter[str]()
+    for _, kind, part, count in CALLS.count(
+        database, {**_COUNTED, **wanted.of_calls}, whole, ["kind", "part"]
+    ):
+        kinds[kind] += count
+        parts[part] += count
     return {
         "step_s": step_s,
-        "steps": [
-            {"start": begin, **{outcome: counts[outcome] for outcome in Outcome}}
-            for begin, counts in zip(edges, steps, strict=False)
-        ],
+        "steps": steps,
         "reasons": [
             {"outcome": outcome, "reason": reason, "count": count}
             for (outcome, reason), count in reasons.most_common()
             if outcome != Outcome.PASS
         ],
+        "kinds": [{"name": name, "count": count} for name, count in kinds.most_common()],
+        "parts": [{"name": name, "count": count} for name, count in parts.most_common()],
     }
 
 
 def of_late(database: sqlite3.Connection) -> tuple[int, dict[str, Counter[str]]]:
     """A time about an hour ago; and by station, the outcomes since then and `waiting`."""
-    since = int(time.time() - _HOUR_S) // SPANS_S[0] * SPANS_S[0]
+    since = int(time.time() - _HOUR_S) // _QUARTER_S * _QUARTER_S
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for station, key, count in database.execute(
-        "SELECT station, outcome, sum(count) FROM kinds CROSS JOIN counts"
-        " WHERE kind = id AND span = ? AND start >= ? AND NOT challenge GROUP BY 1, 2"
-        " UNION ALL SELECT station, 'waiting', count(*) FROM waiting GROUP BY 1",
-        (SPANS_S[0], since),
+    period = [(since, since + 2 * _HOUR_S)]
+    for _, station, outcome, count in FRAMES.count(
+        database, _COUNTED, period, ["station", "outcome"]
     ):
-        counts[station][key] = count
+        counts[station][outcome] = count
+    for station, count in database.execute(
+        "SELECT station, count(*) FROM waiting WHERE failed = 0 GROUP BY 1"
+    ):
+        counts[station]["waiting"] = count
     return since, counts
 
 
-def unit_series(database: sqlite3.Connection, period: Period) -> Json:
+def unit_series(database: sqlite3.Connection, journal: Reader, period: Period) -> Json:
     """The measurements of each finding that has a `ref`, in frames spread evenly over time."""
-    query = f"SELECT id {_KINDS} AND outcome != 'error'"
-    kinds = [kind for (kind,) in database.execute(query, (period.station,))]
-    extents = _extents(database, kinds, *period.span).values()
-    first, last = min((e[0] for e in extents), default=0), max((e[1] for e in extents), default=0)
+    where = {**_COUNTED, **period.where()}
+    first, last = FRAMES.extent(database, where, *period.span) or (0, 0)
     moments = [first + (last - first) * step / _SAMPLES for step in range(_SAMPLES)] + [last]
-    newest = (
-        "SELECT at, result FROM frames WHERE kind = ? AND at >= ? AND at <= ?"
-        " ORDER BY at DESC LIMIT 1"
-    )
-    places = set()
-    for moment in moments:
-        found = [row for kind in kinds for row in database.execute(newest, (kind, first, moment))]
-        places.update(sorted(found)[-1:])
+    places = {
+        place
+        for before, moment in pairwise([first, *moments])
+        for place in FRAMES.newest(database, where, before, (moment, 2**62), 1)
+    }
     frames = []
     for at, row in sorted(places):
-        query = "SELECT body FROM verdicts WHERE result = ? AND role = 'decision'"
-        bodies = (json.loads(body) for (body,) in database.execute(query, (row,)))
-        findings = (finding for verdict in bodies for finding in verdict["findings"])
-        units = {it["ref"]: it["measurements"] for it in findings if it["ref"]}
-        frames.append({"row": row, "at": at, "units": units})
+        if (case := journal.case(row)) and case.result.outcome is not Outcome.ERROR:
+            findings = (finding for verdict in case.verdicts for finding in verdict.findings)
+            units = {it.ref: it.measurements for it in findings if it.ref}
+            overall = {
+                key: it for verdict in case.verdicts for key, it in verdict.measurements.items()
+            }
+            frames.append({"row": row, "at": at, "units": units, "measurements": overall})
     return {"frames": frames}
-
-
-def _extents(
-    database: sqlite3.Connection, kinds: list[int], since: float, until: float
-) -> dict[int, tuple[float, float]]:
-    """When the first and the last frame of each kind came, for those that have any."""
-    among = "FROM frames WHERE kind = ?1 AND at >= ?2 AND at < ?3"
-    query = f"SELECT (SELECT min(at) {among}), (SELECT max(at) {among})"
-    found = {kind: database.execute(query, (kind, since, until)).fetchone() for kind in kinds}
-    return {kind: extent for kind, extent in found.items() if extent[0] is not None}
-
-
-def _count(database: sqlite3.Connection, kind: int, begin: float, end: float) -> int:
-    """The longest spans that fit are counted already; what is left at each end is shorter."""
-    if begin >= end:
-        return 0
-    for span in SPANS_S:
-        low, high = math.ceil(begin / span) * span, end // span * span
-        if low < high:
-            (whole,) = database.execute(_SUM, (kind, span, low, high)).fetchone()
-            return (
-                _count(database, kind, begin, low) + int(whole) + _count(database, kind, high, end)
-            )
-    return int(database.execute(_COUNT, (kind, begin, end)).fetchone()[0])

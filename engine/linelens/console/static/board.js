@@ -1,9 +1,14 @@
 // All that is known of one board.
 
 import { get } from "./api.js";
-import { card, chip, fill, h, note, row, table, tags } from "./dom.js";
+import { address, card, chip, fill, h, link, note, region, row, table, tags } from "./dom.js";
+import { every } from "./feed.js";
 import * as format from "./format.js";
-import { exportLinks, frameTable } from "./history.js";
+import { pictures } from "./picture.js";
+import { exportLink } from "./search.js";
+import { frameHeading, verdictDetails } from "./verdicts.js";
+
+const LOOK_MS = 3000;
 
 function summaryCard([latest, ...earlier]) {
   const sites = latest.sites.map((it) =>
@@ -34,19 +39,46 @@ function summaryCard([latest, ...earlier]) {
   );
 }
 
-export async function boardPage(page, { serial = "" }) {
-  const [found, summaries] = await Promise.all([
-    get("history", { serial }),
-    get("summaries", { serial }),
-  ]);
-  const routes = [...new Set(summaries.map((summary) => summary.route))];
-  fill(
-    page,
-    h("div.bar", {}, h("h1", {}, `Board ${serial}`), exportLinks({ serial })),
-    routes.map((route) => summaryCard(summaries.filter((summary) => summary.route === route))),
-    card(
-      "Frames",
-      found.frames.length ? frameTable(found, { serial }) : note("This engine has none of it."),
-    ),
+function frameCard(frame) {
+  const shots = h("a.shots", {
+    href: address("frame", { row: frame.row }),
+    "aria-label": "Enlarge",
+  });
+  // A board may have hundreds of frames.
+  const observer = new IntersectionObserver(async ([{ isIntersecting }]) => {
+    if (!isIntersecting) return;
+    observer.disconnect();
+    fill(shots, await pictures(frame));
+  });
+  observer.observe(shots);
+  const details = frame.verdicts.map((it) => h("div.verdict.stack", {}, verdictDetails(frame, it)));
+  const title = link("frame", { row: frame.row }, frame.verdicts[0].station);
+  return h(
+    "section.card.record",
+    {},
+    shots,
+    h("div.stack", {}, frameHeading(frame, title), details),
   );
+}
+
+function record({ frames, more }, summaries) {
+  const routes = [...new Set(summaries.map((summary) => summary.route))];
+  return [
+    routes.map((route) => summaryCard(summaries.filter((summary) => summary.route === route))),
+    frames.length ? frames.map(frameCard) : note("This engine has no frame of it."),
+    more && note("It has older frames too, which the export holds."),
+  ];
+}
+
+export async function boardPage(page, { serial = "" }, signal) {
+  const shown = region(record, "div.stack");
+  const buttons = [
+    h("a.button", { href: address("repair", { serial }) }, "Repair view"),
+    exportLink("Export CSV", { serial }, "verdicts"),
+    exportLink("JSON lines", { serial }, "verdicts", "jsonl"),
+  ];
+  fill(page, h("div.bar", {}, h("h1", {}, `Board ${serial}`), buttons), shown);
+  every(LOOK_MS, signal, async () => {
+    shown.show(...(await Promise.all([get("record", { serial }), get("summaries", { serial })])));
+  });
 }

@@ -3,9 +3,9 @@
 import { fill, h, icon, note, svg } from "./dom.js";
 import * as format from "./format.js";
 
-const MOST_REASONS = 8;
+const MOST_REASONS = 7;
 
-function fitted(label, height, draw) {
+export function fitted(label, height, draw) {
   const chart = svg("svg", { class: "chart", height, role: "img", "aria-label": label });
   const holder = h("div", {}, chart);
   new ResizeObserver(() => holder.clientWidth && fill(chart, draw(holder.clientWidth))).observe(
@@ -14,16 +14,16 @@ function fitted(label, height, draw) {
   return holder;
 }
 
-const scale = (low, high, from, to) => (value) =>
+export const scale = (low, high, from, to) => (value) =>
   from + ((value - low) / (high - low || 1)) * (to - from);
 const text = (x, y, anchor, words) => svg("text", { x, y, "text-anchor": anchor }, words);
-const rule = (left, right, y, words) => [
+export const rule = (left, right, y, words) => [
   svg("line", { x1: left, x2: right, y1: y, y2: y, class: "rule" }),
   text(left - 6, y + 4, "end", words),
 ];
 
 /** Broken where a value is missing. */
-function trace(points) {
+export function trace(points) {
   const d = points
     .map((at, index) => (at ? `${points[index - 1] ? "L" : "M"}${at}h0` : ""))
     .join("");
@@ -91,16 +91,16 @@ export function yieldChart({ steps, step_s: step }) {
 }
 
 /** The commonest first, each with the share that it and those above it make up. */
-export function paretoChart(reasons, addressOf) {
-  if (!reasons.length) return note("Every frame passed.");
+export function paretoChart(reasons) {
+  if (!reasons.length) return note("None.");
   const sum = (some) => some.reduce((all, each) => all + each.count, 0);
   const bars = reasons
     .slice(0, MOST_REASONS)
     .map((each, index) =>
       h(
         `a.${each.outcome}`,
-        { href: addressOf(each), title: each.outcome },
-        h("span", {}, icon(each.outcome), each.reason),
+        { href: each.href || null },
+        h("span", {}, icon(each.outcome), each.name),
         h("span", {}, h("i", { style: { width: `${(100 * each.count) / reasons[0].count}%` } })),
         h("b", {}, format.count(each.count)),
         h("small", {}, format.percent(sum(reasons.slice(0, index + 1)) / sum(reasons))),
@@ -109,17 +109,6 @@ export function paretoChart(reasons, addressOf) {
   const rest = reasons.slice(MOST_REASONS);
   return [
     h("div.pareto", {}, bars),
-    rest.length > 0 && note(`and ${format.count(sum(rest))} for ${rest.length} other reasons`),
+    rest.length > 0 && note(`and ${format.count(sum(rest))} for ${rest.length} others`),
   ];
-}
-
-/** `points` are times and values; `range` is shared, so that units can be compared. */
-export function smallChart(label, points, [low, high]) {
-  return fitted(label, 84, (width) => {
-    const [x, y] = [scale(points[0][0], points.at(-1)[0], 40, width - 4), scale(low, high, 76, 8)];
-    return [
-      [low, high].map((value) => rule(40, width, y(value), value.toFixed(2))),
-      trace(points.map(([at, value]) => value != null && [x(at), y(value)])),
-    ];
-  });
 }

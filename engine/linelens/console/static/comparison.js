@@ -32,7 +32,7 @@ export function comparison(found) {
     h("div", { class: loud && "loud" }, h("b", {}, value), h("span", {}, name));
   const of = (count) => `${format.count(count)} of ${format.count(found.reviewed)}`;
   return [
-    h("h3", {}, `The shadow, ${found.candidate}`),
+    h("h3", {}, `The shadow, ${found.candidate}, against ${found.active}`),
     h(
       "div.figures",
       {},

@@ -1,265 +1,278 @@
 // Shows one frame, and takes an operator's decision on it.
 
-import { get } from "./api.js";
-import { ask, chip, fill, h, link, note, onKeys, tags, toast } from "./dom.js";
-import * as format from "./format.js";
-import { act } from "./operator.js";
-import { Lens, pictures } from "./picture.js";
-import { deed, inForce, verdictDetails } from "./verdicts.js";
+import { get, pause } from "./api.js";
+import { Calls } from "./calls.js";
+import { boardName, confirmOverruling, send } from "./deciding.js";
+import { ask, fill, h, keyed, note, onKeys, toast } from "./dom.js";
+import { every } from "./feed.js";
+import * as truth from "./truth.js";
+import { deed, frameHeading, inForce, verdictDetails } from "./verdicts.js";
+import { Viewer } from "./viewer.js";
 
-// The second half of a double press must not decide a frame that nobody has seen.
+// The second half of a double press must not decide what nobody has seen. Nor must a finger that
+// was on its way when the frame changed by itself.
 const GLANCE_MS = 200;
+const SURPRISE_MS = 1000;
+const MODELS_MS = 10000;
 const URGENCY = ["pass", "error", "fail", "review"];
-const folded = (label) =>
-  label
-    .toLowerCase()
-    .replace(/[\s_-]+/g, " ")
-    .trim();
-
-export const keyed = (text, key, onclick, attributes) =>
-  h("button", { onclick, ...attributes }, text, h("kbd", { "aria-hidden": "true" }, key));
 
 export class Desk {
   frame = null;
   models = [];
-  lens = new Lens();
-  busy = true;
+  lastLabels = new Map();
+  busy = false;
 
-  /** `decided` is called with the frame and the inspection, after each decision. */
-  constructor(decided, undo, signal) {
-    Object.assign(this, { decided, undo });
-    [this.viewer, this.panel, this.actions] = ["div.viewer", "aside", "div.actions"].map((tag) =>
-      h(tag),
-    );
-    this.element = h("div.desk", {}, this.viewer, this.panel, this.actions);
-    const zoom = (factor) => () => this.lens.change({ zoom: this.lens.zoom * factor });
-    const marks = () => this.lens.change({ marks: !this.lens.marks });
-    const tools = [
-      ["Zoom in", "+", zoom(2)],
-      ["Zoom out", "-", zoom(0.5)],
-      ["Fit", "0", zoom(0)],
-      ["Boxes", "B", marks],
-    ];
-    this.tools = h(
-      "div.tools",
-      {},
-      tools.map((tool) => keyed(...tool)),
-    );
+  /**
+   * `page.decided(frame, inspection)` follows each decision, and `page.overtaken()` one that
+   * someone else made first. `page.undoing()` gives the `name` and the `act` of Undo, if any.
+   */
+  constructor(page, signal) {
+    Object.assign(this, { page, viewer: new Viewer(signal) });
+    [this.panel, this.actions] = [h("aside"), h("div.actions")];
+    this.element = h("div.desk", {}, this.viewer.element, this.panel, this.actions);
     const press = (key) => () => this.element.querySelector(`[data-key="${key}"]`)?.click();
-    const keys = Object.fromEntries([..."arlsu123456789"].map((key) => [key, press(key)]));
-    const step = (by) => () =>
-      this.choose(this.frame?.verdicts[this.frame.verdicts.indexOf(this.verdict) + by]);
-    for (const [, key, action] of tools) keys[key.toLowerCase()] = action;
-    onKeys({ ...keys, "=": zoom(2), arrowdown: step(1), arrowup: step(-1) }, signal);
-    this.loadModels();
+    const keys = Object.fromEntries([..."arlsuwx123456789"].map((key) => [key, press(key)]));
+    for (const [, key, action] of this.viewer.tools) keys[key.toLowerCase()] = action;
+    const step = (by) => () => this.step(by);
+    onKeys({ ...keys, "=": keys["+"], arrowdown: step(1), arrowup: step(-1) }, signal);
+    every(MODELS_MS, signal, async () => {
+      const before = JSON.stringify(this.labels);
+      this.models = await get("models");
+      if (!this.hasModels || before !== JSON.stringify(this.labels)) this.showActions();
+      this.hasModels = true;
+    });
   }
 
-  async loadModels() {
-    this.models = await get("models");
-    this.render();
-  }
-
-  async show(frame) {
-    if (frame.row !== this.frame?.row) {
-      this.lock(true);
-      const lens = new Lens();
-      fill(this.viewer, await pictures(frame, lens), frame.views.length > 0 && this.tools);
-      this.lens = lens;
-    }
-    this.frame = frame;
-    const urgency = (it) => (inForce(frame, it.inspection) ? -1 : URGENCY.indexOf(it.outcome));
-    this.choose(frame.verdicts.reduce((most, it) => (urgency(it) > urgency(most) ? it : most)));
-    await new Promise((done) => setTimeout(done, GLANCE_MS));
-    if (this.frame === frame) this.lock(false);
-  }
-
-  clear(...message) {
-    this.frame = null;
-    fill(this.viewer, h("div.empty", {}, message));
-    this.lock(false);
-  }
-
-  choose(verdict) {
-    if (!verdict) return;
-    [this.verdict, this.label] = [verdict, undefined];
-    this.render();
-  }
-
-  lock(busy) {
-    this.busy = busy;
-    this.render();
-  }
-
-  get model() {
-    const { station, inspection } = this.verdict;
-    return this.models.find((it) =>
-      it.inspections.some(([s, , i]) => s === station && i === inspection),
-    );
-  }
-
-  /** Why this cannot be accepted. The engine refuses it too. */
-  get barred() {
-    if (this.verdict.outcome === "error") return "It was not inspected, so it cannot be accepted.";
-    return this.verdict.challenge && "A known-bad board cannot be accepted.";
-  }
-
-  /** Runs `work` with the buttons off. If someone else was quicker, shows what they decided. */
+  /** Runs `work` with the buttons off, unless other work is running. */
   async guarded(work) {
     if (this.busy) return;
     this.lock(true);
     try {
-      await work();
-    } catch (error) {
-      toast(error.message, true);
-      if (error.reason === "conflict" && this.frame)
-        await this.show(await get(`frames/${this.frame.row}`));
+      await work().catch((error) => {
+        if (error.reason !== "conflict") throw error;
+        toast(error.message, "warning");
+        return this.page.overtaken();
+      });
     } finally {
       this.lock(false);
     }
   }
 
-  decide(action, truth = { label: this.label }) {
-    return this.guarded(async () => {
-      const { inspection, serial, frame: id } = this.verdict;
-      const body = { inspection, action, revision: this.frame.reviews.length, ...truth };
-      const frame = await act(`frames/${this.frame.row}/review`, body);
-      if (!frame) return;
-      const held = action === "accept" && frame.outcome !== "pass";
-      const said = `${serial || id} ${deed(frame.reviews.at(-1))}`;
-      toast(held ? `${said}, but the frame is still ${frame.outcome}` : said);
-      if (truth.label && this.model) {
-        if (!this.labels.includes(truth.label)) this.model.new_labels.push(truth.label);
-        this.model.lastLabel = truth.label;
-      }
-      await this.decided(frame, inspection);
-    });
+  lock(busy) {
+    this.busy = busy;
+    this.showActions();
   }
 
-  /** Where a label is expected, the true one settles the outcome. Elsewhere the operator does. */
-  relabel(label) {
-    const expected = this.verdict.expect.label;
-    if (typeof expected === "string") {
-      return this.decide(folded(label) === folded(expected) && !this.barred ? "accept" : "reject", {
-        label,
-      });
-    }
-    this.label = label === this.label ? undefined : label;
+  /** Call it within `guarded`. */
+  async show(frame, { inspection, unasked } = {}) {
+    const scene = await this.viewer.fetch(frame);
+    Object.assign(this, { frame, scene });
+    const urgency = (it) => (inForce(frame, it.inspection) ? -1 : URGENCY.indexOf(it.outcome));
+    const first = frame.verdicts.reduce((most, it) => (urgency(it) > urgency(most) ? it : most));
+    this.choose(frame.verdicts.find((it) => it.inspection === inspection) ?? first);
+    await pause(unasked ? SURPRISE_MS : GLANCE_MS);
+  }
+
+  clear(...message) {
+    this.frame = this.calls = null;
+    this.viewer.say(message);
+    fill(this.panel);
+    this.showActions();
+  }
+
+  /** Whether asking again may bring a picture that is lacking. */
+  get lacksPictures() {
+    return this.frame && (this.scene.incomplete || this.frame.picture_is_coming);
+  }
+
+  choose(verdict) {
+    const guide = this.scene.guides.find((it) => it.inspection === verdict.inspection);
+    const review = inForce(this.frame, verdict.inspection);
+    const calls =
+      guide && this.scene.views.size ? new Calls(verdict, this.scene, guide, review) : null;
+    Object.assign(this, { verdict, review, calls, label: undefined });
+    this.whole = !calls || (!review && calls.complete && !calls.tellAll);
     this.render();
   }
 
-  async askForTruth() {
-    const isText = this.model?.learns_from === "text";
-    const value = isText
-      ? this.verdict.findings
-          .map((it) => it.text)
-          .filter(Boolean)
-          .join("|")
-      : "";
-    const input = h("input", {
-      name: "truth",
-      value,
-      list: "labels",
-      required: true,
-      autofocus: true,
-      autocomplete: "off",
-      autocapitalize: "off",
-    });
-    const content = [
-      h(
-        "label",
-        {},
-        isText ? "What it truly reads, with | between lines" : "What it truly is, known or new",
-        input,
-      ),
-      h(
-        "datalist",
-        { id: "labels" },
-        this.labels.map((label) => h("option", { value: label })),
-      ),
-    ];
-    const choices = isText
-      ? [["reject", "Reject", "fail"], ...(this.barred ? [] : [["accept", "Accept", "pass"]])]
-      : [["label", "Relabel", "primary"]];
-    const answer = await ask("Relabel", content, choices);
-    if (answer)
-      await (isText
-        ? this.decide(answer.choice, { text: answer.truth })
-        : this.relabel(answer.truth.trim()));
+  step(by) {
+    if (!this.frame || this.busy) return;
+    const { verdicts } = this.frame;
+    if (this.calls?.list[this.calls.index + by]) return this.goToCall(this.calls.index + by);
+    const next = verdicts[verdicts.indexOf(this.verdict) + by];
+    if (next) this.choose(next);
+  }
+
+  goToCall(index) {
+    this.calls.goTo(index);
+    this.whole = false;
+    this.render();
+  }
+
+  get model() {
+    const { station, inspection } = this.verdict ?? {};
+    return this.models.find((it) =>
+      it.inspections.some(([s, , i]) => s === station && i === inspection),
+    );
   }
 
   /** In an order that does not change from frame to frame, so that fingers can learn it. */
   get labels() {
-    const { model } = this;
-    return model?.learns_from === "classes" ? [...model.labels, ...model.new_labels] : [];
+    const { model, verdict } = this;
+    if (this.calls || model?.learns_from !== "classes") return [];
+    const unknown = verdict.reason === "bad-expect" && verdict.expect.label;
+    const all = [...model.labels, ...model.new_labels, unknown && String(unknown), this.label];
+    return [...new Set(all.filter(Boolean))];
+  }
+
+  /** Why this cannot be accepted. */
+  get barred() {
+    const { outcome, reason, challenge } = this.verdict;
+    if (reason === "bad-expect" && this.labels.length)
+      return "It was not inspected, so it cannot be accepted. Give it its class, for the next retrain.";
+    if (outcome === "error") return "It was not inspected, so it cannot be accepted.";
+    if (challenge) return "A known-bad board cannot be accepted.";
+    const failed = [...this.scene.views.values()].includes(undefined);
+    return failed && "A picture did not load, so it cannot be accepted. Trying again.";
+  }
+
+  async decide(action, stated = {}) {
+    const { frame, verdict, review, calls } = this;
+    const name = boardName(frame);
+    if (review && !(await confirmOverruling(name, review, action))) return;
+    if (action === "accept" && ![...this.scene.views.values()].some(Boolean)) {
+      const text = h(
+        "p.warning",
+        {},
+        "There is no picture. Accept only a board that you have seen.",
+      );
+      if (!(await ask(`Accept ${name}?`, text, [["yes", "I have seen it", "pass"]]))) return;
+    }
+    const { inspection } = verdict;
+    const body = { inspection, action, revision: frame.reviews.length, overrule: Boolean(review) };
+    if (calls && !review) body.calls = calls.decided;
+    const after = await send(frame.row, name, { ...body, ...stated });
+    if (!after) return;
+    calls?.forget();
+    const said = `${name} ${deed(after.reviews[body.revision])}`;
+    const held = action === "accept" && after.outcome !== "pass";
+    toast(held ? `${said}, but the frame is still ${after.outcome}` : said);
+    if (stated.label && this.model) {
+      const { labels, new_labels: added, model } = this.model;
+      if (![...labels, ...added].includes(stated.label)) added.push(stated.label);
+      this.lastLabels.set(model, stated.label);
+    }
+    await this.page.decided(after, inspection);
+  }
+
+  async decideWhole(action) {
+    const { frame, verdict, label } = this;
+    if (!label || (await truth.agrees(frame, verdict, label, action)))
+      await this.decide(action, { label });
+  }
+
+  async answerCall(confirmed) {
+    const { calls } = this;
+    calls.answer(confirmed);
+    if (calls.complete && calls.anyConfirmed) return this.decide("reject");
+    if (calls.complete && calls.tellAll) return this.decide("accept");
+    this.whole = calls.complete;
+    this.render();
+    await pause(GLANCE_MS);
+  }
+
+  /** Where a label is expected, the true one settles the outcome. Elsewhere the operator does. */
+  async relabel(label) {
+    if (this.verdict.expect.label == null)
+      return void (this.label = label === this.label ? undefined : label);
+    const { passes } = await truth.check(this.frame, this.verdict, label);
+    await this.decide(passes && !this.barred ? "accept" : "reject", { label });
+  }
+
+  async askForTruth() {
+    const { frame, verdict } = this;
+    if (this.model.learns_from === "text") {
+      const answer = await truth.askForText(frame, verdict, !this.barred);
+      return answer && this.decide(answer.action, { text: answer.text });
+    }
+    const found = await truth.askForLabel(frame, verdict, this.labels);
+    if (found && found.truth !== this.label) await this.relabel(found.truth);
   }
 
   render() {
-    const button = (text, key, onclick, kind, off) =>
-      keyed(text, key, onclick, {
+    const { frame, verdict, calls, whole } = this;
+    const toggle = () => ((this.whole = !whole), this.render());
+    const tool =
+      calls && keyed(whole ? "The call" : "Whole board", "W", toggle, { "data-key": "w" });
+    this.viewer.show(frame, verdict, this.scene, whole ? null : calls, tool);
+    const card = (it) => {
+      const attributes = {
+        class: frame.verdicts.length > 1 && it === verdict && "chosen",
+        "aria-label": it.inspection,
+        onclick: () => it !== verdict && !this.busy && this.choose(it),
+      };
+      return h("section.card.verdict", attributes, verdictDetails(frame, it));
+    };
+    fill(
+      this.panel,
+      frameHeading(frame),
+      this.barred && h("p.warning", {}, this.barred),
+      calls && !calls.tellAll && h("p.warning", {}, verdict.summary),
+      frame.small && note("Only a small picture is kept of this frame."),
+      calls?.panel((index) => this.busy || this.goToCall(index)),
+      frame.verdicts.map(card),
+    );
+    this.panel
+      .querySelector(".call-list [aria-current], .verdict.chosen")
+      ?.scrollIntoView({ block: "nearest" });
+    this.showActions();
+  }
+
+  showActions() {
+    const button = (text, key, work, kind, off) =>
+      keyed(text, key, () => this.guarded(work), {
         class: kind,
         "data-key": key.toLowerCase(),
         disabled: Boolean(this.busy || off),
       });
-    const undo = button(
-      "Undo",
-      "U",
-      () => this.guarded(() => this.undo.act(this)),
-      "",
-      !this.undo.possible(this),
-    );
-    if (!this.frame) return (fill(this.panel), fill(this.actions, undo));
-    const suffix = this.label ? ` as ${this.label}` : "";
-    const labels = [...new Set([...this.labels, this.label].filter(Boolean))].map((label, index) =>
-      button(
-        label,
-        index < 9 ? `${index + 1}` : "",
-        () => this.relabel(label),
-        label === this.label && "chosen",
-      ),
-    );
-    const last = this.model?.lastLabel;
-    if (last) labels.push(button(`${last} again`, "S", () => this.relabel(last)));
-    fill(
-      this.panel,
-      this.heading(),
-      this.frame.verdicts.map((it) => this.verdictCard(it)),
-      this.barred && note(this.barred),
-    );
-    fill(
-      this.actions,
+    const midway = this.calls?.answers.size > 0 && !this.review;
+    const takeBack = async () => (this.calls.takeBack(), this.goToCall(this.calls.index));
+    const undoing = midway ? { name: "last call", act: takeBack } : this.page.undoing();
+    const undo = button(`Undo ${undoing?.name ?? ""}`.trim(), "U", undoing?.act, "undo", !undoing);
+    fill(this.actions, this.frame && this.choices(button), undo);
+  }
+
+  choices(button) {
+    const { calls, barred, label, review } = this;
+    if (calls && !review && !(calls.complete && this.whole)) {
+      const off = this.whole;
+      return [
+        button("False call", "A", () => this.answerCall(false), "pass", barred || off),
+        button("Defect", "R", () => this.answerCall(true), "fail", off),
+        button("Reject board", "X", () => this.decide("reject")),
+      ];
+    }
+    // What is decided already has no keys.
+    const key = (letter) => (review ? "" : letter);
+    const relabel = (text, letter, to) =>
+      button(text, key(letter), () => this.relabel(to), to === label && "chosen");
+    const labels = this.labels.map((it, index) => relabel(it, index < 9 ? `${index + 1}` : "", it));
+    const last = !calls && this.lastLabels.get(this.model?.model);
+    if (last) labels.push(relabel(`${last} again`, "S", last));
+    const verb = (text) =>
+      `${review ? `Overrule: ${text.toLowerCase()}` : text}${label ? ` as ${label}` : ""}`;
+    const defect = !review && calls?.anyConfirmed;
+    return [
       labels.length > 0 && h("div.labels", { role: "group", "aria-label": "Relabel as" }, labels),
-      button(`Accept${suffix}`, "A", () => this.decide("accept"), "pass", this.barred),
-      button(`Reject${suffix}`, "R", () => this.decide("reject"), "fail"),
-      this.model?.learns_from && button("Relabel", "L", () => this.askForTruth()),
-      undo,
-    );
-  }
-
-  heading() {
-    const { station, serial, frame: id, site, attempt, recipe, decided_at: at } = this.verdict;
-    const facts = [
-      station,
-      recipe !== "default" && recipe,
-      site,
-      attempt && `attempt ${attempt}`,
-      serial && id,
-      format.time(at),
+      button(
+        verb("Accept"),
+        key("A"),
+        () => this.decideWhole("accept"),
+        !review && "pass",
+        barred || defect,
+      ),
+      button(verb("Reject"), key("R"), () => this.decideWhole("reject"), !review && "fail"),
+      !calls && this.model?.learns_from && button("Relabel", key("L"), () => this.askForTruth()),
     ];
-    return h(
-      "div.heading",
-      {},
-      h("h2", {}, serial ? link("board", { serial }, serial) : id, chip(this.frame.outcome)),
-      note(facts.filter(Boolean).join(" · "), tags(this.verdict)),
-    );
-  }
-
-  verdictCard(verdict) {
-    const chosen = this.frame.verdicts.length > 1 && verdict === this.verdict;
-    const attributes = {
-      class: chosen && "chosen",
-      "aria-label": verdict.inspection,
-      onclick: () => verdict !== this.verdict && this.choose(verdict),
-    };
-    return h("section.card.verdict", attributes, verdictDetails(this.frame, verdict));
   }
 }

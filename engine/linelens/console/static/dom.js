@@ -54,6 +54,18 @@ export const tags = (frame) => [
   frame.observed && h("span.tag", {}, "only observed"),
 ];
 
+export const keyed = (text, key, onclick, attributes) =>
+  h("button", { onclick, ...attributes }, text, h("kbd", { "aria-hidden": "true" }, key));
+
+/** Draws again only if `facts` have changed, so that no button is replaced under a finger. */
+export function region(draw, tag = "div") {
+  const element = h(tag);
+  let drawn;
+  element.show = (...facts) =>
+    drawn !== (drawn = JSON.stringify(facts)) && fill(element, draw(...facts));
+  return element;
+}
+
 export function table(headings, rows) {
   const head = h(
     "thead",
@@ -82,19 +94,20 @@ export function select(name, choices, chosen, onchange) {
 }
 
 let toastTimer;
-export function toast(text, warning = false) {
+export function toast(text, kind = "") {
   const element = fill(document.querySelector("#toast"), text);
   element.hidden = false;
-  element.className = warning ? "warning" : "";
+  element.className = kind;
   element.onclick = () => (element.hidden = true);
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(element.onclick, warning ? 12000 : 3000);
+  toastTimer = setTimeout(element.onclick, kind ? 12000 : 3000);
 }
 
 /** Resolves with the form's values and the `choice` that was pressed, or with null. */
-export function ask(title, content, choices) {
+export function ask(title, content, choices, kind) {
   const buttons = choices.map(([value, text, kind]) => h(`button.${kind}`, { value }, text));
-  const cancel = h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
+  const close = { type: "button", onclick: () => dialog.close() };
+  const cancel = h("button", close, choices.length ? "Cancel" : "Close");
   const form = h(
     "form",
     { method: "dialog" },
@@ -102,7 +115,7 @@ export function ask(title, content, choices) {
     content,
     h("footer", {}, cancel, buttons),
   );
-  const dialog = document.body.appendChild(h("dialog", {}, form));
+  const dialog = document.body.appendChild(h("dialog", { class: kind }, form));
   dialog.showModal();
   return new Promise((resolve) => {
     dialog.onclose = () => {
@@ -121,9 +134,11 @@ export function onKeys(actions, signal) {
   let lastAt = -Infinity;
   const hear = (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || event.key === "Shift") return;
-    if (event.target.closest("input, select, textarea") || document.querySelector("dialog")) return;
+    if (event.target.closest("input, textarea") || document.querySelector("dialog")) return;
     const alone = event.timeStamp - lastAt > BURST_MS && !event.repeat;
     const action = actions[event.key.toLowerCase()];
+    // A list keeps its arrows, but must not take a letter for the start of an entry.
+    if (event.target.closest("select") && event.key.length > 1) return;
     lastAt = event.timeStamp;
     clearTimeout(pending);
     if (action || !alone) event.preventDefault();

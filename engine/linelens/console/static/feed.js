@@ -1,6 +1,7 @@
 // Asks for the line's state twice a second, and says at once when no answer comes.
 
-import { get } from "./api.js";
+import { get, pause } from "./api.js";
+import { toast } from "./dom.js";
 
 const EVERY_MS = 500;
 const PATIENCE_MS = 2000;
@@ -21,6 +22,22 @@ export function follow(listener, signal) {
   if (feed.line) listener();
 }
 
+/** Runs `work` now, and again and again while the engine answers. The banner tells of an outage. */
+export async function every(milliseconds, signal, work) {
+  let told;
+  while (!signal.aborted) {
+    try {
+      if (!feed.lost) await work();
+      told = null;
+    } catch (error) {
+      if (error.constructor !== Error) console.error(error);
+      if (error.reason !== "no-answer" && !signal.aborted && told !== (told = error.message))
+        toast(told, "warning");
+    }
+    await pause(feed.lost ? Math.min(milliseconds, EVERY_MS) : milliseconds);
+  }
+}
+
 function tell(news) {
   Object.assign(feed, news);
   for (const listener of listeners) listener();
@@ -29,7 +46,7 @@ function tell(news) {
 async function poll() {
   try {
     if (document.hidden) return tell({ lost: "the page was hidden" });
-    const line = await get("line", {}, AbortSignal.timeout(PATIENCE_MS));
+    const line = await get("line", {}, { patience: PATIENCE_MS });
     tell({ line, lost: null, heardAt: new Date() });
     heard();
   } catch (error) {

@@ -37,3 +37,9 @@ export function time(moment) {
   const at = new Date(moment);
   return day(at) === day(new Date()) ? second(at) : `${day(at)} ${second(at)}`;
 }
+
+/** Such as "3 × coil, 1 × fan". */
+export function tally(counts) {
+  const all = Object.entries(counts).map(([label, times]) => `${times} × ${label}`);
+  return all.slice(0, 20).join(", ") + (all.length > 20 ? ` and ${all.length - 20} more` : "");
+}

@@ -1,28 +1,21 @@
-// Searches the journal, and charts what it finds.
+// Searches the journal, and charts what it finds. Charts, list and export share one search.
 
-import { get, query } from "./api.js";
+import { get } from "./api.js";
 import { paretoChart, yieldChart } from "./charts.js";
-import { address, card, chip, fill, h, link, note, row, select, table, tags } from "./dom.js";
-import { feed } from "./feed.js";
+import { address, card, chip, fill, h, link, note, region, row, table, tags } from "./dom.js";
+import { every } from "./feed.js";
 import * as format from "./format.js";
+import { exportLink, searchForm, spanOf, tabs, ZONE } from "./search.js";
 
-export const PERIODS = [
-  ["", "All time"],
-  ["1", "Last hour"],
-  ["8", "Last 8 hours"],
-  ["24", "Last 24 hours"],
-  ["168", "Last 7 days"],
-  ["720", "Last 30 days"],
+const LOOK_MS = 3000;
+const ROWS = 50;
+const MOST_ROWS = 500;
+const PARETOS = [
+  ["reason", "Reason"],
+  ["kind", "Kind of defect"],
+  ["part", "Part"],
 ];
-const OUTCOMES = [["", "Any"], ...["pass", "fail", "review", "error"].map((each) => [each, each])];
-
-export function spanOf({ hours, since, until }) {
-  const stamp = (moment) => moment && new Date(moment).toISOString();
-  return {
-    since: stamp(since || (Number(hours) ? feed.line.now * 1000 - hours * 3600e3 : "")),
-    until: stamp(until),
-  };
-}
+const scrolled = new Map();
 
 function frameRow(frame) {
   const { result, by } = frame;
@@ -53,120 +46,136 @@ function frameRow(frame) {
   );
 }
 
-/** A table of the first page of a search, which grows on request. */
-export function frameTable(found, wanted) {
-  const shown = table(["Time", "Station", "Serial", "Outcome", "Why", "Decided"], []);
-  const more = h("button", {}, "Show older");
-  const add = ({ frames, next }) => {
-    shown.querySelector("tbody").append(...frames.map(frameRow));
-    more.hidden = !next;
-    more.onclick = async () => {
-      more.disabled = true;
-      add(await get("history", { ...wanted, before: next }).finally(() => (more.disabled = false)));
-    };
-  };
-  add(found);
-  return [shown, more];
+async function search(wanted, most) {
+  const found = await get("history", { ...wanted, limit: Math.min(most, MOST_ROWS) });
+  while (found.next && found.frames.length < most) {
+    const limit = Math.min(most - found.frames.length, MOST_ROWS);
+    const { frames, next } = await get("history", { ...wanted, limit, before: found.next });
+    Object.assign(found, { frames: [...found.frames, ...frames], next });
+  }
+  return found;
 }
 
-export function exportLinks(wanted) {
-  const href = (kind) => `api/export${query({ ...wanted, format: kind })}`;
-  return [
-    ["csv", "Export CSV"],
-    ["jsonl", "JSON lines"],
-  ].map(([kind, text]) => h("a.button", { href: href(kind), download: true }, text));
-}
-
-function searchForm(values) {
-  const submit = () => form.requestSubmit();
-  const field = (text, control) => h("label", {}, text, control);
-  const input = (name, more) => h("input", { name, value: values[name], ...more });
-  const stations = new Set([...Object.keys(feed.line.stations), values.station].filter(Boolean));
-  const form = h(
-    "form.bar",
-    { role: "search" },
-    field(
-      "Serial or frame",
-      input("serial", { type: "search", autocomplete: "off", autocapitalize: "off" }),
-    ),
-    field(
-      "Station",
-      select(
-        "station",
-        [["", "All"], ...[...stations].map((it) => [it, it])],
-        values.station,
-        submit,
-      ),
-    ),
-    field("Outcome", select("outcome", OUTCOMES, values.outcome, submit)),
-    values.reason && field("Reason", input("reason", { type: "search" })),
-    field(
-      "Period",
-      select(
-        "hours",
-        PERIODS,
-        values.hours,
-        () => ((form.since.value = form.until.value = ""), submit()),
-      ),
-    ),
-    field("From", input("since", { type: "datetime-local" })),
-    field("Until", input("until", { type: "datetime-local" })),
-    h("button.primary", {}, "Search"),
-  );
-  form.onsubmit = (event) => {
-    event.preventDefault();
-    const given = Object.fromEntries(new FormData(form));
-    const next = address("history", given.since ? { ...given, hours: "" } : given);
-    if (location.hash === next) dispatchEvent(new Event("hashchange"));
-    else location.hash = next;
-  };
-  return form;
+/** A serial is looked for at every station and at any time, whatever else is chosen. */
+async function searchByName(serial, most) {
+  const found = await search({ serial }, most);
+  if (found.frames.length) return [{ serial }, found];
+  const wanted = { frame: serial.trim() };
+  return [wanted, { ...(await search(wanted, most)), similar: found.similar }];
 }
 
 function charts(statistics, values) {
   const sum = (pick) => statistics.steps.reduce((all, step) => all + pick(step), 0);
   const [all, passed] = [sum(format.total), sum((step) => step.pass)];
-  const narrowed = ({ outcome, reason }) => address("history", { ...values, outcome, reason });
+  const by = values.pareto ?? "reason";
+  const narrowed = (more) => address("history", { ...values, upto: "", rows: "", ...more });
+  const bars =
+    by === "reason"
+      ? statistics.reasons.map(({ outcome, reason, count }) => ({
+          outcome,
+          name: reason,
+          count,
+          href: narrowed({ outcome, reason }),
+        }))
+      : statistics[`${by}s`].map(({ name, count }) => ({
+          outcome: "fail",
+          name: name || "not named",
+          count,
+          href: name && narrowed({ [by]: name }),
+        }));
+  const frames = `${format.count(all)} frames`;
+  const title =
+    values.outcome || values.reason
+      ? frames
+      : `Yield: ${format.percent(passed / all)} of ${frames}`;
+  const calls = statistics.kinds.reduce((count, each) => count + each.count, 0);
+  if (values.kind || values.part) return card(`${format.count(calls)} calls, in the frames below`);
   return (
     all > 0 && [
+      card(title, yieldChart(statistics)),
       card(
-        `Yield: ${format.percent(passed / all)} of ${format.count(all)} frames`,
-        yieldChart(statistics),
+        by === "reason" ? "Frames that did not pass" : "Calls",
+        tabs("history", values, "pareto", PARETOS),
+        paretoChart(bars),
       ),
-      card("Reasons, with their running share", paretoChart(statistics.reasons, narrowed)),
     ]
   );
 }
 
-export async function historyPage(page, values) {
-  const { station, serial, outcome, reason } = values;
-  const [period, top, bottom] = [
-    { station, ...spanOf(values) },
-    h("div.charts"),
-    h("section.card"),
-  ];
-  fill(page, searchForm(values), top, bottom);
-  const zone = { utc_offset_min: -new Date().getTimezoneOffset() };
-  if (!serial)
-    get("statistics", { ...period, ...zone }).then((it) => fill(top, charts(it, values)));
-
-  let wanted = { ...period, serial, outcome, reason };
-  let found = await get("history", wanted);
-  const { similar, behind } = found;
-  if (serial && !found.frames.length) {
-    wanted = { ...wanted, serial: "", frame: serial };
-    found = await get("history", wanted);
-  }
-  const others = similar
-    .filter((each) => each !== serial)
-    .map((each) => [link("board", { serial: each }, each), " "]);
+export async function historyPage(page, values, signal) {
+  const { station, product, lot, serial, outcome, reason, kind, part } = values;
+  const uncounted = values.counted === "false";
+  const top = region((statistics) => statistics && charts(statistics, values), "div.charts");
+  const exports = h("div.buttons");
+  const list = region(({ frames, next, similar, behind }) => {
+    const others = similar.map((each) => [link("board", { serial: each }, each), " "]);
+    return [
+      behind &&
+        h("p.warning", {}, "The newest frames are still being indexed, and are not counted yet."),
+      frames.length
+        ? table(["Time", "Station", "Serial", "Outcome", "Why", "Decided"], frames.map(frameRow))
+        : note("No frame matches. ", others.length > 0 && ["Similar serials: ", others]),
+      next && h("button", { onclick: showOlder }, "Show older"),
+    ];
+  }, "div.stack");
+  const paused = note("Paused while you look at older frames. Search again to follow the line.");
+  const which = serial
+    ? note("At every station, at any time")
+    : tabs("history", values, "counted", [
+        ["true", "Production"],
+        ["false", "Left out of the yield"],
+      ]);
+  const bar = h("div.bar", {}, h("h2", {}, "Frames"), which, exports);
   fill(
-    bottom,
-    h("div.bar", {}, h("h2", {}, "Frames"), exportLinks(wanted)),
-    behind &&
-      h("p.warning", {}, "The newest frames are still being indexed, and are not counted yet."),
-    found.frames.length
-      ? frameTable(found, wanted)
-      : note("No frame matches. ", others.length > 0 && ["Similar serials: ", others]),
+    page,
+    searchForm("history", values, ["serial", "outcome"]),
+    top,
+    h("section.card", {}, bar, paused, list),
   );
+
+  let [turn, until] = [0];
+  async function refresh() {
+    const [own, most] = [++turn, Number(values.rows) || ROWS];
+    const all = {
+      station,
+      product,
+      lot,
+      outcome,
+      reason,
+      kind,
+      part,
+      counted: !uncounted,
+      ...spanOf(values),
+    };
+    const [[wanted, found], statistics] = await Promise.all([
+      serial ? searchByName(serial, most) : search(all, most).then((it) => [all, it]),
+      !serial && !uncounted && get("statistics", { ...all, zone: ZONE }),
+    ]);
+    if (own !== turn) return;
+    until = all.until;
+    paused.hidden = !values.rows;
+    top.show(statistics);
+    list.show(found);
+    fill(
+      exports,
+      exportLink("Export CSV", wanted, "frames"),
+      exportLink("Calls", wanted, "calls"),
+      exportLink("Verdicts", wanted, "verdicts"),
+      exportLink("JSON lines", wanted, "verdicts", "jsonl"),
+    );
+  }
+
+  /** The address holds what was loaded, so that Back returns to it. */
+  function showOlder() {
+    Object.assign(values, { rows: (Number(values.rows) || ROWS) + ROWS, upto: Date.parse(until) });
+    history.replaceState(null, "", address("history", values));
+    return refresh();
+  }
+
+  paused.hidden = true;
+  await refresh();
+  const main = page.parentElement;
+  main?.scrollTo(0, scrolled.get(location.hash) ?? 0);
+  page.addEventListener("click", () => scrolled.set(location.hash, main.scrollTop), true);
+  setTimeout(every, LOOK_MS, LOOK_MS, signal, () => values.rows || refresh());
 }

@@ -7,7 +7,7 @@ import { pictures } from "./picture.js";
 
 const RECENT_S = 10;
 const IDLE_S = 120;
-const COLUMNS = [1, 1, 2, 3, 2, 3, 3, 4, 4, 3];
+const BEST_ASPECT = 1.35;
 
 const figure = (value, name, ...more) => h("div", {}, h("b", {}, value), h("span", {}, name), more);
 
@@ -28,7 +28,7 @@ function figures(station, deadlineMs) {
 }
 
 /** Only a fresh result of a station that is ready has its colour. */
-function headline(status, latest) {
+function headline(status, station, latest) {
   if (feed.lost) return ["none", "no data", "The engine cannot be heard"];
   const down = Object.values(status.sources).find((source) => !source.up);
   if (!status.ready)
@@ -37,7 +37,12 @@ function headline(status, latest) {
   const { result, serial, decided_at: at } = latest.verdicts[0];
   const age = feed.line.now - Date.parse(at) / 1000;
   const ago = age > RECENT_S && `${format.duration(age)} ago`;
-  if (age > IDLE_S) return ["none", "idle", `Last: ${result.outcome}`, ago];
+  if (station.stalled) {
+    const usual = `It usually has one every ${format.milliseconds(station.cycle_s * 1000)}`;
+    return ["error", "stalled", `No frame for ${format.duration(age)}`, usual];
+  }
+  if (age > IDLE_S || !station.recent.length)
+    return ["none", "idle", `Last: ${result.outcome}`, ago];
   const deciding = latest.verdicts.find((verdict) => verdict.reason === result.reason);
   return [
     result.outcome,
@@ -78,8 +83,10 @@ function makeTile(name) {
 
   function showBand() {
     const status = feed.line.status.stations[name];
-    const [kind, word, ...lines] = status ? headline(status, shown) : ["none", "gone"];
+    const station = feed.line.stations[name];
+    const [kind, word, ...lines] = status ? headline(status, station, shown) : ["none", "gone"];
     band.className = `band ${kind}`;
+    element.classList.toggle("troubled", station?.troubles.length > 0);
     element.classList.toggle("stale", kind !== word);
     fill(
       band,
@@ -93,7 +100,7 @@ function makeTile(name) {
     );
   }
 
-  function showHead(status, waiting) {
+  function showHead(status, waiting, troubles) {
     const models = Object.values(status.inspections).map((it) =>
       it.model ? format.model(it.model) : it.inspector,
     );
@@ -114,19 +121,21 @@ function makeTile(name) {
     );
     fill(
       warnings,
+      troubles.map((it) => h("p.trouble.fail", { role: "alert" }, icon("error"), it)),
       status.drift.map((it) => link("models", {}, h("b", {}, "Drift "), it.summary)),
     );
   }
 
   function update() {
     const [station, status] = [feed.line.stations[name], feed.line.status.stations[name]];
-    const { latest, waiting } = station;
+    const { latest, waiting, troubles } = station;
     const due =
       latest?.verdicts[0].id !== shown?.verdicts[0].id ||
       picture.querySelector("[data-incomplete]");
     if (latest && due && !loading && !feed.lost) load(latest);
     // A link that is replaced under a finger takes no tap.
-    if (headed !== (headed = JSON.stringify([status, waiting]))) showHead(status, waiting);
+    if (headed !== (headed = JSON.stringify([status, waiting, troubles])))
+      showHead(status, waiting, troubles);
     showBand();
     fill(
       strip,
@@ -136,6 +145,14 @@ function makeTile(name) {
   }
 
   return { name, element, update };
+}
+
+/** As many as make the tiles largest, with all of them on the screen. */
+function columnsFor(count, { clientWidth: width, clientHeight: height }) {
+  const size = (columns) =>
+    Math.min(width / columns / BEST_ASPECT, height / Math.ceil(count / columns));
+  const choices = Array.from({ length: count }, (_, index) => index + 1);
+  return choices.reduce((best, columns) => (size(columns) > size(best) ? columns : best), 1);
 }
 
 export function linePage(page, _, signal) {
@@ -150,8 +167,8 @@ export function linePage(page, _, signal) {
         page,
         tiles.map((tile) => tile.element),
       );
-      page.style.setProperty("--columns", COLUMNS[names.length] ?? 4);
     }
+    page.style.setProperty("--columns", columnsFor(names.length, page));
     for (const tile of tiles) tile.update();
   }, signal);
 }

@@ -2,30 +2,36 @@
 
 import { boardPage } from "./board.js";
 import { fill, h, icon, toast } from "./dom.js";
-import { exposurePage, gridStations } from "./exposure.js";
 import { feed, follow } from "./feed.js";
 import * as format from "./format.js";
 import { historyPage } from "./history.js";
 import { linePage } from "./line.js";
 import { modelsPage } from "./models.js";
+import { loadPlugins, pluginPages, stationsOf } from "./plugins.js";
+import { qualityPage } from "./quality.js";
+import { repairPage } from "./repair.js";
 import { framePage, queuePage } from "./review.js";
 
 const PAGES = {
   line: linePage,
   review: queuePage,
   frame: framePage,
+  repair: repairPage,
   history: historyPage,
+  quality: qualityPage,
   board: boardPage,
-  exposure: exposurePage,
   models: modelsPage,
 };
 const STATES = { ready: "pass", degraded: "review", lost: "fail" };
+const RETRY_MS = 2000;
 const find = (selector) => document.querySelector(selector);
+const started = feed.first.then(loadPlugins);
 let shown;
 
 function showHeader() {
   const { line, lost } = feed;
   const state = lost ? "lost" : line.status.state;
+  if (!lost && document.body.classList.contains("lost")) find("#toast.outage")?.click();
   document.body.classList.toggle("lost", Boolean(lost));
   fill(find("#state"), icon(STATES[state]), lost ? "no connection" : state);
   find("#state").className = `chip ${STATES[state] ?? "none"}`;
@@ -40,32 +46,39 @@ function showHeader() {
     find("#problems"),
     problems.map((text) => h("li", {}, text)),
   ).hidden = !problems.length;
-  find("#exposure").hidden = !gridStations().length;
+  for (const { name, title, inspector } of pluginPages) {
+    const known = [...find("nav").children].find((each) => each.hash === `#/${name}`);
+    const tab = known ?? find("nav").appendChild(h("a", { href: `#/${name}` }, title));
+    tab.hidden = !stationsOf(inspector).length;
+  }
 }
 
 async function showPage() {
-  await feed.first;
-  const [, asked, values] = location.hash.match(/^#\/(\w*)\??(.*)/) ?? [];
-  const name = Object.hasOwn(PAGES, asked) ? asked : "line";
+  await started;
+  const [, asked, values] = location.hash.match(/^#\/([\w-]*)\??(.*)/) ?? [];
+  const pages = { ...Object.fromEntries(pluginPages.map((it) => [it.name, it.page])), ...PAGES };
+  const name = Object.hasOwn(pages, asked) ? asked : "line";
   shown?.abort();
-  shown = new AbortController();
-  for (const each of document.querySelectorAll("nav a")) {
+  const { signal } = (shown = new AbortController());
+  showHeader();
+  for (const each of find("nav").children)
     each.ariaCurrent = each.hash === `#/${name}` ? "page" : null;
-  }
   find("dialog")?.close();
   const page = h(`div.page.${name}-page`);
   fill(find("main"), page);
   try {
-    await PAGES[name](page, Object.fromEntries(new URLSearchParams(values)), shown.signal);
+    await pages[name](page, Object.fromEntries(new URLSearchParams(values)), signal);
   } catch (error) {
     page.append(h("p.warning", { role: "alert" }, error.message));
+    if (error.reason === "no-answer") setTimeout(() => signal.aborted || showPage(), RETRY_MS);
   }
 }
 
 // Whatever is refused, the operator is told why.
 addEventListener("unhandledrejection", (event) => {
-  if (event.reason.constructor === Error) event.preventDefault();
-  toast(event.reason.message, true);
+  const error = event.reason;
+  if (error.constructor === Error) event.preventDefault();
+  toast(error.message, error.reason === "no-answer" ? "warning outage" : "warning");
 });
 addEventListener("hashchange", showPage);
 follow(showHeader);

@@ -2,67 +2,21 @@
 
 import { get } from "./api.js";
 import { comparison } from "./comparison.js";
-import { ask, card, fill, h, note, row, table, toast } from "./dom.js";
-import { feed, follow } from "./feed.js";
+import { card, fill, h, note, region, row, table, toast } from "./dom.js";
+import { every, feed, follow } from "./feed.js";
 import * as format from "./format.js";
 import { act } from "./operator.js";
+import { confirmed, modelPath, retrain, versionTable } from "./versions.js";
 
 const LOOK_MS = 1000;
-const path = (kind, name, action) => `${kind}/${encodeURIComponent(name)}/${action}`;
-const confirmed = (title, text, button, kind = "primary") =>
-  ask(title, text, [["yes", button, kind]]);
-
-/** Draws again only if `facts` have changed, so that no button is replaced under a finger. */
-function region(draw) {
-  const element = h("div");
-  let drawn;
-  element.show = (...facts) =>
-    drawn !== (drawn = JSON.stringify(facts)) && fill(element, draw(...facts));
-  return element;
-}
-
-async function promote(name, version) {
-  const warning = await get(path("models", name, "warning"), { version });
-  const text = warning
-    ? [
-        h("p.warning", {}, `${warning}.`),
-        h(
-          "label.check",
-          {},
-          h("input", { type: "checkbox", required: true }),
-          "I accept that such defects may pass",
-        ),
-      ]
-    : h(
-        "p",
-        {},
-        "It will decide from the next frame on. The line does not stop, and you can roll back.",
-      );
-  if (
-    !(await confirmed(
-      `Promote ${name}@${version}?`,
-      text,
-      warning ? "Promote anyway" : "Promote",
-      warning ? "fail" : "primary",
-    ))
-  )
-    return;
-  return act(path("models", name, "promote"), { version, confirm: Boolean(warning) });
-}
-
-async function rollBack(name, version) {
-  const text = h("p", {}, `${name}@${version} will decide again.`);
-  return (
-    (await confirmed(`Roll back ${name}?`, text, "Roll back")) &&
-    act(path("models", name, "rollback"))
-  );
-}
+const LOADING = { patience: 300_000 };
+const stationPath = (name, action) => `stations/${encodeURIComponent(name)}/${action}`;
 
 async function changeRecipe(station, recipe) {
-  const text = h("p", {}, `Its next frames will be inspected as ${recipe}.`);
+  const text = h("p", {}, `Once ${recipe} has loaded, its next frames will be inspected as that.`);
   return (
     (await confirmed(`Change ${station} over?`, text, "Change over")) &&
-    act(path("stations", station, "recipe"), { recipe })
+    act(stationPath(station, "recipe"), { recipe }, LOADING)
   );
 }
 
@@ -70,71 +24,56 @@ async function resetDrift(station) {
   const text = h("p", {}, "How it is now will count as right. See to the lamp and the lens first.");
   return (
     (await confirmed(`Take a new baseline for ${station}?`, text, "Take it")) &&
-    act(path("stations", station, "reset-drift"))
+    act(stationPath(station, "reset-drift"))
   );
 }
 
-function versionRows({ model: name, record }, button) {
-  const [active, before] = record.promotions.toReversed();
-  return record.versions.toReversed().map(({ version, added_at: at }) => {
-    const role = { [record.shadow]: "shadow", [active]: "active" }[version];
-    const shadowing = role
-      ? button("End shadow", () => act(path("models", name, "end-shadow")))
-      : button("Shadow", () => act(path("models", name, "shadow"), { version }));
-    const actions =
-      version === active
-        ? before && button(`Roll back to ${before}`, () => rollBack(name, before))
-        : [shadowing, button("Promote", () => promote(name, version))];
-    return row([
-      `${name}@${version}`,
-      role && h(`span.tag.${role}`, {}, role),
-      format.time(at),
-      h("div.buttons", {}, actions),
-    ]);
-  });
-}
-
 function progress(job) {
-  const lessons = Object.entries(job.lessons)
-    .map(([label, count]) => `${count} × ${label}`)
-    .join(", ");
+  const running = job.state === "running";
   const headline = {
     running: "Retraining",
     done: `${job.candidate} is ready`,
     failed: "The retrain failed",
+    cancelled: "The retrain was cancelled",
   }[job.state];
-  return h(
-    `div.job.${job.state}`,
-    { role: "status" },
+  const lessons = format.tally(job.lessons);
+  const status = [
     h("b", {}, headline),
-    job.state === "running" && h("progress"),
+    running && h("progress"),
     h("span", {}, job.message),
-    note(
-      `Started at ${format.time(job.started_at)} by ${job.by}`,
-      lessons && `, on ${lessons.slice(0, 200)}`,
-    ),
-  );
+    job.waits_for && h("span.warning", {}, job.waits_for),
+    note(`Started at ${format.time(job.started_at)} by ${job.by}`, lessons && `, on ${lessons}`),
+  ];
+  return h(`div.job.${job.state}`, { role: "status" }, status);
 }
 
 function modelCard(button) {
-  const head = region((model, running) => {
+  const bar = region(
+    (model, job) => [
+      h("h2", {}, model.model),
+      job?.model === model.model
+        ? button("Cancel retrain", () => act(modelPath(model.model, "cancel-retrain")))
+        : model.learns_from &&
+          button("Retrain", () => retrain(model), Boolean(job) || !model.reviews),
+    ],
+    "header.bar",
+  );
+  const about = region((model) => {
     const users = [...new Set(model.inspections.map(([station]) => station))].join(", ");
-    const retrain = button(
-      "Retrain",
-      () => act(path("models", model.model, "retrain")),
-      running || !model.reviews,
-    );
-    return [
-      h("div.bar", {}, h("h2", {}, model.model), model.learns_from && retrain),
-      note(
-        `${model.inspector} at ${users}. `,
-        model.why_not ?? `Reviewed frames to learn from: ${format.count(model.reviews)}.`,
+    const pins = model.pinned.map(([place, version]) =>
+      h(
+        "p.warning",
+        {},
+        `${place.join(" · ")} is pinned to version ${version}, and follows no promotion.`,
       ),
-      model.record && table(["Version", "", "Added", ""], versionRows(model, button)),
-    ];
+    );
+    const reviews = `Reviewed frames to learn from: ${format.count(model.reviews)}.`;
+    return [note(`${model.inspector} at ${users}. `, model.why_not ?? reviews), pins];
   });
+  const versions = region((model) => model.record && versionTable(model, button));
   const [job, shadow] = [region((it) => it && progress(it)), region((it) => it && comparison(it))];
-  return { head, job, shadow, element: h("section.card.model", {}, head, job, shadow) };
+  const element = h("section.card.model", {}, bar, about, versions, job, shadow);
+  return { bar, about, versions, job, shadow, element };
 }
 
 function stationRows(stations, button) {
@@ -142,12 +81,13 @@ function stationRows(stations, button) {
     const others = recipes
       .filter((it) => it !== recipe)
       .map((it) => button(it, () => changeRecipe(name, it)));
-    const moved = drift.length ? drift.map((it) => h("div.warning", {}, it.summary)) : "steady";
     return row([
       name,
       h("b", {}, recipe),
       h("div.buttons", {}, others),
-      moved,
+      drift.length
+        ? drift.map((it) => h("div.warning", {}, it.summary))
+        : h("span", { "data-baseline": name }),
       h(
         "div.buttons",
         {},
@@ -155,6 +95,11 @@ function stationRows(stations, button) {
       ),
     ]);
   });
+}
+
+function baselineText({ baseline }) {
+  if (!baseline) return "not watched";
+  return baseline[0] < baseline[1] ? `learning, ${baseline[0]} of ${baseline[1]}` : "steady";
 }
 
 function changeRows(changes) {
@@ -167,10 +112,12 @@ function changeRows(changes) {
 
 export async function modelsPage(page, _, signal) {
   const button = (text, work, disabled = false) => {
-    const onclick = async ({ target }) => {
+    const onclick = async ({ target, detail }) => {
+      // The second half of a double click would hit the button that has taken this one's place.
+      if (detail > 1) return;
       target.disabled = true;
       const done = await work().finally(() => (target.disabled = false));
-      if (done) (toast(done.message), await refresh(true));
+      if (done) (toast(done.message), await refresh());
     };
     return h("button", { onclick, disabled }, text);
   };
@@ -182,27 +129,31 @@ export async function modelsPage(page, _, signal) {
     all.length ? table(["Time", "By", "", "Change"], changeRows(all)) : note("None yet."),
   );
   fill(page, list, card("Stations", stations), card("Changes", log));
-  follow(() => stations.show(feed.line.status.stations), signal);
+  follow(() => {
+    stations.show(feed.line.status.stations);
+    for (const cell of stations.querySelectorAll("[data-baseline]"))
+      fill(cell, baselineText(feed.line.stations[cell.dataset.baseline] ?? {}));
+  }, signal);
 
-  let [models, news] = [[], ""];
-  async function refresh(acted) {
-    const [job, changes] = await Promise.all([get("retraining"), get("changes")]);
-    if (news !== (news = JSON.stringify([job?.state, changes[0]])) || acted)
-      models = await get("models");
+  async function refresh() {
+    const [job, changes, models] = await Promise.all(
+      ["retraining", "changes", "models"].map((it) => get(it)),
+    );
     log.show(changes);
+    for (const [name, { element }] of cards)
+      element.hidden = !models.some((it) => it.model === name);
     for (const model of models) {
-      const name = model.model;
+      const { model: name, record, versions } = model;
       if (!cards.has(name)) list.append(cards.set(name, modelCard(button)).get(name).element);
       const parts = cards.get(name);
       parts.element.ariaLabel = name;
-      parts.head.show(model, job?.state === "running");
+      parts.bar.show(model, job?.state === "running" ? { model: job.model } : null);
+      parts.about.show(model);
+      parts.versions.show({ model: name, record, versions });
       parts.job.show(job?.model === name && job);
-      parts.shadow.show(model.record?.shadow && (await get(path("models", name, "comparison"))));
+      parts.shadow.show(record?.shadow && (await get(modelPath(name, "comparison"))));
     }
   }
 
-  await refresh();
-  while (await new Promise((done) => setTimeout(() => done(!signal.aborted), LOOK_MS))) {
-    if (!feed.lost) await refresh().catch((error) => toast(error.message, true));
-  }
+  every(LOOK_MS, signal, refresh);
 }

@@ -1,26 +1,25 @@
-// Who is at the console. With no login, they give a name once.
+// Who is at the console. The name that is shown is the name that is recorded.
 
-import { get, post } from "./api.js";
+import { post } from "./api.js";
 import { ask, h, note } from "./dom.js";
+import { feed, follow } from "./feed.js";
 
 const button = document.querySelector("#operator");
-const session = get("session").catch(() => ({ user: null }));
 
-async function show() {
-  const { user } = await session;
-  button.textContent = user ? `Log out ${user}` : (localStorage.operator ?? "Give your name");
+/** Null until someone has logged in or, where there is no login, given a name. */
+export let operator = null;
+
+// Another tab may log in as someone else, or give another name.
+function show() {
+  const user = feed.line?.user;
+  operator = user ?? localStorage.operator ?? null;
+  button.textContent = user ? `Log out ${user}` : (operator ?? "Give your name");
 }
 
 async function askName() {
-  const input = h("input", {
-    name: "name",
-    required: true,
-    maxlength: 64,
-    pattern: ".*\\S.*",
-    autofocus: true,
-  });
+  const rules = { required: true, maxlength: 64, pattern: ".*\\S.*", autofocus: true };
   const content = [
-    h("label", {}, "Your name", input),
+    h("label", {}, "Your name", h("input", { name: "name", ...rules })),
     note("It is recorded with what you decide."),
   ];
   const answer = await ask("Who is at the console?", content, [["ok", "Go on", "primary"]]);
@@ -28,16 +27,27 @@ async function askName() {
   show();
 }
 
+/** Resolves with the operator's name, or with null if they give none. */
+export async function named() {
+  if (!operator) await askName();
+  return operator;
+}
+
+export function postAs(by, path, body = {}, options) {
+  const headers = { "x-operator": encodeURIComponent(by) };
+  return post(path, { ...body, by }, { ...options, headers });
+}
+
 /** Posts in the operator's name. Resolves with null if they give none. */
-export async function act(path, body = {}) {
-  if ((await session).user) return post(path, body);
-  if (!localStorage.operator) await askName();
-  return localStorage.operator ? post(path, { ...body, by: localStorage.operator }) : null;
+export async function act(path, body, options) {
+  const by = await named();
+  return by && postAs(by, path, body, options);
 }
 
 button.onclick = async () => {
-  if (!(await session).user) return askName();
+  if (!feed.line?.user) return askName();
   await post("logout");
   location.replace("login");
 };
-show();
+addEventListener("storage", show);
+follow(show);

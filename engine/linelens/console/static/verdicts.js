@@ -1,17 +1,17 @@
 // A verdict in words: what was expected, what was seen, and what operators made of it.
 
-import { chip, h } from "./dom.js";
+import { chip, h, link, note, tags } from "./dom.js";
 import * as format from "./format.js";
 
 const MOST_FINDINGS = 5;
 const DEEDS = { accept: "accepted", reject: "rejected", undo: "undone" };
 
-export function inForce(frame, inspection) {
-  const last = frame.reviews.findLast((review) => review.inspection === inspection);
-  return last?.action === "undo" ? undefined : last;
-}
+export const inForce = (frame, inspection) =>
+  frame.in_force.find((it) => it.inspection === inspection);
 
-export function deed({ action, label, text, by }) {
+export function deed({ action, label, text, by, calls }) {
+  const defects = calls?.filter((it) => it.confirmed).map((it) => it.ref ?? it.label) ?? [];
+  if (defects.length) return `rejected for ${defects.join(", ")} by ${by}`;
   return `${DEEDS[action]}${label || text ? ` as ${label ?? text}` : ""} by ${by}`;
 }
 
@@ -59,6 +59,25 @@ function seen(findings) {
   );
 }
 
+export function frameHeading(frame, title) {
+  const [verdict] = frame.verdicts;
+  const { station, serial, frame: id, site, attempt, recipe, decided_at: at } = verdict;
+  const facts = [
+    station,
+    recipe !== "default" && recipe,
+    site,
+    attempt && `attempt ${attempt}`,
+    serial && id,
+    format.time(at),
+  ];
+  return h(
+    "div.heading",
+    {},
+    h("h2", {}, title ?? (serial ? link("board", { serial }, serial) : id), chip(frame.outcome)),
+    note(facts.filter(Boolean).join(" · "), tags(verdict)),
+  );
+}
+
 export function verdictDetails(frame, verdict) {
   const reviews = frame.reviews.filter((review) => review.inspection === verdict.inspection);
   return [
@@ -76,6 +95,16 @@ export function verdictDetails(frame, verdict) {
       expected(verdict.expect),
       seen(verdict.findings),
       verdict.model && [h("dt", {}, "Model"), h("dd", {}, format.model(verdict.model))],
+      Object.keys(verdict.settings ?? {}).length > 0 && [
+        h("dt", {}, "Settings"),
+        h(
+          "dd",
+          {},
+          Object.entries(verdict.settings).map(([key, it]) =>
+            h("div", {}, `${key} = ${JSON.stringify(it)}`),
+          ),
+        ),
+      ],
     ),
     reviews.map((it) => h(`p.deed.${it.action}`, {}, `${format.time(it.at)} ${deed(it)}`)),
   ];

@@ -34,7 +34,7 @@ class Kept(NamedTuple):
     """Of a small picture: the pixels of the frame as sent, per pixel of each view."""
 
 
-class _Label(BaseModel):
+class Label(BaseModel):
     station: str
     recipe: str
     header: FrameHeader
@@ -58,14 +58,24 @@ def kept_views(home: Path, row: int) -> dict[str, Payload]:
 
 
 def is_kept(home: Path, row: int) -> bool:
-    return any(kept_path(home, shelf, row).exists() for shelf in SHELVES)
+    """Quick, for thousands at a time."""
+    names = (f"{home}/kept/{shelf}/{row // _ROWS_A_FOLDER}/{row}" for shelf in SHELVES[::-1])
+    return any(os.access(name, os.F_OK) for name in names)
+
+
+def kept_label(home: Path, row: int, shelves: Sequence[Shelf] = SHELVES) -> Label | None:
+    """Without reading its pictures."""
+    for shelf in shelves:
+        with suppress(OSError, ValidationError), kept_path(home, shelf, row).open("rb") as file:
+            return Label.model_validate_json(file.readline())
+    return None
 
 
 def read_kept(home: Path, row: int, shelves: Sequence[Shelf] = SHELVES) -> Kept | None:
     for shelf in shelves:
         with suppress(OSError, ValidationError):
             first, _, data = kept_path(home, shelf, row).read_bytes().partition(b"\n")
-            label, views, start = _Label.model_validate_json(first), {}, 0
+            label, views, start = Label.model_validate_json(first), {}, 0
             for view, (size, encoding, width, height) in label.views.items():
                 views[view] = Payload(data[start : start + size], encoding, width, height)
                 start += size
@@ -79,7 +89,7 @@ def as_parts(kept: Kept) -> list[bytes | memoryview]:
     checksum = xxh3_64()
     for payload in kept.views.values():
         checksum.update(payload.data)
-    label = _Label(
+    label = Label(
         station=kept.station,
         recipe=kept.recipe,
         header=kept.header,

@@ -39,19 +39,14 @@ def shrunk(kept: Kept) -> Kept:
 
 
 def _shrunk(payload: Payload) -> tuple[Payload, float]:
-    data, encoding, width, height = payload
-    if len(data) <= _SMALL_ALREADY_BYTES:
+    if len(payload.data) <= _SMALL_ALREADY_BYTES:
         return payload, 1
 
     import simplejpeg
 
-    from linelens.imaging.pictures import decode_file, decode_raw
     from linelens.imaging.quality import resize
 
-    if encoding:
-        decoded = decode_raw(data, encoding, width, height)
-    else:
-        decoded = decode_file(data, _LONGEST_SIDE // 2)
+    decoded = payload.decoded(_LONGEST_SIDE // 2)
     picture, scale = decoded.picture, decoded.scale
     rows, columns = picture.shape[:2]
     if (shrink := max(rows, columns) / _LONGEST_SIDE) > 1:

@@ -6,6 +6,7 @@ from pathlib import Path
 from linelens.base.log import log
 from linelens.config.service import Service
 from linelens.journal.pending import PendingWrites
+from linelens.learning.drift.gauge import BASELINE_FRAMES
 from linelens.learning.drift.resets import take_resets
 from linelens.learning.drift.watch import RecipeWatch
 from linelens.stations.frames import Decided
@@ -45,8 +46,12 @@ class Drifts(Service):
     def tick(self, now: float) -> None:
         if due := now >= self._save_at:
             self._save_at = now + _SAVE_S
-            for station in take_resets(self._home):
+            for station, by in take_resets(self._home):
                 self._reset(station)
+                if by:
+                    self._writes.record_change(
+                        by, "reset-drift", f"{station} takes a new baseline for drift"
+                    )
         drifting = self._drifting()
         stopping = not self._taking()
         if due or stopping or drifting != self._told:
@@ -58,6 +63,12 @@ class Drifts(Service):
             log.warning("a station has drifted", station=key[0], recipe=key[1], drift=summaries)
         self._told = drifting
         self._tell(drifting)
+
+    def baseline(self, station: str) -> tuple[int, int] | None:
+        """How many frames it has learnt from, of how many."""
+        plan = self._stations.recipes[station].station.plan
+        watch = self._watches.get((station, plan.recipe))
+        return None if plan.takes_grids else (watch.learnt if watch else 0, BASELINE_FRAMES)
 
     def _drifting(self) -> dict[tuple[str, str], list[Drift]]:
         drifting = {}

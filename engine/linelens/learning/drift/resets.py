@@ -8,19 +8,20 @@ from linelens.base.errors import LinelensError, suggest
 from linelens.learning.line import learning_folder, read_line, write_whole
 
 
-def reset_drift(home: Path, station: str) -> None:
-    """For all of its recipes: they share the lamp and the lens."""
+def reset_drift(home: Path, station: str, by: str = "") -> None:
+    """For all of its recipes, which share the lamp and the lens. With `by`, it is recorded."""
     if station not in (stations := read_line(home).config.stations):
         raise LinelensError(f"unknown station {station!r}; {suggest(station, stations)}")
-    write_whole(_folder(home) / station, "")
+    write_whole(_folder(home) / station, by)
 
 
-def take_resets(home: Path) -> Iterator[str]:
+def take_resets(home: Path) -> Iterator[tuple[str, str]]:
     with suppress(OSError):
         for path in list(_folder(home).iterdir()):
             if not path.name.startswith("."):
+                by = path.read_text("utf-8", "replace")
                 path.unlink()
-                yield path.name
+                yield path.name, by
 
 
 def _folder(home: Path) -> Path:

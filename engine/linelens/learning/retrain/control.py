@@ -1,8 +1,9 @@
-"""Starts a retrain as a process of the lowest priority, and tells how it is going."""
+"""Starts a retrain as a process of low priority, tells how it is going, and cancels it."""
 
 import subprocess
 import sys
 import threading
+import time
 from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,9 +15,11 @@ from pydantic import BaseModel, Field, ValidationError
 
 from linelens.base.errors import LinelensError
 from linelens.learning.line import learning_folder, read_line, write_whole
-from linelens.learning.priority import in_another_session, run_when_idle
+from linelens.learning.priority import in_another_session, run_behind_the_line
 from linelens.learning.subjects import model_to_retrain
 from linelens_contracts.verdict import Timestamp
+
+_STARVED_SHARE, _SETTLING_S = 0.5, 3
 
 
 class Retraining(BaseModel):
@@ -25,8 +28,10 @@ class Retraining(BaseModel):
     earlier: Path | None = None
     """A dataset to take the coreset from, in place of the model's own."""
     started_at: Timestamp = Field(default_factory=lambda: datetime.now(UTC))
-    state: Literal["running", "done", "failed"] = "running"
+    state: Literal["running", "done", "failed", "cancelled"] = "running"
     message: str = "Starting"
+    waits_for: str | None = None
+    """Why it is slow, while it is."""
     lessons: dict[str, int] = Field(default_factory=dict)
     """The reviewed frames that it learns from, by label."""
     candidate: str | None = None
@@ -54,8 +59,22 @@ def start_retraining(home: Path, model: str, by: str, earlier: Path | None = Non
                 start_new_session=own_session,
             )
         threading.Thread(target=child.wait, daemon=True).start()
-        run_when_idle(child.pid, own_session)
+        run_behind_the_line(child.pid, own_session)
         job.process = child.pid, psutil.Process(child.pid).create_time()
+        job.save(home)
+
+
+def cancel_retraining(home: Path, model: str, by: str) -> None:
+    with FileLock(learning_folder(home) / "retraining.lock"):
+        job = retraining(home)
+        if not (job and job.model == model and job.state == "running" and (it := _process(job))):
+            raise LinelensError(f"{model} is not being retrained")
+        with suppress(psutil.Error):
+            for process in (it, *it.children(recursive=True)):
+                process.kill()
+        while _process(job):  # Or it could yet write its own state.
+            time.sleep(0.01)
+        job.state, job.message, job.waits_for = "cancelled", f"cancelled by {by}", None
         job.save(home)
 
 
@@ -71,7 +90,8 @@ def retraining(home: Path) -> Retraining | None:
         return job
     with suppress(OSError, IndexError):
         job.message = log_file(home).read_text(encoding="utf-8", errors="replace").splitlines()[-1]
-    if _is_alive(job):
+    if process := _process(job):
+        job.waits_for = _waits_for(process)
         return job
     if (ended := _read(home)) and ended.state != "running":  # Since the first look.
         return ended
@@ -96,8 +116,23 @@ def _read(home: Path) -> Retraining | None:
     return None
 
 
-def _is_alive(job: Retraining) -> bool:
+def _process(job: Retraining) -> psutil.Process | None:
+    """While it lives."""
     with suppress(psutil.Error):
-        if job.process and (process := psutil.Process(job.process[0])).is_running():
-            return process.create_time() == job.process[1] and process.status() != "zombie"
-    return False
+        if job.process:
+            process = psutil.Process(job.process[0])
+            if process.create_time() == job.process[1] and process.status() != "zombie":
+                return process
+    return None
+
+
+def _waits_for(process: psutil.Process) -> str | None:
+    with suppress(psutil.Error):
+        age_s = time.time() - process.create_time()
+        share = sum(process.cpu_times()[:2]) / max(age_s, _SETTLING_S)
+        if age_s > _SETTLING_S and share < _STARVED_SHARE:
+            if process.status() == psutil.STATUS_DISK_SLEEP:
+                return "It waits for the disk"
+            if process.status() == psutil.STATUS_RUNNING:
+                return f"It waits for the processor, and has had {share:.0%} of a core"
+    return None

@@ -18,6 +18,7 @@ from linelens.learning.evidence import decisions, reviews_by_key
 from linelens.learning.line import Line, Place, read_line
 from linelens.learning.retrain import coreset
 from linelens.learning.retrain.dataset import REVIEWED, Lesson, write_dataset
+from linelens.learning.retrain.teaching import NOT_KEPT, Untaught, label_taught
 from linelens.learning.subjects import active_model, model_to_retrain
 from linelens_contracts import Verdict
 
@@ -91,16 +92,13 @@ class Syllabus:
                 if isinstance(lesson := self._lesson(verdict, review), Lesson):
                     yield lesson
                 else:
-                    self.left_out[lesson] += 1
+                    self.left_out[lesson.cause] += 1
 
-    def _lesson(self, verdict: Verdict, review: Review) -> Lesson | str:
-        """Or why the review is none."""
-        if verdict.challenge:
-            return "are of known-bad boards, which must stay unlearnt"
-        if (label := self._label(verdict, review)) is None:
-            return "do not say what the frame shows"
+    def _lesson(self, verdict: Verdict, review: Review) -> Lesson | Untaught:
+        if isinstance(label := label_taught(self.inspector, verdict, review), Untaught):
+            return label
         if (kept := read_kept(self._line.home, review.result)) is None:
-            return "are of frames that are not kept"
+            return NOT_KEPT
         steps = self._plan(verdict.station, verdict.recipe).steps
         step = next(each for each in steps if each.name == review.inspection)
         try:
@@ -110,19 +108,10 @@ class Syllabus:
             else:
                 files = as_files(copy)
         except (KeyError, Undecodable):
-            return "are of frames that cannot be read"
+            return Untaught("are of frames that cannot be read")
         if not coreset.declared_views(self.inspector):
             files = {"": files[step.views[0]]}
         return Lesson(f"review-{review.result}-{verdict.id}", label, files)
-
-    def _label(self, verdict: Verdict, review: Review) -> str | None:
-        given = review.text if self.inspector.learns_from == "text" else review.label
-        if given and given.strip():
-            return given.strip()
-        # An operator who accepts a spoilt picture has looked at the board instead.
-        if verdict.reason == "bad-picture":
-            return None
-        return self.inspector.implied_label(verdict, review.action == "accept")
 
     def _label_now(self, lesson: Lesson) -> str | None:
         """A review of an earlier round may have been changed or undone since."""
@@ -132,7 +121,8 @@ class Syllabus:
         for verdict in verdicts:
             if verdict.id == named["verdict"]:
                 review = self._reviews.get((row, verdict.inspection))
-                return self._label(verdict, review) if review else None
+                label = review and label_taught(self.inspector, verdict, review)
+                return label if isinstance(label, str) else None
         return lesson.label  # From another journal.
 
     def _earlier(self, dataset: Path | None) -> Iterable[Lesson]:

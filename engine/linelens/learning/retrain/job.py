@@ -9,14 +9,13 @@ from linelens.base.errors import describe
 from linelens.base.processes.child import live_as_child
 from linelens.inspection.loading import load_inspector
 from linelens.learning.line import learning_folder, read_line
-from linelens.learning.replay import replay_model
 from linelens.learning.retrain.control import Retraining, needs_the_extra, started_job
 from linelens.learning.retrain.coreset import with_coreset
 from linelens.learning.retrain.export import Syllabus
+from linelens.learning.trial import replay_kept
+from linelens.models.bundle import Bundle
 from linelens.training.progress import say
 from linelens.workers.memory import yield_to_the_engine
-
-_FRAMES_REPLAYED = 500
 
 
 def retrain(home: Path, job: Retraining, work: Path) -> None:
@@ -34,10 +33,13 @@ def retrain(home: Path, job: Retraining, work: Path) -> None:
     bundle, registry = with_coreset(new, dataset), line.planner.registry
     if not registry.stamp(job.model):  # So that the station has a version to roll back to.
         registry.add(job.model, old.require_bundle())
+    made = {"from": syllabus.model.ref.version or 1, "by": job.by}
+    origin = bundle.manifest.origin | {"retrained": made | {"reviews": syllabus.taught.total()}}
+    bundle = Bundle.seal(bundle.folder, bundle.manifest.model_copy(update={"origin": origin}))
     job.candidate = str(registry.add(job.model, bundle).ref)
 
-    say(f"Replaying the newest fails and reviews through {job.candidate}")
-    replay_model(line, job.candidate, most=_FRAMES_REPLAYED, shelves=["faults"])
+    say(f"Replaying kept frames through {job.candidate}")
+    replay_kept(line, registry.find(job.candidate))
     job.message = f"{job.candidate} is stored: {syllabus.summary}"
 
 

@@ -1,0 +1,52 @@
+"""A station's health, from the times and outcomes of its frames."""
+
+import time
+from types import SimpleNamespace
+
+import pytest
+
+from linelens.console.tallies import Tally
+from linelens_contracts import Outcome
+from support import eventually, png
+
+
+def figures(gaps, quiet_s, frames_a_board=1):
+    tally, at = Tally(), time.monotonic() - quiet_s - sum(gaps)
+    for number, gap in enumerate(gaps):
+        serial = f"SN{number // frames_a_board}"
+        result = SimpleNamespace(outcome=Outcome.PASS, code=1, serial=serial)
+        verdict = SimpleNamespace(result=result, latency_ms=1, challenge=False)
+        tally.add(SimpleNamespace(verdicts=[verdict], header=result), at := at + gap)
+    return tally.figures()
+
+
+@pytest.mark.parametrize(
+    ("gaps", "frames_a_board", "not_yet_s", "stalled_s"),
+    [
+        ([1] * 6, 1, 2, 4),
+        ([1] * 20 + [600] + [1] * 9, 1, 2, 4),
+        ([30] * 6, 1, 80, 100),
+        (([20] + [0.1] * 15) * 4, 16, 50, 70),
+    ],
+    ids=["steady", "after a break", "slow", "in bursts"],
+)
+def test_a_stall_shows_within_a_few_of_its_own_cycles(gaps, frames_a_board, not_yet_s, stalled_s):
+    assert [figures(gaps, it, frames_a_board).stalled for it in (not_yet_s, stalled_s)] == [
+        False,
+        True,
+    ]
+
+
+def test_a_slow_rate_is_right_after_a_few_frames():
+    assert figures([2, 2, 600, 2, 2, 2], 0.5).per_second == pytest.approx(0.5)
+
+
+def test_a_missed_known_bad_board_stays_on_the_tile_through_a_pass(line):
+    def troubles():
+        return " ".join(line.get("line")["stations"]["aoi"]["troubles"])
+
+    line.inspect("aoi", png(1), serial="GOLD")
+    line.inspect("aoi", png(2))
+    eventually(lambda: "Known-bad board GOLD did not fail" in troubles())
+    line.inspect("aoi", png(3), {"outcome": "fail"}, serial="GOLD")
+    eventually(lambda: "GOLD" not in troubles())
