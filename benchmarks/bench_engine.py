@@ -15,6 +15,7 @@ from linelens_sim.mosquitto import Mosquitto
 _ENTRY_POINTS = """[linelens]
 timers = benchmarks.equipment_plugin
 plain = benchmarks.plain_plugin
+calls = benchmarks.calls_plugin
 """
 
 

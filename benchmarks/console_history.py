@@ -26,7 +26,8 @@ workers.count = 1
 stations.s0.inspections.kind.inspector = "component-classify"
 """
 # Half of the frames are spread over a month, and half came in the last four hours. Five stations
-# see each board; a sixth, one reason and all errors are rare, and old.
+# see each board; a sixth, one reason and all errors are rare, and old. There are 200 lots,
+# and calls fall evenly on 293 parts.
 _FRAMES = f"""
 CREATE TEMP VIEW frames AS
 WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {_COUNT}),
@@ -45,7 +46,10 @@ _FILL = (
     "INSERT INTO results SELECT n, station, at, 0, 1,"
     f" CAST(json_set(:result, {_OWN}) AS BLOB), 0 FROM frames",
     "INSERT INTO verdicts SELECT n, n, 'decision', station, 'kind', 'f-' || n, serial, outcome,"
-    f" reason, at, CAST(json_set(:verdict, {_OWN}, '$.station', station) AS BLOB) FROM frames",
+    f" reason, at, CAST(json_set(:verdict, {_OWN}, '$.station', station,"
+    " '$.meta.lot', 'L' || (n / 5000), '$.findings[0].outcome', outcome,"
+    " '$.findings[0].label', reason, '$.findings[0].ref', 'C' || (n * 7919 % 293)) AS BLOB)"
+    " FROM frames",
     "INSERT INTO verdicts SELECT NULL, result, 'operator', station, inspection, frame, serial,"
     " 'pass', 'accept', decided_at,"
     " CAST(json_set(:review, '$.result', result, '$.station', station) AS BLOB)"
@@ -88,6 +92,8 @@ def _requests() -> dict[str, list[str]]:
             "line",
             "queue",
             "queue?station=s3",
+            "queue?fails=true",
+            "decisions?by=kim",
             "frames/70",
         ],
         "Search: all; by a common station, outcome or time": [
@@ -99,12 +105,21 @@ def _requests() -> dict[str, list[str]]:
             "history?station=rare&outcome=error",
         ],
         "A board's record; a serial that is not there": [
-            *("history?serial=SN14", "summaries?serial=SN14", "history?serial=sn1"),
+            *(
+                "history?serial=SN14",
+                "record?serial=SN14",
+                "summaries?serial=SN14",
+                "history?serial=sn1",
+            ),
             "history?frame=f-7",
         ],
         "Pareto and yield: a month, a day, four hours, one station": [
             *("statistics", f"statistics?since={ago(24)}", f"statistics?since={ago(4)}"),
             *("statistics?station=s1", "statistics?station=rare"),
+        ],
+        "Search: by a part; by a lot": ["history?part=C7", "history?lot=L3"],
+        "Quality over the month: by shift, lot, kind and part": [
+            f"quality?by={way}&zone=Europe/Prague" for way in ("shift", "lot", "kind", "part")
         ],
         "Units over time": ["units?station=s1"],
         f"Models and changes, with {_REVIEWS:,} reviews": ["models", "changes"],

@@ -145,7 +145,7 @@ def _operate(
     _until(lambda: get(f"models/{model}/comparison")["frames"] >= SHADOWED)
     comparison = get(f"models/{model}/comparison")
     marks.append((time.monotonic(), camera.sent))
-    post(f"models/{model}/promote", version=version)
+    post(f"models/{model}/promote", version=version, despite=["stops"])
     return [*marks, (time.monotonic(), camera.sent)], len(labelled), comparison
 
 
