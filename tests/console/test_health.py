@@ -12,11 +12,12 @@ from support import eventually, png
 
 def figures(gaps, quiet_s, frames_a_board=1):
     tally, at = Tally(), time.monotonic() - quiet_s - sum(gaps)
+    plan = SimpleNamespace(deadline_s=1)
     for number, gap in enumerate(gaps):
         serial = f"SN{number // frames_a_board}"
         result = SimpleNamespace(outcome=Outcome.PASS, code=1, serial=serial)
         verdict = SimpleNamespace(result=result, latency_ms=1, challenge=False)
-        tally.add(SimpleNamespace(verdicts=[verdict], header=result), at := at + gap)
+        tally.add(SimpleNamespace(verdicts=[verdict], header=result, plan=plan), at := at + gap)
     return tally.figures()
 
 

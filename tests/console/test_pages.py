@@ -155,6 +155,16 @@ def test_history_narrows_by_a_reason_exports_and_leads_to_a_board(line, visit, p
         )
 
 
+# Both units pass. One is surely tilted toward 30°, and the other may not be at all.
+ARROWS = """async (measurements) => {
+    const { figure } = await import("/plugins/exposure/page.js");
+    const unit = (ref, x_mm, low) => ({ ref, label: "ok", outcome: "pass", measurements: {
+        x_mm, y_mm: 0, inclination_deg: 0.12, inclination_low_deg: low, azimuth_deg: 30 } });
+    const drawn = figure({ measurements, findings: [unit("U1", 0, 0.05), unit("U2", 50, 0)] });
+    return [...drawn.querySelectorAll(".turn")].map((arrow) => arrow.textContent);
+}"""
+
+
 @cache
 def exposure_map(index):
     return render(find_scene("exposure-health"), 1, index).encoded()[""]
@@ -169,6 +179,11 @@ def test_an_exposure_machine_has_a_heat_map_and_a_chart_for_each_unit(line, visi
         expect(page.locator(".multiples .chart")).to_have_count(23)
         eventually(lambda: pixels(page.locator(".map canvas"), (253, 231, 37)))
         expect(page.locator(".multiples .limit")).to_have_count(23)
+        count = int(page.get_by_text("maps from").inner_text().split()[0])
+        line.inspect("uv", exposure_map(0))
+        expect(page.get_by_text("maps from")).to_contain_text(f"{count + 1} maps")
+        (turn,) = page.evaluate(ARROWS, {"max_tilt_deg": 0.2})
+        assert turn == "Turn U1 toward 210°"
 
 
 def test_a_recipe_is_changed_and_a_drift_is_shown_and_reset(line, visit, press, size):

@@ -200,12 +200,13 @@ def test_the_expected_text_accepts_and_a_contradiction_is_asked_about(line, visi
         expect(page.locator(".deed")).to_contain_text("rejected as ZZZZ")
 
         relabel(row := line.row_of("patch"), " ")
-        page.get_by_role("dialog").get_by_role("combobox").fill("Short")
+        page.get_by_role("dialog").get_by_role("combobox").fill("Connection")
         page.keyboard.press("Enter")
         expect(page.locator("figcaption")).to_have_text(["coaxial", "side"])
-        press(page, "Accept as short", "a")
-        expect(page.get_by_role("dialog")).to_contain_text("short is a defect")
+        press(page, "Accept as connection", "a")
+        expect(page.get_by_role("dialog")).to_contain_text("connection is a defect")
     assert line.deeds(row) == []
+    assert line.get("statistics", station="patch")["kinds"] == [{"name": "connection", "count": 1}]
 
 
 def test_a_label_keeps_its_spelling_and_a_refusal_is_in_plain_words(line):

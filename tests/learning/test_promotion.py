@@ -1,11 +1,16 @@
 """Promotions, rollbacks, changeovers and retrains, asked for at the wrong time or twice."""
 
 import json
+import os
 import re
-from contextlib import closing
+import subprocess
+import sys
+from contextlib import ExitStack, closing
 
+import psutil
 import pytest
 
+from linelens.learning.retrain.control import Retraining, retraining
 from linelens.sdk import Bundle, LinelensError, Manifest
 from support import eventually
 from support.console import TINT_SITE, ConsoleLine, tinted
@@ -142,3 +147,14 @@ def test_a_class_that_the_model_lacks_can_be_taught_and_a_retrain_cancelled(line
     job = line.get("retraining")
     assert (job["state"], job["message"]) == ("cancelled", "cancelled by kim")
     assert "not being retrained" in change(line, "cancel-retrain")["message"]
+
+
+def test_a_retrain_on_full_cores_says_what_it_waits_for(tmp_path):
+    spin = [sys.executable, "-S", "-c", "while True: pass"]
+    with ExitStack() as stack:
+        for _ in range(3):
+            stack.callback((child := stack.enter_context(subprocess.Popen(spin))).kill)
+            os.sched_setaffinity(child.pid, [min(os.sched_getaffinity(0))])
+        process = child.pid, psutil.Process(child.pid).create_time()
+        Retraining(model="m", by="kim", process=process).save(tmp_path)
+        assert "waits for the processor" in eventually(lambda: retraining(tmp_path).waits_for)

@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from linelens.base.errors import LinelensError
+from linelens.base.errors import LinelensError, describe
 from linelens.base.validation import validate
 from linelens.inspection.steps import SHIPPED_VERSION, find_model
 from linelens.models.registry import Registry, StoredModel
@@ -45,7 +45,10 @@ class Inspectors:
     def _load(self, name: str, ref: ModelRef | None, settings: str) -> Inspector[Any, Any]:
         kind = self.plugins.inspector(name)
         model = self._model(kind, ref)
-        return kind(model.open() if model else None, validate(kind.Settings, json.loads(settings)))
+        try:
+            return kind(model and model.open(), validate(kind.Settings, json.loads(settings)))
+        except Exception as error:
+            raise LinelensError(f"{name} could not load: {describe(error)}") from error
 
     def _model(self, kind: type[Inspector[Any, Any]], ref: ModelRef | None) -> StoredModel | None:
         reference = str(ref) if ref and ref.version != SHIPPED_VERSION else None

@@ -66,7 +66,8 @@ class Live:
         return held[-1] if (held := self._held.get(station)) else None
 
     def find(self, row: int) -> Held | None:
-        held = (each for station in self._held.values() for each in station)
+        """Any thread may ask."""
+        held = (each for station in self._held.values() for each in tuple(station))
         return next((each for each in held if each.preview.row == row), None)
 
     async def tile(self, held: Held, view: str) -> Shown | None:

@@ -74,8 +74,9 @@ export class Desk {
   }
 
   clear(...message) {
-    this.frame = this.calls = null;
     this.viewer.say(message);
+    if (this.frame === null && this.actions.firstChild) return;
+    this.frame = this.calls = null;
     fill(this.panel);
     this.showActions();
   }

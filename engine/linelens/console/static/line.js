@@ -38,7 +38,7 @@ function headline(status, station, latest) {
   const age = feed.line.now - Date.parse(at) / 1000;
   const ago = age > RECENT_S && `${format.duration(age)} ago`;
   if (station.stalled) {
-    const usual = `It usually has one every ${format.milliseconds(station.cycle_s * 1000)}`;
+    const usual = `Its cycle is ${format.milliseconds(station.cycle_s * 1000)}`;
     return ["error", "stalled", `No frame for ${format.duration(age)}`, usual];
   }
   if (age > IDLE_S || !station.recent.length)

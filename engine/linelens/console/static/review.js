@@ -147,9 +147,16 @@ export async function queuePage(page, values, signal) {
   signal.addEventListener("abort", leave);
   addEventListener("pagehide", leave, { signal });
 
+  /** The buttons stay on meanwhile, or Undo would often miss a tap. */
+  async function lookForWork() {
+    const taken = desk.busy ? null : await take();
+    if (!taken || desk.busy || desk.frame) return;
+    await (taken.frame ? desk.guarded(() => show(taken)) : show(taken));
+  }
+
   async function look() {
     const before = desk.frame;
-    if (!before) return desk.guarded(showNext);
+    if (!before) return lookForWork();
     const idle = Date.now() - touchedAt > IDLE_MS;
     const held = await post(
       "queue/hold",
