@@ -17,7 +17,7 @@ routes.smt.stations = ["aoi"]
 stations.aoi = {{ {PROBE}, inspections.solder.inspector = "probe", challenges = ["GOLD"] }}
 stations.desk = {{ {PROBE} }}
 stations.crowd = {{ {PROBE} }}
-stations.smt = {{ deadline_ms = 60000, check_frozen = false, inspections.board.inspector = "parts" }}
+stations.smt = {{ deadline_ms = 60000, inspections.b.inspector = "parts", check_frozen = false }}
 stations.chip = {{ deadline_ms = 60000, inspections.marking.inspector = "char-ocr" }}
 stations.patch = {{ deadline_ms = 60000, inspections.kind.inspector = "defect-verify" }}
 stations.watch = {{ {PROBE}, mode = "observe" }}

@@ -82,8 +82,8 @@ def test_each_call_takes_a_key_and_the_confirmed_ones_go_to_repair(line, visit, 
 def test_a_board_is_not_accepted_over_an_open_or_a_confirmed_call(line, answers, reason):
     row = send(line, f"O{len(answers)}{reason}", ["C7", "U1"])
     calls = [{"finding": finding, "confirmed": it} for finding, it in answers.items()]
-    assert line.decide(row, "accept", "board", calls=calls)["reason"] == reason
-    line.decide(row, "reject", "board")
+    assert line.decide(row, "accept", "b", calls=calls)["reason"] == reason
+    line.decide(row, "reject", "b")
 
 
 def test_with_no_place_from_the_inspector_a_passed_board_is_laid_on_the_frame(line):
@@ -96,13 +96,13 @@ def test_with_no_place_from_the_inspector_a_passed_board_is_laid_on_the_frame(li
     assert (guide["good"], guide["taught"]) == (f"frames/{passed}/picture?view=", False)
     assert call["good_box"] == pytest.approx(PLUGIN["PARTS"]["R2"][0], abs=2)
     assert abs(call["turn_deg"]) == pytest.approx(180, abs=1)
-    line.decide(row, "reject", "board")
+    line.decide(row, "reject", "b")
 
 
 def test_a_boards_record_has_its_pictures_models_and_undone_decisions(line, visit):
     row = send(line, "W1", ["C7"])
     for action in "accept", "undo", "reject":
-        line.decide(row, action, "board")
+        line.decide(row, action, "b")
     line.frame("desktop", encode_picture(PLUGIN["board"](), ".png"), serial="W1")
     with visit(line, "history?station=aoi&serial=w1") as page:
         page.get_by_role("link", name="W1").first.click()
