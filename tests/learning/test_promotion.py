@@ -89,7 +89,7 @@ def test_a_recipe_that_cannot_follow_a_rollback_does_not_go_on_with_the_bad_mode
     line.engine.config.write_text(before.replace("recipes.old.", f"recipes.{more}\nrecipes.old."))
     eventually(lambda: "more" in line.get("line")["status"]["stations"]["a"]["recipes"])
     assert "a cannot use more with it" in change(line, "rollback")["message"]
-    assert line.inspect("a", tinted(BLUE), recipe="more")["reason"] == "recipe-refused"
+    assert line.command("recipe", station="a", recipe="more")["reason"] == "recipe-refused"
     line.post("stations/a/recipe", recipe="default").raise_for_status()
     line.engine.config.write_text(before)
     eventually(lambda: "more" not in line.get("line")["status"]["stations"]["a"]["recipes"])
