@@ -151,3 +151,19 @@ def test_counts(confidences, outcome, reason):
     found = [sighting(FUSE, 0, 0, confidence=each) for each in confidences] + [sighting(CAN, 0, 0)]
     report = sum_up(check_counts(found, {"fuse": 2}), None, "")
     assert (report.outcome, report.reason) == (outcome, reason)
+
+
+def test_a_bottom_rotation_that_the_file_leaves_open_is_a_review_until_it_is_set():
+    open_rule = {"side": "bottom", "possible_rules": ("kicad", "from-below")}
+    design = [each.model_copy(update=open_rule) for each in DESIGN]
+    design[0] = design[0].model_copy(update={"rotation_deg": 0})
+    seen = built(design)
+    assert faults(check(seen, design)) == [("C1", "unsure", "review")]
+    assert check(seen, design, bottom_rotation="from-below").outcome == "pass"
+    assert faults(check(seen, design, bottom_rotation="kicad")) == [("C1", "reversed", "fail")]
+
+
+def test_a_unit_that_the_parts_sizes_contradict_is_no_pass():
+    small = [p.model_copy(update={"x_mm": p.x_mm / 25.4, "y_mm": p.y_mm / 25.4}) for p in DESIGN]
+    report = check(built(), small)
+    assert (report.outcome, report.reason) == ("review", "unknown-board")

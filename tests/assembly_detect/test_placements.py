@@ -1,6 +1,8 @@
 import csv
+import io
 import json
 
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -135,3 +137,77 @@ def test_the_command_prints_a_part_a_line(cli, tmp_path):
         "top",
     )
     assert not second["fit"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'PROTEUS\nUnits: Rotation - degrees, X/Y - thou\n"C1","1u","0402",BOT,"-90","1000","-500"',
+        "Part ID,Value,Package,Stock Code,Layer,Rotation,X (mm),Y (mm)\n"
+        "C1,1u,0402,,BOT,270,25.4,-12.7",
+        "RefDes,Name,X (mm),Y (mm),Side,Rotate,Value\nC1,0402,25.4,-12.7,Bottom,270,1u",
+        "UUNITS = MILS\n# refdes ! symbol_x ! symbol_y\nC1 ! 1000 ! -500 ! 270 ! m ! 0402 !",
+        "UUNITS = MILLIMETERS\nC1   25.4  -12.7  270  m 0402",
+        "Units: inch\nREFDES,SYM_NAME,SYM_X,SYM_Y,SYM_ROTATE,SYM_MIRROR\nC1,0402,1,-.5,270,YES",
+        "Units: mils\nPartType RefDes PartDecal Pins Layer Orient. X Y SMD Glued\n"
+        "1u C1 0402 2 Bottom 270 1000 -500 Yes No",
+        "# RefDes, Description, Value, X, Y, rotation, top/bottom\n# X,Y in mils.\n"
+        'C1,"0402","1u",1000,-500,270,bottom',
+        "*Coordinates in mm\n*No;Value;Package;X;Y;Rotation;Side;Name\n"
+        "1;1u;0402;25.4;-12.7;-90;Bottom;C1",
+    ],
+    ids=["proteus", "proteus-8", "diptrace", "allegro", "allegro-old",
+         "allegro-report", "pads", "geda", "fritzing"],
+)  # fmt: skip
+def test_other_tools_are_read_and_leave_the_bottom_rule_open(text):
+    (part,) = read(text)
+    assert (*pose(part), part.footprint) == ("C1", 25.4, -12.7, 270, "bottom", "0402")
+    assert sorted(part.seen_rotations()) == [90, 270, 270]
+    assert part.seen_rotations("from-top") == [90]
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "seen"),
+    [
+        (KICAD + "C1,1u,0402,1,2,30,bottom", "a.csv", [150]),
+        (ALTIUM + "C1 1u BottomLayer 0402 1 2 30", "a.txt", [150]),
+        ("C1 1 2 30 1u 0402", "a.mnb", [30]),
+        ("Designator,Mid X,Mid Y,Layer,Rotation\nC1,1,2,B,30", "a.csv", [150, 30]),
+    ],
+)
+def test_each_tool_has_its_rule_for_the_bottom(text, name, seen):
+    assert read(text, name)[0].seen_rotations() == seen
+
+
+def test_a_last_column_keeps_all_its_words():
+    text = "Designator Footprint Mid X Mid Y TB Rotation Comment\nC1 0402 1mm 2mm T 0 1 uF DNP"
+    assert [(part.value, part.fit) for part in read(text)] == [("1 uF DNP", False)]
+
+
+@pytest.mark.parametrize(
+    ("name", "side"), [("line-bot_front.txt", "top"), ("top-hat_back.txt", "bottom")]
+)
+def test_the_last_word_of_the_name_tells_the_side(name, side):
+    assert read("C1 1 2 0 1u 0402", name, "mm")[0].side == side
+
+
+@pytest.mark.parametrize("mm", [1, 25.4, 0.0254])
+def test_the_parts_tell_the_unit(mm):
+    rows = "".join(f"C{n},1u,0603,{8 * n / mm},{n % 2 * 3 / mm},0,top\n" for n in range(1, 7))
+    assert read("Ref,Val,Package,X,Y,Rot,Side\n" + rows)[1].x_mm == pytest.approx(16)
+    assert read(KICAD + rows)[1].x_mm == pytest.approx(16)
+    with pytest.raises(LinelensError, match="the unit cannot be"):
+        read(KICAD + rows, unit="mil" if mm == 1 else "mm" if mm > 1 else "inch")
+
+
+def test_a_workbook_may_have_a_sheet_for_each_side():
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for title, ref in (("Top", "C1"), ("Bottom", "C2")):
+        sheet = book.create_sheet(title)
+        sheet.append(["Designator", "X (mm)", "Y (mm)", "Rotation"])
+        sheet.append([ref, 25.4, 1, 90])
+    book.save(file)
+    assert list(map(pose, read_placements(NamedFile("a.xlsx", file.getvalue())))) == [
+        ("C1", 25.4, 1, 90, "top"),
+        ("C2", 25.4, 1, 90, "bottom"),
+    ]

@@ -1,7 +1,9 @@
 """Lays a design by parts whose pixels the user has named."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -13,7 +15,7 @@ from linelens_plugins.assembly_detect.design.matching import Match, Pattern, ref
 from linelens_plugins.assembly_detect.design.photo import Photo, project
 from linelens_plugins.assembly_detect.placements.geometry import Point, Points
 
-Anchors = str | Mapping[str, object] | Sequence[object]
+Anchors = str | dict[str, Any] | Sequence[Any]
 
 _NUMBER = r"-?\d+(?:\.\d+)?"
 _ANCHOR = re.compile(
@@ -25,7 +27,11 @@ _SLACK_MM = 1.5
 
 
 def read_anchors(anchors: Anchors) -> dict[str, Point]:
-    text = _ORNAMENT.sub(" ", str(dict(anchors) if isinstance(anchors, Mapping) else anchors))
+    if not isinstance(anchors, str):
+        anchors = json.dumps(
+            anchors, ensure_ascii=False, default=lambda each: np.array(each).tolist()
+        )
+    text = _ORNAMENT.sub(" ", anchors)
     if rest := _ANCHOR.sub("", text).strip(" ,;\t\r\n"):
         raise LinelensError(f"anchors: cannot read {rest!r}. Give parts and pixels, {_EXAMPLE}")
     found = [(ref, (float(x), float(y))) for ref, x, y in _ANCHOR.findall(text)]

@@ -191,7 +191,7 @@ def _leaded(name: str) -> Shape | None:
         return block(found[0], found[0], "smd" not in name)
     if found := _find(rf"c?p?_elec_{_N}x", name):
         return _chip(found[0] + 0.3, found[0] + 0.3)
-    if found := _find(_word(r"p?di[pl].?(\d\d?)(?!\d)"), name):
+    if found := _find(_word(r"p?di[pl]\D?(\d\d?)(?!\d)"), name):
         rows = int(found[0]) // 2
         span = (_find(rf"_w{_N}", name) or [15.24 if rows > 14 or "600" in name else 7.62])[0]
         return Shape(Box((0, 0), span - 1.27, rows * 2.54), _holes(2, rows, span, 2.54), True)

@@ -36,10 +36,12 @@ def read_listings(data: bytes) -> list[Listing]:
     """One for a text file. A workbook may have a sheet for each side."""
     if _ALLEGRO_START.search(data[:400].replace(b"\0", b"")):
         return [_allegro(decode_text(data))]
-    tables = decode_tables(data, lambda cell: find_columns([cell]))
-    if not (listings := [each for table in tables if (each := _listing(table))]):
-        raise LinelensError("found no header with a designator, an x and a y column")
-    return listings
+    # In a file with no headings, a title's words must not choose the separator.
+    for is_heading in (lambda cell: find_columns([cell]), lambda cell: False):
+        tables = decode_tables(data, is_heading)
+        if listings := [each for table in tables if (each := _listing(table))]:
+            return listings
+    raise LinelensError("found no header with a designator, an x and a y column")
 
 
 def _listing(table: Table) -> Listing | None:

@@ -43,7 +43,8 @@ def choose_unit(
         raise LinelensError(
             f"the unit cannot be {given}: the parts would span {span * MM_PER[given]:,.1f} mm{hint}"
         )
-    likely = [unit for unit in possible if room * MM_PER[unit] <= _MOST_USUAL_ROOM]
+    # A sparse board in millimetres must not be taken for a small one in mil.
+    likely = [each for each in possible if room * MM_PER[each] <= _MOST_USUAL_ROOM or each == "mm"]
     chosen = [unit for unit in usual if unit in possible] or (likely if len(likely) == 1 else [])
     if unit := given or next(iter(chosen), None):
         return unit
