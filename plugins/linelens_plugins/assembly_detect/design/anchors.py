@@ -100,8 +100,8 @@ def _tries(
         raise LinelensError("anchors: they are too close together. Name parts that are far apart")
     mirrored = pattern.face.mirrored
     starts = [
-        plane @ _similarity(spots, project(np.linalg.inv(plane), pixels), mirrored)
-        for plane in planes
+        plane @ _similarity(spots, project(inverse, pixels), mirrored)
+        for plane, inverse in zip(planes, np.linalg.inv(np.array(planes)), strict=True)
     ]
     if len(spots) > 4 and (direct := cv2.findHomography(spots, pixels)[0]) is not None:
         starts.append(np.asarray(direct, np.float64))

@@ -40,7 +40,7 @@ def photo_maps(lab: Bytes, mask_colour: Maps | None = None) -> Maps:
     """Until the mask's colour is known, whatever is greyer than its surroundings covers it."""
     lightness, a, b = (np.asarray(plane, np.float32) for plane in cv2.split(lab))
     a, b = a - 128, b - 128
-    cover = -2 * cv2.magnitude(a, b) if mask_colour is None else 100 * unlike_mask(lab, mask_colour)
+    cover = -2 * np.hypot(a, b) if mask_colour is None else 100 * unlike_mask(lab, mask_colour)
     return _maps(lightness * np.float32(0.4), cover, [lightness * np.float32(0.4), a, b])
 
 
@@ -68,7 +68,8 @@ def unlike_mask(lab: Bytes, mask_colour: Maps) -> Maps:
     chroma = float(np.hypot(own_a, own_b))
     if chroma < 10:
         grey = abs(lightness - own_lightness) / 70
-        return np.minimum(grey + cv2.magnitude(a - 128 - own_a, b - 128 - own_b) / 30, 1)
+        tinted = np.hypot(a - 128 - own_a, b - 128 - own_b) / 30
+        return np.asarray(np.minimum(grey + tinted, 1), np.float32)
     along = ((a - 128) * own_a + (b - 128) * own_b) / chroma**2
     across = ((a - 128) * own_b - (b - 128) * own_a) / chroma**2
     lighter = np.maximum(lightness - own_lightness - 30, 0) / 120
@@ -86,7 +87,7 @@ def _maps(lightness: Maps, cover: Maps, planes: list[Maps]) -> Maps:
     maps = cv2.merge([lightness, cover, root, across / root])
     maps = cv2.resize(maps, (maps.shape[1] // 2, maps.shape[0] // 2), interpolation=cv2.INTER_AREA)
     maps = cv2.GaussianBlur(maps, (3, 3), 0.6)
-    maps -= _wide_blur(maps, _DETAIL_PX)
+    maps = cv2.subtract(maps, _wide_blur(maps, _DETAIL_PX))
     power = _wide_blur(maps * maps, _EVENNESS_PX)
     return np.asarray(maps / np.sqrt(power + _FLOOR**2), np.float32)
 

@@ -161,7 +161,7 @@ def _ties(best: Rated, other: Rated) -> bool:
     if other.merit < _TIE * best.merit:
         return False
     shapes = [cv2.convexHull(each.corners.astype(np.float32)) for each in (best, other)]
-    if cv2.intersectConvexConvex(*shapes)[0] < 0.4 * cv2.contourArea(shapes[0]):
+    if cv2.intersectConvexConvex(shapes[0], shapes[1])[0] < 0.4 * cv2.contourArea(shapes[0]):
         return False
     faces = best.match.pattern.face, other.match.pattern.face
     if faces[0].side != faces[1].side:

@@ -53,7 +53,7 @@ class Photo:
         detail = cv2.cornerMinEigenVal(lab[..., 0], 5)
         rows, columns = np.nonzero(detail >= 0.12 * np.percentile(detail, 99.8))
         every = len(rows) // 4000 + 1
-        return np.column_stack([columns, rows])[::every] * zoom
+        return np.asarray(np.column_stack([columns, rows])[::every] * zoom, np.float64)
 
     def busy_region(self, move: Move = lambda points: points) -> Box:
         low, high = np.percentile(move(self.busy), (0.7, 99.3), axis=0)

@@ -20,7 +20,7 @@ _PEAKS = 2
 
 
 def search(pattern: Pattern, photo: Photo, upright: Points) -> Iterator[Match]:
-    inverse = np.linalg.inv(upright)
+    inverse = np.asarray(np.linalg.inv(upright), np.float64)
     region = photo.busy_region(lambda points: project(inverse, points))
     level = pattern.level(0)
     maps = level.maps("usual")

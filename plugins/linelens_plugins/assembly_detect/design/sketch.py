@@ -60,10 +60,14 @@ class Sheet:
         return width, height
 
     def to_pixels(self, points: Points) -> Points:
-        return (points - self.region.centre) * self.px_per_mm + (np.array(self.size) - 1) / 2
+        return np.asarray((points - self.region.centre) * self.px_per_mm + self._middle)
 
     def to_mm(self, pixels: Points) -> Points:
-        return (pixels - (np.array(self.size) - 1) / 2) / self.px_per_mm + self.region.centre
+        return np.asarray((pixels - self._middle) / self.px_per_mm + self.region.centre)
+
+    @property
+    def _middle(self) -> Points:
+        return np.asarray((np.array(self.size) - 1) / 2)
 
 
 def sketch(face: Face, sheet: Sheet, fitted: bool = True) -> Bytes:
@@ -93,7 +97,7 @@ def trust(face: Face, sheet: Sheet) -> NDArray[np.float32]:
     for part in face.parts if doubtful else ():
         if is_sure(part):
             paint(canvas, sheet, part.extent.grown(0.5), 100)
-    return np.asarray(cv2.blur(canvas, (5, 5)), np.float32) / 100
+    return np.asarray(cv2.blur(canvas, (5, 5)) / 100, np.float32)
 
 
 def is_sure(part: Part) -> bool:

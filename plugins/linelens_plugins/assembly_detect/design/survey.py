@@ -50,7 +50,7 @@ class Survey:
         self._masklike = self._bare & (unlike_mask(self._lab, mask_colour) < 0.45)
 
     def state(self, part: Part) -> State:
-        core = Box(part.body.centre, *(0.8 * side for side in part.body.sides), part.body.angle_deg)
+        core = replace(part.body, length=0.8 * part.body.length, width=0.8 * part.body.width)
         in_view = self._photo.holds(self._view.to_pixels(core.corners())).all()
         share = self._share_of_mask(core)
         # A leaded body is often smaller than its drawing, and leans.

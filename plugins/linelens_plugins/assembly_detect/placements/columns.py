@@ -1,6 +1,7 @@
 """What design tools call their columns, and how they spell what is in them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 
 from linelens_plugins.assembly_detect.placements.model import Side, Unit
@@ -51,7 +52,7 @@ _YES, _NO = ("yes", "y", "true", "1", "x"), ("no", "n", "false", "0")
 
 
 def _letters(text: str) -> str:
-    return re.sub(r"[\W_]", "", text.casefold())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())
 
 
 def split_heading(heading: str) -> tuple[str, Unit | None]:
@@ -75,8 +76,8 @@ def find_columns(headings: Iterable[str]) -> dict[str, int]:
 
 def split_number(cell: str) -> tuple[str, Unit | None] | None:
     """The digits and the unit, or None if this is no number."""
-    text = "".join(cell.casefold().split()).replace("\N{MINUS SIGN}", "-")
-    match = _NUMBER.fullmatch(text)
+    text = "".join(unicodedata.normalize("NFKC", cell).casefold().split())
+    match = _NUMBER.fullmatch(text.replace("\N{MINUS SIGN}", "-"))
     return (match[1], _unit(match[2])) if match else None
 
 
