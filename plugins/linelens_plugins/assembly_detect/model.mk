@@ -23,4 +23,4 @@ FINDER_MAPS := build/finder-maps
 model-finder:
 	rm -rf $(FINDER_MAPS)
 	$(BIN)/python -m linelens_sim.scenes.smt.maps $(FINDER_MAPS) 3300
-	$(BIN)/python -m linelens_plugins.assembly_detect.program.training.finder $(FINDER_MAPS) 4400
+	$(BIN)/python -m linelens_plugins.assembly_detect.program.training.finder $(FINDER_MAPS) 3500

@@ -1,7 +1,7 @@
 """Finds the board in one photo of unknown scale, and the bodies of its parts."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -19,12 +19,14 @@ KINDS = ("resistor", "capacitor", "led", "diode", "ic", "connector", "through-ho
 Mask = NDArray[np.bool_]
 Plane = NDArray[np.float32]
 
-_PX_PER_MM = 13
+_MIDDLE_PX_PER_MM = 11
+_PX_PER_MM = 15
 """The scale at which the network sees parts best."""
 _MOST_PIXELS = 4e6
 _MOST_ZOOM = 3.5
 _STRIDE, _TILE, _OVERLAP = 32, 1024, 96
-_LEAST_MM2 = 0.12
+_LEAST_MM2 = 0.09
+_LEAST_CONFIDENCE, _SURE = 0.56, 0.8
 _RIM_SIDE, _GLANCES = 768, (256, 448, 768)
 _NEARLY_ALL, _UNSURE_GROUND = 0.92, 0.2
 
@@ -77,12 +79,19 @@ def find_assembly(photo: Picture) -> Mask:
     rows, columns = (
         slice(round(each.start * factor), round(each.stop * factor)) for each in window
     )
-    closer = np.zeros_like(likely)
-    closer[window] = _resized(
-        _see(photo[rows, columns], _RIM_SIDE / max(wide, high) / factor).assembly, (wide, high)
-    )
-    doubtful = (np.maximum(likely, closer) > 0.4) | _unlike_ground(small, boards, reach)
-    mask = _filled(_grown(_joined(boards, doubtful, reach * 0.02), max(2, reach * 0.03)))
+    seen = _see(photo[rows, columns], _RIM_SIDE / max(wide, high) / factor)
+    closer, bodies = np.zeros((2, *likely.shape), np.float32)
+    closer[window] = _resized(seen.assembly, (wide, high))
+    bodies[window] = _resized(seen.bodies, (wide, high))
+    unlike, sure = _unlike_ground(small, boards, reach), np.minimum(likely, closer) > 0.9
+    if (unlike & sure).sum() > 0.75 * sure.sum() > 0:
+        # Colour tells this board from its ground, which the network may take for bare board.
+        doubtful = unlike | sure | (np.minimum(bodies, closer) > 0.6)
+        boards &= doubtful
+    else:
+        doubtful = unlike | (np.maximum(likely, closer) > 0.5)
+    mask = _filled(_joined(boards, doubtful, reach * 0.015), reach * 0.12)
+    mask = _grown(mask, max(2, reach * 0.045))
     if mask.mean() > _NEARLY_ALL or likely[~mask].mean() > _UNSURE_GROUND:
         return everything
     return np.asarray(cv2.resize(mask.astype(np.uint8) * 255, (width, height)) > 0)
@@ -129,11 +138,13 @@ def _grown(mask: Mask, pixels: float) -> Mask:
     return np.asarray(cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, 3) <= pixels)
 
 
-def _filled(mask: Mask) -> Mask:
-    """Each region's convex hull, which takes in the gaps between pins."""
-    sheet = mask.astype(np.uint8)
-    for contour in cv2.findContours(sheet, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
-        cv2.fillConvexPoly(sheet, cv2.convexHull(contour), 1)
+def _filled(mask: Mask, radius: float) -> Mask:
+    """With its holes, and the gaps between pins, into which a disc of this radius does not fit."""
+    rim = math.ceil(radius) + 1
+    closed = ~_grown(~_grown(np.pad(mask, rim), radius), radius)[rim:-rim, rim:-rim]
+    sheet = (closed | mask).astype(np.uint8)
+    contours, _ = cv2.findContours(sheet, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    cv2.drawContours(sheet, contours, -1, 1, cv2.FILLED)
     return sheet.astype(np.bool_)
 
 
@@ -146,20 +157,27 @@ def find_parts(photo: Picture, mask: Mask | None = None) -> FoundParts:
         return FoundParts((), None, bodies)
     window = np.s_[top : top + height, left : left + width]
     picture, most = photo[window], min(_MOST_ZOOM, math.sqrt(_MOST_PIXELS / (width * height)))
-    zoom = min(most, 640 / math.sqrt(width * height))
-    for _ in range(3):
-        seen = _see(picture, zoom)
-        last, zoom = zoom, min(most, _PX_PER_MM / seen.px_per_mm)
-        if abs(math.log(zoom / last)) < 0.15:
-            break
+    px_per_mm = _scale(picture, most)
+    seen = replace(_see(picture, min(most, _PX_PER_MM / px_per_mm)), px_per_mm=px_per_mm)
     bodies[window] = _resized(seen.bodies, (width, height)) * mask[window]
     parts = [
         part
-        for part in _parts(seen, (left, top), (width, height))
+        for part in _whole(_parts(seen, (left, top), (width, height)))
         if mask[_pixel(part.body.centre, mask.shape)]
     ]
     parts.sort(key=lambda part: part.body.centre[::-1])
     return FoundParts(tuple(parts), seen.px_per_mm if parts else None, bodies)
+
+
+def _scale(picture: Picture, most_zoom: float) -> float:
+    """The network's guesses lean towards the middle of its range, so zoom until they are there."""
+    zoom = min(most_zoom, 420 / math.sqrt(picture.shape[0] * picture.shape[1]))
+    for _ in range(4):
+        px_per_mm = _see(picture, zoom).px_per_mm
+        last, zoom = zoom, min(most_zoom, _MIDDLE_PX_PER_MM / px_per_mm)
+        if abs(math.log(zoom / last)) < 0.07:
+            break
+    return px_per_mm
 
 
 def _pixel(point: tuple[float, float], shape: tuple[int, ...]) -> tuple[int, int]:
@@ -167,9 +185,28 @@ def _pixel(point: tuple[float, float], shape: tuple[int, ...]) -> tuple[int, int
     return int(row), int(column)
 
 
+def _whole(parts: list[FoundPart]) -> list[FoundPart]:
+    """Without the doubtful ones, and those that are pieces of a larger one."""
+    parts = [part for part in parts if part.confidence > _LEAST_CONFIDENCE]
+    parts.sort(key=lambda part: -part.body.length * part.body.width)
+    centres = np.array([part.body.centre for part in parts]).reshape(-1, 2)
+    pieces = np.zeros(len(parts), np.bool_)
+    for index, part in enumerate(parts):
+        box = part.body
+        if not pieces[index] and part.confidence > _SURE:
+            offsets = (centres[index + 1 :] - box.centre) @ _axes(box.angle_deg).T
+            pieces[index + 1 :] |= (np.abs(offsets) < (box.length / 2, box.width / 2)).all(axis=1)
+    return [part for part, piece in zip(parts, pieces, strict=True) if not piece]
+
+
+def _axes(angle: float) -> NDArray[np.float64]:
+    cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
+    return np.array([[cos, sin], [-sin, cos]])
+
+
 def _parts(seen: _Seen, corner: tuple[int, int], size: tuple[int, int]) -> list[FoundPart]:
     """Each core is a part, and takes the pixels of body that are nearest to it."""
-    gaps = (seen.cores < 0.5).astype(np.uint8)
+    gaps = (seen.cores < 0.45).astype(np.uint8)
     if gaps.all():
         return []
     count, cores = cv2.connectedComponents(1 - gaps, connectivity=4)
@@ -177,7 +214,7 @@ def _parts(seen: _Seen, corner: tuple[int, int], size: tuple[int, int]) -> list[
         gaps, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
     owners = np.append(0, cores[gaps == 0])[nearest] * (
-        (seen.bodies > 0.5) & (away < 3.5) | (gaps == 0)
+        (seen.bodies > 0.45) & (away < 3.5) | (gaps == 0)
     )
     rows, columns = np.nonzero(owners)
     order = np.argsort(owners[rows, columns], kind="stable")
@@ -191,15 +228,16 @@ def _parts(seen: _Seen, corner: tuple[int, int], size: tuple[int, int]) -> list[
         points = (np.column_stack(at[::-1]) + 0.5) * step - 0.5 + corner
         kind = KINDS[np.bincount(seen.kinds[at]).argmax()]
         body = _box(points, float(step.mean()))
-        parts.append(FoundPart(body, kind, float(np.quantile(seen.cores[at], 0.75))))
+        parts.append(
+            FoundPart(body, kind, float(np.quantile(seen.cores[at] * seen.assembly[at], 0.75)))
+        )
     return parts
 
 
 def _box(points: NDArray[np.float64], step: float) -> Box:
     """The turned box round these cells, shrunk so that stray ones do not widen it."""
     angle = cv2.minAreaRect(points.astype(np.float32))[2]
-    cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
-    axes = np.array([[cos, sin], [-sin, cos]])
+    axes = _axes(angle)
     low, high = np.quantile(points @ axes.T, (0.02, 0.98), axis=0)
     (x, y), (along, across) = (low + high) / 2 @ axes, (high - low) / 0.96 + step * 0.7
     angle += 90 * (across > along)
@@ -227,9 +265,7 @@ def _see(picture: Picture, zoom: float) -> _Seen:
             ]
             maps[:, top // 2 : (top + _TILE) // 2, left // 2 : (left + _TILE) // 2] = inner
     bodies, cores, assembly, kinds, scales = maps[:, : height // 2, : width // 2]
-    # Rims of bodies are where sizes show, and there each chip counts for as much as a large part.
-    weights = np.maximum(bodies - cores, 0) * assembly + 1e-3 * assembly + 1e-6
-    scale = math.exp(np.average(scales, weights=weights)) / zoom
+    scale = math.exp(np.average(scales, weights=assembly + 1e-6)) / zoom
     return _Seen(bodies, cores, assembly, kinds.astype(np.uint8), scale)
 
 

@@ -158,6 +158,8 @@ class _Board:
         """Side by side, each across the row."""
         dice = self._dice
         row = row[: int(min(len(row), self._most - len(self.parts)))]
+        if not row:
+            return False
         angle = dice.choice((0, 90, 180, 270)) + 45 * (dice.random() < 0.03)
         extents, gap = [package.extent for package in row], self._gap * dice.uniform(0.7, 1.4)
         places, reach = [], 0.0

@@ -51,21 +51,23 @@ class Finder(nn.Module):
         )
         self.sides = nn.ModuleList(_layer(inputs, _WIDTH, 1) for inputs in (256, 128, 64))
         self.merges = nn.ModuleList(_layer(_WIDTH, _WIDTH) for _ in range(3))
-        self.head = nn.Conv2d(_WIDTH, 3 * 4 + len(KINDS) + 1, 1)
+        self.head = nn.Conv2d(_WIDTH, 3 * 4 + len(KINDS), 1)
+        self.scale = nn.Sequential(_layer(256, _WIDTH, 1), nn.Conv2d(_WIDTH, 1, 1))
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Logits of bodies, cores and assembly at half size; kinds and log px/mm at a quarter."""
         maps = [self.stem((pictures - 115) / 58)]
         for stage in self.stages:
             maps.append(stage(maps[-1]))
+        scale = functional.interpolate(self.scale(maps[-1]).float(), scale_factor=4.0)[:, 0]
         merged = self.context(maps[-1])
         for side, merge in zip(self.sides, self.merges, strict=True):
             merged = merge(side(maps.pop()) + functional.interpolate(merged, scale_factor=2.0))
         out = self.head(merged).float()
         return (
             functional.pixel_shuffle(out[:, :12], 2),
-            out[:, 12:-1],
-            out[:, -1] + _USUAL_LOG_SCALE,
+            out[:, 12:],
+            scale + _USUAL_LOG_SCALE,
         )
 
 
@@ -79,13 +81,14 @@ def _losses(model: Finder, batch: list[Tensor]) -> Tensor:
     errors = functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")
     on_parts = (kinds > 0).float()
     kind = functional.cross_entropy(named, (kinds.long() - 1).clamp(min=0), reduction="none")
-    scale = (scaled - scales[:, None, None]).abs()
-    on_board = wanted[:, 2, ::2, ::2] + on_parts
+    on_board = wanted[:, 2, ::2, ::2]
+    # Only the mean over a board is held to the truth, so no place is drawn towards the usual scale.
+    scale = ((scaled - scales[:, None, None]) * on_board).sum((1, 2)).abs()
     return torch.stack([
         2 * (errors[:, :2] * (1 + 2 * rims)).mean(),
         errors[:, 2].mean(),
         0.15 * (kind * on_parts).sum() / (on_parts.sum() + 1),
-        0.3 * (scale * on_board).sum() / (on_board.sum() + 1),
+        0.7 * scale.sum() / (on_board.sum() + 1),
     ])  # fmt: skip
 
 
@@ -108,7 +111,7 @@ def train(maps: Path, steps: int, checkpoint: Path | None = None) -> None:
                     torch.save(model.state_dict(), checkpoint)
             return losses.sum()
 
-        fresh = (model.context, model.sides, model.merges, model.head)
+        fresh = (model.context, model.sides, model.merges, model.head, model.scale)
         fit(model, next_loss, steps, {model.stages: 3e-3} | dict.fromkeys(fresh, 6e-3), muon=True)
     export(model)
 
