@@ -24,11 +24,11 @@ from linelens.imaging.locating.sighting import Sighting, bend_terms
 from linelens.imaging.locating.transforms import Array, moved, zoom
 from linelens.imaging.pictures import Picture
 
-_WORKING_AREAS, _MOST_ENLARGED, _LARGEST_FRAME = (60_000, 240_000), 2, 12e6
+_WORKING_AREAS, _MOST_ENLARGED, _LARGEST_FRAME = (36_000, 240_000), 2, 12e6
 _FEATURES_A_BOARD, _MOST_FEATURES = 400, 60_000
 _CLEARLY_NEAREST = 0.88
 _LEAST_VOTES, _FAILURES_BORNE, _RIVAL_SHARE = 6, 8, 0.5
-_LEAST_LIKENESS, _PLAIN_LIKENESS = 0.25, 0.45
+_LEAST_LIKENESS, _PLAIN_LIKENESS = 0.18, 0.3
 _LEAST_IN_VIEW, _MOST_OVERLAP = 0.4, 0.4
 _CORNERS_FOR_PERSPECTIVE, _CORNERS_FOR_BEND, _WORTH_BENDING = 40, 120, 0.8
 
@@ -47,7 +47,7 @@ class BoardSearch:
     def __init__(self, reference: Picture, mask: Array, frame_size: tuple[int, int]) -> None:
         self._size = reference.shape[1], reference.shape[0]
         self._frame_size = frame_size
-        area = max(np.count_nonzero(mask), 1)
+        area = max(int(np.count_nonzero(mask)), 1)
         working_area = float(np.clip(area / 5, *_WORKING_AREAS))
         self._shrink = min((working_area / area) ** 0.5, _MOST_ENLARGED)
         grey = working_copy(reference, self._shrink)
@@ -106,7 +106,8 @@ class BoardSearch:
                 found.append(board)
             elif (failures := failures + 1) > _FAILURES_BORNE + len(found):
                 break
-        return sorted(found, key=lambda each: -each.likeness)
+        found.sort(key=lambda each: -each.likeness)
+        return [it for it in found if it.likeness >= min(0.4 * found[0].likeness, _PLAIN_LIKENESS)]
 
     def _proposals(self, grey: Array, thorough: bool) -> Iterator[tuple[Array, int]]:
         most = min(round(_FEATURES_A_BOARD * max(grey.size / self._area, 2)), _MOST_FEATURES)

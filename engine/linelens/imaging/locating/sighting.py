@@ -46,10 +46,9 @@ class Sighting:
         columns, rows = (-(-side // _GRID) + 2 for side in self.size)
         nodes = (np.indices((columns, rows)).T - 0.5) * _GRID - 0.5
         coarse = moved(self.to_frame(nodes), to_source).astype(np.float32)
-        places = cv2.resize(coarse, None, fx=_GRID, fy=_GRID)
-        places = places[_GRID : _GRID + self.size[1], _GRID : _GRID + self.size[0]]
-        unused = np.zeros(0, np.float32)
-        straight = cv2.remap(picture, places, unused, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        within = np.s_[_GRID : _GRID + self.size[1], _GRID : _GRID + self.size[0]]
+        x, y = (cv2.resize(coarse[..., at], None, fx=_GRID, fy=_GRID)[within] for at in (0, 1))
+        straight = cv2.remap(picture, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
         return np.asarray(straight, np.uint8)
 
     def _reduced(self, picture: Picture, scale: float) -> tuple[Picture, Array]:
