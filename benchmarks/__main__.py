@@ -5,7 +5,7 @@ import os
 import platform
 from importlib import import_module
 
-MODULES = ("engine", "classify", "ocr", "verify", "assembly", "exposure", "equipment")
+MODULES = ("engine", "classify", "ocr", "verify", "assembly", "program", "exposure", "equipment")
 MODULES += ("serving", "interfaces", "growth", "endurance", "console", "learning", "scale")
 MODULES += ("program_laying", "program_finding")
 

@@ -48,7 +48,7 @@ def train(
             bundle = kind.train(dataset, Path(out), pairs(options))
         except ModuleNotFoundError as error:
             raise LinelensError(needs_the_extra(error)) from None
-        if coreset and kind.learns_from:
+        if coreset and kind.learns_from and not kind.holds_its_examples:
             bundle = with_coreset(_prove(bundle), dataset)
         _store(name, bundle)
 

@@ -35,7 +35,7 @@ def subjects(line: Line) -> list[Subject]:
                 inspections=list(users),
                 labels=model.open().manifest.labels if model and named else [],
                 learns_from=kind.learns_from,
-                why_not=None if kind.learns_from else _cannot_learn(kind.name),
+                why_not=_why_not(line, name),
                 record=registry.record(name) if registry.stamp(name) else None,
             )
         )
@@ -60,13 +60,20 @@ def model_to_retrain(line: Line, name: str) -> str:
     if name not in users and len(own) > 1:
         raise LinelensError(f"{name} has several models; name one of {', '.join(own)}")
     model = name if name in users else own[0]
-    if not (kind := _kind(line, model)).learns_from:
-        raise LinelensError(_cannot_learn(kind.name))
+    if why_not := _why_not(line, model):
+        raise LinelensError(why_not)
     return model
 
 
-def _cannot_learn(inspector: str) -> str:
-    return f"{inspector} cannot be retrained from reviews; use `linelens train` on a dataset"
+def _why_not(line: Line, name: str) -> str | None:
+    if not (kind := _kind(line, name)).learns_from:
+        return _cannot_learn(kind.name)
+    model = active_model(line, name)
+    return None if not model or kind.can_retrain(model.open()) else _cannot_learn(name)
+
+
+def _cannot_learn(name: str) -> str:
+    return f"{name} cannot be retrained from reviews; use `linelens train` on a dataset"
 
 
 def _kind(line: Line, model: str) -> type[Inspector[Any, Any]]:

@@ -128,6 +128,8 @@ class Inspector(ABC, Generic[SettingsT, ExpectT]):
     """How many frames of a dataset travel with its model, so that a retrain forgets nothing."""
     needs_coreset: ClassVar[bool] = True
     """False if `retrain` keeps by itself what a model with no coreset knows."""
+    holds_its_examples: ClassVar[bool] = False
+    """If set, `train` adds no coreset: only reviewed frames travel with later versions."""
 
     input: InputKind = "picture"
     """What a frame holds, unless the bundle says."""
@@ -178,6 +180,11 @@ class Inspector(ABC, Generic[SettingsT, ExpectT]):
         if self.trainer is None:
             return self.train(dataset, out, {})
         return self.trainer.retrain(self.require_bundle(), self.settings, dataset, out)
+
+    @classmethod
+    def can_retrain(cls, bundle: Bundle) -> bool:
+        """For an inspector of which only some models learn from reviews."""
+        return True
 
     def implied_label(self, verdict: Verdict, accepted: bool) -> str | None:
         """The class or text of a frame that an operator only accepted or rejected, if known."""

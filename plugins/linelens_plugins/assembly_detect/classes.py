@@ -29,3 +29,8 @@ class PartClass(BaseModel):
     turned: bool = Field(default=False, description="Whether its rotation was learnt.")
     large: bool = Field(default=False, description="Whether it is looked for in the overview.")
     side: float = Field(default=0, description="Its longer side in working pixels, if steady.")
+
+
+def is_good(folder: str) -> bool:
+    """Whether a folder's name says that it holds good boards."""
+    return plain(folder) in ("good", "ok", "pass", "normal", "golden")

@@ -13,11 +13,10 @@ from linelens.sdk import Example, LinelensError, Outcome, Verdict
 from linelens_plugins.assembly_detect.annotations import Marked, read_boxes
 from linelens_plugins.assembly_detect.boxes import Floats, as_boxes, overlaps
 from linelens_plugins.assembly_detect.checking.boards import DetectedBoards
-from linelens_plugins.assembly_detect.classes import plain
+from linelens_plugins.assembly_detect.classes import is_good, plain
 from linelens_plugins.assembly_detect.detection.detector import Detection
 from linelens_plugins.assembly_detect.detection.scoring import score
 from linelens_plugins.assembly_detect.reports import POSSIBLE, SURE
-from linelens_plugins.assembly_detect.teaching.taught import GOOD_FOLDERS
 
 
 class DetectorEvaluation(sdk.Evaluation):
@@ -101,10 +100,10 @@ def evaluate_detector(boards: DetectedBoards, dataset: Path, judge: sdk.Judge) -
 
 def evaluate_taught(dataset: Path, judge: sdk.Judge) -> sdk.Evaluation:
     """Every folder but the good one holds bad boards."""
-    examples = sdk.read_classes(dataset, "test")
+    examples = [it for it in sdk.read_classes(dataset, "test") if plain(str(it.label)) != "bare"]
     verdicts = judge(examples, [{}] * len(examples))
     # anomalib keeps good pictures to test on in `normal_test`.
-    good = np.array([plain(str(it.label)).removesuffix("test") in GOOD_FOLDERS for it in examples])
+    good = np.array([is_good(plain(str(it.label)).removesuffix("test")) for it in examples])
     outcomes = np.array([str(each.outcome) for each in verdicts])
     scores = np.array([each.measurements.get("score", np.inf) for each in verdicts])
     right = good == (outcomes == Outcome.PASS)

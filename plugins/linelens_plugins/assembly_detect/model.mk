@@ -23,7 +23,6 @@ model-finder:
 	rm -rf $(FINDER_MAPS)
 	$(BIN)/python -m linelens_sim.scenes.smt.maps $(FINDER_MAPS) 3300
 	$(BIN)/python -m linelens_plugins.assembly_detect.program.training.finder $(FINDER_MAPS) 3500
-	$(BIN)/python -m linelens_plugins.assembly_detect.program.training.finder $(FINDER_MAPS) 4400
 
 # The networks that compare a place with a good one: about 80 minutes of one such core, in 12 GB.
 PROGRAM_PRODUCTS := build/program-products

@@ -20,8 +20,14 @@ class Doubt(NamedTuple):
     summary: str
 
 
+NOT_FOUND = Doubt("unknown-board", "the taught board is not in the picture")
 NO_BOARD = Doubt("no-board", "there is no board in the picture")
 CUT_OFF = Doubt("cut-off", "the board is partly out of the picture")
+
+
+def miscounted(found: int, expected: int) -> Doubt:
+    counted = "1 board is" if found == 1 else f"{found} boards are"
+    return Doubt("board-count", f"{counted} in view, not {expected}")
 
 
 def part_finding(seen: Detection, **more: object) -> Finding:

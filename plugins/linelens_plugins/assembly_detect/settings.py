@@ -1,8 +1,16 @@
 """What a station sets, and what a frame expects."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    TypeAdapter,
+    model_validator,
+)
 
 from linelens.sdk import LinelensError, NamedFile
 from linelens_plugins.assembly_detect.placements import (
@@ -23,15 +31,26 @@ Patterns = Annotated[
 ]
 
 
+class PartLimits(BaseModel):
+    model_config = ConfigDict(allow_inf_nan=False, extra="forbid")
+
+    max_shift_mm: float | None = Field(default=None, gt=0)
+    """Takes the place of the setting of that name."""
+    max_rotation_deg: float | None = Field(default=None, gt=0, le=90)
+    """Takes the place of the setting of that name."""
+    tolerance: float | None = Field(default=None, gt=0)
+    """Takes the place of the setting of that name."""
+
+
 class AssemblySettings(BaseModel):
     """A pattern, such as `J*`, matches a placement's reference, value or footprint."""
 
     model_config = ConfigDict(allow_inf_nan=False)
 
     max_shift_mm: float = Field(default=0.6, gt=0)
-    """A part that is farther from its place is `shifted`."""
+    """A part that is farther from its place is `shifted`. Unset, a program goes by its size."""
     max_rotation_deg: float = Field(default=18, gt=0, le=90)
-    """A part that is turned by more is `rotated`."""
+    """A part that is turned by more is `rotated`. Unset, a program goes by its size."""
     classes: dict[str, str] = Field(default={})
     """The model's class for a placement, by pattern."""
     rotation_offsets_deg: dict[str, float] = Field(default={})
@@ -43,7 +62,15 @@ class AssemblySettings(BaseModel):
     zoom: float = Field(default=1, ge=0.1, le=8)
     """Multiplies the working size, for a camera that sees a wider field than the one trained on."""
     tolerance: float = Field(default=1, gt=0)
-    """Multiplies a taught model's limit."""
+    """Multiplies a program's limits for looks. What teaching proved holds at 1 and below."""
+    parts: dict[str, PartLimits] = Field(default={})
+    """A program's limits for some parts, by pattern. A later pattern wins."""
+    mask: Patterns = Field(default=[])
+    """Patterns of parts that a program does not judge at all."""
+    mask_boxes: list[tuple[int, int, PositiveInt, PositiveInt]] = Field(default=[])
+    """Places that a program does not watch, as x, y, width, height on the first taught photo."""
+    findings: Literal["faults", "all"] = "faults"
+    """With `all`, a program also lists the parts that pass."""
 
 
 class ExpectedBoard(BaseModel):
@@ -58,6 +85,8 @@ class ExpectedBoard(BaseModel):
     """The side in view. By default, the top, if it has parts."""
     unit: Unit | None = None
     """The unit of a file that states none."""
+    boards: int | None = Field(default=None, ge=1, le=1000)
+    """How many boards a program must find in the frame. By default, one."""
 
     @model_validator(mode="before")
     @classmethod

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from typing import Protocol
 
 from linelens.sdk import BadExpectation, suggest
 from linelens_plugins.assembly_detect.classes import PartClass, plain
@@ -14,7 +15,16 @@ _BY_DESIGNATOR |= {"q": "transistor", "r": "resistor", "u": "ic", "ic": "ic", "l
 _NO_PART = re.compile(r"fiducial|mounting.?hole|^fid\d|^mh\d", re.IGNORECASE)
 
 
-def matches(placement: Placement, pattern: str) -> bool:
+class Named(Protocol):
+    @property
+    def ref(self) -> str: ...
+    @property
+    def value(self) -> str: ...
+    @property
+    def footprint(self) -> str: ...
+
+
+def matches(placement: Named, pattern: str) -> bool:
     names = (placement.ref, placement.value, placement.footprint)
     return any(fnmatchcase(name.casefold(), pattern.casefold()) for name in names)
 

@@ -19,13 +19,13 @@ from linelens_plugins.assembly_detect.boxes import Floats, centres, overlaps
 from linelens_plugins.assembly_detect.detection.detector import Detector, Networks
 from linelens_plugins.assembly_detect.detection.poses import POSE_MODEL, Run
 from linelens_plugins.assembly_detect.detection.spec import STRIDES, Anchors, Limits, Spec
-from linelens_plugins.assembly_detect.options import DetectorOptions
 from linelens_plugins.assembly_detect.training import anchors, poses
 from linelens_plugins.assembly_detect.training.batches import Mosaics
 from linelens_plugins.assembly_detect.training.calibration import golden_sample, settle_limits
 from linelens_plugins.assembly_detect.training.dataset import Page, load_pages
 from linelens_plugins.assembly_detect.training.loss import detection_loss
 from linelens_plugins.assembly_detect.training.network import Body, Network, as_batch
+from linelens_plugins.assembly_detect.training.options import DetectorOptions
 
 _WEIGHTS = "weights.npz"
 _HELD_SHARE, _MOST_HELD = 0.1, 60

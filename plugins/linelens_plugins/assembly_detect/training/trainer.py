@@ -1,15 +1,14 @@
 """Tells by the dataset which kind of model is wanted. Only a detector needs torch."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from linelens import sdk
 from linelens.sdk import Bundle, LinelensError
-from linelens_plugins.assembly_detect.classes import plain
-from linelens_plugins.assembly_detect.options import DetectorOptions, TeachingOptions
-from linelens_plugins.assembly_detect.teaching.taught import GOOD_FOLDERS
+from linelens_plugins.assembly_detect.classes import is_good, plain
+from linelens_plugins.assembly_detect.training.options import DetectorOptions, TeachingOptions
 
 
 @dataclass(frozen=True)
@@ -25,21 +24,34 @@ class AssemblyTrainer(sdk.Trainer):
             from linelens_plugins.assembly_detect.training.detector import train_detector
 
             return train_detector(self.inspector, boxes, self.shipped_model, out, chosen)
-        from linelens_plugins.assembly_detect.teaching.teaching import teach
+        from linelens_plugins.assembly_detect.program.teaching import teach
 
-        photos = _good_photos(dataset)
-        return teach(self.inspector, photos, out, sdk.validate(TeachingOptions, options))
+        # Only from a folder whose name says that they are good: a bad board would be learnt too.
+        if not (good := _photos(dataset, is_good)):
+            raise LinelensError(
+                f"{dataset} has neither boxes (COCO, YOLO or VOC) "
+                "nor photos in a folder `good` to teach from"
+            )
+        bare = _photos(dataset, lambda name: plain(name) == "bare")
+        return teach(self.inspector, good, bare, out, sdk.validate(TeachingOptions, options))
+
+    def retrain(self, start: Bundle, settings: Any, dataset: Path, out: Path) -> Bundle:
+        from linelens_plugins.assembly_detect.program.teaching import teach_further
+
+        if not is_program(start):
+            raise LinelensError("only a board program learns from reviews; use `linelens train`")
+        if not (good := _photos(dataset, is_good)):
+            raise LinelensError("no board has been accepted, and a program learns from good ones")
+        return teach_further(start, good, out)
 
 
-def _good_photos(dataset: Path) -> list[Path]:
-    """Only from a folder whose name says that they are good: a bad board would be learnt too."""
+def is_program(bundle: Bundle) -> bool:
+    return "program" in bundle.manifest.preprocessing
+
+
+def _photos(dataset: Path, is_wanted: Callable[[str], bool]) -> list[Path]:
     places = [dataset.resolve()]
     for split in sdk.split_folders(dataset, "train"):
         places += sorted(split.iterdir())
-    if not (
-        folders := [each for each in places if plain(each.name) in GOOD_FOLDERS and each.is_dir()]
-    ):
-        raise LinelensError(
-            f"{dataset} has neither boxes (COCO, YOLO or VOC) nor a folder `good` to teach from"
-        )
-    return [each.files[""] for each in sdk.find_examples(folders)]
+    folders = [each for each in places if is_wanted(each.name) and each.is_dir()]
+    return [each.files[""] for each in sdk.find_examples(folders)] if folders else []

@@ -8,15 +8,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from linelens_plugins.assembly_detect.teaching.registration import Mask
-
 Features = NDArray[np.float32]
 
 _SMOOTHING_CELLS, _TEXTURE_CELLS = 1.0, 1.5
-_EVIDENCE = np.array([(0.5, 0.5, 0), (0, 0, 1)])
-"""Detail and texture are each made from the levels, and either can stop a board."""
-_LEAST_DEVIATION = 0.08
-_LEAST_SHARES = 0.35, 0.35, 0.2
 
 
 class Memory:
@@ -26,7 +20,7 @@ class Memory:
         self.features = np.ascontiguousarray(features, np.float32)
         self._squares = np.einsum("yxcn,yxcn->yxn", self.features, self.features)[:, :, None]
 
-    def distances(self, board: Features, without: Mask | None = None) -> Features:
+    def distances(self, board: Features) -> Features:
         """From each cell to the nearest good one, there or a cell away: parts have some play."""
         rows, columns, _ = board.shape
         padded = np.pad(board, ((1, 1), (1, 1), (0, 0))) * -2
@@ -34,8 +28,6 @@ class Memory:
         # Each remembered cell meets the nine round it, so that the memory is read only once.
         every = around @ self.features
         every += self._squares
-        if without is not None:
-            every[..., without] = np.inf
         gaps = cv2.reduce(every.reshape(-1, every.shape[3]), 1, cv2.REDUCE_MIN).reshape(
             rows, columns, 9
         )
@@ -53,15 +45,10 @@ class Memories:
 
     levels: Sequence[Memory]
 
-    def least_distances(self) -> Features:
-        """For each level. Photos that are all but the same must not make noise a fault."""
-        spreads = [np.sqrt(each.features[..., 0].var((0, 1)).sum()) for each in self.levels]
-        return np.asarray(np.multiply(spreads, _LEAST_SHARES) + 1e-6, np.float32)
-
-    def distances(self, board: Sequence[Features], without: Mask | None = None) -> Features:
+    def distances(self, board: Sequence[Features]) -> Features:
         """Levels × rows × columns, in the finest cells."""
         size = board[0].shape[1::-1]
-        maps = (m.distances(each, without) for m, each in zip(self.levels, board, strict=True))
+        maps = (m.distances(each) for m, each in zip(self.levels, board, strict=True))
         return np.stack(
             [_smooth(np.asarray(cv2.resize(each, size)), _SMOOTHING_CELLS) for each in maps]
         )
@@ -73,18 +60,6 @@ class Usual(NamedTuple):
     weights: Features
     mean: Features
     deviation: Features
-
-    @classmethod
-    def of(cls, distances: Features, watched: Mask, least: Features) -> "Usual":
-        """From boards × levels × rows × columns."""
-        usual = np.maximum(np.median(distances[:, :, watched], axis=(0, 2)), least)
-        weights = np.asarray(_EVIDENCE / usual, np.float32)
-        joined = np.einsum("el,nlyx->neyx", weights, distances)
-        own = np.sqrt([_smooth(each, 2 * _SMOOTHING_CELLS) for each in joined.var(0)])
-        # A few photos say little about one place, so half of its spread is the whole board's.
-        overall = np.maximum(np.median(own[:, watched], axis=1), _LEAST_DEVIATION)
-        mean = np.array([_smooth(each, _SMOOTHING_CELLS) for each in joined.mean(0)])
-        return cls(weights, mean, np.asarray((own + overall[:, None, None]) / 2, np.float32))
 
     def excess(self, distances: Features) -> Features:
         """In standard deviations."""

@@ -1,0 +1,135 @@
+"""Inspection with a program: every board in the frame, and one report of them all."""
+
+import math
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from linelens.sdk import BadExpectation, Bundle, Finding, GoodPlace, Outcome, Report, Sample
+from linelens_plugins.assembly_detect.boxes import Floats, as_finding_box
+from linelens_plugins.assembly_detect.program.calls import FAILS_FROM, Call
+from linelens_plugins.assembly_detect.program.judging import (
+    BoardJudge,
+    Judgement,
+    Networks,
+)
+from linelens_plugins.assembly_detect.program.locating import Board, BoardLocator
+from linelens_plugins.assembly_detect.program.model import Part, Program
+from linelens_plugins.assembly_detect.reports import NOT_FOUND, miscounted, sum_up
+from linelens_plugins.assembly_detect.settings import AssemblySettings, ExpectedBoard
+
+_MOST_PLACES = 50
+_CHIP_SIZE = re.compile(r"(?<!\d)(?:01005|0201|0402|0603|0805|1206|1210|2010|2512)(?!\d)")
+
+
+class ProgramBoards:
+    def __init__(self, bundle: Bundle, settings: AssemblySettings) -> None:
+        program = Program.load(bundle)
+        self._plan, self._reference = program.plan, program.looks[0]
+        self._locator = BoardLocator(program)
+        self._judge = BoardJudge(program, Networks(program), settings)
+        self._list_all = settings.findings == "all"
+        self.enough_pixels: int | None = bundle.manifest.preprocessing["program"]["enough_pixels"]
+
+    def check_expect(self, expect: ExpectedBoard) -> None:
+        if expect.placements is not None or expect.counts:
+            raise BadExpectation(
+                "this model was taught from good boards, and already knows what to expect. "
+                "To check a design, teach it with `--set design=FILE`"
+            )
+
+    def report(self, sample: Sample[ExpectedBoard]) -> Report:
+        if not (boards := self._locator.boards(sample.image)):
+            return sum_up([], NOT_FOUND, "")
+        judgements = [self._judge.judge(each.picture, unseen=each.unseen) for each in boards]
+        findings = [
+            finding
+            for number, pair in enumerate(zip(boards, judgements, strict=True), 1)
+            for finding in self._findings(sample, *pair, number, len(boards) > 1)
+        ]
+        findings.sort(key=lambda each: -(each.measurements.get("score") or 0))
+        doubt = next((each.doubt for each in boards if each.doubt), None)
+        if len(boards) != (expected := sample.expect.boards or 1):
+            doubt = miscounted(len(boards), expected)
+        parts = len(self._plan.parts) * len(boards)
+        called = sum(bool(each.ref) and each.outcome is not Outcome.PASS for each in findings)
+        return sum_up(
+            findings,
+            doubt,
+            f"all {parts} parts are as taught" if parts else "the board is like the good ones",
+            score=round(max(each.score for each in judgements), 3),
+            likeness=round(min(each.sighting.likeness for each in boards), 3),
+            boards=len(boards),
+            parts=parts,
+            parts_passed=parts - called,
+        )
+
+    def good_place(self, finding: Finding) -> GoodPlace | None:
+        keys = ("good_x", "good_y", "good_width", "good_height", "board_deg")
+        if any(finding.measurements.get(key) is None for key in keys):
+            return None
+        x, y, width, height, degrees = (round(finding.measurements[key] or 0) for key in keys)
+        return GoodPlace(self._reference, (x, y, width, height), degrees)
+
+    def _findings(
+        self,
+        sample: Sample[ExpectedBoard],
+        board: Board,
+        judgement: Judgement,
+        number: int,
+        one_of_many: bool,
+    ) -> Iterator[Finding]:
+        frame = np.tile(sample.image.shape[1::-1], 2)
+        here, right = board.sighting.to_frame(
+            np.array([(0, 0), (1, 0)]) + np.divide(board.sighting.size, 2)
+        )
+        degrees = round(math.degrees(math.atan2(*(right - here)[::-1])))
+        for call in [*judgement.parts, *judgement.places[:_MOST_PLACES]]:
+            part = None if call.part is None else self._plan.parts[call.part]
+            label, outcome, text = self._worded(call, part)
+            if outcome not in (Outcome.FAIL, Outcome.REVIEW) and not self._list_all:
+                continue
+            corners = call.box.corners()
+            box = as_finding_box(_around(board.sighting.to_frame(corners)).clip(0, frame))
+            if part is None:
+                x, y, width, height = sample.in_frame(box)
+                text += f" at {x + width // 2}, {y + height // 2}"
+            keys = ("good_x", "good_y", "good_width", "good_height")
+            on_good = dict(zip(keys, as_finding_box(_around(corners).clip(0)), strict=True))
+            yield Finding(
+                label=label,
+                outcome=outcome,
+                ref=part.ref if part else None,
+                text=text + f" on board {number}" * one_of_many,
+                box=box,
+                measurements={"score": round(call.score, 2), **call.measurements, "board": number}
+                | {**on_good, "board_deg": degrees},
+            )
+
+    def _worded(self, call: Call, part: Part | None) -> tuple[str, Outcome | None, str]:
+        rule = None if call.part is None else self._judge.rules[call.part]
+        if call.score > 1:
+            outcome = Outcome.FAIL if call.score >= FAILS_FROM else Outcome.REVIEW
+            details = {
+                "shifted": f"{call.measurements.get('shift_mm', '')} mm"
+                if self._plan.designed
+                else "",
+                "rotated": f"{abs(call.measurements.get('turn_deg', 0)):.0f} degrees",
+            }
+            named = _named(part) if part and call.label in ("missing", "wrong-part") else ""
+            detail = call.detail or details.get(call.label) or named
+            return call.label, outcome, f"{call.label} ({detail})" if detail else call.label
+        if part and rule and (part.unchecked or rule.masked):
+            outcome_of_it = None if rule.waived or rule.masked else Outcome.REVIEW
+            return "unchecked", outcome_of_it, f"unchecked ({part.unchecked or 'masked'})"
+        return "ok", Outcome.PASS, _named(part) if part else ""
+
+
+def _named(part: Part) -> str:
+    size = _CHIP_SIZE.search(part.footprint)
+    return " ".join(filter(None, (part.value, size and size[0])))
+
+
+def _around(points: Floats) -> Floats:
+    return np.concatenate([points.min(0), points.max(0)]) + 0.5

@@ -1,0 +1,199 @@
+"""From photos of good boards to a proven program. It needs neither torch nor a download."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from linelens import sdk
+from linelens.sdk import Bundle, LinelensError
+from linelens.training.progress import say, track
+from linelens_plugins.assembly_detect.design import Laying, lay_design, read_design
+from linelens_plugins.assembly_detect.program.judging import BoardJudge, Networks
+from linelens_plugins.assembly_detect.program.learning import Learner
+from linelens_plugins.assembly_detect.program.lettering import Letterer
+from linelens_plugins.assembly_detect.program.locating import Board, BoardLocator
+from linelens_plugins.assembly_detect.program.model import READER_FILE, Program
+from linelens_plugins.assembly_detect.program.proving import Prover
+from linelens_plugins.assembly_detect.program.reference import draft_program
+from linelens_plugins.assembly_detect.program.sealing import seal
+from linelens_plugins.assembly_detect.settings import AssemblySettings
+from linelens_plugins.assembly_detect.training.options import TeachingOptions
+
+_REFERENCES_TO_TRY, _BOARDS_TO_CHECK_BY = 3, 12
+_RIGID = 0.5
+"""A board is less like its reference than this only if its parts are seen from other sides."""
+_WORTH_LEARNING = 0.7
+"""The score from which a board adds something."""
+_REVIEWED = "review-"
+_UNSEEN_ABSENCE = "its absence cannot be seen"
+
+
+def teach(
+    inspector: str, good: Sequence[Path], bare: Sequence[Path], out: Path, options: TeachingOptions
+) -> Bundle:
+    program, found = _start(good, options)
+    boards = {name: each.picture for name, each in found.items()}
+    locator = BoardLocator(program)
+    program.plan.sharpness = float(
+        np.median([*map(locator.light.sharpness, [program.looks[0], *boards.values()])])
+    )
+    program.bare = next((board.picture for _, board in _boards(locator, bare, bare=True)), None)
+    _find_markings(program)
+    networks = Networks(program)
+    if not program.plan.designed:
+        _check_found_parts(program, networks, [*found.values()])
+    _find_coverage(program, networks)
+    learner = Learner(program, networks)
+    for name in track(
+        [*boards][: learner.most_looks - 1], "Learning", min(len(boards), learner.most_looks - 1)
+    ):
+        _tell(learner.add(boards[name], name, vouched=False))
+    _tell(learner.settle(range(len(program.looks)), vouched=False))
+    origin = {"pictures": len(program.looks), **options.model_dump(mode="json", exclude_none=True)}
+    for key in {"design", "bom"} & origin.keys():
+        origin[key] = Path(origin[key]).name
+    return seal(inspector, program, _keep_coverage(program, networks, learner), out, origin)
+
+
+def teach_further(start: Bundle, good: Sequence[Path], out: Path) -> Bundle:
+    """Looks from reviews that have since been undone or overruled are forgotten."""
+    program, names = Program.load(start), {file.stem for file in good}
+    for number, name in reversed([*enumerate(program.plan.looks)]):
+        if number and name.startswith(_REVIEWED) and name not in names:
+            program.drop_look(number)
+    networks = Networks(program)
+    learner, before = Learner(program, networks), len(program.looks)
+    new = [file for file in good if file.stem not in program.plan.looks]
+    for name, board in _boards(BoardLocator(program), new):
+        if learner.judge.judge(board.picture).score > _WORTH_LEARNING:
+            _tell(learner.add(board.picture, name, vouched=True))
+    _tell(learner.settle(range(before, len(program.looks)), vouched=True))
+    say(f"Learnt {len(program.looks) - before} new looks")
+    learner.make_room()
+    origin = {**start.manifest.origin, "pictures": len(program.looks)}
+    proof = _keep_coverage(program, networks, learner)
+    return seal(start.manifest.inspector, program, proof, out, origin)
+
+
+def _start(files: Sequence[Path], options: TeachingOptions) -> tuple[Program, dict[str, Board]]:
+    """The first photo is the reference, unless it is the odd one out."""
+    design = options.design and read_design(options.design, options.side, options.bom, options.unit)
+    faults: list[LinelensError] = []
+    for first in files[: 1 if options.anchors else _REFERENCES_TO_TRY]:
+        try:
+            photo = sdk.read_picture(first)
+            if fault := sdk.QualityLimits(min_detail=0, min_sharpness=0).fault(
+                sdk.Quality.of(photo)
+            ):
+                raise LinelensError(f"{first} shows no board: it is {fault}")
+            laying: Laying | None = None
+            if design:
+                say(f"Laying {design.name} on {first.name}")
+                laying = lay_design(design, photo, options.anchors)
+            program = draft_program(photo, first.stem, laying, options.megapixels)
+        except LinelensError as error:
+            faults.append(error)
+            continue
+        others = [file for file in files if file != first][: 2 * 48]
+        left_out: list[str] = []
+        found = dict(_boards(BoardLocator(program), others, left_out))
+        if 2 * (1 + len(found)) > len(others) + (len(others) > 1):
+            _tell(left_out)
+            return program, found
+        faults.append(
+            LinelensError(
+                "found no board that most of the photos have in common. "
+                "Teach one product at a time, in focus and wholly in view"
+            )
+        )
+    raise faults[0] if faults else LinelensError("the folder `good` has no photos")
+
+
+def _boards(
+    locator: BoardLocator,
+    files: Sequence[Path],
+    left_out: list[str] | None = None,
+    bare: bool = False,
+) -> Iterator[tuple[str, Board]]:
+    tell = say if left_out is None else left_out.append
+    for file in track(files, "Finding the boards", len(files)) if files else ():
+        try:
+            boards = locator.boards(sdk.read_picture(file))
+        except sdk.Undecodable as error:
+            tell(f"Left out {error}")
+            continue
+        if not boards:
+            tell(f"Left out {file}: the board of the other photos is not in it.")
+        for number, board in enumerate(boards):
+            if board.doubt and not bare:
+                tell(f"Left out {file}: {board.doubt.summary}.")
+            else:
+                yield file.stem + f" ({number + 1})" * (len(boards) > 1), board
+
+
+def _find_markings(program: Program) -> None:
+    fitted = [part for part in program.plan.parts if part.fitted]
+    letterer = Letterer(program.looks[0])
+    for part in track(fitted, "Reading markings", len(fitted)):
+        part.marking = letterer.marking(part, (part.value, *part.alternates))
+        if part.marking and part.kind == "resistor" and letterer.contradicts(part):
+            part.unchecked = f"the taught board has {part.marking.texts[0]}, not {part.value}"
+            part.twins = ""
+    if any(part.marking for part in fitted):
+        program.networks[READER_FILE], program.plan.alphabet = letterer.model, letterer.alphabet
+
+
+def _check_found_parts(program: Program, networks: Networks, boards: Sequence[Board]) -> None:
+    """What was taken for a part may be a glint, or a piece of one. Good boards give that away."""
+    parts, judge = program.plan.parts, BoardJudge(program, networks, AssemblySettings())
+    boards = boards[:_BOARDS_TO_CHECK_BY]
+    evidence = [judge.judge_parts(board.picture, range(len(parts))) for board in boards]
+    if parts and boards and np.quantile([it.sighting.likeness for it in boards], 0.3) < _RIGID:
+        shifts = [np.hypot(*it.pose[:2]) for each in evidence for it in each.values()]
+        program.plan.parallax = round(1.5 * float(np.quantile(shifts, 0.9)), 1)
+    kept = []
+    for at, part in enumerate(parts):
+        labels = [each[at].call.label for each in evidence if each[at].call.score > 1]
+        moves = sum(label in ("shifted", "rotated") for label in labels)
+        part.leans |= 3 * moves > len(boards) or program.plan.parallax > 0
+        if 3 * (len(labels) - moves - labels.count("reversed")) <= len(boards):
+            kept.append(part)
+    parts[:] = kept
+
+
+def _find_coverage(program: Program, networks: Networks) -> None:
+    say("Planting faults")
+    parts = program.plan.parts
+    twins = [part.twins for part in parts]
+    for part in parts:
+        part.twins = ""
+    prover = Prover(program, networks)
+    prover.find_coverage()
+    prover.prove_surface()
+    for part, name in zip(parts, twins, strict=True):
+        if part.fitted and not part.caught["missing"]:
+            part.unchecked = part.unchecked or _UNSEEN_ABSENCE
+        else:
+            part.twins = name
+    if not program.plan.designed:  # What the finder took for a part may be none.
+        parts[:] = [part for part in parts if not part.unchecked]
+        for number, part in enumerate(parts, 1):
+            part.ref = f"P{number}"
+
+
+def _keep_coverage(program: Program, networks: Networks, learner: Learner) -> Prover:
+    prover = Prover(program, networks)
+    unlearnt = defaultdict(list)
+    for index, look in prover.keep_coverage():
+        learner.distrust(index, look)
+        unlearnt[program.plan.parts[index].ref].append(program.plan.looks[look])
+    for ref, names in unlearnt.items():
+        say(f"{ref} looks too much like a fault, and so was not learnt, from {', '.join(names)}")
+    return prover
+
+
+def _tell(messages: Iterable[str]) -> None:
+    for message in messages:
+        say(message)

@@ -1,0 +1,264 @@
+"""Board programs, taught from simulated photos, and used as a line would use them."""
+
+import json
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+
+from linelens.sdk import Bundle, LinelensError, encode_picture
+from linelens.testing.inspectors import Bench, as_job
+from linelens_plugins.assembly_detect.inspector import AssemblyDetect
+from linelens_sim.scenes import smt
+from linelens_sim.scenes.smt import Fault
+
+SEED, PX_PER_MM = 800_003, 22
+
+
+class Line:
+    """One product under one lamp."""
+
+    def __init__(self, seed):
+        rng = np.random.default_rng(seed)
+        self.product, self.light = smt.make_product(rng, 32, 24), smt.Light.random(rng)
+
+    def photo(self, *faults, unit=0, angle=0):
+        rng = np.random.default_rng(unit)
+        built = smt.build(self.product, rng, faults, variation=0.5)
+        return smt.photograph(built, rng, self.light, PX_PER_MM, (1100, 1000), angle).picture
+
+    def part(self, kind, fault="missing", variant=None, fit=True):
+        """The largest of its kind that can have the fault."""
+        parts = (each for each in self.product.parts if each.kind == kind and each.fit == fit)
+        able = ((each, smt.possible(self.product, each).get(fault, ())) for each in parts)
+        fitting = [
+            each for each, variants in able if variant in variants or (variants and not variant)
+        ]
+        return max(fitting, key=lambda each: each.size).ref
+
+
+def dataset(folder, pictures, name="{}"):
+    (folder / "good").mkdir(parents=True)
+    for number, picture in enumerate(pictures):
+        (folder / "good" / f"{name.format(number)}.jpg").write_bytes(encode_picture(picture))
+    return folder
+
+
+def teach(folder, pictures, **options):
+    (out := folder / "model").mkdir(parents=True)
+    return AssemblyDetect.train(dataset(folder / "photos", pictures), out, options)
+
+
+def retrain(start, folder, pictures):
+    (out := folder / "model").mkdir(parents=True)
+    reviewed = dataset(folder / "photos", pictures, f"review-{{}}-{folder.name.encode().hex()}")
+    return AssemblyDetect(start, AssemblyDetect.Settings()).retrain(reviewed, out)
+
+
+def load(bundle, **settings):
+    bench = Bench(AssemblyDetect, bundle.folder, settings, None)
+    return lambda picture, **expect: bench.run([as_job({"": picture}, expect)])[0]
+
+
+def calls(report):
+    return {
+        (each.ref, each.label) for each in report.findings if each.outcome in ("fail", "review")
+    }
+
+
+def stained(picture, bundle, ref):
+    """With a drop of lacquer on a part, which is harmless but new."""
+    (finding,) = (it for it in load(bundle, findings="all")(picture).findings if it.ref == ref)
+    x, y, width, height = finding.box
+    return cv2.circle(picture.copy(), (x + width // 2, y + height // 2), 14, (230, 40, 40), -1)
+
+
+@pytest.fixture(scope="module")
+def line():
+    return Line(SEED)
+
+
+@pytest.fixture(scope="module")
+def design(line, tmp_path_factory):
+    smt.write_kicad(line.product, file := tmp_path_factory.mktemp("design") / "board.kicad_pcb")
+    return file
+
+
+@pytest.fixture(scope="module")
+def program(line, design, tmp_path_factory):
+    return teach(tmp_path_factory.mktemp("program"), [line.photo()], design=design)
+
+
+@pytest.fixture(scope="module")
+def inspect(program):
+    return load(program)
+
+
+def test_other_good_units_pass_at_any_angle(line, inspect):
+    for unit, angle in enumerate((0, 37, 180, 265), 1):
+        report = inspect(line.photo(unit=unit, angle=angle))
+        assert (report.outcome, report.findings) == ("pass", [])
+        assert report.measurements["parts_passed"] == len(line.product.parts)
+
+
+@pytest.mark.parametrize(
+    ("kind", "fault", "variant", "amount"),
+    [
+        ("capacitor", "missing", "reflowed", 0),
+        ("ic", "missing", "bare", 0),
+        ("resistor", "wrong-part", "kind", 0),
+        ("resistor", "wrong-part", "marking", 0),
+        ("ic", "reversed", "", 0),
+        ("resistor", "shifted", "", 0.8),
+        ("capacitor", "rotated", "", 25),
+        ("capacitor", "tombstone", "standing", 0),
+        ("connector", "bridge", "leads", 0),
+    ],
+)
+def test_a_fault_is_named_by_part_and_kind(line, inspect, kind, fault, variant, amount):
+    ref = line.part(kind, fault, variant)
+    report = inspect(line.photo(Fault(fault, ref, variant, amount), unit=1, angle=37))
+    assert report.outcome != "pass"
+    assert calls(report) == {(ref, fault)}
+    assert report.summary.startswith(f"{ref} {fault}")
+    if amount:
+        measured = report.findings[0].measurements["shift_mm" if fault == "shifted" else "turn_deg"]
+        assert measured == pytest.approx(amount, rel=0.3)
+
+
+def test_a_fault_between_the_parts_is_boxed(line, inspect):
+    good = line.photo(unit=2)
+    bad = line.photo(Fault("solder", None, "blob", 2, (16, 1.5)), unit=2)
+    rows, columns = np.nonzero(cv2.absdiff(good, bad).max(2) > 60)
+    x, y, width, height = inspect(bad).findings[0].box
+    assert x < np.median(columns) < x + width < x + 150
+    assert y < np.median(rows) < y + height < y + 150
+
+
+def test_no_doubtful_picture_passes(line, inspect):
+    good = line.photo(unit=1)
+    pictures = {
+        "unknown-board": [good * 0, good[:1, :1], good[:, ::-1], Line(SEED + 1).photo()],
+        "cut-off": [good[:, :800]],
+        "bad-picture": [cv2.GaussianBlur(good, (0, 0), 2.5), good // 6],
+        "board-count": [np.hstack([good, good])],
+    }
+    for reason, some in pictures.items():
+        for picture in some:
+            report = inspect(np.ascontiguousarray(picture))
+            assert (report.outcome, report.reason) == ("review", reason)
+    assert inspect(good, fuse=1).reason == "bad-expect"
+
+
+def test_the_file_format_makes_no_difference(line, inspect):
+    good = line.photo(unit=1)[..., ::-1]
+    for suffix, options in ((".png", []), (".jpg", [cv2.IMWRITE_JPEG_QUALITY, 60])):
+        assert inspect(cv2.imencode(suffix, good, options)[1].tobytes()).outcome == "pass"
+
+
+def test_limits_and_masks_are_set_by_part(line, program):
+    ref = line.part("resistor")
+    shifted = line.photo(Fault("shifted", ref, "", 0.8), unit=1)
+    lax = load(program, parts={ref: {"max_shift_mm": 2}}, findings="all")(shifted)
+    assert (ref, "shifted") not in calls(lax)
+    assert {each.ref for each in lax.findings} >= {each.ref for each in line.product.parts}
+    assert load(program, mask=ref)(shifted).outcome == "pass"
+    assert load(program, max_shift_mm=0.01)(line.photo(unit=1)).reason == "shifted"
+
+
+def test_a_part_that_the_taught_board_lacks_is_unchecked_until_waived(
+    line, design, tmp_path, capsys
+):
+    ref = line.part("ic")
+    lacking = [line.photo(Fault("missing", ref, "bare"), unit=unit) for unit in (0, 1)]
+    bundle = teach(tmp_path, lacking[:1], design=design)
+    assert ref in capsys.readouterr().err.split("Unchecked")[1]
+    assert bundle.manifest.metrics["unchecked"] == {ref: "the taught board lacks it"}
+    report = load(bundle)(lacking[1])
+    assert (report.outcome, calls(report)) == ("review", {(ref, "unchecked")})
+    assert load(bundle, waive=ref)(lacking[1]).outcome == "pass"
+
+
+def test_an_accepted_call_is_learnt_and_an_undone_one_is_forgotten(
+    line, program, inspect, tmp_path
+):
+    ref = line.part("ic")
+    marked = stained(line.photo(unit=3), program, ref)
+    assert ref in dict(calls(inspect(marked)))
+    learnt = retrain(program, tmp_path / "a", [marked])
+    assert load(learnt)(marked).outcome == "pass"
+    assert learnt.manifest.metrics["coverage"] == program.manifest.metrics["coverage"]
+    assert load(retrain(learnt, tmp_path / "b", [line.photo(unit=4)]))(marked).outcome != "pass"
+
+
+def test_a_bad_board_that_was_accepted_costs_no_coverage(line, program, tmp_path, capsys):
+    missing, turned = line.part("capacitor"), line.part("ic", "reversed")
+    faults = Fault("missing", missing, "reflowed"), Fault("reversed", turned)
+    bad = line.photo(*faults, unit=1)
+    inspect = load(retrain(program, tmp_path, [bad]))
+    assert capsys.readouterr().err.count("not learnt") == 2
+    for again in (bad, line.photo(*faults, unit=2)):
+        assert calls(inspect(again)) >= {(missing, "missing"), (turned, "reversed")}
+
+
+def test_with_no_design_parts_are_found_and_odd_photos_left_out(line, tmp_path, capsys):
+    absent = Fault("missing", line.part("capacitor"), "reflowed")
+    photos = [line.photo(unit=unit, angle=40 * unit) for unit in range(4)]
+    bundle = teach(tmp_path, [Line(SEED + 1).photo(), *photos, line.photo(absent, unit=4)])
+    assert "Left out" in capsys.readouterr().err
+    inspect = load(bundle)
+    assert inspect(line.photo(unit=7, angle=200)).outcome == "pass"
+    ((ref, label),) = calls(inspect(line.photo(absent, unit=7, angle=200)))
+    assert (ref[0], label) == ("P", "missing")
+
+
+def test_a_picture_with_no_board_to_find_is_judged_by_places(tmp_path):
+    rng = np.random.default_rng(0)
+    strips = np.full((420, 420, 3), (170, 110, 70), np.uint8)
+    for x, y in np.ndindex(7, 7):
+        cv2.circle(strips, (30 + 60 * x, 30 + 60 * y), 13, (25, 20, 20), -1, cv2.LINE_AA)
+
+    def photo(legs=(150, 210, 270)):
+        picture = strips.copy()
+        for x in legs:
+            cv2.line(picture, (x, 220), (x, 330), (205, 205, 210), 12, cv2.LINE_AA)
+        cv2.rectangle(picture, (125, 110), (295, 230), (38, 38, 40), -1)
+        shift = np.float32([[1, 0, rng.uniform(-6, 6)], [0, 1, rng.uniform(-6, 6)]])
+        moved = cv2.warpAffine(picture, shift, (420, 420), borderMode=cv2.BORDER_REFLECT)
+        return (moved + rng.normal(0, 2, moved.shape)).clip(0, 255).astype(np.uint8)
+
+    inspect = load(teach(tmp_path, [photo() for _ in range(3)]))
+    assert inspect(photo()).outcome == "pass"
+    assert inspect(photo(legs=(150, 270))).outcome != "pass"
+    assert inspect(strips).outcome != "pass"
+
+
+def test_what_cannot_be_taught_is_refused(line, design, tmp_path):
+    with pytest.raises(LinelensError, match="shows no board"):
+        teach(tmp_path / "blank", [np.full((200, 200, 3), 90, np.uint8)])
+    with pytest.raises(LinelensError, match="anchors"):
+        teach(tmp_path / "other", [Line(SEED + 1).photo()], design=design)
+    with pytest.raises(LinelensError, match="needs `design`"):
+        teach(tmp_path / "side", [line.photo()], side="top")
+    (tmp_path / "a.jpg").write_bytes(encode_picture(line.photo()))
+    with pytest.raises(LinelensError, match="neither boxes"):
+        AssemblyDetect.train(tmp_path, tmp_path, {})
+
+
+def test_a_real_board_is_taught_by_the_command_with_no_torch(cli, shared_data, home):
+    boards = shared_data / "circuit-board"
+    script = "import sys; sys.modules['torch'] = None; from linelens.cli import main; main()"
+    words = ["train", "assembly-detect", boards / "train" / "good", "--name", "m"]
+    words += ["--set", f"design={boards / 'sensor-pos.csv'}"]
+    taught = subprocess.run([sys.executable, "-c", script, *words], capture_output=True, text=True)
+    assert "missing    14 of 14" in taught.stderr
+    assert Bundle.open(next(home.rglob("manifest.json")).parent).manifest.golden
+    scores = json.loads(cli("eval", "assembly-detect", boards, "--model", "m", "--json").stdout)
+    assert scores["escapes"] == 0
+    assert scores["per_class"]["good"]["recall"] >= 0.8
+    bad = boards / "test" / "bad" / "train-anomaly_14.jpg"
+    assert (
+        "C1 missing (100nF 0603)" in cli("inspect", "assembly-detect", bad, "--model", "m").stdout
+    )
