@@ -48,6 +48,8 @@ class Letterer:
 
     def contradicts(self, part: Part) -> bool:
         """Whether a resistor's code plainly means another value than the design's."""
+        if not part.marking or fold(part.value) in part.marking.texts:  # Some list the code itself.
+            return False
         try:
             expect = self._ocr.Expect(value=part.value.split()[0])
         except (ValidationError, IndexError):

@@ -138,8 +138,8 @@ def _find_markings(program: Program) -> None:
     letterer = Letterer(program.looks[0])
     for part in track(fitted, "Reading markings", len(fitted)):
         part.marking = letterer.marking(part, (part.value, *part.alternates))
-        if part.marking and part.kind == "resistor" and letterer.contradicts(part):
-            part.unchecked = f"the taught board has {part.marking.texts[0]}, not {part.value}"
+        if part.kind == "resistor" and letterer.contradicts(part):
+            part.unchecked = f"its code on the taught board does not mean {part.value}"
             part.twins = ""
     if any(part.marking for part in fitted):
         program.networks[READER_FILE], program.plan.alphabet = letterer.model, letterer.alphabet

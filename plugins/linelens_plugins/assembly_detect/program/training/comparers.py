@@ -26,7 +26,7 @@ from linelens_plugins.assembly_detect.program.training.surface_pairs import (
 )
 
 _PARTS_A_BATCH, _TILES_A_BATCH = 192, 48
-_RATE, _FURTHER_RATE = 5e-3, 3e-3
+_RATE, _FURTHER_RATE = 5e-3, 2e-3
 _STEPS_A_CHECKPOINT = 250
 
 

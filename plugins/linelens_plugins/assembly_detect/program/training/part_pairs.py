@@ -6,7 +6,6 @@ from dataclasses import replace
 from random import Random
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -22,6 +21,7 @@ from linelens_plugins.assembly_detect.program.crops import (
     moved_by,
     pose_from,
 )
+from linelens_plugins.assembly_detect.program.training import edits
 from linelens_plugins.assembly_detect.program.training.colours import recoloured
 from linelens_plugins.assembly_detect.program.training.products import (
     GOOD_UNITS,
@@ -121,20 +121,30 @@ class PartPairs:
         crops = crop(product.pictures[look], meant), crop(product.pictures[unit], looked)
         if pose and not placed.fault and max(map(abs, pose[:2])) < 0.25 and dice.random() < 0.05:
             crops, allowed, pose = (
-                (crops[0], _painted_over(crops[1], meant, dice)),
+                (crops[0], edits.painted_over(crops[1], meant, dice)),
                 ("missing",),
                 None,
             )
         elif allowed == _SAME and pose and max(map(abs, pose)) < 0.2 and dice.random() < 0.15:
-            crops, allowed = (crops[0], _turned_in_place(crops[1], meant)), ("reversed",)
+            crops, allowed = (crops[0], edits.turned_in_place(crops[1], meant)), ("reversed",)
             pose = -pose[0], -pose[1], pose[2]
+        elif pose and not placed.fault and _is_chip(part) and max(map(abs, pose)) < 0.3:
+            if (chance := dice.random()) < 0.3:
+                fault = "missing" if chance < 0.17 else "tombstone" if chance < 0.21 else ""
+                sized = replace(
+                    meant,
+                    length=max(meant.length, part.size[0]),
+                    width=max(meant.width, part.size[1]),
+                )
+                crops = crops[0], edits.resoldered(crops[1], sized, fault, dice)
+                allowed, pose = ((fault,), None) if fault else (allowed, pose)
         return self._flipped(Pair(*recoloured(*crops, dice), meant, allowed, pose))
 
     def _laying_error(self, part: Designed) -> tuple[list[float], list[float]]:
         """A box never sits quite on its part."""
         dice, spread = self._dice, self._dice.choice((0.4, 1, 1.8))
         shifts = [dice.gauss(0, spread * (0.03 * max(part.size) + 0.03 * it)) for it in part.size]
-        zoom = dice.gauss(0.02, 0.08 * spread)
+        zoom = dice.gauss(0.02, 0.08 * spread) - 0.22 * (dice.random() < 0.15)
         stretch = [math.exp(zoom + dice.gauss(0, 0.07 * spread)) for _ in part.size]
         return [*shifts, dice.gauss(0, 2 * spread)], stretch
 
@@ -173,19 +183,12 @@ def _weight(part: Designed) -> int:
     return pixels * (1 if part.kind in ("resistor", "capacitor") else 2)
 
 
-def _painted_over(picture: Picture, body: Box, dice: Random) -> Picture:
-    """An empty place need not show pads: a part may have stood on wires, or beside the board."""
-    inside = body_masks([body])[0] > 0.01
-    around = picture[~inside]
-    colour = np.median(around[:: 7 if dice.random() < 0.6 else len(around) // 3], axis=0)
-    cover = cv2.dilate(inside.astype(np.float32), None, iterations=dice.randint(1, 5))
-    cover = cv2.blur(cover, (3, 3))[..., None]
-    return np.asarray(picture + cover * (colour - picture), np.uint8)
-
-
-def _turned_in_place(picture: Picture, body: Box) -> Picture:
-    cover = cv2.blur(body_masks([body])[0], (3, 3))
-    return np.asarray(cv2.blendLinear(cv2.flip(picture, -1), picture, cover, 1 - cover))
+def _is_chip(part: Designed) -> bool:
+    return (
+        part.kind in ("resistor", "capacitor", "led")
+        and part.size[0] > 1.4 * part.size[1]
+        and not part.play
+    )
 
 
 def _upright(placed: Placed, part: Designed) -> float:
