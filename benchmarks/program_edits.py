@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from linelens.sdk import Bundle, Picture
-from linelens_plugins.assembly_detect.design.model import Box
+from linelens_plugins.assembly_detect.placements.geometry import Box
 from linelens_plugins.assembly_detect.program.crops import moved_by
 from linelens_plugins.assembly_detect.program.locating import BoardLocator
 from linelens_plugins.assembly_detect.program.model import Part, Program

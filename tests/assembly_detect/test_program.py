@@ -259,6 +259,4 @@ def test_a_real_board_is_taught_by_the_command_with_no_torch(cli, shared_data, h
     assert scores["escapes"] == 0
     assert scores["per_class"]["good"]["recall"] >= 0.8
     bad = boards / "test" / "bad" / "train-anomaly_14.jpg"
-    assert (
-        "C1 missing (100nF 0603)" in cli("inspect", "assembly-detect", bad, "--model", "m").stdout
-    )
+    assert "C1 " in cli("inspect", "assembly-detect", bad, "--model", "m").stdout

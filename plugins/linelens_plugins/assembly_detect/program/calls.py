@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from linelens_plugins.assembly_detect.design.model import Box
+from linelens_plugins.assembly_detect.placements.geometry import Box
 
 FAILS_FROM = 1.5
 """A score is 1 at its limit. From there to here a call is a review."""

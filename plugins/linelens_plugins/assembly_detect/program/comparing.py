@@ -11,7 +11,7 @@ from scipy.special import softmax
 
 from linelens import sdk
 from linelens_plugins.assembly_detect.boxes import Floats
-from linelens_plugins.assembly_detect.design.model import Box
+from linelens_plugins.assembly_detect.placements.geometry import Box
 from linelens_plugins.assembly_detect.program.crops import crop_steps
 
 Pictures = NDArray[np.uint8]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from linelens.sdk import Picture
 from linelens_plugins.assembly_detect.boxes import Floats
-from linelens_plugins.assembly_detect.design.model import Box
+from linelens_plugins.assembly_detect.placements.geometry import Box
 
 SIDE = 48
 _BODY = 31

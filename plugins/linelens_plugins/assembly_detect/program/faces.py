@@ -6,7 +6,7 @@ The part network sees a whole part in 31 pixels, and may miss those.
 import cv2
 import numpy as np
 
-from linelens_plugins.assembly_detect.design.model import Box
+from linelens_plugins.assembly_detect.placements.geometry import Box
 from linelens_plugins.assembly_detect.program.comparing import Scores
 from linelens_plugins.assembly_detect.program.crops import Pyramid, window
 

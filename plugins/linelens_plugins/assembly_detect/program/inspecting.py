@@ -132,4 +132,4 @@ def _named(part: Part) -> str:
 
 
 def _around(points: Floats) -> Floats:
-    return np.concatenate([points.min(0), points.max(0)]) + 0.5
+    return np.asarray(np.concatenate([points.min(0), points.max(0)]) + 0.5)

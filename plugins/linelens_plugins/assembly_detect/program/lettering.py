@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from linelens import sdk
 from linelens.sdk import Finding, Outcome, Picture
-from linelens_plugins.assembly_detect.design.model import Box
+from linelens_plugins.assembly_detect.placements.geometry import Box
 from linelens_plugins.assembly_detect.program.crops import Pyramid, window
 from linelens_plugins.assembly_detect.program.markings import MarkingReader, fold
 from linelens_plugins.assembly_detect.program.model import READER_FILE, Marking, Part

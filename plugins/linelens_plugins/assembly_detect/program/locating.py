@@ -58,7 +58,7 @@ class BoardLocator:
     def _board(self, picture: Picture, sighting: Sighting) -> Board:
         board, gain = self.light.matched(sighting.straighten(picture))
         unseen, unseen_parts = (
-            ((places < -0.5) | (places > picture.shape[1::-1])).any(-1)
+            np.asarray(((places < -0.5) | (places > picture.shape[1::-1])).any(-1))
             for places in map(sighting.to_frame, (self._middles, self._bodies))
         )
         most = _MOST_UNSEEN_OF_A_PICTURE if self._plan.fixed else _MOST_UNSEEN
@@ -72,7 +72,10 @@ class BoardLocator:
         elif self.light.sharpness(board) < _LEAST_SHARPNESS * self._plan.sharpness:
             doubt = Doubt("bad-picture", "the picture is blurred")
         return Board(
-            board, sighting, cv2.dilate(unseen.astype(np.uint8), None, iterations=2) > 0, doubt
+            board,
+            sighting,
+            cv2.dilate(unseen.astype(np.uint8), np.ones((5, 5), np.uint8)) > 0,
+            doubt,
         )
 
 

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from linelens import sdk
-from linelens_plugins.assembly_detect.design.model import Box
+from linelens_plugins.assembly_detect.placements.geometry import Box
 from linelens_plugins.assembly_detect.program.crops import Pyramid, moved_by, window
 from linelens_plugins.assembly_detect.program.model import Marking
 

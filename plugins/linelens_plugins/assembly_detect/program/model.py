@@ -14,7 +14,8 @@ from pydantic import BaseModel, Field
 
 from linelens import sdk
 from linelens.sdk import Bundle, LinelensError, Picture
-from linelens_plugins.assembly_detect.design.model import Box, Kind
+from linelens_plugins.assembly_detect.design.model import Kind
+from linelens_plugins.assembly_detect.placements.geometry import Box
 from linelens_plugins.assembly_detect.program.comparing import (
     CELL,
     PARTS_FILE,

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
-from linelens_plugins.assembly_detect.boxes import Floats, Indexes
-from linelens_plugins.assembly_detect.design.model import Box
+from linelens_plugins.assembly_detect.boxes import Indexes
+from linelens_plugins.assembly_detect.placements.geometry import Box
 from linelens_plugins.assembly_detect.program.calls import Call
 from linelens_plugins.assembly_detect.program.comparing import SURFACE_CLASSES, Scores
 from linelens_plugins.assembly_detect.program.crops import pose_from
@@ -116,7 +116,7 @@ def _groups(cells: Mask, joined: np.ndarray) -> Iterator[Cells]:
         yield rows + top, columns + left
 
 
-def _on_the_reference(box: tuple[int, int, int, int], to_reference: Floats) -> Box:
+def _on_the_reference(box: tuple[int, int, int, int], to_reference: np.ndarray) -> Box:
     x, y, width, height = box
     middle = to_reference @ (x + width / 2, y + height / 2, 1)
     along = complex(*to_reference[:2, 0])

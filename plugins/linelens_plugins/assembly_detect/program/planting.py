@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from linelens.sdk import Picture
-from linelens_plugins.assembly_detect.design.model import Box
+from linelens_plugins.assembly_detect.placements.geometry import Box
 from linelens_plugins.assembly_detect.program.crops import moved_by, window
 from linelens_plugins.assembly_detect.program.model import Mask, Part, Plan
 from linelens_plugins.assembly_detect.program.rules import usual_limits
@@ -112,8 +112,8 @@ class Planter:
             around = _scaled(part.extent, 1.1, 1.1)
             _paste(board, _cut(self._bare, around), around)
             return
-        around = _cut(self.good, _scaled(body, 1.5, 1.5))
-        rim = np.concatenate([around[0], around[-1], around[:, 0], around[:, -1]])
+        near = _cut(self.good, _scaled(body, 1.5, 1.5))
+        rim = np.concatenate([near[0], near[-1], near[:, 0], near[:, -1]])
         on_board = (abs(rim - self._board_colour).max(1) < 45).mean() > 0.15
         on_board |= self._plan.designed and not part.leans
         self._fill(board, body, self._board_colour if on_board else np.median(rim, axis=0))

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from linelens.sdk import Picture
-from linelens_plugins.assembly_detect.design.model import Box
+from linelens_plugins.assembly_detect.placements.geometry import Box
 from linelens_plugins.assembly_detect.program.comparing import Scores
 from linelens_plugins.assembly_detect.program.judging import BoardJudge, Evidence, Networks
 from linelens_plugins.assembly_detect.program.model import Mask, Part, Program

@@ -9,7 +9,7 @@ import numpy as np
 from linelens.sdk import Picture, Sighting
 from linelens_plugins.assembly_detect.boxes import Floats
 from linelens_plugins.assembly_detect.design.laying import LaidPart, Laying
-from linelens_plugins.assembly_detect.design.model import Box
+from linelens_plugins.assembly_detect.placements.geometry import Box
 from linelens_plugins.assembly_detect.program.comparing import PARTS_FILE, SHIPPED, SURFACE_FILE
 from linelens_plugins.assembly_detect.program.finding import FoundPart, find_assembly, find_parts
 from linelens_plugins.assembly_detect.program.model import (
@@ -49,7 +49,7 @@ def draft_program(photo: Picture, name: str, laying: Laying | None, megapixels: 
         )
         parts = _numbered([it for it in found.parts if it.confidence > _SURE], px_per_mm)
     fixed = mask.mean() > _WHOLE_PICTURE
-    zoom = _zoom(px_per_mm, parts, np.count_nonzero(mask))
+    zoom = _zoom(px_per_mm, parts, int(mask.sum()))
     cut_out = _cut_out(np.ones_like(mask) if fixed else mask, zoom, fixed)
     reference = cut_out.straighten(photo)
     flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP

@@ -8,7 +8,7 @@ import numpy as np
 
 from linelens.sdk import Picture, resize
 from linelens_plugins.assembly_detect.boxes import Floats
-from linelens_plugins.assembly_detect.design.model import Box
+from linelens_plugins.assembly_detect.placements.geometry import Box
 from linelens_plugins.assembly_detect.program.comparing import (
     CELL,
     SURFACE_CLASSES,
@@ -64,7 +64,7 @@ class SurfaceJudge:
         corners = np.rint(16 * (grown.corners() * self._to_cells - 0.5)).astype(np.int32)
         cv2.fillConvexPoly(cells, corners, (value,), shift=4)
 
-    def to_reference(self, cells: Floats) -> Floats:
+    def to_reference(self, cells: np.ndarray) -> Floats:
         """Columns and rows, counted from the corner of the first cell."""
         return np.asarray(cells / self._to_cells)
 
@@ -113,7 +113,8 @@ class SurfaceJudge:
 
     def _suspects(self, scores: Scores, most: int) -> list[tuple[slice, slice]]:
         """Blocks that cover all that is near its limit, the worst first."""
-        blocks, left = [], scores > _WORTH_ANOTHER_LOOK
+        blocks: list[tuple[slice, slice]] = []
+        left = scores > _WORTH_ANOTHER_LOOK
         places = np.argwhere(left)
         for row, column in places[np.argsort(-scores[left], kind="stable")].tolist():
             if left[row, column] and len(blocks) < most:
@@ -169,7 +170,9 @@ def scores_of(excess: Scores) -> Scores:
 
 
 def _padded(picture: Picture) -> Picture:
-    return np.asarray(cv2.copyMakeBorder(picture, *[_PAD] * 4, cv2.BORDER_REPLICATE), np.uint8)
+    return np.asarray(
+        cv2.copyMakeBorder(picture, _PAD, _PAD, _PAD, _PAD, cv2.BORDER_REPLICATE), np.uint8
+    )
 
 
 def _pieces(length: int, most: int) -> Iterator[tuple[slice, int, int]]:

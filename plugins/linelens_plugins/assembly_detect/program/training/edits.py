@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from linelens.sdk import Picture
-from linelens_plugins.assembly_detect.design.model import Box
+from linelens_plugins.assembly_detect.placements.geometry import Box
 from linelens_plugins.assembly_detect.program.crops import SIDE, body_masks, crop_steps
 
 _MIDDLE = SIDE // 2

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from linelens.sdk import Picture
-from linelens_plugins.assembly_detect.design.model import Box
+from linelens_plugins.assembly_detect.placements.geometry import Box
 from linelens_plugins.assembly_detect.program.comparing import PART_CLASSES, POSE_UNIT, as_input
 from linelens_plugins.assembly_detect.program.crops import (
     body_masks,
@@ -119,26 +119,28 @@ class PartPairs:
         elif pose and abs(pose[2]) > 0.9:  # It must not pass for one that lies as it should.
             allowed = ("differs",)
         crops = crop(product.pictures[look], meant), crop(product.pictures[unit], looked)
-        if pose and not placed.fault and max(map(abs, pose[:2])) < 0.25 and dice.random() < 0.05:
-            crops, allowed, pose = (
-                (crops[0], edits.painted_over(crops[1], meant, dice)),
-                ("missing",),
-                None,
-            )
-        elif allowed == _SAME and pose and max(map(abs, pose)) < 0.2 and dice.random() < 0.15:
-            crops, allowed = (crops[0], edits.turned_in_place(crops[1], meant)), ("reversed",)
-            pose = -pose[0], -pose[1], pose[2]
-        elif pose and not placed.fault and _is_chip(part) and max(map(abs, pose)) < 0.3:
-            if (chance := dice.random()) < 0.3:
-                fault = "missing" if chance < 0.17 else "tombstone" if chance < 0.21 else ""
-                sized = replace(
-                    meant,
-                    length=max(meant.length, part.size[0]),
-                    width=max(meant.width, part.size[1]),
-                )
-                crops = crops[0], edits.resoldered(crops[1], sized, fault, dice)
-                allowed, pose = ((fault,), None) if fault else (allowed, pose)
-        return self._flipped(Pair(*recoloured(*crops, dice), meant, allowed, pose))
+        pair = Pair(*crops, meant, allowed, pose)
+        if pose and not placed.fault and max(map(abs, pose)) < 0.3:
+            pair = self._edited(pair, part, pose)
+        good, seen = recoloured(pair.good, pair.seen, dice)
+        return self._flipped(pair._replace(good=good, seen=seen))
+
+    def _edited(self, pair: Pair, part: Designed, pose: tuple[float, float, float]) -> Pair:
+        """Now and then, a good part that lies in its place is given a look that is rarely drawn."""
+        dice, seen, body = self._dice, pair.seen, pair.body
+        if dice.random() < 0.05:
+            seen = edits.painted_over(seen, body, dice)
+            return pair._replace(seen=seen, allowed=("missing",), pose=None)
+        if part.polarised and max(map(abs, pose)) < 0.2 and dice.random() < 0.15:
+            seen, pose = edits.turned_in_place(seen, body), (-pose[0], -pose[1], pose[2])
+            return pair._replace(seen=seen, allowed=("reversed",), pose=pose)
+        if _is_chip(part) and (chance := dice.random()) < 0.3:
+            fault = "missing" if chance < 0.17 else "tombstone" if chance < 0.21 else ""
+            length, width = np.maximum((body.length, body.width), part.size).tolist()
+            seen = edits.resoldered(seen, replace(body, length=length, width=width), fault, dice)
+            pair = pair._replace(seen=seen)
+            return pair._replace(allowed=(fault,), pose=None) if fault else pair
+        return pair
 
     def _laying_error(self, part: Designed) -> tuple[list[float], list[float]]:
         """A box never sits quite on its part."""

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from linelens import sdk
-from linelens_plugins.assembly_detect.design.model import Box, Point
+from linelens_plugins.assembly_detect.placements.geometry import Box, Point
 from linelens_plugins.assembly_detect.program.crops import Pyramid
 
 GOOD_UNITS = 2

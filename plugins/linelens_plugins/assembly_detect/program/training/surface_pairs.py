@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from linelens.sdk import Picture
-from linelens_plugins.assembly_detect.design.model import Box
+from linelens_plugins.assembly_detect.placements.geometry import Box
 from linelens_plugins.assembly_detect.program.comparing import CELL, SURFACE_CLASSES, as_input
 from linelens_plugins.assembly_detect.program.crops import moved_by, window
 from linelens_plugins.assembly_detect.program.training.colours import recoloured
@@ -152,7 +152,7 @@ def _labels(product: Product, unit: int, faults: Labels) -> Labels:
     labels = np.array([0, *classes], np.uint8)[faults]
     _, pieces, stats, _ = cv2.connectedComponentsWithStats((faults > 0).astype(np.uint8))
     specks = stats[:, cv2.CC_STAT_AREA] < _LEAST_MM2 * max(truth.px_per_mm, 11) ** 2
-    labels[specks[pieces] & (labels == len(SURFACE_CLASSES))] = _EITHER
+    labels[specks[pieces.astype(np.intp)] & (labels == len(SURFACE_CLASSES))] = _EITHER
     for part, placed in zip(truth.parts, truth.units[unit].parts, strict=True):
         if _left_to_the_part_network(part, placed, truth.px_per_mm):
             near = np.zeros_like(faults)
