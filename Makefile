@@ -44,7 +44,8 @@ $(BIN)/uv:
 	touch $@
 
 .venv/.train: pyproject.toml uv.lock | $(BIN)/uv
-	$(SYNC) --extra train --extra ray
+	$(SYNC) --extra train --extra ray --extra opcua --extra sql
+	$(SYNC) --extra cfx || echo 'The cfx extra needs a C compiler. Its tests will be skipped.'
 	touch $@
 
 # Debian's prometheus is only unpacked, since installing it starts a server.

@@ -34,9 +34,25 @@ class Stopwatch(Inspector):
         return Report(outcome="pass", measurements={"own_ms": capture_ms + own_ms})
 
 
+class Token(Inspector):
+    """A dark picture fails. The number in its first four pixels says which board it shows."""
+
+    name = "token"
+
+    def inspect(self, samples):
+        return [self._report(sample.image) for sample in samples]
+
+    def _report(self, picture):
+        seen = {"token": int(picture[0, :4, 0].copy().view("<u4")[0])}
+        if picture.mean() > 128:
+            return Report(outcome="pass", measurements=seen)
+        return Report(outcome="fail", reason="missing", measurements=seen)
+
+
 @hookimpl
 def register_inspectors(register):
     register(Stopwatch)
+    register(Token)
 
 
 @hookimpl

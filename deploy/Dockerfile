@@ -1,6 +1,7 @@
 # From the checkout: docker build -f deploy/Dockerfile -t linelens .
 #   to train:  --target train
 #   for Ray:   --build-arg EXTRAS="--extra ray"
+#   for adapters: --build-arg EXTRAS="--extra opcua --extra sql"
 #   for CUDA:  --build-arg EXTRAS="--extra gpu --no-install-package onnxruntime"
 
 FROM python:3.11-slim-bookworm AS build

@@ -36,8 +36,9 @@ _SETTINGS = """\
 # Settings
 
 This page lists every key of [`linelens.toml`](#the-configuration), and the keys of each
-[inspector](#inspectors) and [source](#sources). [Configure an engine](../guides/configuration.md)
-shows how they fit together. NAME stands for a name that you choose."""
+[inspector](#inspectors), [source](#sources) and [adapter](#adapters).
+[Configure an engine](../guides/configuration.md) shows how they fit together.
+NAME stands for a name that you choose."""
 
 _INSPECTORS = """\
 ## Inspectors
@@ -49,6 +50,11 @@ _SOURCES = """\
 ## Sources
 
 Give these keys in a [source's](../guides/sources.md) `settings`."""
+
+_ADAPTERS = """\
+## Adapters
+
+Give these keys in an [adapter's](../guides/adapters.md) `settings`."""
 
 _KINDS = {
     "array": "list",
@@ -148,6 +154,10 @@ def _settings_page() -> Iterator[str]:
     for name, source in _ours(plugins.sources):
         yield f"### {name}"
         yield from _keys("Setting", source.Settings)
+    yield _ADAPTERS
+    for name, adapter in _ours(plugins.adapters):
+        yield f"### {name}"
+        yield from _keys("Setting", adapter.Settings)
 
 
 def _sections(model: type[BaseModel], path: str, seen: set[type]) -> Iterator[str]:

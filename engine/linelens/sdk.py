@@ -12,7 +12,7 @@ from linelens.plugin.hooks import SDK_VERSION, hookimpl
 
 if TYPE_CHECKING:
     from linelens.base.named_files import NamedFile
-    from linelens.base.network.addresses import is_exposed
+    from linelens.base.network.addresses import is_exposed, is_loopback, split_address
     from linelens.base.validation import validate
     from linelens.config.values import Secret
     from linelens.data.datasets import Example, find_examples, read_classes, split_folders
@@ -36,9 +36,12 @@ if TYPE_CHECKING:
         read_picture,
     )
     from linelens.imaging.quality import Quality, QualityLimits, halve, resize
+    from linelens.journal.export import spreadsheet_cell
     from linelens.models.bundle import Bundle, Golden, Manifest, onnx_session
+    from linelens.plugin.adapter import Adapter, Event, Line, StationState, failed_boards
     from linelens.plugin.camera import Camera, CameraSettings, Capture
     from linelens.plugin.discovery import find_inspector, find_scene
+    from linelens.plugin.handshake import Handshake, Shown
     from linelens.plugin.inspector import GoodPlace, Inspector, Judge, NoOptions, Report, Sample
     from linelens.plugin.page import ConsolePage
     from linelens.plugin.scene import Scene, Shot
@@ -49,7 +52,10 @@ if TYPE_CHECKING:
 else:
     _HOMES = {
         "linelens.models.bundle": ("Bundle", "Golden", "Manifest", "onnx_session"),
-        "linelens.base.network.addresses": ("is_exposed",),
+        "linelens.base.network.addresses": ("is_exposed", "is_loopback", "split_address"),
+        "linelens.plugin.adapter": ("Adapter", "Event", "Line", "StationState", "failed_boards"),
+        "linelens.plugin.handshake": ("Handshake", "Shown"),
+        "linelens.journal.export": ("spreadsheet_cell",),
         "linelens.plugin.camera": ("Camera", "CameraSettings", "Capture"),
         "linelens.config.values": ("Secret",),
         "linelens.data.datasets": ("Example", "find_examples", "read_classes", "split_folders"),
@@ -106,14 +112,16 @@ else:
 
 
 __all__ = [
-    "SDK_VERSION", "BadExpectation", "BoardSearch", "Bundle", "Camera", "CameraSettings", "Capture",
-    "ClassScore", "ConsolePage", "Evaluation", "Example", "Feed", "Finding", "Golden", "GoodPlace",
-    "Grid", "Inspector", "Judge", "LabelledFile", "LinelensError", "Manifest", "NamedFile",
-    "NoOptions", "Outcome", "Picture", "PictureIndex", "Plot", "Quality", "QualityLimits", "Report",
-    "Result", "Row", "Sample", "Scene", "Secret", "Shot", "Sighting", "Sink", "Source", "Table",
-    "Trainer", "Undecodable", "Verdict", "decode_file", "decode_grid", "decode_tables",
-    "decode_text", "encode_picture", "find_examples", "find_inspector", "find_label", "find_scene",
-    "halve", "hookimpl", "is_exposed", "name_left_out", "named_class", "onnx_session",
-    "read_classes", "read_labels", "read_picture", "read_table", "read_text", "resize",
-    "score_classes", "split_folders", "suggest", "validate",
+    "SDK_VERSION", "Adapter", "BadExpectation", "BoardSearch", "Bundle", "Camera", "CameraSettings",
+    "Capture", "ClassScore", "ConsolePage", "Evaluation", "Event", "Example", "Feed", "Finding",
+    "Golden", "GoodPlace", "Grid", "Handshake", "Inspector", "Judge", "LabelledFile", "Line",
+    "LinelensError", "Manifest", "NamedFile", "NoOptions", "Outcome", "Picture", "PictureIndex",
+    "Plot", "Quality", "QualityLimits", "Report", "Result", "Row", "Sample", "Scene", "Secret",
+    "Shot", "Shown", "Sighting", "Sink", "Source", "StationState", "Table", "Trainer",
+    "Undecodable", "Verdict", "decode_file", "decode_grid", "decode_tables", "decode_text",
+    "encode_picture", "failed_boards", "find_examples", "find_inspector", "find_label",
+    "find_scene", "halve", "hookimpl", "is_exposed", "is_loopback", "name_left_out", "named_class",
+    "onnx_session", "read_classes", "read_labels", "read_picture", "read_table", "read_text",
+    "resize", "score_classes", "split_address", "split_folders", "spreadsheet_cell", "suggest",
+    "validate",
 ]  # fmt: skip

@@ -90,10 +90,8 @@ class Controller:
             score.models[score.latest_model] += 1
             score.named_right += named_class(message) == truth.label
             return
-        _score_result(score, message, truth)
+        score_result(score, message, truth, received.tick)
         score.late += kind == "late"
-        score.latencies_ms.append((received.tick - truth.due_tick) * 1000)
-        score.first_tick, score.last_tick = score.first_tick or received.tick, received.tick
 
     def _score_gap(self, verdict: Verdict) -> None:
         first, last = (verdict.measurements[key] or 0 for key in ("first_seq", "last_seq"))
@@ -103,7 +101,9 @@ class Controller:
             self.scores[verdict.station].dropped_and_reported += len(reported)
 
 
-def _score_result(score: Score, result: Result, truth: Truth) -> None:
+def score_result(score: Score, result: Result, truth: Truth, tick: float) -> None:
+    score.latencies_ms.append((tick - truth.due_tick) * 1000)
+    score.first_tick, score.last_tick = score.first_tick or tick, tick
     score.outcomes[result.outcome] += 1
     score.reasons[result.reason] += 1
     escape = result.outcome is Outcome.PASS and not truth.good

@@ -17,6 +17,8 @@ from linelens_sim.camera import Camera, MqttPublisher, Sender
 from linelens_sim.controller import Controller
 from linelens_sim.dataset import choose
 from linelens_sim.exposures import Exposure, expose
+from linelens_sim.plc import connect_plc
+from linelens_sim.plc.playing import OneExpectation, PlcPlayer
 from linelens_sim.scenario import Scenario
 from linelens_sim.scorecard import Scorecard
 
@@ -41,8 +43,9 @@ class Player:
             if name in self._exposures:
                 continue
             try:
+                scene = find_scene(station.scene or _only_inspector((stations or {})[name]))
                 self._exposures[name] = expose(
-                    find_scene(station.scene or _only_inspector((stations or {})[name])),
+                    scene if station.expect is None else OneExpectation(scene, station.expect),
                     self._scenario.frames_at(name),
                     self._seed(name, "pictures"),
                     station.defect_rate,
@@ -66,15 +69,7 @@ class Player:
             card = Scorecard(self._scenario, {name: controller.scores[name] for name in names})
             lot = f"SIM{os.urandom(3).hex()}"
             cameras = {
-                name: Camera(
-                    name,
-                    stack.enter_context(closing(self._sender(name, patience_s))),
-                    self._exposures[name],
-                    controller.announce,
-                    recipe=station.recipe,
-                    lot=lot,
-                )
-                for name, station in names.items()
+                name: self._camera(name, controller, lot, patience_s, stack) for name in names
             }
             for _ in stack.enter_context(closing(self._run(cameras))):
                 controller.listen(0)
@@ -86,7 +81,20 @@ class Player:
         """End the scenario early. What was sent is still scored."""
         self.stopped = True
 
-    def _run(self, cameras: Mapping[str, Camera]) -> Generator[None, None, None]:
+    def _camera(
+        self, name: str, controller: Controller, lot: str, patience_s: float, stack: ExitStack
+    ) -> Camera | PlcPlayer:
+        station, exposures = self._scenario.stations[name], self._exposures[name]
+        if station.camera:
+            plc, score = (
+                stack.enter_context(connect_plc(station.via, name)),
+                controller.scores[name],
+            )
+            return PlcPlayer(plc, station.camera, exposures, score, station.recipe, lot, patience_s)
+        sender = stack.enter_context(closing(self._sender(name, patience_s)))
+        return Camera(name, sender, exposures, controller.announce, recipe=station.recipe, lot=lot)
+
+    def _run(self, cameras: Mapping[str, Camera | PlcPlayer]) -> Generator[None, None, None]:
         """Yields a few times a second, until every camera has ended."""
         with ThreadPoolExecutor(len(cameras)) as threads:
             try:
@@ -100,7 +108,7 @@ class Player:
                 for camera in cameras.values():
                     camera.stop()
 
-    def _run_one(self, name: str, camera: Camera) -> None:
+    def _run_one(self, name: str, camera: Camera | PlcPlayer) -> None:
         rate = self._scenario.stations[name].rate
         camera.run(self._scenario.frames_at(name), rate, *self._faults(name))
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from linelens.sdk import hookimpl
 
 if TYPE_CHECKING:
-    from linelens.sdk import Scene
+    from linelens.sdk import Scene, Source
 
 
 @hookimpl
@@ -26,6 +26,13 @@ def register_scenes(register: Callable[[Scene], None]) -> None:
     register(BoardScene())
     register(ExposureScene())
     register(SmtScene())
+
+
+@hookimpl
+def register_sources(register: Callable[[type[Source[Any]]], None]) -> None:
+    from linelens_sim.plc.view import SimulatedCamera
+
+    register(SimulatedCamera)
 
 
 @hookimpl

@@ -2,13 +2,14 @@
 
 import math
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, field_validator, model_validator
 
 from linelens.sdk import LinelensError, read_table, validate
 from linelens_contracts.topics import Name
 from linelens_sim.drift import Drift
+from linelens_sim.plc import SCHEMES
 
 MAX_FRAMES = 1_000_000
 MAX_PICTURES = 10_000
@@ -43,23 +44,36 @@ class StationScenario(BaseModel):
     lost: Share = 0
     repeated: Share = 0
     drift: Drift | None = None
-    recipe: Name | None = None
+    recipe: Annotated[Name, _AS_TEXT] | None = None
+    camera: Path | None = None
+    expect: dict[str, Any] | None = None
     limits: Limits = Field(default_factory=Limits)
 
     @field_validator("via")
     @classmethod
     def _known_way(cls, via: str) -> str:
-        if via.startswith(("tcp://", "ipc://")):
+        if via.startswith(("tcp://", "ipc://", *SCHEMES)):
             return via
         if via.lower() not in ("mqtt", "zeromq"):
-            raise ValueError('give "mqtt", "zeromq", or an address that the station subscribes to')
+            raise ValueError(
+                'give "mqtt", "zeromq", an address that the station subscribes to, or that of '
+                "its adapter, as in modbus://127.0.0.1:1502/1"
+            )
         return via.lower()
 
     @model_validator(mode="after")
     def _can_lose(self) -> Self:
         if self.lost and self.via == "zeromq":
             raise ValueError('a "zeromq" sender sends again, so `lost` needs another `via`')
+        if self.by_plc and (self.lost or self.repeated):
+            raise ValueError("a PLC neither loses nor repeats frames, so they need another `via`")
+        if self.by_plc != bool(self.camera):
+            raise ValueError("a PLC as `via` goes together with `camera`, the folder that it sees")
         return self
+
+    @property
+    def by_plc(self) -> bool:
+        return self.via.startswith(SCHEMES)
 
 
 class Scenario(BaseModel):
@@ -72,9 +86,12 @@ class Scenario(BaseModel):
     def read(cls, path: Path) -> "Scenario":
         table = read_table(path)
         try:
-            return validate(cls, table)
+            scenario = validate(cls, table)
         except LinelensError as error:
             raise error.under(f"{path}: ") from None
+        for station in scenario.stations.values():
+            station.camera = station.camera and path.parent / station.camera
+        return scenario
 
     def frames_at(self, name: str) -> int:
         station = self.stations[name]

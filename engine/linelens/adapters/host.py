@@ -1,4 +1,4 @@
-"""The engine's side of the process in which a source or a sink runs."""
+"""The engine's side of the process in which a source, an adapter or a sink runs."""
 
 from linelens.adapters.protocol import Start
 from linelens.base.loop import Loop

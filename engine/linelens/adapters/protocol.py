@@ -1,4 +1,4 @@
-"""What the engine and the host of a source or sink say to each other."""
+"""What the engine and the host of a source, adapter or sink say to each other."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -6,7 +6,10 @@ from typing import Any, NamedTuple
 
 from linelens.inspection.jobs import Payload
 from linelens.journal.events import Cursor
+from linelens.plugin.adapter import StationState
 from linelens.plugin.inspector import Report
+from linelens_contracts import Reply
+from linelens_contracts.commands import AnyCommand
 
 
 class Start(NamedTuple):
@@ -72,7 +75,21 @@ class Taken(NamedTuple):
     payload: Payload
 
 
-# To a sink, and from it.
+# To an adapter or a sink.
+
+
+class Role(NamedTuple):
+    """Sent together with `Start`."""
+
+    key: str
+    name: str
+    engine: str
+    allow: Sequence[str] | None
+    """None for a sink, which gives no commands and hears no beats."""
+
+    @property
+    def is_sink(self) -> bool:
+        return self.allow is None
 
 
 class Write(NamedTuple):
@@ -80,7 +97,32 @@ class Write(NamedTuple):
 
     after: Cursor
     until: Cursor
+    routed_after: Mapping[str, int]
+    """For each station on a route, the row of the last result from before it was."""
+
+
+class Beat(NamedTuple):
+    tick: float
+    stations: Mapping[str, StationState]
+
+
+class Replied(NamedTuple):
+    number: int
+    reply: Reply
+
+
+# From it.
 
 
 class Written(NamedTuple):
     cursor: Cursor
+
+
+class Alive(NamedTuple):
+    """It is ready for the next beat."""
+
+
+class Ask(NamedTuple):
+    number: int
+    command: AnyCommand
+    sent_after: float

@@ -12,6 +12,7 @@ from linelens.base.commands import Answer, Command, Giver, Refused
 from linelens.base.log import log
 from linelens.config import Config
 from linelens.config.service import Service
+from linelens.journal.counters import ADAPTER
 from linelens.journal.events import Changed
 from linelens.journal.pending import PendingWrites
 from linelens.journal.store import Journal
@@ -49,6 +50,8 @@ class Commands(Service):
     def configure(self, config: Config) -> None:
         self._repeat_window_s = config.journal.repeat_window_s
         self._allowed = {"bus": ({"trigger", "result", *config.commands.allow}, "commands")}
+        for name, adapter in config.adapters.items():
+            self._allowed[ADAPTER + name] = adapter.allow, ADAPTER + name
 
     def submit(self, command: Command, giver: Giver, answer: Answer) -> None:
         """`answer` gets the reply once the journal has it.

@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
-from linelens.adapters.sinks import Sinks
+from linelens.adapters.adapters import Adapters
 from linelens.adapters.sources import Sources
 from linelens.app.actions import Actions
 from linelens.app.commands import Commands
@@ -44,6 +44,7 @@ from linelens.learning.archive.archive import FrameArchive
 from linelens.learning.drift.drifts import Drifts
 from linelens.learning.line import LineFile
 from linelens.learning.shadows import Shadows
+from linelens.plugin.adapter import StationState
 from linelens.stations.decisions import is_challenge
 from linelens.stations.edits import EditHistory
 from linelens.stations.frames import AcceptedFrame
@@ -121,7 +122,7 @@ class Engine:
         submit = add(Commands(actions, journal, writes, taking)).submit
         self._lag = add(CommandLag(publisher, sources.takes_triggers))
         MqttCommands(name, topics, publisher, submit, self._lag, order)
-        self._sinks = add(Sinks(home, loop, journal, writes))
+        self._adapters = add(Adapters(home, loop, journal, writes, submit, self._station_states))
 
         # The line goes on if one of these fails.
         archive = FrameArchive(home, config.kept, journal.newest, lambda: journal.problem)
@@ -196,6 +197,9 @@ class Engine:
         self._taking_frames = taking
         self._sources.tick(time.monotonic())
 
+    def _station_states(self, beat: int) -> dict[str, StationState]:
+        return self._readiness.for_adapters(beat)
+
     def _is_taking_frames(self) -> bool:
         return self._taking_frames
 
@@ -234,7 +238,7 @@ class Engine:
         self._readiness.report(time.monotonic(), offline=True)
         publisher.flush()
         self._turn_until(or_no_use(lambda: publisher.acknowledged == publisher.sent))
-        self._turn_until(lambda: self._sinks.drained or time.monotonic() > give_up_at)
+        self._turn_until(lambda: self._adapters.drained or time.monotonic() > give_up_at)
         self._recorder.save_progress()
         publisher.close()
 

@@ -1,5 +1,6 @@
 """Works out the engine's state, its problems, and which stations are ready."""
 
+import time
 from collections.abc import Callable
 
 from linelens.adapters.sources import Sources
@@ -8,7 +9,9 @@ from linelens.bus.health import Condition, Health
 from linelens.bus.mqtt_frames import MqttFrames
 from linelens.bus.peers import Peers
 from linelens.bus.publisher import Publisher
+from linelens.inspection.plans import Plan
 from linelens.journal.store import Journal
+from linelens.plugin.adapter import StationState
 from linelens.stations.stations import Stations
 from linelens_contracts import State
 
@@ -51,15 +54,9 @@ class Readiness:
         stations, held_up, sync_s = [], [], self._journal.disk.sync_s(now)
         for name, recipes in self._stations.recipes.items():
             plan, sources = recipes.station.plan, self._sources.statuses(name)
-            ready = (
-                can_decide
-                and recipes.pool.serves(plan)
-                and not recipes.fault
-                and all(s.up for s in sources.values())
-            )
-            if _SYNCS_PER_FRAME * sync_s > plan.deadline_s:
+            if _too_slow(sync_s, plan):
                 held_up.append(name)
-            ready = ready and name not in held_up[-1:] and not self._blocked(name)
+            ready = can_decide and self._can_inspect(name, sync_s) and not self._blocked(name)
             stations.append(Condition(plan, ready, list(recipes.plans), sources))
         if not self._has_been_ready:
             problems = [unwritable] if unwritable else []
@@ -69,6 +66,21 @@ class Readiness:
             )
         state: State = "degraded" if problems else "ready" if self._has_been_ready else "starting"
         self._health.report("offline" if offline else state, stations, problems, now)
+
+    def for_adapters(self, beat: int) -> dict[str, StationState]:
+        """Their triggers and results do not go through the broker."""
+        can_decide = self._taking() and not self._journal.problem
+        sync_s, states = self._journal.disk.sync_s(time.monotonic()), {}
+        for name, recipes in self._stations.recipes.items():
+            plan, ready = recipes.station.plan, can_decide and self._can_inspect(name, sync_s)
+            states[name] = StationState(beat, ready, plan.recipe, plan.deadline_s)
+        return states
+
+    def _can_inspect(self, station: str, sync_s: float) -> bool:
+        recipes, sources = self._stations.recipes[station], self._sources.statuses(station)
+        plan, all_up = recipes.station.plan, all(each.up for each in sources.values())
+        serves = recipes.pool.serves(plan) and not recipes.fault
+        return all_up and serves and not _too_slow(sync_s, plan)
 
     def _problems(self, held_up: list[str], sync_s: float) -> list[str]:
         problems = [self._journal.problem, self._journal.news, *self._peers.problems]
@@ -82,3 +94,7 @@ class Readiness:
         for recipes in self._stations.recipes.values():
             problems += recipes.problems
         return [*filter(None, problems), *self._services.problems]
+
+
+def _too_slow(sync_s: float, plan: Plan) -> bool:
+    return _SYNCS_PER_FRAME * sync_s > plan.deadline_s

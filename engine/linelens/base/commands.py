@@ -24,7 +24,7 @@ class Giver(NamedTuple):
     name: str
     """For the record."""
     via: str
-    """`bus` or `console`. It decides which commands are allowed, and has ids of its own."""
+    """`bus`, `console` or an adapter's key. It decides what is allowed, and has ids of its own."""
     sent_after: float | None = None
     """By `time.monotonic`, the earliest that the command can have been sent."""
 

@@ -1,5 +1,6 @@
 """Logs go to standard error: for people on a terminal, as JSON lines elsewhere."""
 
+import logging
 import sys
 import time
 from contextlib import suppress
@@ -11,6 +12,7 @@ log: FilteringBoundLogger = structlog.get_logger()
 
 _QUIET_S = 5
 _MAX_SUBJECTS = 200
+_MAX_TEXT = 300
 _last_warned: dict[tuple[str, str], tuple[float, int]] = {}
 
 
@@ -35,6 +37,17 @@ def configure_logging() -> None:
         ],
         logger_factory=lambda *_: _Unfailing(sys.stderr),
     )
+
+
+def relay_library_warnings(**fields: object) -> None:
+    """Or each malformed packet would be a bare line, or a traceback, in the engine's log."""
+
+    class Relay(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            library, text = record.name.partition(".")[0], record.getMessage()[:_MAX_TEXT]
+            warn_sparingly(f"{library} warns", "", text=text, **fields)
+
+    logging.lastResort = Relay(logging.WARNING)  # So that a plugin can still set up its own.
 
 
 def warn_sparingly(event: str, subject: str, /, **fields: object) -> None:

@@ -14,7 +14,7 @@ from linelens.config.bus import MqttConfig, ZeroMQConfig
 from linelens.config.console import ConsoleConfig
 from linelens.config.journal import JournalConfig
 from linelens.config.learning import KeptConfig
-from linelens.config.stations import RouteConfig, SinkConfig, StationConfig
+from linelens.config.stations import AdapterConfig, RouteConfig, SinkConfig, StationConfig
 from linelens.config.workers import WorkersConfig
 from linelens.data.toml import read_table
 from linelens_contracts.topics import MAX_NAME_LENGTH, Name
@@ -51,6 +51,8 @@ class Config(BaseModel):
     """The stations, by name."""
     routes: dict[Name, RouteConfig] = Field(default_factory=dict)
     """Groups of stations whose results make up a board summary, by name."""
+    adapters: dict[Name, AdapterConfig] = Field(default_factory=dict)
+    """Connections to PLCs and to the plant's systems, by name."""
     sinks: dict[Name, SinkConfig] = Field(default_factory=dict)
     """Plugins that get every result, by name."""
     _file: tuple[Path, object] | None = None

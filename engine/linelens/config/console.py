@@ -2,10 +2,10 @@
 
 from datetime import time
 from typing import Annotated, Self
-from urllib.parse import urlsplit
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
+from linelens.base.network.addresses import split_address
 from linelens.config.values import Secret, is_loopback
 from linelens_contracts.topics import Name
 
@@ -50,7 +50,7 @@ class ConsoleConfig(BaseModel):
     @field_validator("listen")
     @classmethod
     def _parses(cls, listen: str) -> str:
-        _split(listen)
+        split_address(listen)
         return listen
 
     @model_validator(mode="after")
@@ -67,7 +67,7 @@ class ConsoleConfig(BaseModel):
 
     @property
     def address(self) -> tuple[str, int]:
-        return _split(self.listen)
+        return split_address(self.listen)
 
     @property
     def on_loopback(self) -> bool:
@@ -76,13 +76,3 @@ class ConsoleConfig(BaseModel):
     @property
     def url(self) -> str:
         return f"{'https' if self.certificate else 'http'}://{self.listen}"
-
-
-def _split(listen: str) -> tuple[str, int]:
-    try:
-        parts = urlsplit(f"//{listen}")
-        if parts.hostname and parts.port and parts.netloc == listen and "@" not in listen:
-            return "0.0.0.0" if parts.hostname == "*" else parts.hostname, parts.port
-    except ValueError:
-        pass
-    raise ValueError("give it as HOST:PORT, such as 127.0.0.1:8080")

@@ -1,6 +1,6 @@
-"""`[stations]`, and the routes and sinks that follow them."""
+"""`[stations]`, and the routes, adapters and sinks that follow them."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -153,6 +153,15 @@ class RouteConfig(BaseModel):
         for station in self.sites.keys() - self.stations:
             raise ValueError(f"`sites` names {station!r}, which is not among its `stations`")
         return self
+
+
+class AdapterConfig(BaseModel):
+    adapter: str
+    """The kind of adapter, as `linelens plugins list` names it."""
+    settings: dict[str, Any] = Field(default_factory=dict, repr=False)
+    """The adapter's own settings."""
+    allow: list[Literal["trigger", "recipe", "promote", "rollback", "result"]] = ["trigger"]
+    """The commands that it may give."""
 
 
 class SinkConfig(BaseModel):

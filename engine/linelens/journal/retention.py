@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from linelens.base.log import warn_sparingly
 from linelens.config import Config
 from linelens.config.service import Service
-from linelens.journal.counters import DELIVERED, FOLLOWED, SINK
+from linelens.journal.counters import ADAPTER, DELIVERED, FOLLOWED, SINK
 from linelens.journal.events import Cursor
 from linelens.journal.pending import PendingWrites
 from linelens.journal.store import Journal
@@ -68,7 +68,8 @@ class Retention(Service):
 
     def _bounds(self) -> Bounds:
         journal, settings = self._journal, self._config.journal
-        followers = (DELIVERED, *(SINK + name for name in self._config.sinks))
+        followers = [DELIVERED, *(SINK + name for name in self._config.sinks)]
+        followers += [ADAPTER + name for name in self._config.adapters]
         results, notices = zip(
             *(self._writes.cursor(it) or Cursor() for it in followers), strict=True
         )

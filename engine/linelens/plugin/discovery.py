@@ -14,6 +14,7 @@ from linelens.base.errors import LinelensError, describe, suggest
 from linelens.plugin import hooks
 
 if TYPE_CHECKING:
+    from linelens.plugin.adapter import Adapter
     from linelens.plugin.inspector import Inspector
     from linelens.plugin.page import ConsolePage
     from linelens.plugin.scene import Scene
@@ -71,6 +72,12 @@ class Plugins:
         return self._collect("source", partial(_subclass_name, Source))
 
     @cached_property
+    def adapters(self) -> dict[str, type[Adapter[Any]]]:
+        from linelens.plugin.adapter import Adapter
+
+        return self._collect("adapter", partial(_subclass_name, Adapter))
+
+    @cached_property
     def sinks(self) -> dict[str, type[Sink[Any]]]:
         from linelens.plugin.sink import Sink
 
@@ -94,6 +101,9 @@ class Plugins:
     def source(self, name: str) -> type[Source[Any]]:
         return self._find("source", name, self.sources)
 
+    def adapter(self, name: str) -> type[Adapter[Any]]:
+        return self._find("adapter", name, self.adapters)
+
     def sink(self, name: str) -> type[Sink[Any]]:
         return self._find("sink", name, self.sinks)
 
@@ -102,7 +112,8 @@ class Plugins:
 
     def survey(self) -> list[Plugin]:
         """Every plugin, with all that it provides and all that is wrong with it."""
-        _ = self.inspectors, self.sources, self.sinks, self.scenes, self.pages, self.commands
+        _ = self.inspectors, self.sources, self.adapters, self.sinks
+        _ = self.scenes, self.pages, self.commands
         return sorted(self._installed.values(), key=lambda plugin: plugin.name)
 
     def problems(self) -> list[str]:

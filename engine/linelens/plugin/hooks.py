@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pluggy
 
 if TYPE_CHECKING:
+    from linelens.plugin.adapter import Adapter
     from linelens.plugin.inspector import Inspector
     from linelens.plugin.page import ConsolePage
     from linelens.plugin.scene import Scene
@@ -29,6 +30,11 @@ def register_inspectors(register: Callable[[type[Inspector[Any, Any]]], None]) -
 @hookspec
 def register_sources(register: Callable[[type[Source[Any]]], None]) -> None:
     """Call `register` with each subclass of `Source`."""
+
+
+@hookspec
+def register_adapters(register: Callable[[type[Adapter[Any]]], None]) -> None:
+    """Call `register` with each subclass of `Adapter`."""
 
 
 @hookspec

@@ -32,6 +32,13 @@ def check_config(planner: Planner) -> PendingConfig:
     config = planner.config
     for name, sink in config.sinks.items():
         _checked(f"sinks.{name}.", "sink", sink, planner)
+    recipes = {name: list(station.all_recipes) for name, station in config.stations.items()}
+    for name, adapter in config.adapters.items():
+        kind, settings = _checked(key := f"adapters.{name}.", "adapter", adapter, planner)
+        try:
+            kind.check_settings(settings, recipes)
+        except Exception as error:
+            raise LinelensError(describe(error)).under(f"{key}settings: ") from None
     plans = {
         name: {recipe: planner.plan(name, recipe) for recipe in station.all_recipes}
         for name, station in config.stations.items()
@@ -52,7 +59,7 @@ def _triggered(station: str, planner: Planner) -> set[str]:
 
 
 def _checked(key: str, role: str, config: Any, planner: Planner) -> tuple[Any, Any]:
-    """The class of a source or sink, and its settings."""
+    """The class of a source, adapter or sink, and its settings."""
     try:
         kind = getattr(planner.plugins, role)(getattr(config, role))
     except LinelensError as error:

@@ -12,7 +12,7 @@ from linelens.config.clients import CONFIG_NAME as CONFIG_NAME
 from linelens.config.clients import read_client_config
 from linelens.data.toml import read_table
 
-_OUTSIDE = ("mqtt", "zeromq", "console", "sinks")
+_OUTSIDE = ("mqtt", "zeromq", "console", "adapters", "sinks")
 _EQUIPMENT = ("subscribe", "sources")
 
 

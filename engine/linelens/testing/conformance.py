@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -30,14 +30,19 @@ class Check(NamedTuple):
     detail: str
 
 
-class _Fault(Exception):
+class Fault(Exception):
     pass
 
 
 def check_inspector(inspector: type[Inspector[Any, Any]], **options: Any) -> None:
     """Assert that an inspector conforms. The options are those of `run_checks`."""
     __tracebackhide__ = True
-    if failed := [check for check in run_checks(inspector, **options) if not check.passed]:
+    assert_passed(run_checks(inspector, **options))
+
+
+def assert_passed(checks: Iterable[Check]) -> None:
+    __tracebackhide__ = True
+    if failed := [check for check in checks if not check.passed]:
         raise AssertionError("\n".join(f"{check.name}: {check.detail}" for check in failed))
 
 
@@ -58,17 +63,17 @@ def run_checks(
         ("ordinary frames", partial(suite.ordinary_frames, scene, paths, expect or {})),
         ("speed", suite.speed),
     ):
-        yield (result := _run(name, check))
+        yield (result := run_check(name, check))
         if not result.passed:  # The rest would build on it, or take too long.
             return
     for check in (suite.batches, suite.odd_sizes, suite.blank_frames, suite.determinism):
-        yield _run(check.__name__.replace("_", " "), check)
+        yield run_check(check.__name__.replace("_", " "), check)
 
 
-def _run(name: str, check: Callable[[], str]) -> Check:
+def run_check(name: str, check: Callable[[], str]) -> Check:
     try:
         return Check(name, True, check())
-    except _Fault as fault:
+    except Fault as fault:
         return Check(name, False, str(fault))
     except (Exception, SystemExit) as error:
         return Check(name, False, describe(error))
@@ -95,7 +100,7 @@ class _Suite:
         decided = [name for name, each in self._reports.items() if each.outcome != Outcome.ERROR]
         if not decided:
             first = next(iter(self._reports.values()))
-            raise _Fault(
+            raise Fault(
                 f"each is an error ({first.reason}: {first.summary}); "
                 "give it pictures and an expectation that it can decide on"
             )
@@ -110,7 +115,7 @@ class _Suite:
         for name, job in self._frames.items():
             slowest_ms = max(slowest_ms, self._milliseconds(job))
             if slowest_ms > self._deadline_ms:
-                raise _Fault(f"{name} takes {slowest_ms:.1f} ms of {self._deadline_ms:g}")
+                raise Fault(f"{name} takes {slowest_ms:.1f} ms of {self._deadline_ms:g}")
         return f"the slowest frame takes {slowest_ms:.1f} ms of {self._deadline_ms:g}"
 
     def batches(self) -> str:
@@ -135,7 +140,7 @@ class _Suite:
         for name, picture in blanks().items():
             for expect in (self._expect, {}):
                 if self._alone(name, self._job(picture, expect)).outcome == Outcome.PASS:
-                    raise _Fault(f"{name} passes; where nothing can be seen, answer `review`")
+                    raise Fault(f"{name} passes; where nothing can be seen, answer `review`")
         return "black, dark and white do not pass"
 
     def determinism(self) -> str:
@@ -154,7 +159,7 @@ class _Suite:
     def _alone(self, name: str, job: Job) -> Report:
         (report,) = self._bench.run([job])
         if report.reason == "crashed":
-            raise _Fault(f"{name}: {report.summary}")
+            raise Fault(f"{name}: {report.summary}")
         return report
 
     def _milliseconds(self, job: Job) -> float:
@@ -187,14 +192,14 @@ def _as_one_batch(bench: Bench, jobs: Sequence[Job]) -> list[Report]:
     finally:
         vars(bench.inspector)["inspect"] = inspect
     if faults:
-        raise _Fault(faults[0])
+        raise Fault(faults[0])
     return reports
 
 
 def _compare(first: Report, second: Report, occasion: str) -> None:
     dumps = (each.model_dump(mode="json", exclude={"summary"}) for each in (first, second))
     if difference := next(_differences("report", *dumps), None):
-        raise _Fault(f"{occasion}: {difference}")
+        raise Fault(f"{occasion}: {difference}")
 
 
 def _differences(place: str, first: Any, second: Any) -> Iterator[str]:

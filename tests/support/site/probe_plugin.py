@@ -82,6 +82,12 @@ class Probe(Inspector):
                 return report.model_copy(update={"summary": "SN\udcff"})
             case "nothing":
                 return None
+            case "judge" if (level := levels["level"]) < 128:  # A dark picture is a bad board.
+                outcome = "fail" if level < 64 else "review"
+                fault = Finding(
+                    label="missing", ref="C7", outcome=outcome, measurements={"board": 2}
+                )
+                return Report(outcome=outcome, reason="missing", findings=[fault])
             case "contradict":
                 report.findings.append(Finding(label="crack", outcome="fail"))
         return report

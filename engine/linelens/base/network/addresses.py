@@ -73,6 +73,17 @@ def _split(url: str) -> tuple[str, str, int, str, str]:
     )
 
 
+def split_address(listen: str) -> tuple[str, int]:
+    """The host and the port of HOST:PORT. Raises ValueError."""
+    try:
+        parts = urlsplit(f"//{listen}")
+        if parts.hostname and parts.port and parts.netloc == listen and "@" not in listen:
+            return "0.0.0.0" if parts.hostname == "*" else parts.hostname, parts.port
+    except ValueError:
+        pass
+    raise ValueError("give it as HOST:PORT, such as 127.0.0.1:8080")
+
+
 def check_zeromq_address(address: str) -> str:
     found = re.fullmatch(r"tcp://[!-?A-~]+:([0-9]{1,5})|ipc://.+", address)
     if not found or not 0 < int(found[1] or 1) < 65536 or not address.isprintable():

@@ -108,9 +108,9 @@ def _read(connection: socket.socket, size: int) -> Generator[None, None, memoryv
     return whole
 
 
-def serve_parent(serve: Callable[[Channel], None]) -> None:
+def serve_parent(serve: Callable[[Channel], None], grace_s: float = 0) -> None:
     """The whole life of a child that was started with its end of a channel."""
-    live_as_child()
+    live_as_child(grace_s)
     connection, shared_file = socket.socket(fileno=int(sys.argv[1])), int(sys.argv[2])
     connection.set_inheritable(False)  # A plugin's own child must not hide this one's death.
     try:

@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Sequence
 
 # Workers are the parallelism; the libraries' own thread pools would only compete with them.
@@ -34,8 +35,8 @@ def end_child(child: subprocess.Popen[bytes], wait_s: float | None = None) -> in
         return None
 
 
-def live_as_child() -> None:
-    """End when the parent's pipe closes, and not before.
+def live_as_child(grace_s: float = 0) -> None:
+    """End `grace_s` after the parent's pipe closes, and not before.
 
     A service manager signals every process of a service, but the engine needs its helpers in
     order to finish what it accepted.
@@ -43,6 +44,7 @@ def live_as_child() -> None:
 
     def end_with_parent() -> None:
         os.read(sys.stdin.fileno(), 1)
+        time.sleep(grace_s)
         os._exit(0)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 RETRY_S = 1
+FAREWELL_S = 1
+"""For a child that has something to undo outside, from when it is dismissed or orphaned."""
 
 
 class Down(NamedTuple):

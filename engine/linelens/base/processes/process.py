@@ -2,6 +2,7 @@
 
 import os
 import socket
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -10,7 +11,7 @@ from typing import Any
 from linelens.base.loop import Loop
 from linelens.base.processes.channel import Channel
 from linelens.base.processes.child import end_child, start_child
-from linelens.base.processes.events import Ended
+from linelens.base.processes.events import FAREWELL_S, Ended
 from linelens.base.processes.shared_memory import open_shared_file
 
 # One that is stuck in a driver cannot even be killed, and the loop must not wait for it.
@@ -43,6 +44,14 @@ class ChildProcess:
 
     def kill(self) -> None:
         self._end(0)  # A large one takes longer to go than the deadlines can spare.
+
+    def dismiss(self) -> None:
+        """Let it end by itself, and kill it if it does not."""
+        self._loop.watch(self._socket.fileno(), None)
+        self._socket.close()
+        ending = threading.Timer(FAREWELL_S, end_child, [self._process])
+        ending.daemon = True
+        ending.start()
 
     def _end(self, wait_s: float) -> int | None:
         self._loop.watch(self._socket.fileno(), None)

@@ -19,6 +19,8 @@ class Supervisor(ABC):
 
     module: ClassVar[str]
     what: ClassVar[str]
+    dismissible: ClassVar[bool] = False
+    """Its process gets a moment to end by itself."""
 
     def __init__(self, key: str, loop: Loop, shared: Sequence[int] = ()) -> None:
         self.key = key
@@ -32,8 +34,7 @@ class Supervisor(ABC):
 
     def tick(self, now: float) -> None:
         if self._child and now > self._silent_by:
-            self.close()
-            self._go_down("it has frozen")
+            self._restart_frozen()
         if self._child is None and now >= self._spawn_at:
             self._spawn_at = now + RETRY_S
             try:
@@ -47,7 +48,7 @@ class Supervisor(ABC):
 
     def close(self) -> None:
         if self._child:
-            self._child.kill()
+            (self._child.dismiss if self.dismissible else self._child.kill)()
         self._child = None
 
     @abstractmethod
@@ -56,6 +57,13 @@ class Supervisor(ABC):
 
     @abstractmethod
     def _hear(self, event: object) -> None: ...
+
+    def _restart_frozen(self) -> None:
+        if self._child:
+            self._child.kill()
+        self._child = None
+        self.close()
+        self._go_down("it has frozen")
 
     def _tell(self, request: object) -> None:
         if self._child:

@@ -12,7 +12,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from linelens.journal.counters import DELIVERED, DROPPED, FOLLOWED, NOTICES, SINK
+from linelens.journal.counters import ADAPTER, DELIVERED, DROPPED, FOLLOWED, NOTICES, SINK
 from linelens.journal.damage import Connection, check_message, withdraw_report
 from linelens.journal.formats import JOURNAL_FORMAT
 from linelens.journal.opening import FILE_NAME, format_of, migrate
@@ -92,7 +92,9 @@ def _starts(old: Connection) -> dict[str, int]:
     try:
         counters = dict(old.execute("SELECT * FROM counters"))
         cursors = {
-            name: row for name, row in counters.items() if name.startswith((DELIVERED, SINK))
+            name: row
+            for name, row in counters.items()
+            if name.startswith((DELIVERED, SINK, ADAPTER))
         }
         notice = min((row for name, row in cursors.items() if name.endswith(NOTICES)), default=0)
         needed = [row for name, row in cursors.items() if not name.endswith(NOTICES)]

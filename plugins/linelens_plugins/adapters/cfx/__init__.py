@@ -1,0 +1,1 @@
+"""IPC-CFX (IPC-2591) over AMQP 1.0."""

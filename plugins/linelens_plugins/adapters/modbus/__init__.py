@@ -1,0 +1,1 @@
+"""Modbus TCP: a server for a PLC to poll, or a client of a PLC or a remote I/O module."""

@@ -1,0 +1,1 @@
+"""An OPC UA server with an object for each station."""

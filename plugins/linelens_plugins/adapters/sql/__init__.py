@@ -1,0 +1,1 @@
+"""Tables of boards, results, findings and decisions."""
