@@ -42,7 +42,10 @@ def pytest_configure():
 def pytest_collection_modifyitems(config, items):
     if file := config.getoption("only_listed"):
         listed = set(file.read_text().splitlines())
-        items[:] = [each for each in items if listed & {each.nodeid, each.nodeid.split("::")[0]}]
+        names = {each: {each.nodeid, each.nodeid.split("::")[0]} for each in items}
+        if gone := listed.difference(*names.values()):  # Or it would never run at all.
+            raise pytest.UsageError(f"a test's id changes from run to run: {min(gone)}")
+        items[:] = [each for each in items if listed & names[each]]
 
 
 def pytest_unconfigure(config):
