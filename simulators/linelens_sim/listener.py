@@ -33,12 +33,19 @@ def eventually(check: Callable[[], Value], timeout_s: float = 30) -> Value:
 class Listener:
     """A plain paho client on loopback. A `kind` is the start of a topic, after the prefix."""
 
-    def __init__(self, port: int, prefix: str = DEFAULT_PREFIX, persistent: bool = True) -> None:
+    def __init__(
+        self,
+        port: int,
+        prefix: str = DEFAULT_PREFIX,
+        persistent: bool = True,
+        user: str | None = None,
+    ) -> None:
         self.prefix = prefix
         self.heard: list[MQTTMessage] = []
         subscribed = threading.Event()
         name = f"listener-{os.urandom(4).hex()}"
         self.paho = Client(CallbackAPIVersion.VERSION2, name, clean_session=not persistent)
+        self.paho.username_pw_set(user)
         self.paho.reconnect_delay_set(0.1, 0.1)  # type: ignore[arg-type]  # It takes fractions.
         self.paho.on_connect = lambda *_: self._subscribe()
         self.paho.on_subscribe = lambda *_: subscribed.set()

@@ -30,7 +30,7 @@ _INSPECTIONS = ("first", "second")
 _STATIONS = (Dealer.station, Publisher.station)
 _RECIPES = ("one", "other")
 _DEADLINE_S, _BOARD_TIMEOUT_S = 1, 5
-_OPEN_ACL = "topic readwrite #\nuser engine\ntopic readwrite #\n"
+_OPEN_ACL = "".join(f"{it}topic readwrite #\n" for it in ("", "user listener\n", "user engine\n"))
 _PICTURES = 24
 _PATIENCE_S = 600
 _WORKER, _SINK = "linelens.workers.serve", "linelens.adapters."
@@ -55,6 +55,9 @@ class FaultyLine(SimulatedLine):
         **options: Any,
     ) -> None:
         super().__init__(folder, _config(), broker=broker, **options)
+        # After a restart with an ACL, Mosquitto queues nothing for a session that has no user.
+        self.mqtt.close()
+        self.mqtt = self.closing(self.listener_class(self.port, self.prefix, user="listener"))
         self._disk = SlowDisk(folder) if slow_disk else None
         self._site = sink.install(folder)
         self._recipes = dict.fromkeys(_STATIONS, _RECIPES[0])
