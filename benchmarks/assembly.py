@@ -1,13 +1,10 @@
 """assembly-detect: the sections, and those of them that need real data."""
 
 import csv
-import json
-import os
-import subprocess
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import cycle, product
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,14 +14,10 @@ import numpy as np
 from benchmarks import assembly_simulated as simulated
 from benchmarks import assembly_tools as tools
 from benchmarks.ocr_tools import share
-from benchmarks.peers import environment
 from benchmarks.report import SHARED_DATA, Row
 from linelens.sdk import Outcome, read_picture
-from linelens_plugins.assembly_detect.evaluation import auroc
 
 Sections = dict[str, Callable[[], Iterator[Row]]]
-
-_BOARDS = SHARED_DATA / "circuit-board"
 
 
 def sections() -> Sections:
@@ -33,51 +26,16 @@ def sections() -> Sections:
         "assembly-faults": simulated.faults,
         "assembly-absent": simulated.absent,
         "assembly-speed": simulated.speed,
-        "assembly-taught": taught,
     }
 
 
 def long_sections() -> Sections:
     return {
-        "assembly-patchcore": patchcore,
         "assembly-smps": partial(real_boxes, "smps-parts"),
         "assembly-aoi": partial(real_boxes, "aoi-chips"),
         "assembly-ablation": partial(simulated.ablation, 200),
         "assembly-ablation-full": partial(simulated.ablation, 5000),
     }
-
-
-def taught() -> Iterator[Row]:
-    with TemporaryDirectory() as home:
-        model, seconds = tools.train(Path(home), _BOARDS / "train" / "good")
-        scores = tools.evaluate(Path(home), _BOARDS, "--model", "m")
-        inspect, photos = tools.inspector(model), cycle(sorted(_BOARDS.glob("test/good/*")))
-        (each,) = tools.milliseconds(lambda: inspect(next(photos).read_bytes()), rounds=20)
-    good, bad = scores["per_class"]["good"], scores["per_class"]["bad"]
-    yield Row("circuit-board: teaching", f"{seconds:.0f} s")
-    yield Row("Bad boards that pass", share(scores["escapes"], bad["count"]))
-    yield Row("Good boards that pass", share(good["right"], good["count"]))
-    yield Row("AUROC", f"{scores['auroc']:.3f}")
-    yield Row("From bytes to verdict", f"{each:.0f} ms")
-
-
-def patchcore() -> Iterator[Row]:
-    """To be read beside `assembly-taught`."""
-    python = environment("anomalib", "anomalib==2.7.0") / "bin" / "python"
-    words = [python, "-P", Path(__file__).with_name("assembly_peer.py"), _BOARDS]
-    quiet = os.environ | {"TQDM_DISABLE": "1"}
-    printed = subprocess.run(words, env=quiet, stdout=subprocess.PIPE, text=True, check=True).stdout
-    peer = json.loads(printed.splitlines()[-1])
-    good, bad = np.array(peer["good"]), np.array(peer["bad"])
-    yield Row(f"PatchCore on {peer['backbone']}: teaching", f"{peer['teaching_s']:.0f} s")
-    yield Row("AUROC", f"{auroc(good, bad):.3f}")
-    passing = int((good < bad.min()).sum())
-    yield Row(
-        "Good boards that pass, at the best limit that stops every bad one",
-        share(passing, len(good)),
-    )
-    for backbone, each in peer["ms"].items():
-        yield Row(f"From bytes to score, on {backbone}", f"{each:.0f} ms")
 
 
 def real_boxes(name: str) -> Iterator[Row]:

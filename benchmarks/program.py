@@ -1,14 +1,20 @@
 """Board programs: the sections, and those of them on the photos of a small sensor board."""
 
+import json
+import os
+import subprocess
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import cycle
 from math import dist
 from pathlib import Path
 from statistics import mean
 
 from benchmarks import program_boards as boards
 from benchmarks import program_simulated as simulated
+from benchmarks.assembly_tools import milliseconds
+from benchmarks.peers import environment
 from benchmarks.program_tools import calls, inspector, passing, retrain, teach, told
 from benchmarks.report import SHARED_DATA, Row
 from linelens.sdk import Finding, Report
@@ -52,6 +58,7 @@ def sections() -> dict[str, Callable[[], Iterator[Row]]]:
 
 def long_sections() -> dict[str, Callable[[], Iterator[Row]]]:
     return {
+        "program-peers": peers,
         "program-cad": boards.with_cad,
         "program-simulated": partial(simulated.faults, 4, 12),
     }
@@ -122,6 +129,30 @@ def edited() -> Iterator[Row]:
         named.append([_names(*each) for each in zip(reports, files, strict=True)])
     yield Row("Drawn-in faults that are stopped", told(stopped))
     yield Row("With the right part and kind", told(named))
+
+
+def peers() -> Iterator[Row]:
+    """A peer gets the best limit for these very photos. The program keeps its own."""
+    python = environment("anomalib", "anomalib==2.7.0") / "bin" / "python"
+    words = [python, "-P", Path(__file__).with_name("program_peer.py")]
+    for count in (5, 30):
+        taught, good, bad = choices(count)[0], tested("good"), tested("bad")
+        inspect, frames = inspector(teach(taught)), cycle(good)
+        (ours,) = milliseconds(lambda inspect=inspect, it=frames: inspect(next(it)), rounds=20)
+        escapes, passes = (sum(passing(map(inspect, each))) for each in (bad, good))
+        stopped = f"{escapes} escapes; {len(good) - passes} of {len(good)} good boards stopped"
+        yield Row(f"From {count} photos: a program", f"{stopped}; {ours:.0f} ms")
+        job = json.dumps({"taught": taught, "good": good, "bad": bad}, default=str)
+        quiet = os.environ | {"TQDM_DISABLE": "1"}
+        done = subprocess.run(
+            words, input=job, env=quiet, stdout=subprocess.PIPE, text=True, check=True
+        )
+        for peer in json.loads(done.stdout.splitlines()[-1]):
+            false = sum(score >= min(peer["bad"]) for score in peer["good"])
+            speed = f"{peer['ms']:.0f} ms, {peer['ms'] / ours:.1f}× as long"
+            yield Row(
+                peer["name"], f"0 escapes; {false} of {len(good)} good boards stopped; {speed}"
+            )
 
 
 def _names(report: Report, file: Path) -> bool:
