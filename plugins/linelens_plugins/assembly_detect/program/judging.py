@@ -171,6 +171,8 @@ def _weigh_marking(part: Part, reading: Reading, scores: dict[str, float]) -> st
         if reading.text and part.polarised and (reading.turned or reading.sure):
             scores["reversed"] = certainty if reading.turned else 0
         return ""
+    if not (part.marking.named or reading.sure):
+        return ""
     if not reading.text:
         scores["differs"] = max(doubt, scores.get("differs", 0))
         return f"its marking {wanted} cannot be read"

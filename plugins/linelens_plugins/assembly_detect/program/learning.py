@@ -122,6 +122,6 @@ def _learn_marking(part: Part, evidence: Evidence) -> None:
         return
     if part.marking.named:
         part.marking.texts.append(reading.text if reading.sure else "")
-    else:  # It differs between good boards, so it is a lot code.
+    elif reading.sure:  # It differs between good boards, so it is a lot code.
         part.marking = None
         part.caught.pop("marking", None)

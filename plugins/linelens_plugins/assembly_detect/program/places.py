@@ -18,7 +18,7 @@ from linelens_plugins.assembly_detect.settings import AssemblySettings
 
 Cells = tuple[Indexes, Indexes]
 
-_SMALL_CELLS, _ON_A_BODY = 3, 1.0
+_ON_A_BODY = 1.0
 _NEAR_MM, _BRIDGED_MM = 0.7, 0.5
 _LEAST_BRIDGE = 0.6
 _BRIDGE = SURFACE_CLASSES.index("bridge")
@@ -97,9 +97,7 @@ class Places:
         """A body is its own part's business: it may be from another maker, and lie a little off."""
         proven = [part for part in self._parts if part.fitted and part.caught.get("missing")]
         solid = [part.body for part in proven if part.kind != "connector"]
-        small = [it for it in solid if min(it.length, it.width) < _SMALL_CELLS * self._surface.cell]
-        counts = sum(self._surface.cells_of(each).astype(np.float32) for each in (solid, small))
-        return np.asarray(_ON_A_BODY * counts, np.float32)
+        return np.asarray(_ON_A_BODY * self._surface.cells_of(solid), np.float32)
 
 
 def _widened(cells: np.ndarray, side: int) -> np.ndarray:

@@ -126,8 +126,7 @@ def _numbered(found: Sequence[FoundPart], px_per_mm: float) -> list[Part]:
             polarised=each.kind not in _CHIPS,
             leans=each.kind in ("through-hole", "connector")
             or (
-                each.kind != "ic"
-                and min(each.body.length, each.body.width) > 0.8 * _TALL_MM * px_per_mm
+                each.kind != "ic" and max(each.body.length, each.body.width) > _TALL_MM * px_per_mm
             ),
         )
         for number, each in enumerate(ordered, 1)

@@ -157,7 +157,7 @@ def _check_found_parts(program: Program, networks: Networks, boards: Sequence[Bo
     for at, part in enumerate(parts):
         labels = [each[at].call.label for each in evidence if each[at].call.score > 1]
         moves = sum(label in ("shifted", "rotated") for label in labels)
-        part.leans |= 3 * moves > len(boards) or program.plan.parallax > 0
+        part.leans |= moves > len(boards) // 8 or program.plan.parallax > 0
         if 3 * (len(labels) - moves - labels.count("reversed")) <= len(boards):
             kept.append(part)
     parts[:] = kept
