@@ -5,6 +5,7 @@ import math
 import time
 from bisect import bisect_right
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from linelens.base.ticks import date_of, tick_of
 from linelens.inspection.plans import Plan
@@ -22,7 +23,7 @@ class Changeover:
     claims: list[FrameHeader] = field(default_factory=list)
     """The frames that asked for it, for as long as all of them may yet be refused."""
     renewed: float = -math.inf
-    """When its recipe was last asked for again."""
+    """When a frame last named its recipe again."""
 
 
 class Changeovers:
@@ -50,9 +51,14 @@ class Changeovers:
         if index and (before := self.all[index - 1]).renewed > tick:
             self.all.insert(index + 1, Changeover(before.renewed, before.recipe, before.plan))
             before.renewed = -math.inf
-        while len(self.all) > REMEMBERED:
-            if (oldest := self.all.pop(0)).recipe == self.all[0].recipe:
-                self.all[0].tick = oldest.tick
+        while len(self.all) > REMEMBERED:  # Those that changed nothing go first.
+            pairs = pairwise(self.all[: -REMEMBERED // 4])
+            idle = (it for old, it in pairs if (old.recipe, old.plan) == (it.recipe, it.plan))
+            if (gone := next(idle, self.all[0])).recipe == self.all[1].recipe and gone is self.all[
+                0
+            ]:
+                self.all[1].tick = gone.tick
+            self.all.remove(gone)
         return new
 
     def to_json(self) -> str:

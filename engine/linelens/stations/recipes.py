@@ -114,8 +114,11 @@ class Recipes:
         """Bind what is sent from now on to this recipe. Returns why it will be refused."""
         if self._cannot_be_meant(name):
             return self._loaded.unknown(name)
-        now = time.monotonic()
-        self._confirm(self._ask_for(name, now))
+        if name == self.chosen:
+            self._confirm(self._changeovers.last)
+        # Even if it changes nothing: an older frame that names another recipe may still be waiting.
+        self._changeovers.add(now := time.monotonic(), name)
+        self._bind(self.config.recipe)
         self._on_changeover(now)
         return self.fault
 
