@@ -126,6 +126,10 @@ REPLACE INTO boards
         iif(min(due_at) IS NULL, max(closed_at), NULL)
     FROM boards GROUP BY route, canonical(serial) HAVING max(serial != canonical(serial));
 DELETE FROM boards WHERE serial != canonical(serial);
+UPDATE verdicts SET serial = canonical(serial) WHERE id IN (
+    SELECT id FROM verdicts INDEXED BY verdicts_by_serial
+    WHERE serial IS NOT NULL AND serial != canonical(serial)
+);
 """
 # Each takes a journal from the format before it. A new journal goes through them all.
 MIGRATIONS = {3: _FORMAT_3, 4: _FORMAT_4}

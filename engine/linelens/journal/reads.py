@@ -17,6 +17,7 @@ from linelens.journal.events import Changed, Cursor, Event, Notice, ResultEvent
 from linelens.journal.opening import connect
 from linelens.journal.reviews import Case, Review, in_force
 from linelens_contracts import Result, Verdict
+from linelens_contracts.spelling import canonical
 
 _PAGE = 500
 _LAST_ROW = 2**63 - 1
@@ -121,7 +122,7 @@ class Reader:
             " ORDER BY id DESC LIMIT 1",
             frame,
             station,
-            serial,
+            serial and canonical(serial),
             n,
         )
         return found[0] if found else None
@@ -134,7 +135,9 @@ class Reader:
         By pages, since a reader that lingers would make the engine's log grow.
         """
         wanted = {
-            key: it for key, it in (("station", station), ("serial", serial)) if it is not None
+            key: it
+            for key, it in (("station", station), ("serial", serial and canonical(serial)))
+            if it is not None
         }
         query = (
             "SELECT id, result, body FROM verdicts WHERE id > ? AND id <= ? AND role = 'decision'"

@@ -25,6 +25,7 @@ from linelens.journal.recovery.replacing import Recovery
 from linelens.journal.recovery.snapshot import Standing, StateSnapshot
 from linelens.journal.sweeping import Bounds, Swept, sweep
 from linelens_contracts import Verdict
+from linelens_contracts.spelling import canonical
 
 # A full disk still has room for the odd small commit, which must not pass for a recovery.
 _ROOM_BYTES = 1_000_000
@@ -53,7 +54,8 @@ class Transaction:
 
 def verdict_row(result: int, role: str, verdict: Verdict, at: float, body: bytes) -> Row:
     """A row of `verdicts`, less its own number."""
-    where = verdict.station, verdict.inspection, verdict.frame, verdict.serial
+    serial = verdict.serial and canonical(verdict.serial)
+    where = verdict.station, verdict.inspection, verdict.frame, serial
     return result, role, *where, str(verdict.outcome), verdict.reason, at, body
 
 
