@@ -5,17 +5,31 @@ import statistics
 import subprocess
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from benchmarks.ocr_simulated import coresets, unseen_fonts
 from benchmarks.ocr_tools import files_inspector, share
 from benchmarks.peers import environment
 from benchmarks.report import SHARED_DATA, Row
-from linelens.sdk import LabelledFile, Outcome, find_examples, read_labels, read_picture
+from linelens.imaging.locating import Locator
+from linelens.imaging.regions import Layout, Region
+from linelens.sdk import (
+    LabelledFile,
+    NamedFile,
+    Outcome,
+    Picture,
+    Sample,
+    find_examples,
+    read_labels,
+    read_picture,
+)
+from linelens_contracts import worst
 from linelens_plugins.char_ocr.alphabet import SHAPES, fold, split_lines
 from linelens_plugins.char_ocr.expectation import ExpectedMarking
 from linelens_plugins.char_ocr.geometry import to_grey
@@ -24,6 +38,11 @@ from linelens_plugins.char_ocr.verifying import Verifier
 _SETS = ("ic-74ls", "smd-resistors", "dune-chips")
 _PEER = "rapidocr==3.10.0"
 _LEAST_PEER_IMAGES = 18
+_MARKINGS = (
+    ((715, 400, 165, 115), {"text": "LM393", "angle_deg": 90}),
+    ((880, 408, 84, 52), {"text": "101"}),
+    ((880, 461, 84, 52), {"text": "103"}),
+)
 _UNMARKED = {
     "photos with no part": ("loose-components/*/background", "board-components/*/not_mounted"),
     "parts with no text": ("loose-components/*/led", "board-components/*/ceramic_capacitor"),
@@ -34,6 +53,7 @@ def sections() -> dict[str, Callable[[], Iterable[Row]]]:
     return {
         "ocr-reading": reading,
         "ocr-verifying": verifying,
+        "ocr-board": on_a_board,
         "ocr-fonts": unseen_fonts,
         "ocr-coreset": coresets,
     }
@@ -104,6 +124,28 @@ def verifying() -> Iterator[Row]:
         # With nothing expected, any text that is read with confidence would pass.
         seen = Counter(files.inspect(each).outcome for each in find_examples(folders))
         yield Row(f"{what.capitalize()}, nothing expected", _outcomes(seen))
+
+
+def on_a_board() -> Iterator[Row]:
+    """The good test boards of `circuit-board`, whole and in regions."""
+    root, inspector = SHARED_DATA / "circuit-board", files_inspector().inspector
+    reference = NamedFile.read(min((root / "train" / "good").iterdir()))
+    layout = Layout(reference, tuple(box for box, _ in _MARKINGS))
+    locator, seen = Locator(layout), defaultdict[str, Counter[Outcome]](Counter)
+
+    def outcome(picture: Picture, **expect: Any) -> Outcome:
+        sample = Sample({"": np.ascontiguousarray(picture)}, ExpectedMarking(**expect))
+        return inspector.inspect([sample])[0].outcome
+
+    for file in sorted((root / "test" / "good").iterdir()):
+        pose = locator.locate(board := read_picture(file))
+        cuts = [(pose.cut(board, Region("", box, layout)).picture, it) for box, it in _MARKINGS]
+        seen["Three markings in regions"][worst(outcome(cut, **it) for cut, it in cuts)] += 1
+        chip, expect = cuts[0]
+        seen["The chip, turned by half"][outcome(chip[::-1, ::-1], **expect)] += 1
+        seen["The chip's marking, on the whole frame"][outcome(board, **expect)] += 1
+        seen["Silkscreen, on the whole frame"][outcome(board, text="OUTGNDVCC")] += 1
+    yield from (Row(what, _outcomes(counts)) for what, counts in seen.items())
 
 
 def _one_off_outcomes(row: LabelledFile, inspector: Any) -> Counter[Outcome]:

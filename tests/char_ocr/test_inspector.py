@@ -15,7 +15,7 @@ from linelens.sdk import Bundle, LinelensError, Sample, read_labels, read_pictur
 from linelens_plugins.char_ocr.alphabet import fold, split_lines
 from linelens_plugins.char_ocr.expectation import ExpectedMarking
 from linelens_plugins.char_ocr.geometry import Line, to_grey
-from linelens_plugins.char_ocr.ground import lies_on_a_part
+from linelens_plugins.char_ocr.ground import lies_on_a_part, lies_on_solder_mask
 from linelens_plugins.char_ocr.inspector import CharOcr
 
 SEGMENTS = {"0": "abcdef", "1": "bc", "2": "abged", "6": "afgedc", "9": "abcdfg"}
@@ -117,6 +117,40 @@ def test_print_on_the_board_does_not_pass_a_wrong_part(inspect):
     assert inspect(board, text="NE555").outcome == "pass"
     assert inspect(board, text="LM358").outcome == "fail"
     assert inspect(board, {"silkscreen": True}, text="LM358").outcome == "pass"
+
+
+@pytest.mark.parametrize("degrees", [0, 90, 180])
+def test_a_turned_part_is_reversed(inspect, degrees):
+    picture = chip("TPS54331", -degrees)
+    assert inspect(picture, text="TPS54331", angle_deg=degrees).outcome == "pass"
+    assert inspect(picture, text="TPS54331", angle_deg=degrees + 180).reason == "reversed"
+
+
+def test_what_is_left_of_a_cut_line_never_passes(inspect):
+    picture = np.asarray(chip("TPS54331"))
+    for right in range(375, 405, 4):
+        assert inspect(picture[:, :right], pattern="TPS543+").outcome == "review"
+    assert inspect(picture, {"region": "150,160,240,160"}, text="TPS5433").reason == "cut-off"
+    assert inspect(picture[:248], pattern=".*").outcome == "review"
+    assert inspect(picture[:, :450], text="TPS54331").outcome == "pass"
+
+
+@pytest.mark.parametrize(
+    ("body", "on_mask"), [((0, 0, 400, 300), True), ((110, 100, 290, 200), False)]
+)
+@pytest.mark.parametrize("colour", [(10, 70, 140), (20, 100, 55), (150, 25, 30)])
+def test_white_print_on_a_colour_is_silkscreen_unless_that_is_a_body(body, on_mask, colour):
+    picture = Image.new("RGB", (400, 300), (120, 120, 120))
+    pen = ImageDraw.Draw(picture)
+    pen.rectangle(body, colour)
+    pen.text((200, 150), "LM358", "white", ImageFont.load_default(28), "mm")
+    assert lies_on_solder_mask(np.asarray(picture), Line(200, 150, 88, 20, 0)) == on_mask
+
+
+def test_real_silkscreen_does_not_pass_and_a_small_marking_is_found(inspect, shared_data):
+    board = read_picture(shared_data / "circuit-board/test/good/test-normal_1.jpg")
+    assert inspect(board, text="OUTGNDVCC").outcome != "pass"
+    assert inspect(board, text="LM393").outcome == "pass"
 
 
 def test_a_region_hides_the_rest_and_boxes_stay_in_the_frame(inspect):

@@ -1,5 +1,7 @@
 """The rules of the decision, on chances that are given outright."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -57,6 +59,15 @@ def report(*readings, **expect):
         ("23145", {"pattern": r"\d{4}"}, "fail"),
         ("23B4", {"pattern": r"\d{4}"}, "fail"),
         ({"2384": 0.5, "23B4": 0.5}, {"pattern": r"\d{4}"}, "review"),
+        ("BA10358", {"text": "LM358", "alternates": ["AS358", "BA10358"]}, "pass"),
+        ("BA10358", {"text": "LM358", "alternates": "BA10358|F"}, "fail"),
+        ("LM393", {"text": "LM358", "alternates": ["AS358"]}, "fail"),
+        ({"AS358": 0.6, "AS35B": 0.4}, {"text": "LM358", "alternates": ["AS358"]}, "review"),
+        ("LM358", {"text": "LM358", "angle_deg": 350}, "pass"),
+        ("LM358", {"text": "LM358", "angle_deg": 90}, "fail"),
+        ("LM358", {"pattern": "LM.*", "angle_deg": 180}, "fail"),
+        ("LM358", {"angle_deg": -180}, "fail"),
+        ("8S0S8", {"angle_deg": 0}, "review"),
         ("4702", {"value": "47k"}, "review"),
         ("A7", {}, "review"),
         ("0", {"text": "0"}, "review"),
@@ -72,6 +83,12 @@ def test_lines(read, expect, outcome):
         ("472", {"value": "4k7"}, "pass"),
         ("4701", {"value": 4700}, "pass"),
         ("472", {"value": "47k"}, "fail"),
+        ("1M50", {"value": "1.5m"}, "pass"),
+        ("5L00", {"value": 0.005}, "pass"),
+        ("2L0", {"value": "2m"}, "pass"),
+        ("R0005", {"value": "0.5m"}, "pass"),
+        ("R0005", {"value": "5m"}, "fail"),
+        ("1M5", {"value": "1.5m"}, "review"),
         ("47R", {"value": "47"}, "review"),
         ("103", {"text": "108"}, "fail"),
         ("01D", {"text": "010"}, "fail"),
@@ -94,6 +111,27 @@ def test_half_a_line_beside_a_doubtful_one_is_no_wrong_part():
     rest = line({"CJ": 0.4, "C0": 0.3})
     assert report(rest, line("14"), text="2314").outcome == "review"
     assert report(rest, line("2315"), text="2314").outcome == "fail"
+
+
+def test_a_doubtful_logo_does_not_save_a_wrong_part():
+    logo, date, blot = line({"Ti": 0.5, "T1J": 0.4}), line({"2314": 0.7}), line({"X": 0.1})
+    verdict = report(logo, date, line("NE555P"), text="LM358")
+    assert (verdict.reason, verdict.summary) == ("wrong-text", "expected LM358, read NE555P")
+    assert report(blot, line("NE555P"), text="LM358").outcome == "review"
+
+
+def test_the_way_of_a_line_that_reads_both_ways_is_that_of_its_marking():
+    assert report(line("808"), text="808", angle_deg=0).reason == "ambiguous"
+    reasons = [
+        report(line("808"), line("LM35"), text="808", angle_deg=it).reason for it in (0, 180)
+    ]
+    assert reasons == ["ok", "reversed"]
+
+
+def test_a_line_that_is_cut_off_neither_passes_nor_fails():
+    piece = replace(line("74LS175"), cut_off=True)
+    for expect in ({"text": "74LS175"}, {"text": "74LS175N"}, {"pattern": "74.*"}, {}):
+        assert report(piece, **expect).reason == "cut-off"
 
 
 def test_an_underline_rules_out_a_letter_code():
@@ -149,7 +187,7 @@ def test_doubt_is_laid_at_the_doubtful_character():
     [
         {"text": ""}, {"text": " | "}, {"text": []}, {"text": "10µ"}, {"pattern": "("},
         {"pattern": ""}, {"value": "k"}, {"value": "4.7x"}, {"value": "4,700"}, {"value": -1},
-        {"value": True},
+        {"value": True}, {"alternates": ["A1", ""]}, {"angle_deg": "nan"},
     ],
 )  # fmt: skip
 def test_an_expectation_that_checks_nothing_is_refused(expect):

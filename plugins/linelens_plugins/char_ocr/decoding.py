@@ -19,6 +19,7 @@ REVERSIBLE = frozenset("0125689")
 
 _LOOK_ALIKES = ("0DQ", "8B", "5S", "2Z", "6G", "1l", "AR")
 _HALF_TURN = str.maketrans("69", "96")
+_SYMMETRIC = REVERSIBLE | set("HNSXZl-+/")
 _TWIN_DISCOUNT = 0.35
 _CLARITY_WEIGHT = 2
 _BAR_IN_A_WORD = re.compile("(?<=[A-Za-z][A-Za-z0])1(?=[a-z])")
@@ -46,6 +47,10 @@ class Reading:
     plausible: frozenset[str]
     """Every folded text that the picture alone may show."""
     is_code: bool
+    direction: float = 1
+    """The chance that the line runs the way that it was read."""
+    cut_off: bool = False
+    """It touches an edge, so there may be more of it."""
 
     @property
     def ohms(self) -> list[float]:
@@ -122,7 +127,14 @@ def settle(first: Side, second: Side | None, odds: float, is_code: bool, sure: f
         lead = (first.upright - second.upright) / 2 * (1 if side is first else -1)
         best = best._replace(chance=min(best.chance, _chance(lead * _TWIN_DISCOUNT)))
         plausible |= {_half_turn(best.shapes)} if best.chance < sure else set()
-    return Reading(side.line, best, candidates[1:], plausible, is_code)
+    direction = max(share, 1 - share)
+    if (
+        not (is_code and side.underlined)
+        and best.shapes == best.shapes[::-1].translate(_HALF_TURN)
+        and set(best.shapes) <= _SYMMETRIC
+    ):
+        direction = 0.5  # Only the fine shape of the font could tell.
+    return Reading(side.line, best, candidates[1:], plausible, is_code, direction)
 
 
 def _as_words(candidates: list[Candidate], plausible: frozenset[str]) -> list[Candidate]:

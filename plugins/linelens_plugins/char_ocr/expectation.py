@@ -21,12 +21,21 @@ class ExpectedMarking(BaseModel):
 
     text: list[str] = Field(default=[])
     """Whole lines that must be there, as a list or with `|` between them."""
+    alternates: list[str] = Field(default=[])
+    """Approved markings that may stand in place of `text`. Each has `|` between its lines."""
     pattern: list[str] = Field(default=[])
     """Regular expressions, each of which some whole line must match."""
     value: float | None = Field(default=None, ge=0, allow_inf_nan=False)
     """A chip resistor's value in ohms. It may be written as `4.7k` or `4k7`."""
+    angle_deg: float | None = Field(default=None, allow_inf_nan=False)
+    """The way that the marking must run, clockwise: 0 is upright, and 90 reads downwards."""
 
-    @field_validator("text", "pattern", mode="before")
+    @property
+    def markings(self) -> list[list[str]]:
+        """The lines of each marking that will do."""
+        return [lines for lines in (self.text, *map(split_lines, self.alternates)) if lines]
+
+    @field_validator("text", "alternates", "pattern", mode="before")
     @classmethod
     def _one_or_many(cls, given: object) -> object:
         return given if isinstance(given, list) else [given]
@@ -40,6 +49,11 @@ class ExpectedMarking(BaseModel):
         if strange := unreadable("".join(lines)):
             raise ValueError(f"cannot read {strange!r}; only digits, letters and - . / + are read")
         return lines
+
+    @field_validator("alternates")
+    @classmethod
+    def _readable_markings(cls, markings: list[str]) -> list[str]:
+        return ["|".join(cls._readable_lines([each])) for each in markings]
 
     @field_validator("pattern")
     @classmethod
@@ -59,13 +73,16 @@ class ExpectedMarking(BaseModel):
         return parse_ohms(str(given)) if isinstance(given, str | bool) else given
 
     def is_met_by(self, truth: str) -> bool | None:
-        """By a marking that a person has read. None if nothing is expected."""
+        """By a marking that a person has read. None if that cannot decide."""
         lines = split_lines(truth)
-        met = [fold(wanted) in map(fold, lines) for wanted in self.text]
+        has = [all(fold(wanted) in map(fold, lines) for wanted in each) for each in self.markings]
+        met = [any(has)] if has else []
         met += [any(spelling_that_fits(each, line) for line in lines) for each in self.pattern]
         if self.value is not None:
             values = (value for line in lines for value in code_values(fold(line)))
             met.append(any(math.isclose(value, self.value) for value in values))
+        if self.angle_deg is not None and all(met):
+            return None  # The text does not tell which way the part lies.
         return all(met) if met else None
 
 

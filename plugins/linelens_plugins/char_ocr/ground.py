@@ -1,12 +1,17 @@
 """Tells a part from the board by colour, which the networks do not see."""
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from linelens_plugins.char_ocr.geometry import Line
+from linelens_plugins.char_ocr.geometry import Line, cut
 
 _REACH = 7  # In capital heights, above the line and below it.
 _GREY, _COLOURED, _SAME_COLOUR = 12, 28, 25
+_WINDOW, _PIXELS_A_HEIGHT = 9, 8  # How far around a line its ground is followed, in heights.
+_MASK_SATURATION, _INK_SATURATION, _INK_CONTRAST = 0.4, 0.3, 1.35
+_SAME_HUE = 0.97  # The cosine between two colours. Tracks and shade change only the brightness.
+_SOLID = 0.85
 
 
 def lies_on_a_part(picture: NDArray[np.uint8], line: Line) -> bool:
@@ -25,3 +30,39 @@ def lies_on_a_part(picture: NDArray[np.uint8], line: Line) -> bool:
     above, below = (colours[(chroma > _COLOURED) & (side * drops > 0)] for side in (-1, 1))
     alike = np.abs(above[:, None] - below).max(2) < _SAME_COLOUR
     return bool(min(alike.any(0).sum(), alike.any(1).sum()) >= 3)
+
+
+def lies_on_solder_mask(picture: NDArray[np.uint8], line: Line) -> bool:
+    """Whether it is white print on a strong colour that has no outline of its own.
+
+    A coloured part is one solid patch. The board runs on, and winds around parts and pads.
+    """
+    length = min(line.width / line.height, 40)
+    size = round((length + 2 * _WINDOW) * _PIXELS_A_HEIGHT), 2 * _WINDOW * _PIXELS_A_HEIGHT
+    inside = np.s_[
+        (size[1] - _PIXELS_A_HEIGHT) // 2 : (size[1] + _PIXELS_A_HEIGHT) // 2,
+        _WINDOW * _PIXELS_A_HEIGHT : -_WINDOW * _PIXELS_A_HEIGHT,
+    ]
+    close = cut(picture, line, 0, 1.3, (round(16 * length) + 1, 21)).reshape(-1, 3)
+    by_light = close[np.argsort(close.sum(1))].astype(np.float32)
+    # Of the darker half, the more colourful: a shadow may lie on the rest.
+    dark, ink = by_light[: len(close) // 2], by_light[-len(close) // 12 :].mean(0)
+    ground = np.median(dark[np.argsort(np.ptp(dark, axis=1))[len(dark) // 2 :]], 0)
+    if not (
+        np.ptp(ground) > max(_COLOURED, _MASK_SATURATION * ground.max())
+        and np.ptp(ink) < _INK_SATURATION * ink.max()
+        and ink.sum() > _INK_CONTRAST * ground.sum()
+    ):
+        return False
+    around = cut(picture, line, _WINDOW, 2 * _WINDOW, size).astype(np.float32)
+    lengths = np.linalg.norm(around, axis=2) / np.linalg.norm(ground)
+    alike = (around @ ground > _SAME_HUE * lengths * (ground @ ground)) & (abs(lengths - 1.2) < 0.7)
+    # Print is part of its ground.
+    kernel = np.ones((_PIXELS_A_HEIGHT + 3,) * 2, np.uint8)
+    closed = cv2.morphologyEx(alike.astype(np.uint8), cv2.MORPH_CLOSE, kernel)
+    closed[inside] = 1
+    pieces = cv2.connectedComponents(closed)[1]
+    patch = (pieces == pieces[size[1] // 2, size[0] // 2]).astype(np.uint8)
+    runs_on = sum(edge.any() for edge in (patch[0], patch[-1], patch[:, 0], patch[:, -1])) > 1
+    hull = cv2.contourArea(cv2.convexHull(np.argwhere(patch).astype(np.int32)))
+    return bool(runs_on or patch.sum() < _SOLID * hull)

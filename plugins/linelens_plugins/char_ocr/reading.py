@@ -1,7 +1,7 @@
 """From a picture to its lines of text, in reading order."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -48,15 +48,27 @@ class Reader:
         self._session = bundle.session(READER)
         self._sure = sure
 
-    def read(self, grey: Grey, resistor_expected: bool = False) -> list[Reading]:
-        """Other scales are searched only while nothing legible has been found."""
-        doubtful: list[Reading] = []
+    def read(
+        self,
+        grey: Grey,
+        resistor_expected: bool = False,
+        is_enough: Callable[[list[Reading]], bool] = lambda readings: True,
+    ) -> list[Reading]:
+        """Other scales are searched until something legible is found, and `is_enough`.
+
+        A legible line is never read again, so that a further search cannot choose its text.
+        """
+        found: list[Reading] = []
         for lines in self.finder.searches(grey):
-            readings = self._read_lines(grey, lines, resistor_expected and len(lines) == 1)
-            if any(each.best.chance > 0.5 and len(each.best.shapes) > 1 for each in readings):
-                return readings
-            doubtful = doubtful or readings
-        return doubtful
+            kept = list(filter(_is_legible, found))
+            new = [it for it in lines if not any(_lies_on(it, each.line) for each in kept)]
+            readings = self._read_lines(grey, new, resistor_expected and len(lines) == 1)
+            if any(map(_is_legible, readings)):
+                found = _in_reading_order(kept + readings) if kept else readings
+                if is_enough(found):
+                    break
+            found = found or readings
+        return found
 
     def side(self, grey: Grey, line: Line) -> Side:
         usual = _USUAL_CUT if line.on_resistor else _WIDE_CUT
@@ -131,6 +143,17 @@ class Reader:
             second, first = sorted(sides, key=lambda side: side.upright)
             return self._reconsidered(grey, first), second
         return self._reconsidered(grey, first), None
+
+
+def _is_legible(reading: Reading) -> bool:
+    return reading.best.chance > 0.5 and len(reading.best.shapes) > 1
+
+
+def _lies_on(line: Line, other: Line) -> bool:
+    """Much smaller print is another line, even inside the box of something misread from afar."""
+    along, down = other.offset_of(line)
+    overlaps = abs(down) < 0.6 * other.height and 2 * abs(along) < line.width + other.width
+    return overlaps and 2 * line.height > other.height
 
 
 def _neighbours_odds(line: Line, lines: Sequence[Line], odds: Sequence[float]) -> float:

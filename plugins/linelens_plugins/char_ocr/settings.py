@@ -10,6 +10,8 @@ class OcrSettings(BaseModel):
     min_confidence: float | None = Field(default=None, gt=0.5, le=1)
     """A line with less confidence goes to review. By default, the model's own, which is 0.9 for the
     shipped one."""
+    max_turn_deg: float = Field(default=30, gt=0, lt=90)
+    """A marking that runs further than this from `expect.angle_deg` fails as `reversed`."""
     silkscreen: bool = False
     """Let print on the board count as marking."""
 

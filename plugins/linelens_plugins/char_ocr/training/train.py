@@ -1,13 +1,11 @@
 """Trains the finder and the reader, from scratch or on from a model, and writes their bundle."""
 
-import io
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import count
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -17,6 +15,7 @@ from linelens.training.export import export_onnx
 from linelens.training.golden import GOLDEN_SAMPLES, write_golden
 from linelens.training.loop import best_device, fit, seeded
 from linelens.training.progress import say
+from linelens.training.weights import load_weights, save_weights
 from linelens_plugins.char_ocr.alphabet import CHARACTERS
 from linelens_plugins.char_ocr.expectation import ExpectedMarking
 from linelens_plugins.char_ocr.finding import FINDER
@@ -32,7 +31,6 @@ from linelens_plugins.char_ocr.training.network import Networks
 from linelens_plugins.char_ocr.training.options import Options
 from linelens_plugins.char_ocr.training.reader_batches import ReaderBatches
 
-_WEIGHTS = "weights.npz"
 _SCRATCH_RATE, _TUNING_RATE = 3e-3, 1e-4
 _FREE_NORM_SHARE = 0.85
 
@@ -96,9 +94,8 @@ def _starting_model(start: str) -> Bundle | None:
 
 
 def _restore(networks: Networks, start: Bundle) -> None:
-    saved = np.load(io.BytesIO(start.read(_WEIGHTS)))
     try:
-        networks.load_state_dict({name: torch.from_numpy(saved[name]) for name in saved})
+        networks.load_state_dict(load_weights(start))
     except RuntimeError:
         raise LinelensError(
             "the starting model has other networks than this release trains; "
@@ -144,11 +141,7 @@ def _fast_products() -> Iterator[None]:
 
 
 def _export(networks: Networks, out: Path) -> None:
-    """The export has its normalisation folded in, so the weights to train on from are kept too."""
-    networks.cpu()
-    weights = {name: each.numpy() for name, each in networks.state_dict().items()}
-    halved = {name: each.astype(np.float16) for name, each in weights.items() if each.ndim > 1}
-    np.savez_compressed(out / _WEIGHTS, **weights | halved)
+    save_weights(networks.cpu(), out)
     frame, strip = torch.rand(1, 1, 64, 96) * 255, torch.rand(1, 1, STRIP_ROWS, 96) * 255
     sides = {2: "rows", 3: "columns"}
     export_onnx(networks.finder, frame, out / FINDER, ["cores", "traits"], free_axes=sides)
