@@ -133,6 +133,7 @@ def test_photos_with_notes_beside_them_are_no_set_of_boxes(tmp_path):
         ({"a.txt": "0 40 30 40 40"}, "line 1: give boxes as shares"),
         ({"a.txt": "\n0 0.5 0.5"}, "line 2: expected"),
         ({"a.txt": YOLO, "classes.txt": "mov"}, "class 1 has no name"),
+        ({"a.xml": VOC.replace("fuse", "")}, "has no name"),
         ({"a.xml": VOC[:-5]}, "not a VOC file"),
         ({"test.json": coco("a.jpg")}, "only pictures to test on"),
     ],

@@ -28,6 +28,7 @@ def test_valid_utf8_is_utf8(text):
     ("encoding", "text"),
     [
         ("utf-8", parts("Doë Nütô")),
+        ("utf-8", parts("10µF\0")),
         ("utf-16", parts("100µF")),
         ("utf-16-le", parts("10k")),
         ("cp1252", parts("100µF")),

@@ -1,6 +1,7 @@
 """The classes of pictures, where a labelling tool exports them as a list and not as folders."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from xml.etree import ElementTree
@@ -12,6 +13,7 @@ from linelens.data.text import read_bytes, read_text
 Listed = Iterator[tuple[str, list[str]]]
 """Each picture's name as it is written, with the classes that it was given."""
 
+_FLAG = re.compile(r"\+?(?:(?P<set>0*1|true)|0*|false)(?:[.,]0*)?(?:e\+?0+)?", re.IGNORECASE)
 _FILE_COLUMNS = ("filename", "file", "image")
 _CLASS_COLUMNS = ("choice", "class", "label")
 
@@ -42,18 +44,23 @@ def _table(path: Path) -> Listed:
         cells = dict(zip(columns, row, strict=False))
         if not (file := next((cells[key] for key in _FILE_COLUMNS if key in cells), "")):
             continue
+        if row == header:
+            continue
         if path.name.casefold() == "_classes.csv":
-            if row != header:
-                yield file, [it for it, on in zip(header[1:], row[1:], strict=False) if _is_set(on)]
-        elif row != header:
+            flags = zip(header, row, strict=False)
+            yield (
+                file,
+                [it for it, on in flags if it.casefold() not in _FILE_COLUMNS and _is_set(on)],
+            )
+        else:
             given = next((cells[key] for key in _CLASS_COLUMNS if key in cells), "")
             yield file, _choices(json.loads(given) if given.startswith(("{", "[")) else given)
 
 
 def _is_set(cell: str) -> bool:
-    return cell.casefold() == "true" or (
-        cell.casefold() not in ("", "false") and float(cell.replace(",", ".")) == 1
-    )
+    if not (flag := _FLAG.fullmatch(cell)):
+        raise ValueError(f"{cell!r} is neither 0 nor 1")
+    return bool(flag["set"])
 
 
 def _label_studio(path: Path) -> Listed:

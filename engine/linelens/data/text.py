@@ -12,7 +12,7 @@ _WINDOWS = ("cp1252", "cp1250", "cp1251", "gb18030", "cp932", "cp949", "big5")
 
 def decode_text(data: bytes, encodings: tuple[str, ...] = UNICODE + _WINDOWS) -> str:
     """Valid UTF-8 is UTF-8. Anything else is in the likeliest of `encodings`."""
-    if b"\0" not in data[:64]:  # UTF-16 with no mark can be valid UTF-8 too.
+    if 8 * data[:512].count(0) <= len(data[:512]):  # UTF-16 with no mark can be valid UTF-8 too.
         with suppress(UnicodeDecodeError):
             return codecs.decode(data, "utf-8-sig")
     from charset_normalizer import from_bytes

@@ -25,6 +25,9 @@ def read_boxes(dataset: Path, split: Literal["train", "test"]) -> BoxSet | None:
     readings = (read(layout) for read in _READERS)
     if (found := next((each for each in readings if each.pictures), None)) is None:
         return None
+    for each in found.pictures:
+        if not all(mark.label for mark in each.marks):
+            raise LinelensError(f"{each.source}: a class of {each.file.name} has no name")
     described = _once_each(layout, found.pictures)
     unnamed = (each for each in layout.pictures if each not in described)
     layout.tell("left out, since no annotation names them", unnamed)

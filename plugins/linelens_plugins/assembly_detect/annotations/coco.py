@@ -34,7 +34,10 @@ def read_coco(layout: Layout) -> BoxSet:
             if coco["annotations"] and not any(map(_box, coco["annotations"])):
                 layout.tell("left out, since it holds no boxes", [path])  # Tags or captions.
                 continue
-            names = {str(each["id"]): str(each["name"]).strip() for each in coco["categories"]}
+            names = {
+                str(each["id"]): "" if each["name"] is None else str(each["name"]).strip()
+                for each in coco["categories"]
+            }
             for each in coco["categories"]:
                 stated = {key: each[key] for key in _STATED if key in each}
                 name = names[str(each["id"])]

@@ -69,7 +69,7 @@ def _mark(shape: Shape) -> Mark | None:
         box = np.array(box_around(shape["points"]))
     elif "height" in shape:
         x, y, width, height = (float(shape[key]) for key in ("x", "y", "width", "height"))
-        pixels = np.tile([shape["original_width"], shape["original_height"]], 2)
+        pixels = np.tile([float(shape["original_width"]), float(shape["original_height"])], 2)
         corners = pixels * (x, y, x + width, y + height)
         box = (
             turned_box(corners.tolist(), float(shape.get("rotation") or 0), on_corner=True) / pixels
