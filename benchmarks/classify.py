@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 
 from benchmarks.classify_frames import spoilt_frames
+from benchmarks.classify_unknown import unknown_parts
 from benchmarks.report import SHARED_DATA, Row, linelens, listed, scratch, share_row
 from linelens.inspection.loading import load_inspector
 from linelens.models.registry import Registry
@@ -64,8 +65,11 @@ def _simulated() -> Iterator[Row]:
     sample = Sample({"": read_picture(next(frames.glob("fan/*")))}, ExpectedPart(label="fan"))
     cost = _milliseconds(lambda: inspector.inspect([sample]))
     yield Row("A raw 808×608 frame, from pixels to report", f"{cost:.2f} ms")
+    drawn = (Sample({"": picture}, ExpectedPart()) for _, picture in unknown_parts(500))
+    outcomes = Counter(str(inspector.inspect([each])[0].outcome) for each in drawn)
+    yield Row("Drawn things that it never saw, nothing expected", listed(outcomes))
     if SHARED_DATA.is_dir():
-        outcomes = _outcomes(SHARED_DATA / LOOSE, SHARED_DATA / BOARD)
+        outcomes = _outcomes(SHARED_DATA)
         yield Row("Real photos, shipped model", listed(outcomes))
 
 

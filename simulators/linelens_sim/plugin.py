@@ -15,12 +15,14 @@ if TYPE_CHECKING:
 def register_scenes(register: Callable[[Scene], None]) -> None:
     from linelens_sim.scenes.boards import BoardScene
     from linelens_sim.scenes.components import ComponentScene
+    from linelens_sim.scenes.components.unknown import UnknownScene
     from linelens_sim.scenes.exposure import ExposureScene
     from linelens_sim.scenes.markings import MarkingScene
     from linelens_sim.scenes.patches import PatchScene
     from linelens_sim.scenes.smt import SmtScene
 
     register(ComponentScene())
+    register(UnknownScene())
     register(MarkingScene())
     register(PatchScene())
     register(BoardScene())

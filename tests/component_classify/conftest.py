@@ -57,7 +57,9 @@ def look():
 def write_onnx(tmp_path):
     """A classifier whose three scores are the mean of each channel, times 60, then `last`."""
 
-    def write(shape=(1, 3, 32, 32), last="Identity", dtype=onnx.TensorProto.FLOAT):
+    def write(
+        shape=(1, 3, 32, 32), last="Identity", dtype=onnx.TensorProto.FLOAT, metadata=(), **saving
+    ):
         gain = 60 / 255 if dtype == onnx.TensorProto.UINT8 else 60
         axes = [1, 2] if shape[-1] == 3 else [2, 3]
         nodes = [
@@ -74,7 +76,8 @@ def write_onnx(tmp_path):
             [numpy_helper.from_array(np.array(gain, np.float32), "gain")],
         )
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
-        onnx.save(model, tmp_path / "mine.onnx")
+        helper.set_model_props(model, dict(metadata))
+        onnx.save(model, tmp_path / "mine.onnx", **saving)
 
     return write
 
@@ -83,6 +86,7 @@ def write_onnx(tmp_path):
 def adopt(tmp_path, tmp_path_factory):
     def load(settings=None, **description):
         description = {"labels": list(COLOURS)} | description
+        description = {key: value for key, value in description.items() if value is not None}
         bundle = ComponentClassify.adopt(description, tmp_path, tmp_path_factory.mktemp("bundle"))
         return load_inspector(ComponentClassify, bundle, settings)
 

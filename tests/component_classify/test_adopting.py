@@ -5,6 +5,7 @@ import numpy as np
 import onnx
 import pytest
 
+from linelens.inspection.loading import load_inspector
 from linelens.sdk import Bundle, LinelensError
 from linelens_plugins.component_classify.inspector import ClassifySettings, ComponentClassify
 
@@ -48,6 +49,63 @@ def test_a_model_unlike_its_manifest_is_refused(write_onnx, adopt, graph, descri
         adopt(**description)
 
 
+ULTRALYTICS = {"author": "Ultralytics", "task": "classify", "imgsz": "[32, 32]"}
+ULTRALYTICS["names"] = "{0: 'red', 1: 'green', 2: 'blue'}"
+
+
+def test_an_ultralytics_export_sees_the_middle_of_the_frame(write_onnx, adopt, look, draw):
+    write_onnx(("n", 3, "h", "w"), metadata=ULTRALYTICS)
+    frame = np.hstack([draw("green"), draw("red"), draw("green")])
+    assert look(adopt(labels=None), frame, "green").summary == "expected green, saw red"
+    assert look(adopt(crop=0), frame).findings[0].label == "green"
+
+
+@pytest.mark.parametrize(
+    ("metadata", "files", "description", "complaint"),
+    [
+        (ULTRALYTICS, {}, {"labels": ["Green", "red", "blue"]}, "order in the model's metadata"),
+        (ULTRALYTICS, {}, {"mean": 0.45}, "mean is .* implies"),
+        (ULTRALYTICS | {"task": "detect"}, {}, {}, "no classifier"),
+        ({"Image.BitmapPixelFormat": "Bgr8"}, {}, {"channels": "rgb"}, "implies bgr"),
+        ({}, {"labels.txt": "0 blue\r\n1 green\r\n2 red\r\n"}, {}, "order in labels.txt"),
+        ({}, {"config.json": '{"id2label": {"1": "red", "0": "green"}}'}, {}, "order in config"),
+        ({}, {}, {"labels": None}, "labels: this key is needed"),
+    ],
+)
+def test_a_manifest_must_not_contradict_the_export(
+    write_onnx, adopt, tmp_path, metadata, files, description, complaint
+):
+    write_onnx(metadata=metadata)
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    with pytest.raises(LinelensError, match=complaint):
+        adopt(**description)
+
+
+def test_preprocessing_is_taken_from_the_export(write_onnx, adopt, tmp_path):
+    write_onnx(
+        metadata={
+            "Image.BitmapPixelFormat": "Bgr8",
+            "Image.NominalPixelRange": "NominalRange_0_255",
+        }
+    )
+    assert adopt().bundle.manifest.preprocessing.items() >= {"channels": "bgr", "scale": 1}.items()
+    write_onnx(("n", 3, "h", "w"))
+    saved = {"size": {"shortest_edge": 64}, "crop_pct": 0.875, "image_std": [0.5, 0.5, 0.5]}
+    (tmp_path / "preprocessor_config.json").write_text(json.dumps(saved))
+    found = adopt().bundle.manifest.preprocessing
+    assert (found["width"], found["crop"], found["std"]) == (64, 0.875, [0.5] * 3)
+
+
+def test_weights_beside_the_graph_travel_with_it(write_onnx, adopt, tmp_path, look, draw):
+    write_onnx(save_as_external_data=True, location="mine.onnx.data", size_threshold=0)
+    bundle = adopt().bundle
+    (tmp_path / "mine.onnx.data").unlink()
+    assert look(load_inspector(ComponentClassify, bundle), draw("red"), "red").outcome == "pass"
+    with pytest.raises(LinelensError, match=r"'mine\.onnx\.data', which is not beside it"):
+        adopt()
+
+
 def test_a_bundle_of_the_wrong_shape_does_not_load(write_onnx, adopt):
     write_onnx()
     bundle = adopt().bundle
@@ -80,6 +138,11 @@ def test_samples_calibrate_and_check_the_model(write_onnx, adopt, make_dataset, 
     assert len(inspector.bundle.manifest.golden) == 3
     assert 0.9 < look(inspector, draw("red")).findings[0].confidence < 0.99
     assert look(inspector, draw("red") // 2).reason == "unfamiliar"
+    # Its network cannot tell a red ring from a red block.
+    ring = cv2.circle(draw("background"), (48, 48), 30, (220, 30, 30), 12)
+    report = look(inspector, ring, "red")
+    assert report.measurements["distance"] < inspector.bundle.manifest.thresholds["max_distance"]
+    assert (report.findings[0].label, report.reason) == ("red", "unfamiliar")
     with pytest.raises(LinelensError, match="check the order of `labels`"):
         adopt(samples=samples, channels="bgr")
 

@@ -10,6 +10,7 @@ from linelens.sdk import Bundle, LinelensError, encode_picture, read_picture
 from linelens_plugins.component_classify.inspector import ComponentClassify
 from linelens_sim.dataset import render
 from linelens_sim.scenes.components import ComponentScene
+from linelens_sim.scenes.components.unknown import UnknownScene
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +56,11 @@ def test_real_parts_that_it_never_saw_are_reviews(shipped, look, shared_data):
     photos = [*shared_data.glob("*-components/train/*/*")][::4]
     parts = [photo for photo in photos if photo.parent.name != "background"]
     assert {look(shipped, read_picture(photo)).outcome for photo in parts} == {"review"}
+
+
+def test_made_up_things_are_reviews(shipped, look):
+    pictures = (render(UnknownScene(), 4242, index).views[""] for index in range(60))
+    assert sum(look(shipped, picture).outcome == "review" for picture in pictures) >= 58
 
 
 def test_golden_samples_catch_lost_preprocessing(shipped):

@@ -33,6 +33,21 @@ def test_a_part_that_it_never_saw_does_not_pass(trained, look, draw, label):
     assert "ok" not in reasons
 
 
+def test_classes_that_look_the_same_are_named_and_unknown_things_are_no_class(
+    make_dataset, tmp_path, capsys, look, draw
+):
+    dataset = make_dataset(red=24, green=12, ring=12)
+    (dataset / "ring").rename(dataset / "_unknown")
+    (dataset / "scarlet").mkdir()
+    for file in sorted(dataset.glob("red/*"))[::2]:
+        file.rename(dataset / "scarlet" / file.name)
+    inspector = train(dataset, tmp_path, neighbours=False, epochs=30)
+    assert "cannot always tell these apart: red and scarlet." in capsys.readouterr().err
+    assert inspector.bundle.manifest.labels == ["green", "red", "scarlet"]
+    report = look(inspector, draw("ring"))
+    assert (report.reason, "strangeness" in report.measurements) == ("unfamiliar", False)
+
+
 def test_two_pictures_a_class_and_a_broken_file(make_dataset, tmp_path, capsys, look, draw):
     dataset = make_dataset(red=2, green=2)
     (dataset / "red" / "broken.png").write_bytes(b"\x89PNG")

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 from functools import partial
 
 import pytest
-import torch
 
 from linelens.config import Config
 from linelens.inspection.jobs import Job, Payload
@@ -31,13 +30,10 @@ from linelens.sdk import (
     read_labels,
     read_picture,
 )
-from linelens.training.backbone import Backbone
 from linelens_contracts import FrameHeader
 from linelens_plugins.char_ocr.training import trainer as ocr
 from linelens_plugins.component_classify.inspector import ComponentClassify
 from linelens_plugins.component_classify.training import options as plan
-from linelens_plugins.component_classify.training.network import Network
-from linelens_plugins.component_classify.training.restoring import restore
 from linelens_plugins.defect_verify.inspector import DefectVerify
 from linelens_sim.dataset import render
 from linelens_sim.versions import copy_as_new_version
@@ -78,22 +74,6 @@ class Station:
         job = Retraining(model=f"a.{self.scene.name}", by="kim")
         retrain(self.home, job, work)
         return job
-
-
-def test_a_network_comes_back_from_its_export():
-    bundle = Bundle.open(ComponentClassify.shipped_model)
-    pictures = torch.randn(8, 3, 80, 112, generator=torch.manual_seed(0))
-    wanted, _ = bundle.session().run(None, {"pictures": pictures.numpy()})
-    labels = ["new", *bundle.manifest.labels]
-
-    def restored(backbone):
-        network = Network(Backbone(backbone, pretrained=False, stride=16), len(labels))
-        restore(network, labels, bundle, pictures)
-        return network.head(network.eval()(pictures)).detach().numpy()
-
-    assert restored(bundle.manifest.origin["backbone"])[:, 1:] == pytest.approx(wanted, abs=0.01)
-    with pytest.raises(LinelensError, match="not that of the backbone"):
-        restored("resnet18.a1_in1k")
 
 
 def test_a_station_on_the_shipped_classifier_gets_a_model_of_its_own(home, tmp_path, monkeypatch):

@@ -105,7 +105,12 @@ class Bundle:
         return data
 
     def session(self, name: str = "model.onnx") -> onnxruntime.InferenceSession:
-        return onnx_session(self.read(name))
+        """Weights that are not inside the graph lie in the folder `<name>.data`."""
+        folder = f"{name}.data/"
+        files = (each for each in self.manifest.files if each.startswith(folder))
+        return onnx_session(
+            self.read(name), {it.removeprefix(folder): self.read(it) for it in files}
+        )
 
 
 def _read_inside(folder: Path, name: str) -> bytes:

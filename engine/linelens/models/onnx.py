@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import distributions
 from typing import TYPE_CHECKING
@@ -30,14 +31,22 @@ def chosen_device() -> str:
     return given or ("cuda" if _has_gpu_extra() else "cpu")
 
 
-def onnx_session(model: bytes) -> InferenceSession:
-    """A session on one thread: workers are the parallelism, and idle thread pools spin."""
+def onnx_session(model: bytes, weights: Mapping[str, bytes] | None = None) -> InferenceSession:
+    """A session on one thread: workers are the parallelism, and idle thread pools spin.
+
+    `weights` are the files in which the graph keeps its own, by the names that it gives them.
+    """
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     # A model may name files to take its weights from, and would find them in the working folder.
     options.add_session_config_entry(_EXTERNAL_FOLDER, os.devnull)
+    if weights:
+        sizes = list(map(len, weights.values()))
+        options.add_external_initializers_from_files_in_memory(
+            [*weights], [*weights.values()], sizes
+        )
     if chosen_device() == "cuda":
         return _cuda_session(model, options)
     options.log_severity_level = 4  # Failures are raised as well as logged.

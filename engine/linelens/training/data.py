@@ -6,21 +6,16 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from linelens.base.errors import LinelensError
 from linelens.data.datasets import Example
 from linelens.imaging.pictures import Picture, Undecodable, read_picture
 from linelens.training.progress import say, track
-
-Indexes = NDArray[np.int64]
-
-_THUMBNAIL = (16, 16)
-_SAME_SHOT_CORRELATION = 0.97
+from linelens.training.shots import Indexes as Indexes
+from linelens.training.shots import same_shots
 
 
 @dataclass(frozen=True)
@@ -82,7 +77,7 @@ def hold_out(
     for target in range(len(pictures.labels)):
         members = np.flatnonzero(pictures.targets == target)
         wanted = min(max(1, round(share * len(members))), len(members) - 1)
-        shots = _same_shots(pictures.pixels.numpy(), members)
+        shots = same_shots(pictures.pixels.numpy(), members)
         taken: list[int] = []
         for shot in rng.permutation(np.unique(shots)):
             repeats = members[shots == shot]
@@ -117,23 +112,3 @@ def _thin(examples: Sequence[Example], most: int, rng: np.random.Generator) -> l
         turns[index] = seen[examples[index].label]
         seen[examples[index].label] += 1
     return [examples[index] for index in np.sort(np.argsort(turns, kind="stable")[:most])]
-
-
-def _same_shots(pixels: Picture, members: Indexes) -> Indexes:
-    """For each member, the place of the first one that looks all but the same."""
-    small = [_thumbnail(pixels[each]) for each in members]
-    rows = np.array(small, np.float32).mean(axis=3).reshape(len(members), -1)
-    rows -= rows.mean(axis=1, keepdims=True)
-    rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-6
-    shots = np.arange(len(members))
-    for place, row in enumerate(rows):
-        alike = np.flatnonzero(rows[:place] @ row > _SAME_SHOT_CORRELATION)
-        if len(alike):
-            shots[place] = shots[alike[0]]
-    return shots
-
-
-def _thumbnail(views: Picture) -> Picture:
-    """A view at a time, since OpenCV shrinks more than four channels only by whole factors."""
-    each = np.dsplit(views, range(3, views.shape[2], 3))
-    return np.dstack([cv2.resize(view, _THUMBNAIL, interpolation=cv2.INTER_AREA) for view in each])

@@ -20,6 +20,7 @@ from linelens.sdk import (
 )
 from linelens_plugins.component_classify.classifier import Answer, Classifier
 from linelens_plugins.component_classify.evaluation import evaluate
+from linelens_plugins.component_classify.neighbours import Neighbours
 from linelens_plugins.component_classify.preprocessing import Preprocessing
 from linelens_plugins.component_classify.settings import ClassifySettings, ExpectedPart
 from linelens_plugins.component_classify.thresholds import Thresholds
@@ -54,6 +55,8 @@ class ComponentClassify(sdk.Inspector[ClassifySettings, ExpectedPart]):
             len(self._labels),
             gives_probabilities=self._thresholds.output == "probabilities",
         )
+        limits = self._thresholds.neighbours
+        self._neighbours = limits and Neighbours(bundle, self._preprocessing, limits)
         self.enough_pixels = self._preprocessing.enough_pixels
         chosen = self.settings.min_confidence
         self._min_confidence = self._thresholds.min_confidence if chosen is None else chosen
@@ -67,7 +70,8 @@ class ComponentClassify(sdk.Inspector[ClassifySettings, ExpectedPart]):
         pictures = [self._preprocessing.reduce(sample.image) for sample in samples]
         answers = [self._classifier.answer(picture) for picture in pictures]
         qualities = [Quality.of(picture) for picture in pictures]
-        return list(map(self._report, samples, answers, qualities))
+        strangeness = list(map(self._strangeness, pictures, answers))
+        return list(map(self._report, samples, answers, qualities, strangeness))
 
     def implied_label(self, verdict: sdk.Verdict, accepted: bool) -> str | None:
         """An accepted part is the expected one. What an unfamiliar one is nearest says nothing."""
@@ -80,31 +84,46 @@ class ComponentClassify(sdk.Inspector[ClassifySettings, ExpectedPart]):
     def evaluate(self, dataset: Path, judge: sdk.Judge) -> sdk.Evaluation:
         return evaluate(dataset, judge, self._labels)
 
-    def _report(self, sample: Sample[ExpectedPart], answer: Answer, quality: Quality) -> Report:
+    def _strangeness(self, picture: sdk.Picture, answer: Answer) -> float | None:
+        if self._neighbours is None:
+            return None
+        return self._neighbours.strangeness(picture, int(answer.logits.argmax()))
+
+    def _report(
+        self,
+        sample: Sample[ExpectedPart],
+        answer: Answer,
+        quality: Quality,
+        strangeness: float | None,
+    ) -> Report:
         logits, distance = answer
-        if not np.isfinite(logits.sum() + distance):
+        if not np.isfinite(logits.sum() + distance + (strangeness or 0)):
             summary = "the model answered with NaN or infinity"
             return Report(outcome=Outcome.ERROR, reason="bad-model-output", summary=summary)
         findings = self._thresholds.findings(logits, self._labels)
-        outcome, reason, summary = self._doubt(findings[0], distance, quality) or self._decide(
+        furthest = self._thresholds.max_distance
+        unfamiliar = (furthest is not None and distance > furthest) or (strangeness or 0) > 1
+        outcome, reason, summary = self._doubt(findings[0], unfamiliar, quality) or self._decide(
             findings[0].label, self._expected(sample.expect)
         )
         findings[0] = findings[0].model_copy(update={"outcome": outcome})
+        measurements = {"distance": round(distance, 4), "sharpness": round(quality.sharpness, 3)}
+        if strangeness is not None:
+            measurements["strangeness"] = round(strangeness, 3)
         return Report(
             outcome=outcome,
             reason=reason,
             summary=summary,
             findings=findings,
-            measurements={"distance": round(distance, 4), "sharpness": round(quality.sharpness, 3)},
+            measurements={**measurements},
         )
 
     def _doubt(
-        self, seen: sdk.Finding, distance: float, quality: Quality
+        self, seen: sdk.Finding, unfamiliar: bool, quality: Quality
     ) -> tuple[Outcome, str, str] | None:
-        limits = self._thresholds
-        if fault := limits.quality.get(seen.label, _USUAL_QUALITY).fault(quality):
+        if fault := self._thresholds.quality.get(seen.label, _USUAL_QUALITY).fault(quality):
             return Outcome.REVIEW, "bad-picture", f"the picture is {fault}"
-        if limits.max_distance is not None and distance > limits.max_distance:
+        if unfamiliar:
             return Outcome.REVIEW, "unfamiliar", f"unlike anything learnt; nearest is {seen.label}"
         if (seen.confidence or 0) < self._min_confidence:
             return Outcome.REVIEW, "unsure", f"perhaps {seen.label}, at {seen.confidence:.0%}"

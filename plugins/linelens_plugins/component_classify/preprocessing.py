@@ -17,12 +17,14 @@ _LEAST_PIXELS = 128  # The picture checks need this many, however small the netw
 
 
 class Preprocessing(BaseModel):
-    """The whole picture is stretched to the size; a value is then (pixel × scale - mean) / std."""
+    """The picture is brought to the size; a value is then (pixel × scale - mean) / std."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     width: Side
     height: Side
+    crop: float = Field(default=0, ge=0, le=1)
+    """0 stretches the whole picture. 1 takes as much of its middle as has the input's shape."""
     layout: Literal["NCHW", "NHWC"] = "NCHW"
     channels: Literal["rgb", "bgr", "grey"] = "rgb"
     scale: PositiveFloat = 1 / 255
@@ -39,14 +41,21 @@ class Preprocessing(BaseModel):
 
     @property
     def enough_pixels(self) -> int:
-        return max(self.width, self.height, _LEAST_PIXELS)
+        return max(round(max(self.width, self.height) / (self.crop or 1)), _LEAST_PIXELS)
 
     def reduce(self, picture: Picture) -> Picture:
         """Bring raw pixels and PNG files to the size at which a JPEG would be decoded."""
         return halve(picture, self.enough_pixels)
 
     def fit(self, picture: Picture) -> Picture:
-        return resize(self.reduce(picture), self.width, self.height)
+        picture = self.reduce(picture)
+        if self.crop:
+            rows, columns = picture.shape[:2]
+            zoom = self.crop * min(rows / self.height, columns / self.width)
+            high, wide = (max(round(side * zoom), 1) for side in (self.height, self.width))
+            top, left = (rows - high) // 2, (columns - wide) // 2
+            picture = picture[top : top + high, left : left + wide]
+        return resize(picture, self.width, self.height)
 
     def tensor(self, picture: Picture) -> NDArray[np.generic]:
         """A batch of one."""

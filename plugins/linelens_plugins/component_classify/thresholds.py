@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
 from linelens.sdk import Finding, Quality, QualityLimits
+from linelens_plugins.component_classify.neighbours import NeighbourLimits
 
 _FINDINGS = 3
 _LEAST_WORTH_NAMING = 0.01
@@ -20,6 +21,7 @@ class Thresholds(BaseModel):
     temperature: PositiveFloat = 1
     min_confidence: float = Field(default=0.8, ge=0, le=1)
     max_distance: float | None = None
+    neighbours: NeighbourLimits | None = None
     quality: dict[str, QualityLimits] = Field(default_factory=dict, description="By label.")
 
     def findings(self, logits: NDArray[np.float64], labels: Sequence[str]) -> list[Finding]:

@@ -1,6 +1,5 @@
 """From a set of boxes to a detector's bundle."""
 
-import io
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
@@ -14,6 +13,7 @@ from linelens.sdk import Bundle, Manifest
 from linelens.training.export import export_onnx
 from linelens.training.loop import best_device, fit, seeded
 from linelens.training.progress import say
+from linelens.training.weights import load_weights, save_weights
 from linelens_plugins.assembly_detect.annotations import BoxSet
 from linelens_plugins.assembly_detect.boxes import Floats, centres, overlaps
 from linelens_plugins.assembly_detect.detection.detector import Detector, Networks
@@ -27,7 +27,6 @@ from linelens_plugins.assembly_detect.training.loss import detection_loss
 from linelens_plugins.assembly_detect.training.network import Body, Network, as_batch
 from linelens_plugins.assembly_detect.training.options import DetectorOptions
 
-_WEIGHTS = "weights.npz"
 _HELD_SHARE, _MOST_HELD = 0.1, 60
 _LEAST_STEPS, _STEPS_PER_CLASS, _MOST_STEPS = 700, 100, 4000
 _BACKBONE_RATE, _NECK_RATE, _HEAD_RATE = 1.5e-3, 3e-3, 8e-3
@@ -60,8 +59,7 @@ def train_detector(
     network.cpu()
     outputs = [f"stride{stride}" for stride in STRIDES]
     export_onnx(network, example, out / "model.onnx", outputs, free_axes={2: "rows", 3: "columns"})
-    weights: Any = {key: value.half().numpy() for key, value in body.state_dict().items()}
-    np.savez_compressed(out / _WEIGHTS, **weights)
+    save_weights(body, out)
     networks = Networks(_runner(network), _runner(pose_network) if pose_network else None)
     limits, metrics = settle_limits(networks, spec, fitted, held)
     origin |= {"pictures": len(pages), **options.model_dump(), "steps": steps}
@@ -97,8 +95,8 @@ def _starting_body(shipped: Path, options: DetectorOptions) -> tuple[Body, dict[
     if options.start == "imagenet":
         return body, dict(body.backbone.origin)
     bundle = Bundle.open(shipped)
-    stored = np.load(io.BytesIO(bundle.read(_WEIGHTS)))
-    body.load_state_dict({key: torch.from_numpy(stored[key]) for key in body.state_dict()})
+    stored = load_weights(bundle)
+    body.load_state_dict({key: stored[key] for key in body.state_dict()})
     credit = {key: value for key, value in bundle.manifest.origin.items() if "backbone" in key}
     return body, credit | {"started_from": bundle.sha256}
 

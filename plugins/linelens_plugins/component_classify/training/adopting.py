@@ -14,12 +14,16 @@ from linelens.sdk import Bundle, LinelensError, Picture, Quality, find_label
 from linelens.training.calibration import fit_temperature, upper_limit
 from linelens.training.golden import GOLDEN_SAMPLES, write_golden
 from linelens.training.progress import say, track
+from linelens.training.shots import Indexes
 from linelens_plugins.component_classify.classifier import Classifier, only_input
+from linelens_plugins.component_classify.neighbours import NeighbourLimits
 from linelens_plugins.component_classify.preprocessing import Preprocessing, Side
 from linelens_plugins.component_classify.thresholds import Thresholds, quality_by_label
+from linelens_plugins.component_classify.training.exports import outside_weights, stated_facts
+from linelens_plugins.component_classify.training.remembering import remember
 
 if TYPE_CHECKING:
-    from onnxruntime import NodeArg
+    from onnxruntime import InferenceSession, NodeArg
 
 _DTYPES = {
     "tensor(float)": "float32",
@@ -27,19 +31,21 @@ _DTYPES = {
     "tensor(double)": "float64",
     "tensor(uint8)": "uint8",
 }
+_LEAST_SAMPLES = 5
 _UNFAMILIAR_SHARE = 0.01
 _DISTANCE_MARGIN = 0.5  # In logits.
 
 
 class Description(BaseModel):
-    """The short manifest. What is left out is read from the graph, or has the usual value."""
+    """The short manifest. What is left out is read from the export, or has the usual value."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True, allow_inf_nan=False)
 
-    labels: list[str] = Field(min_length=2, description="In the order of the model's outputs.")
+    labels: list[str] = Field(default=[], min_length=2, description="In the order of the outputs.")
     onnx: str | None = None
     width: Side | None = None
     height: Side | None = None
+    crop: float | None = Field(default=None, ge=0, le=1)
     layout: Literal["NCHW", "NHWC"] | None = None
     channels: Literal["rgb", "bgr", "grey"] | None = None
     scale: float | None = None
@@ -68,7 +74,13 @@ def adopt(inspector: str, values: Mapping[str, Any], folder: Path, out: Path) ->
     description = sdk.validate(Description, values)
     file = _find_model(folder, description.onnx)
     (out / "model.onnx").write_bytes(model := file.read_bytes())
-    session, labels = sdk.onnx_session(model), description.labels
+    weights = outside_weights(model, file.parent)
+    for name, data in weights.items():
+        (out / "model.onnx.data").mkdir(exist_ok=True)
+        (out / "model.onnx.data" / name).write_bytes(data)
+    session = sdk.onnx_session(model, weights)
+    description = _completed(description, session, file.parent)
+    labels = description.labels
     preprocessing = _preprocessing(description, only_input(session))
     output = _kind_of_output(description, Classifier(session, preprocessing, len(labels)))
     classifier = Classifier(session, preprocessing, len(labels), output == "probabilities")
@@ -85,6 +97,44 @@ def adopt(inspector: str, values: Mapping[str, Any], folder: Path, out: Path) ->
         return Bundle.seal(out, manifest)
     samples = sdk.read_classes(folder / description.samples, "test")
     return Bundle.seal(out, _calibrated(manifest, classifier, samples, out))
+
+
+def _completed(given: Description, session: InferenceSession, folder: Path) -> Description:
+    """With what the export states of itself, which the manifest must not contradict."""
+    own = given.model_dump(exclude_defaults=True)
+    values, taken = dict(own), only_input(session)
+    for source, facts in stated_facts(session.get_modelmeta().custom_metadata_map, folder):
+        if taken.type == "tensor(uint8)":  # It scales by itself.
+            facts = {key: facts[key] for key in facts.keys() - {"scale", "mean", "std"}}
+        if all(isinstance(side, int) for side in taken.shape[1:]):
+            facts = {key: facts[key] for key in facts.keys() - {"width", "height"}}
+        _check_order(values.get("labels", []), facts.get("labels", []), source)
+        for key in sorted(facts.keys() & own.keys() & {"channels", "scale", "mean", "std"}):
+            same = (
+                own[key] == facts[key]
+                if key == "channels"
+                else np.allclose(own[key], facts[key], 0.01, 1e-4)
+            )
+            if not same and given.samples is None:
+                raise LinelensError(
+                    f"{key} is {own[key]}, but {source} implies {facts[key]}. "
+                    "Leave it out, or give `samples` that show it to be right"
+                )
+        if new := {key: value for key, value in facts.items() if key not in values}:
+            say(f"From {source}: {', '.join(f'{key} = {new[key]}' for key in sorted(new))}")
+        values |= new
+    if "labels" not in values:
+        raise LinelensError("labels: this key is needed, since the export does not name them")
+    return sdk.validate(Description, values)
+
+
+def _check_order(labels: list[str], stated: list[str], source: str) -> None:
+    """A class may be given another name, but not the name of another class."""
+    for place, label in enumerate(labels):
+        if (same := find_label(label, stated)) and stated[place : place + 1] != [same]:
+            raise LinelensError(
+                f"labels: the order in {source} is {stated}; use it, or leave `labels` out"
+            )
 
 
 def _find_model(folder: Path, name: str | None) -> Path:
@@ -133,13 +183,14 @@ def _calibrated(
 ) -> sdk.Manifest:
     labels, preprocessing = manifest.labels, Preprocessing(**manifest.preprocessing)
     truths = [_truth(sample, labels) for sample in samples]
-    answers, qualities = [], []
+    answers, qualities, fitted = [], [], []
     first_of_class: dict[str, Picture] = {}
     for sample, truth in track(zip(samples, truths, strict=True), "Calibrating", len(samples)):
         picture = sdk.read_picture(sample.files[""], preprocessing.enough_pixels)
         picture = preprocessing.reduce(picture)
         answers.append(classifier.answer(picture))
         qualities.append(Quality.of(picture))
+        fitted.append(preprocessing.fit(picture))
         first_of_class.setdefault(truth, picture)
     logits = np.array([answer.logits for answer in answers])
     if not np.isfinite(logits).all():
@@ -156,6 +207,7 @@ def _calibrated(
     learnt = {
         "temperature": fit_temperature(logits, targets),
         "max_distance": furthest + _DISTANCE_MARGIN,
+        "neighbours": _neighbours(np.stack(fitted), targets, labels, preprocessing, out),
         "quality": quality_by_label(truths, qualities),
     }
     thresholds = Thresholds(**manifest.thresholds | learnt)
@@ -170,6 +222,19 @@ def _calibrated(
             "golden": write_golden(out, golden),
         }
     )
+
+
+def _neighbours(
+    pixels: Picture, targets: Indexes, labels: list[str], preprocessing: Preprocessing, out: Path
+) -> NeighbourLimits | None:
+    """Too few samples would send most good parts of their class to review."""
+    counts = np.bincount(targets, minlength=len(labels))
+    if few := [
+        label for label, count in zip(labels, counts, strict=True) if count < _LEAST_SAMPLES
+    ]:
+        say(f"To stop more unknown parts, give {_LEAST_SAMPLES} samples each of: {', '.join(few)}")
+        return None
+    return remember(pixels, targets, labels, preprocessing, out)
 
 
 def _truth(sample: sdk.Example, labels: list[str]) -> str:

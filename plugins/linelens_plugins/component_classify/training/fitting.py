@@ -70,11 +70,6 @@ class Fitter:
             self.pictures.pixels[indexes],
         )
 
-    def some_inputs(self, count: int) -> Tensor:
-        """Pictures of all classes, as the network takes them."""
-        chosen = self.rng.permutation(len(self.pictures.pixels))[:count]
-        return self._normalised(_floats(self.pictures.pixels[chosen]))
-
     def _normalised(self, pictures: Tensor) -> Tensor:
         mean, std = (
             pictures.new_tensor(each).view(-1, 1, 1)

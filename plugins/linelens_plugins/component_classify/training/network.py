@@ -1,5 +1,7 @@
 """The network that is trained, and the graph that is exported from it."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 
@@ -44,14 +46,35 @@ class Network(nn.Module):
         features: Tensor = self.norm(self.backbone(pictures)[-1].mean((2, 3)))
         return features
 
+    @torch.no_grad()
+    def go_on_from(
+        self, saved: dict[str, Tensor], before: Sequence[str], labels: Sequence[str]
+    ) -> None:
+        """Take the weights of a network whose classes were `before`. New classes begin at zero."""
+        blank = self.head.state_dict(prefix="head.")
+        self.load_state_dict(saved | blank)
+        for old, label in enumerate(before):
+            if label in labels:
+                for kind, layer in self.head.named_children():
+                    for name, values in layer.named_parameters():
+                        # A row for each change and class.
+                        rows = saved[f"head.{kind}.{name}"].unflatten(0, (-1, len(before)))
+                        values.unflatten(0, (-1, len(labels)))[:, labels.index(label)] = rows[
+                            :, old
+                        ]
+
 
 class Exported(nn.Module):
-    """Normalised pictures to logits, and to the distance from what was learnt."""
+    """Normalised pictures to the logits of `known` classes, and the distance from what was learnt.
 
-    def __init__(self, network: Network, familiarity: Familiarity) -> None:
+    A further class is that of unknown things. Its chance adds to the distance.
+    """
+
+    def __init__(self, network: Network, familiarity: Familiarity, known: int) -> None:
         super().__init__()
         self.network = network
         self.familiarity = familiarity
+        self.known = known
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         return self.judge(self.network(pictures))
@@ -59,4 +82,6 @@ class Exported(nn.Module):
     @torch.no_grad()
     def judge(self, features: Tensor) -> tuple[Tensor, Tensor]:
         logits = self.network.head(features)
-        return logits, self.familiarity(features, logits.argmax(1))
+        unknown = 1 - logits.softmax(1)[:, : self.known].sum(1)
+        logits = logits[:, : self.known]
+        return logits, self.familiarity(features, logits.argmax(1)) + unknown

@@ -9,6 +9,9 @@ from pydantic import BaseModel, Field
 
 from linelens.sdk import Example, Undecodable, read_picture
 
+UNKNOWN = "_unknown"
+"""The folder of things that belong to no class."""
+
 _SHAPES_TO_READ = 40
 _LEAST_STEPS = 80
 _MOST_PICTURES_SEEN = 60_000
@@ -23,6 +26,7 @@ class Options(BaseModel):
     pretrained: bool = True
     size: int | None = Field(default=None, ge=32, le=512, description="The input's longer side.")
     flips: bool = Field(default=True, description="Also learn from mirrored and turned pictures.")
+    neighbours: bool = Field(default=True, description="Also check against a frozen network.")
 
 
 def input_size(examples: Sequence[Example], longer: int | None) -> tuple[int, int]:
@@ -56,3 +60,10 @@ def training_steps(count: int, epochs: int | None, pretrained: bool) -> int:
 def retraining_steps(count: int) -> int:
     steps = math.ceil(_RETRAINING_EPOCHS * count / batch_size(count))
     return min(max(steps, _LEAST_STEPS), _MOST_RETRAINING_STEPS)
+
+
+def restarting_steps(count: int, pretrained: bool) -> int:
+    """For a retrain with no weights to go on from. An operator is waiting for it."""
+    return min(
+        training_steps(count, None, pretrained), _MOST_RETRAINING_STEPS * (2 if pretrained else 4)
+    )

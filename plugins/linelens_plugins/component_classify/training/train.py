@@ -20,16 +20,16 @@ from linelens.training.familiarity import Familiarity
 from linelens.training.golden import GOLDEN_SAMPLES, write_golden
 from linelens.training.loop import seeded
 from linelens.training.progress import say
+from linelens.training.weights import WEIGHTS, load_weights, save_weights
 from linelens_plugins.component_classify.classifier import DISTANCE_OUTPUT
 from linelens_plugins.component_classify.preprocessing import Preprocessing
 from linelens_plugins.component_classify.thresholds import Thresholds, quality_by_label
 from linelens_plugins.component_classify.training import options as plan
 from linelens_plugins.component_classify.training.fitting import Fitter
 from linelens_plugins.component_classify.training.network import Exported, Network
-from linelens_plugins.component_classify.training.restoring import restore
+from linelens_plugins.component_classify.training.remembering import remember
 
 _STRIDE = 16
-_PICTURES_TO_RESTORE = 64
 _HELD_SHARE = 0.2
 _MOST_HELD = 800
 # Below this many pictures, those held back are too precious to leave unlearnt.
@@ -39,6 +39,7 @@ _FINISHING_PACE = 0.3
 _UNFAMILIAR_SHARE = 0.03
 _QUALITY_SAMPLES_A_CLASS = 60
 _FEW_PICTURES = 10
+_CLOSE_LOGITS, _CONFUSED_SHARE = 0.7, 0.15
 
 
 def train(inspector: str, examples: Sequence[Example], out: Path, options: plan.Options) -> Bundle:
@@ -50,53 +51,68 @@ def train(inspector: str, examples: Sequence[Example], out: Path, options: plan.
         fitter = _prepare(examples, backbone, preprocessing, options.flips, rng)
         count = len(fitter.pictures.examples)
         steps = plan.training_steps(count, options.epochs, backbone.pretrained)
-        origin = backbone.origin | {"seed": options.seed, "flips": options.flips}
+        origin = backbone.origin | options.model_dump(include={"seed", "flips", "neighbours"})
         return _teach(inspector, fitter, steps, origin, out)
 
 
 def retrain(start: Bundle, examples: Sequence[Example], out: Path) -> Bundle:
     """On from the weights of `start`, whose classes may be others."""
     manifest, origin = start.manifest, start.manifest.origin
+    going_on = WEIGHTS in manifest.files
+    if not going_on:
+        say("This model was stored with no weights to go on from, so it is trained anew.")
     with seeded(origin.get("seed", 0)) as rng:
-        backbone = Backbone(origin["backbone"], pretrained=False, stride=_STRIDE)
+        pretrained = not going_on and origin.get("pretrained", True)
+        backbone = Backbone(origin["backbone"], pretrained=pretrained, stride=_STRIDE)
         preprocessing = Preprocessing(**manifest.preprocessing)
         fitter = _prepare(examples, backbone, preprocessing, origin.get("flips", True), rng)
         count = len(fitter.pictures.examples)
-        some = fitter.some_inputs(_PICTURES_TO_RESTORE)
-        restore(fitter.network, fitter.pictures.labels, start, some)
-        fitter = replace(fitter, going_on=True)
-        origin = origin | {"retrained_from": start.sha256}
-        return _teach(manifest.inspector, fitter, plan.retraining_steps(count), origin, out)
+        if going_on:
+            before = [*manifest.labels, *[plan.UNKNOWN] * bool(origin.get("unknown_pictures"))]
+            fitter.network.go_on_from(load_weights(start), before, fitter.pictures.labels)
+            fitter, steps = replace(fitter, going_on=True), plan.retraining_steps(count)
+        else:
+            origin = {
+                key: origin[key] for key in ("seed", "flips") if key in origin
+            } | backbone.origin
+            steps = plan.restarting_steps(count, backbone.pretrained)
+        origin = {"neighbours": True} | origin | {"retrained_from": start.sha256}
+        return _teach(manifest.inspector, fitter, steps, origin, out)
 
 
 def _teach(inspector: str, fitter: Fitter, steps: int, origin: dict[str, Any], out: Path) -> Bundle:
-    pictures = fitter.pictures
-    count = len(pictures.examples)
+    pictures, preprocessing = fitter.pictures, fitter.preprocessing
+    count, labels = len(pictures.examples), _known_labels(pictures)
+    known = pictures.targets < len(labels)
     fitted, held = hold_out(pictures, min(_HELD_SHARE, _MOST_HELD / count), fitter.rng)
+    fitted, held = np.union1d(fitted, held[~known[held]]), held[known[held]]
     if not len(held):
         raise LinelensError("every class has just one picture: take two or more of each")
     finishing = math.floor(steps * _FINISHING_SHARE) if count < _SMALL_SET else 0
 
     fitter.teach(fitted, steps - finishing, "Training")
-    model, features = _remembering(fitter, fitted)
-    limits, metrics = _calibrate(model, features[held], pictures.targets[held])
+    model, features = _familiar_with(fitter, fitted[known[fitted]])
+    limits, metrics = _calibrate(model, features[held], pictures.targets[held], labels)
     if finishing:
-        everything = np.arange(count)
-        fitter.teach(everything, finishing, "Finishing on all pictures", _FINISHING_PACE)
-        model, features = _remembering(fitter, everything)
+        fitter.teach(np.arange(count), finishing, "Finishing on all pictures", _FINISHING_PACE)
+        model, features = _familiar_with(fitter, np.flatnonzero(known))
+    if origin["neighbours"]:
+        pixels = pictures.pixels.numpy()
+        limits["neighbours"] = remember(pixels, pictures.targets, labels, preprocessing, out)
 
-    preprocessing = fitter.preprocessing
     thresholds = Thresholds(**limits, quality=_quality_limits(pictures, preprocessing))
     example = torch.from_numpy(preprocessing.tensor(pictures.pixels[0].numpy()))
     export_onnx(model, example, out / "model.onnx", ["logits", DISTANCE_OUTPUT])
+    save_weights(fitter.network, out)
     logits = model.judge(features)[0].double().numpy()
     manifest = sdk.Manifest(
         inspector=inspector,
-        labels=pictures.labels,
+        labels=labels,
         preprocessing=preprocessing.model_dump(),
         thresholds=thresholds.model_dump(),
         metrics=metrics,
-        origin=origin | {"pictures": count, "steps": steps},
+        origin=origin
+        | {"pictures": count, "unknown_pictures": int((~known).sum()), "steps": steps},
         golden=_golden(fitter, thresholds, logits, out),
     )
     return Bundle.seal(out, manifest)
@@ -111,6 +127,9 @@ def _prepare(
 ) -> Fitter:
     enough = preprocessing.enough_pixels
     pictures = load_classes(examples, preprocessing.fit, rng, enough_pixels=enough)
+    labels = sorted(pictures.labels, key=lambda label: label == plan.UNKNOWN)  # It comes last.
+    places = np.array([labels.index(label) for label in pictures.labels])
+    pictures = replace(pictures, labels=labels, targets=places[pictures.targets])
     counts = dict(zip(pictures.labels, np.bincount(pictures.targets), strict=True))
     if few := [f"{label} ({count})" for label, count in counts.items() if count < _FEW_PICTURES]:
         say(f"Few pictures, so expect more reviews, for: {', '.join(few)}")
@@ -118,29 +137,49 @@ def _prepare(
     return Fitter(network, pictures, preprocessing, batch_size, Augmentation(flips), rng)
 
 
-def _remembering(fitter: Fitter, among: Indexes) -> tuple[Exported, torch.Tensor]:
+def _known_labels(pictures: PictureSet) -> list[str]:
+    return [label for label in pictures.labels if label != plan.UNKNOWN]
+
+
+def _familiar_with(fitter: Fitter, among: Indexes) -> tuple[Exported, torch.Tensor]:
     """The network as it stands, familiar with the pictures `among`; and the features of all."""
     features = fitter.features()
     targets = torch.from_numpy(fitter.pictures.targets)
     extra = fitter.repeats(among)
     known = [features[among], *([fitter.varied_features(extra)] if len(extra) else [])]
     familiarity = Familiarity(torch.cat(known), torch.cat([targets[among], targets[extra]]))
-    return Exported(fitter.network.cpu(), familiarity), features
+    return Exported(
+        fitter.network.cpu(), familiarity, len(_known_labels(fitter.pictures))
+    ), features
 
 
 def _calibrate(
-    model: Exported, features: torch.Tensor, targets: Indexes
+    model: Exported, features: torch.Tensor, targets: Indexes, labels: Sequence[str]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
     logits, distances = (each.numpy() for each in model.judge(features))
     right = logits.argmax(1) == targets
     accuracy = float(right.mean())
     say(f"{accuracy:.1%} of {len(targets)} held-back pictures are named rightly.")
+    if confused := _confused(logits, targets, labels):
+        say(f"It cannot always tell these apart: {'; '.join(confused)}.")
     furthest = upper_limit(distances[right], _UNFAMILIAR_SHARE) if right.any() else 0
     limits = {
         "temperature": fit_temperature(logits, targets),
         "max_distance": max(furthest, _always_familiar(len(targets))),
     }
-    return limits, {"held_out": len(targets), "accuracy": accuracy}
+    return limits, {"held_out": len(targets), "accuracy": accuracy, "confused": confused}
+
+
+def _confused(logits: np.ndarray, targets: Indexes, labels: Sequence[str]) -> list[str]:
+    """Pairs in which many held-back pictures of the one are taken for the other, or nearly."""
+    close = logits > logits[np.arange(len(targets)), targets, None] - _CLOSE_LOGITS
+    pairs = {
+        tuple(sorted((labels[one], labels[other])))
+        for one in np.unique(targets)
+        for other in np.flatnonzero(close[targets == one].mean(0) >= _CONFUSED_SHARE)
+        if other != one
+    }
+    return [" and ".join(pair) for pair in sorted(pairs)]
 
 
 def _always_familiar(held: int) -> float:
@@ -153,7 +192,7 @@ def _quality_limits(
 ) -> dict[str, sdk.QualityLimits]:
     """Measured on the files, since the checks see more than the network does."""
     some = []
-    for target in range(len(pictures.labels)):
+    for target in range(len(_known_labels(pictures))):
         members = np.flatnonzero(pictures.targets == target)
         some += members[:: math.ceil(len(members) / _QUALITY_SAMPLES_A_CLASS)].tolist()
     examples = [pictures.examples[index] for index in some]
@@ -174,7 +213,7 @@ def _golden(fitter: Fitter, thresholds: Thresholds, logits: np.ndarray, out: Pat
     samples = [
         (
             {"": _as_inspected(pictures.examples[index], fitter.preprocessing)},
-            thresholds.findings(logits[index], pictures.labels)[:1],
+            thresholds.findings(logits[index], _known_labels(pictures))[:1],
         )
         for index in chosen
     ]

@@ -7,7 +7,7 @@ from typing import Any
 
 from linelens import sdk
 from linelens.sdk import Bundle, LinelensError
-from linelens_plugins.component_classify.training.options import Options
+from linelens_plugins.component_classify.training.options import UNKNOWN, Options
 
 
 @dataclass(frozen=True)
@@ -16,10 +16,11 @@ class ClassifyTrainer(sdk.Trainer):
 
     def train(self, dataset: Path, out: Path, options: Mapping[str, Any]) -> Bundle:
         chosen, examples = sdk.validate(Options, options), sdk.read_classes(dataset, "train")
-        if len(labels := {example.label for example in examples}) < 2:
+        if len(labels := {str(example.label) for example in examples} - {UNKNOWN}) < 2:
             raise LinelensError(
-                f"{dataset} has only the class {labels.pop()!r}: a classifier needs two or more. "
-                "Add a folder for another part, or `background` with pictures of no part"
+                f"{dataset} has only the class {min(labels, default=UNKNOWN)!r}: a classifier "
+                "needs two or more. Add a folder for another part, or `background` with "
+                "pictures of no part"
             )
         from linelens_plugins.component_classify.training.train import train
 

@@ -10,7 +10,7 @@ from linelens_sim.scenes.optics import photograph
 from linelens_sim.scenes.sprite import Sprite
 from linelens_sim.scenes.surfaces import surface
 
-_WIDTH, _HEIGHT = 808, 608
+WIDTH, HEIGHT = 808, 608
 _DISTANCE_CM = (60, 100)
 _PIXELS_AT_ONE_METRE = (185, 285)
 
@@ -30,6 +30,10 @@ _DRAWINGS: dict[str, Callable[[Sprite], None] | None] = {
 LABELS = tuple(_DRAWINGS)
 
 
+def sprite_at_any_distance(rng: np.random.Generator) -> Sprite:
+    return Sprite(rng.uniform(*_PIXELS_AT_ONE_METRE) * 100 / rng.uniform(*_DISTANCE_CM), rng)
+
+
 class ComponentScene:
     """Ten kinds of part and the empty background, at any pose, distance and brightness."""
 
@@ -39,10 +43,9 @@ class ComponentScene:
         label = LABELS[index % len(LABELS)]
         # The part has its own stream, so that surface and light can't depend on its kind.
         part_rng = np.random.default_rng(rng.integers(2**63))
-        picture = surface(_WIDTH, _HEIGHT, rng)
+        picture = surface(WIDTH, HEIGHT, rng)
         if draw := _DRAWINGS[label]:
-            pixels = part_rng.uniform(*_PIXELS_AT_ONE_METRE) * 100 / part_rng.uniform(*_DISTANCE_CM)
-            part = Sprite(pixels, part_rng)
+            part = sprite_at_any_distance(part_rng)
             draw(part)
             part.lay_on(picture)
         views = {"": photograph(picture, rng)}

@@ -1,0 +1,107 @@
+"""Everyday things that the shipped classifier has never seen, not even as unknown parts."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from linelens.sdk import Picture
+from linelens_sim.scenes.components import HEIGHT, WIDTH, sprite_at_any_distance
+from linelens_sim.scenes.components.details import (
+    BLACK,
+    BLUE,
+    COPPER,
+    GOLD,
+    GREEN,
+    IVORY,
+    RED,
+    STEEL,
+    around,
+    corners,
+    polar,
+    row,
+)
+from linelens_sim.scenes.optics import photograph
+from linelens_sim.scenes.sprite import Sprite
+from linelens_sim.scenes.surfaces import surface
+
+
+def unknown_parts(count: int) -> Iterator[tuple[str, Picture]]:
+    drawings = (_resistor, _can, _transistor, _screw, _nut, _relay, _button, _battery, _led, _sink)
+    for index in range(count):
+        rng, draw = np.random.default_rng([77, index]), drawings[index % len(drawings)]
+        picture = surface(WIDTH, HEIGHT, rng)
+        draw(part := sprite_at_any_distance(rng))
+        part.lay_on(picture)
+        yield draw.__name__[1:], photograph(picture, rng)
+
+
+def _resistor(part: Sprite) -> None:
+    part.line([(-50, 0), (50, 0)], 2, STEEL)
+    part.rod(0, 0, 48, 17, part.paint((205, 175, 120), (90, 150, 200)))
+    for x in row(4, 36):
+        part.rod(x, 0, 4, 17, part.pick(RED, BLACK, GOLD, GREEN))
+
+
+def _can(part: Sprite) -> None:
+    for y in (-7, 7):
+        part.line([(0, y), (50, y)], 2, STEEL)
+    part.rod(-15, 0, 62, 36, part.paint(BLACK, BLUE))
+    part.rect(-15, 11, 62, 7, (190, 190, 190))
+    part.text(-15, -4, 40, 9, "470uF", IVORY)
+
+
+def _transistor(part: Sprite) -> None:
+    for y in row(3, 33):
+        part.rect(26, y, 48, 4, STEEL)
+    part.block(-38, 0, 24, 40, STEEL, 0.2)
+    part.hole(-39, 0, 6)
+    part.block(-10, 0, 34, 40, BLACK)
+    part.text(-10, 0, 24, 7, "7805", (160, 160, 160))
+
+
+def _screw(part: Sprite) -> None:
+    part.rod(5, 0, 84, 16, STEEL)
+    for x in row(14, 78):
+        part.line([(x + 6, -9), (x + 9, 9)], 1.5, (100, 100, 104))
+    part.rod(-42, 0, 12, 34, STEEL)
+
+
+def _nut(part: Sprite) -> None:
+    part.polygon(polar(42, around(6)), part.paint(STEEL, GOLD))
+    part.disc(0, 0, 23, (110, 110, 114))
+    part.hole(0, 0, 19)
+
+
+def _relay(part: Sprite) -> None:
+    part.block(0, 0, 90, 70, part.paint((30, 110, 200), BLACK, (220, 130, 40)))
+    for y in row(4, 50):
+        part.text(0, y, 66, 7, "10A 250VAC", IVORY)
+
+
+def _button(part: Sprite) -> None:
+    for x, y in corners(42, 22):
+        part.rect(x, y, 16, 8, STEEL)
+    part.block(0, 0, 72, 72, STEEL, 0.2)
+    for x, y in corners(27, 27):
+        part.disc(x, y, 5, BLACK)
+    part.dome(0, 0, 20, part.paint(BLACK, RED))
+
+
+def _battery(part: Sprite) -> None:
+    part.dome(0, 0, 44, part.paint(STEEL))
+    part.text(0, 0, 52, 12, "CR2032", (90, 90, 94))
+
+
+def _led(part: Sprite) -> None:
+    for y, end in ((-5, 50), (5, 42)):
+        part.line([(-20, y), (end, y)], 2, STEEL)
+    colour = part.paint(RED, (40, 180, 70), (230, 200, 40))
+    part.dome(-38, 0, 11, colour)
+    part.rod(-27, 0, 22, 22, colour)
+
+
+def _sink(part: Sprite) -> None:
+    colour = part.paint(BLACK, STEEL, COPPER)
+    part.block(0, 0, 84, 70, colour)
+    for x in row(8, 84):
+        part.block(x, 0, 4, 70, colour, 0.25)
