@@ -45,8 +45,8 @@ def test_an_open_board_does_not_wait_longer_because_the_clock_was_set_back(journ
     journal.commit(Transaction(rows={"boards": [("r", "SN1", 0, time.time() + 86_400, None)]}))
     station = {"inspections": {"kind": {"inspector": "probe"}}}
     config = Config(stations={"s": station}, routes={"r": {"stations": ["s"], "timeout_s": 60}})
-    boards = Boards(config, journal, writes := PendingWrites(journal))
+    boards = Boards("e", journal, writes := PendingWrites(journal), lambda: True, lambda: True)
     boards.configure(config)
-    boards.tick(time.monotonic() + 61, True)
+    boards.tick(time.monotonic() + 61)
     ((*_, summary),) = writes.rows["notices"]
     assert json.loads(summary)["reason"] == "missing-report"
