@@ -3,16 +3,21 @@
 import json
 import subprocess
 import sys
+from contextlib import closing
 
 import cv2
+import httpx
 import numpy as np
 import pytest
 
+from linelens.learning.archive.kept import kept_views
 from linelens.sdk import Bundle, LinelensError, encode_picture
 from linelens.testing.inspectors import Bench, as_job
 from linelens_plugins.assembly_detect.inspector import AssemblyDetect
+from linelens_sim.line import SimulatedLine
 from linelens_sim.scenes import smt
 from linelens_sim.scenes.smt import Fault
+from support import eventually
 
 SEED, PX_PER_MM = 800_003, 22
 
@@ -193,6 +198,26 @@ def test_an_accepted_call_is_learnt_and_an_undone_one_is_forgotten(
     assert load(retrain(learnt, tmp_path / "b", [line.photo(unit=4)]))(marked).outcome != "pass"
 
 
+def test_a_marking_that_was_accepted_by_mistake_is_forgotten_too(line, program, tmp_path):
+    ref = line.part("resistor", "wrong-part", "marking")
+    wrong = line.photo(Fault("wrong-part", ref, "marking"), unit=1)
+    learnt = retrain(program, tmp_path / "a", [wrong])
+    assert load(learnt)(wrong).outcome == "pass"
+    undone = retrain(learnt, tmp_path / "b", [line.photo(unit=4)])
+    assert calls(load(undone)(wrong)) == {(ref, "wrong-part")}
+
+
+def test_each_board_of_a_panel_is_judged(line, inspect):
+    ref = line.part("capacitor")
+    bad = line.photo(Fault("missing", ref, "reflowed"), unit=2, angle=180)
+    good = [line.photo(unit=unit) for unit in (1, 3, 4)]
+    report = inspect(np.vstack([np.hstack(good[:2]), np.hstack([bad, good[2]])]), boards=4)
+    (finding,) = report.findings
+    assert (report.reason, finding.ref, finding.measurements["board"]) == ("missing", ref, 3)
+    assert inspect(np.hstack(good), boards=3).outcome == "pass"
+    assert inspect(np.hstack(good), boards=4).reason == "board-count"
+
+
 def test_a_bad_board_that_was_accepted_costs_no_coverage(line, program, tmp_path, capsys):
     missing, turned = line.part("capacitor"), line.part("ic", "reversed")
     faults = Fault("missing", missing, "reflowed"), Fault("reversed", turned)
@@ -259,4 +284,28 @@ def test_a_real_board_is_taught_by_the_command_with_no_torch(cli, shared_data, h
     assert scores["escapes"] == 0
     assert scores["per_class"]["good"]["recall"] >= 0.8
     bad = boards / "test" / "bad" / "train-anomaly_14.jpg"
-    assert "C1 " in cli("inspect", "assembly-detect", bad, "--model", "m").stdout
+    assert (
+        "C1 missing (100nF 0603)" in cli("inspect", "assembly-detect", bad, "--model", "m").stdout
+    )
+
+
+@pytest.mark.timeout(600)
+def test_a_running_line_learns_a_false_call_from_its_operator(line, program, tmp_path):
+    config = """
+    workers.count = 1
+    [stations.aoi]
+    deadline_ms = 30000
+    inspections.parts = {inspector = "assembly-detect", model = "psu"}
+    """
+    marked = encode_picture(stained(line.photo(unit=3), program, line.part("ic")))
+    with closing(SimulatedLine(tmp_path, config, console=True)) as running:
+        running.engine.command("models", "add", "psu", program.folder)
+        sender = running.start().client()
+        assert sender.inspect("aoi", marked).outcome != "pass"
+        eventually(lambda: kept_views(running.engine.home, 1))
+        decision = {"inspection": "parts", "action": "accept", "revision": 0, "by": "kim"}
+        url = f"{running.console}/api/frames/1/review"
+        httpx.post(url, json=decision, timeout=60, trust_env=False).raise_for_status()
+        running.engine.command("retrain", "psu")
+        running.engine.command("models", "promote", "psu@2")
+        eventually(lambda: sender.inspect("aoi", marked).outcome == "pass")

@@ -28,6 +28,8 @@ Pose = tuple[float, float, float]
 """Along a part and across it in pixels, and a turn in degrees."""
 
 FORMAT = 1
+REVIEWED = "review-"
+"""How the engine's names for reviewed frames begin."""
 READER_FILE = "reader.onnx"
 PART_LIMIT, SURFACE_LIMIT = 1.5, -2.0
 """The log odds from which a part is called and a cell counts, unless teaching finds others."""
@@ -95,6 +97,7 @@ class Plan(BaseModel):
     """How far parts seem to move between good photos that show them from different sides."""
     sharpness: float = 0
     parts: list[Part] = []
+    parts_as_taught: list[Part] = Field(default=[], description="Before any review was learnt.")
     looks: list[str] = Field(default=[], description="Where each good board came from.")
     alphabet: str = ""
 
@@ -118,6 +121,7 @@ class Program:
     networks: dict[str, bytes]
     bare: Picture | None = None
     """The empty board, if there was a photo of it."""
+    limits_as_taught: Scores | None = None
 
     @classmethod
     def load(cls, bundle: Bundle) -> "Program":
@@ -135,13 +139,17 @@ class Program:
             maps["distrusted"],
             {name: bundle.read(name) for name in names},
             sdk.decode_file(bundle.read(_BARE)).picture if _BARE in bundle.manifest.files else None,
+            maps["limits_as_taught"],
         )
 
     def save(self, out: Path) -> None:
+        if self.limits_as_taught is None:
+            self.plan.parts_as_taught, self.limits_as_taught = self.plan.parts, self.limits
         (out / _PLAN).write_text(self.plan.model_dump_json(), encoding="utf-8")
-        np.savez_compressed(
-            out / _MAPS, mask=self.mask, limits=self.limits, distrusted=self.distrusted
-        )
+        maps = {
+            key: getattr(self, key) for key in ("mask", "limits", "distrusted", "limits_as_taught")
+        }
+        np.savez_compressed(out / _MAPS, **maps)
         for name, network in self.networks.items():
             (out / name).write_bytes(network)
         pictures = {_look_file(number): look for number, look in enumerate(self.looks)}
@@ -154,6 +162,18 @@ class Program:
         self.plan.looks.append(name)
         self.distrusted = np.concatenate([self.distrusted, np.zeros_like(self.distrusted[:1])])
         return len(self.looks) - 1
+
+    def forget_reviews(self) -> None:
+        """With the limits and the markings that they taught."""
+        assert self.limits_as_taught is not None
+        for number in reversed(range(1, len(self.looks))):
+            if self.plan.looks[number].startswith(REVIEWED):
+                self.drop_look(number)
+        self.limits = self.limits_as_taught.copy()
+        pairs = zip(self.plan.parts_as_taught, self.plan.parts, strict=True)
+        self.plan.parts = [
+            old.model_copy(update={"looks": new.looks}, deep=True) for old, new in pairs
+        ]
 
     def drop_look(self, number: int) -> None:
         del self.looks[number], self.plan.looks[number]

@@ -14,19 +14,18 @@ from linelens_plugins.assembly_detect.program.judging import BoardJudge, Network
 from linelens_plugins.assembly_detect.program.learning import Learner
 from linelens_plugins.assembly_detect.program.lettering import Letterer
 from linelens_plugins.assembly_detect.program.locating import Board, BoardLocator
-from linelens_plugins.assembly_detect.program.model import READER_FILE, Program
+from linelens_plugins.assembly_detect.program.model import READER_FILE, REVIEWED, Program
 from linelens_plugins.assembly_detect.program.proving import Prover
 from linelens_plugins.assembly_detect.program.reference import draft_program
 from linelens_plugins.assembly_detect.program.sealing import seal
 from linelens_plugins.assembly_detect.settings import AssemblySettings
 from linelens_plugins.assembly_detect.training.options import TeachingOptions
 
-_REFERENCES_TO_TRY, _BOARDS_TO_CHECK_BY = 3, 12
+_MOST_PHOTOS, _REFERENCES_TO_TRY, _BOARDS_TO_CHECK_BY = 96, 3, 12
 _RIGID = 0.5
 """A board is less like its reference than this only if its parts are seen from other sides."""
 _WORTH_LEARNING = 0.7
 """The score from which a board adds something."""
-_REVIEWED = "review-"
 _UNSEEN_ABSENCE = "its absence cannot be seen"
 
 
@@ -58,14 +57,15 @@ def teach(
 
 
 def teach_further(start: Bundle, good: Sequence[Path], out: Path) -> Bundle:
-    """Looks from reviews that have since been undone or overruled are forgotten."""
+    """If a review has since been undone or overruled, all the others are learnt anew without it."""
     program, names = Program.load(start), {file.stem for file in good}
-    for number, name in reversed([*enumerate(program.plan.looks)]):
-        if number and name.startswith(_REVIEWED) and name not in names:
-            program.drop_look(number)
+    learnt = {name.partition(" (")[0] for name in program.plan.looks}
+    if any(name.startswith(REVIEWED) for name in learnt - names):
+        program.forget_reviews()
+        learnt = set(program.plan.looks)
     networks = Networks(program)
     learner, before = Learner(program, networks), len(program.looks)
-    new = [file for file in good if file.stem not in program.plan.looks]
+    new = [file for file in good if file.stem not in learnt]
     for name, board in _boards(BoardLocator(program), new):
         if learner.judge.judge(board.picture).score > _WORTH_LEARNING:
             _tell(learner.add(board.picture, name, vouched=True))
@@ -96,7 +96,7 @@ def _start(files: Sequence[Path], options: TeachingOptions) -> tuple[Program, di
         except LinelensError as error:
             faults.append(error)
             continue
-        others = [file for file in files if file != first][: 2 * 48]
+        others = [file for file in files if file != first][:_MOST_PHOTOS]
         left_out: list[str] = []
         found = dict(_boards(BoardLocator(program), others, left_out))
         if 2 * (1 + len(found)) > len(others) + (len(others) > 1):
