@@ -14,7 +14,7 @@ from linelens_plugins.assembly_detect.program.rules import usual_limits
 from linelens_plugins.assembly_detect.settings import AssemblySettings
 
 _MOST_LOOKS, _LEAST_LOOKS, _PIXELS_OF_LOOKS = 48, 6, 40e6
-_ROOM, _MOST_RAISED, _MOST_RAISED_CELL = 0.7, 3.0, 2.0
+_ROOM, _MOST_RAISED, _MOST_RAISED_CELL = 0.7, 0.75, 2.0
 _NEAR_SCORE, _OUTVOTED_SCORE = 0.7, 3.5
 _AROUND = np.ones((3, 3), np.uint8)
 _FAR_OVER, _LEAST_TO_OUTVOTE = 5.0, 4
@@ -110,7 +110,7 @@ class Learner:
     def _widen(self, part: Part, evidence: Evidence) -> None:
         seen, most = evidence.seen, PART_LIMIT + _MOST_RAISED
         part.limit = max(part.limit, min(seen.odds + _ROOM, most))
-        part.reversed_limit = max(part.reversed_limit, min(seen.reversed_odds + _ROOM, most))
+        part.reversed_limit = max(part.reversed_limit, min(seen.reversed_odds + _ROOM, most + 2))
         usual = np.multiply(usual_limits(part, self._program.plan), _MOST_PLAY)
         moved = np.minimum((math.hypot(*evidence.pose[:2]), abs(evidence.pose[2])), usual)
         part.play = tuple(np.maximum(part.play, moved).round(2).tolist())

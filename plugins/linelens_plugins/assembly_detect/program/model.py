@@ -31,7 +31,7 @@ FORMAT = 1
 REVIEWED = "review-"
 """How the engine's names for reviewed frames begin."""
 READER_FILE = "reader.onnx"
-PART_LIMIT, SURFACE_LIMIT = 1.5, -2.0
+PART_LIMIT, SURFACE_LIMIT = 1.0, -2.0
 """The log odds from which a part is called and a cell counts, unless teaching finds others."""
 
 _PLAN, _MAPS, _BARE = "program.json", "maps.npz", "looks/bare.jpg"

@@ -28,7 +28,9 @@ from linelens_plugins.assembly_detect.program.faces import face, turned_odds
 from linelens_plugins.assembly_detect.program.model import Part
 
 _CLEARLY_UNDER, _GONE = -2.5, 5.0
-_PLAINLY_SAME, _PLAINLY_UPRIGHT = -0.5, -3.0
+_PLAINLY_UPRIGHT = -3.0
+_FOUND = -1.5
+"""A part that was called is excused, or taken to have moved, only by odds as low as these."""
 _FOLLOWINGS, _MORE_LOOKS = 3, 4
 _MOST_TWIN_LOOKS = 96
 _QUARTER_TURN = np.array([0, 0, 90.0])
@@ -47,6 +49,8 @@ class Seen:
     pose: Floats
     source: tuple[int, int]
     """The part and the look that it was most like."""
+    unaided_odds: float | None = None
+    """That it is reversed, before its face was looked at."""
 
     def excess(self, part: Part) -> float:
         """By how much its log odds of a fault lie over the part's limits."""
@@ -55,7 +59,7 @@ class Seen:
 
     def reconsider(self, other: "Seen", part: Part) -> None:
         """Only a look that plainly fits excuses a part: among many, one always nearly does."""
-        if other.odds < min(self.odds, _PLAINLY_SAME):
+        if other.odds < min(self.odds, _FOUND):
             if self.odds > part.limit:  # Otherwise the first look has measured it.
                 self.pose = other.pose
             self.odds, self.source = other.odds, other.source
@@ -120,7 +124,7 @@ class PartJudge:
             better = {
                 at: each
                 for at, each in zip(moving, closer, strict=True)
-                if each.odds < max(seen[at].odds, parts[at].limit)
+                if each.odds < (parts[at].limit if seen[at].odds < parts[at].limit else _FOUND)
             }
             for at, each in better.items():
                 cut_at[at], crops[at], seen[at] = seen[at].pose, again[at], each
@@ -140,6 +144,7 @@ class PartJudge:
         for at, each in seen.items():
             if (good := self._faces[at]) is not None and each.odds < _GONE:
                 more = turned_odds(good, board, moved_by(parts[at].body, each.pose))
+                each.unaided_odds = each.reversed_odds
                 # The network is sure of the old way round when it sees no mark at all.
                 each.reversed_odds = max(each.reversed_odds, -2 if more > 2 else -99) + more
         return seen
@@ -151,7 +156,9 @@ class PartJudge:
         doubtful = [
             at
             for at, each in seen.items()
-            if self._parts[at].fitted and each.odds > -1 and each.fault != "tombstone"
+            if self._parts[at].fitted
+            and each.odds > -1
+            and each.fault not in ("tombstone", "missing")
         ]
         crops = [crop(board, moved_by(self._parts[at].body, _QUARTER_TURN)) for at in doubtful]
         poses = [_QUARTER_TURN] * len(doubtful)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
+from scipy.special import softmax
 
 from linelens_plugins.assembly_detect.boxes import Indexes
 from linelens_plugins.assembly_detect.placements.geometry import Box
@@ -20,7 +21,7 @@ Cells = tuple[Indexes, Indexes]
 
 _ON_A_BODY = 1.0
 _NEAR_MM, _BRIDGED_MM = 0.7, 0.5
-_LEAST_BRIDGE = 0.6
+_LEAST_BRIDGE, _SOLDER_AMONG_LEADS = 0.6, 0.08
 _BRIDGE = SURFACE_CLASSES.index("bridge")
 
 
@@ -60,9 +61,12 @@ class Places:
             label = SURFACE_CLASSES[int((kinds[:, cells[0], cells[1]] @ weights).argmax())]
             owner = int(np.bincount(self._owners[cells] + 1, weights).argmax()) - 1
             on_a_part = owner >= 0 and self._parts[owner].fitted
-            if label in ("missing", "extra") and on_a_part:
-                label = "differs"  # The part itself is there.
             box, score = self._box(cells, excess), float(scores[cells].max())
+            solder = np.average(softmax(kinds[:, cells[0], cells[1]], 0)[_BRIDGE], weights=weights)
+            if on_a_part and solder > _SOLDER_AMONG_LEADS and self._among_leads(owner, box):
+                label = "bridge"
+            elif label in ("missing", "extra") and on_a_part:
+                label = "differs"  # The part itself is there.
             calls.append(Call(label, score, box, owner if owner >= 0 else None))
         return sorted(calls, key=lambda each: -each.score)
 
@@ -70,6 +74,11 @@ class Places:
         points = np.column_stack(cells[::-1])[excess[cells] > 0.3 * excess[cells].max()]
         low, high = self._surface.to_reference(np.array([points.min(0), points.max(0) + 1]))
         return Box(tuple((low + high) / 2), *(high - low))
+
+    def _among_leads(self, index: int, box: Box) -> bool:
+        body = self._parts[index].body
+        beside = abs(pose_from(body, box)[:2]) > (body.length / 2, body.width / 2)
+        return self._parts[index].kind == "ic" and bool(beside.any())
 
     def _bridged(self, bridge: Box) -> list[int | None]:
         """The part whose leads it joins, or the two parts that it lies between."""

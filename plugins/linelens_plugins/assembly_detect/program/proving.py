@@ -20,7 +20,7 @@ from linelens_plugins.assembly_detect.settings import AssemblySettings
 _ROOM = 1.0
 """Log odds by which a planted fault must clear its limit."""
 _LOWEST_LIMIT, _CLEARLY = -0.5, 1.3
-_ROUNDS = 5
+_ROUNDS, _LEAST_FACE = 5, 36
 _BLOB_CELLS, _BLOB_PITCH = 2, 7
 
 
@@ -132,6 +132,10 @@ def _catches(part: Part, fault: str, evidence: Evidence, clearly: bool = False) 
     called, seen = evidence.call.score > (_CLEARLY if clearly else 1), evidence.seen
     if fault in ("shifted", "rotated") or (evidence.reading and called):
         return called
+    # On a small part, the face may tell only that its glints were turned with it.
+    small = min(part.body.length, part.body.width) < _LEAST_FACE
+    if clearly and fault == "reversed" and small and (seen.unaided_odds or 0) < _LOWEST_LIMIT:
+        return False
     turned = fault == "reversed" and seen.odds < part.limit + _ROOM
     odds = seen.reversed_odds if turned else seen.odds
     if odds < _LOWEST_LIMIT + _ROOM * (1.5 if clearly else 0.3):
