@@ -98,14 +98,13 @@ class Site(BaseModel):
             return False
         # To confirm a fail says nothing against the rework that followed it.
         is_new_defect = Outcome.FAIL not in (frame.judged, frame.outcome)
-        stood = frame.stands
         if frame.replaced and told.outcome is not Outcome.FAIL:
             frame.reopened = False
         elif frame.replaced and is_new_defect:
             frame.reopened, frame.rank = True, max(frame.rank, self.rank(visit))
         frame.outcome, frame.reason = told.outcome, told.reason
         frame.by, frame.revision = told.by, told.revision
-        return stood or frame.stands or self._was_first(frame)
+        return True
 
     def deciding(self, visit: int) -> SiteFrame | None:
         """The worst that stands. None if it has only passes from before `visit`."""
