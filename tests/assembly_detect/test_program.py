@@ -135,7 +135,7 @@ def test_a_fault_is_named_by_part_and_kind(line, inspect, kind, fault, variant, 
 
 def test_a_fault_between_the_parts_is_boxed(line, inspect):
     good = line.photo(unit=2)
-    bad = line.photo(Fault("solder", None, "blob", 2, (16, 1.5)), unit=2)
+    bad = line.photo(Fault("solder", None, "blob", 1.6, (19.7, 6.8)), unit=2)
     rows, columns = np.nonzero(cv2.absdiff(good, bad).max(2) > 60)
     x, y, width, height = inspect(bad).findings[0].box
     assert x < np.median(columns) < x + width < x + 150
@@ -299,7 +299,7 @@ def test_a_running_line_learns_a_false_call_from_its_operator(line, program, tmp
     """
     marked = encode_picture(stained(line.photo(unit=3), program, line.part("ic")))
     with closing(SimulatedLine(tmp_path, config, console=True)) as running:
-        running.engine.command("models", "add", "psu", program.folder)
+        running.engine.command("models", "add", program.folder, "--name", "psu")
         sender = running.start().client()
         assert sender.inspect("aoi", marked).outcome != "pass"
         eventually(lambda: kept_views(running.engine.home, 1))

@@ -34,6 +34,8 @@ _FOUND = -1.5
 _FOLLOWINGS, _MORE_LOOKS = 3, 4
 _MOST_TWIN_LOOKS = 96
 _QUARTER_TURN = np.array([0, 0, 90.0])
+_PRIORS = np.array([name == "missing" for name in PART_CLASSES[2:]], np.float32)
+"""On a line, a missing part is commoner among the faults than it was in training."""
 _COARSE = SIDE // 4
 
 
@@ -217,7 +219,7 @@ class PartJudge:
             good, np.stack(crops), bodies, self._masks[[*indexes]]
         )
         odds = np.logaddexp.reduce(logits[:, 2:], axis=1) - np.logaddexp(*logits[:, :2].T)
-        faults = 2 + logits[:, 2:].argmax(1)
+        faults = 2 + (logits[:, 2:] + _PRIORS).argmax(1)
         turned = logits[:, 1] - logits[:, 0]
         return [
             Seen(

@@ -49,10 +49,12 @@ class Places:
             return []
         calls, taken = [], np.zeros(over.shape, np.uint8)
         for cells in _groups(bridging := over & (kinds.argmax(0) == _BRIDGE), bridging):
-            if score_of(excess[cells]) > _LEAST_BRIDGE:
-                box, taken[cells] = self._box(cells, excess), 1
-                score = float(scores[cells].max())
-                calls += [Call("bridge", score, box, at) for at in self._bridged(box) or [None]]
+            box, score = self._box(cells, excess), float(scores[cells].max())
+            # The rim of a larger blob may look like a bridge too.
+            own, beside = (score_of(each) for each in (excess[cells], excess[_around(cells)]))
+            if own > max(_LEAST_BRIDGE, 0.4 * beside) and (joined := self._bridged(box)):
+                calls += [Call("bridge", score, box, at) for at in joined]
+                taken[cells] = 1
         over &= _widened(taken, 3) == 0
         for cells in _groups(over, _widened(over | explained, 5)):
             weights = excess[cells] ** 2
@@ -72,7 +74,8 @@ class Places:
 
     def _box(self, cells: Cells, excess: Scores) -> Box:
         points = np.column_stack(cells[::-1])[excess[cells] > 0.3 * excess[cells].max()]
-        low, high = self._surface.to_reference(np.array([points.min(0), points.max(0) + 1]))
+        ends = np.array([points.min(0) - 0.5, points.max(0) + 1.5])
+        low, high = self._surface.to_reference(ends)
         return Box(tuple((low + high) / 2), *(high - low))
 
     def _among_leads(self, index: int, box: Box) -> bool:
@@ -80,7 +83,7 @@ class Places:
         beside = abs(pose_from(body, box)[:2]) > (body.length / 2, body.width / 2)
         return self._parts[index].kind == "ic" and bool(beside.any())
 
-    def _bridged(self, bridge: Box) -> list[int | None]:
+    def _bridged(self, bridge: Box) -> list[int]:
         """The part whose leads it joins, or the two parts that it lies between."""
         gaps = []
         for at, part in enumerate(self._parts):
@@ -111,6 +114,11 @@ class Places:
 
 def _widened(cells: np.ndarray, side: int) -> np.ndarray:
     return np.asarray(cv2.dilate(cells.astype(np.uint8), np.ones((side, side), np.uint8)))
+
+
+def _around(cells: Cells) -> tuple[slice, slice]:
+    rows, columns = (slice(max(each.min() - 2, 0), each.max() + 3) for each in cells)
+    return rows, columns
 
 
 def _groups(cells: Mask, joined: np.ndarray) -> Iterator[Cells]:
