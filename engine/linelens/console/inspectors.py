@@ -46,7 +46,9 @@ class Inspectors:
         kind = self.plugins.inspector(name)
         model = self._model(kind, ref)
         try:
-            return kind(model and model.open(), validate(kind.Settings, json.loads(settings)))
+            return kind(
+                model.open() if model else None, validate(kind.Settings, json.loads(settings))
+            )
         except Exception as error:
             raise LinelensError(f"{name} could not load: {describe(error)}") from error
 

@@ -56,7 +56,7 @@ class ComponentClassify(sdk.Inspector[ClassifySettings, ExpectedPart]):
             gives_probabilities=self._thresholds.output == "probabilities",
         )
         limits = self._thresholds.neighbours
-        self._neighbours = limits and Neighbours(bundle, self._preprocessing, limits)
+        self._neighbours = Neighbours(bundle, self._preprocessing, limits) if limits else None
         self.enough_pixels = self._preprocessing.enough_pixels
         chosen = self.settings.min_confidence
         self._min_confidence = self._thresholds.min_confidence if chosen is None else chosen

@@ -51,7 +51,7 @@ def _shapes(task: Mapping[str, Any]) -> list[Shape] | None:
     """Those of the latest annotation. None if there is none: a prediction does not count."""
     if "data" not in task:
         lists = (each for each in task.values() if isinstance(each, list))
-        shapes = [shape for each in lists for shape in each if isinstance(shape, dict)]
+        shapes: list[Shape] = [shape for each in lists for shape in each if isinstance(shape, dict)]
         return shapes if shapes or task.get("annotation_id") else None
     if not (done := [it for it in task.get("annotations", ()) if not it.get("was_cancelled")]):
         return None

@@ -71,7 +71,9 @@ class _Reader:
         places = []
         for line, cells in self._rows:
             with _at(line):
-                places.append((self._side_of(cells), *(self._number(cells, key) for key in "xy")))
+                places.append(
+                    (self._side_of(cells), self._number(cells, "x"), self._number(cells, "y"))
+                )
         unit = self._stated_unit
         if not unit and not all(x[1] and y[1] for _, x, y in places):
             fuller = Counter(side for side, _, _ in places).most_common(1)[0][0]

@@ -228,7 +228,8 @@ def _integrated(name: str) -> Shape | None:
     if (found := _find(r"(?:dfn|son)\D?(\d\d?)(?![\dx.])", name)) and size:
         return _two_rows(size[0], size[1], _pitch(name, 0.5), int(found[0]), 0.4)
     if found := _find(r"plcc\D?(\d\d)", name):
-        return block(*[found[0] / 4 * 1.27 + 3.5] * 2)
+        side = found[0] / 4 * 1.27 + 3.5
+        return block(side, side)
     for pattern, (usual_across, usual_pitch) in _TWO_ROWS.items():
         if found := _find(_word(pattern) + r"\D?(\d\d?)(?![\dx.])", name):
             count, pitch = int(found[0]), _pitch(name, usual_pitch)
@@ -254,7 +255,7 @@ def _coded(name: str) -> Shape | None:
 
 
 def _stated(name: str) -> Shape | None:
-    known = (size for pattern, size in _BLOCKS.items() if re.search(pattern, name))
+    known = (list(size) for pattern, size in _BLOCKS.items() if re.search(pattern, name))
     size = _size(name) or next(known, None)
     through_hole = bool(_THROUGH.search(name)) and "smd" not in name
     is_count = size and max(size) > 8 * min(size)  # As in a holder for `1x12mm` cells.

@@ -106,7 +106,9 @@ def _largest(mask: Mask, likely: Plane) -> Mask:
     """The sure regions that are not much smaller than the largest: a frame may hold several."""
     _, regions = cv2.connectedComponents(mask.astype(np.uint8))
     sure = np.bincount(regions.ravel(), likely.ravel() > 0.85)
-    return np.asarray((sure > max(0.1 * sure.max(), 0.002 * mask.size))[regions] & mask)
+    return np.asarray(
+        (sure > max(0.1 * sure.max(), 0.002 * mask.size))[regions.astype(np.intp)] & mask
+    )
 
 
 def _unlike_ground(picture: Picture, boards: Mask, reach: float) -> Mask:
@@ -213,7 +215,7 @@ def _parts(seen: _Seen, corner: tuple[int, int], size: tuple[int, int]) -> list[
     away, nearest = cv2.distanceTransformWithLabels(
         gaps, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
-    owners = np.append(0, cores[gaps == 0])[nearest] * (
+    owners = np.append(0, cores[gaps == 0])[nearest.astype(np.intp)] * (
         (seen.bodies > 0.45) & (away < 3.5) | (gaps == 0)
     )
     rows, columns = np.nonzero(owners)

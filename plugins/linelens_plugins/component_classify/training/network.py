@@ -58,10 +58,9 @@ class Network(nn.Module):
                 for kind, layer in self.head.named_children():
                     for name, values in layer.named_parameters():
                         # A row for each change and class.
-                        rows = saved[f"head.{kind}.{name}"].unflatten(0, (-1, len(before)))
-                        values.unflatten(0, (-1, len(labels)))[:, labels.index(label)] = rows[
-                            :, old
-                        ]
+                        rows, shape = saved[f"head.{kind}.{name}"], values.shape[1:]
+                        own = values.view(-1, len(labels), *shape)
+                        own[:, labels.index(label)] = rows.view(-1, len(before), *shape)[:, old]
 
 
 class Exported(nn.Module):

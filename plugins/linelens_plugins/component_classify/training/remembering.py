@@ -50,7 +50,7 @@ def remember(
     common = max(_MARGIN * np.quantile(pooled, _BULK) if len(pooled) else 0, _LEAST_LIMIT)
     # A class that varies more than the others, or is new and small, gets the room that it needs.
     own = [np.quantile(it, _OWN_BULK) if len(it) >= _ENOUGH_FOR_OWN else 0 for it in gaps]
-    limits = np.maximum(own, common)
+    limits = np.maximum(np.array(own), common)
     _name_look_alikes(vectors, classes, limits, labels)
     shutil.copyfile(SHIPPED_FEATURES, out / FEATURES)
     np.savez_compressed(out / MEMORY, vectors=vectors.astype(np.float16), targets=classes)
@@ -58,7 +58,7 @@ def remember(
 
 
 def _spread(members: Indexes, most: int) -> Indexes:
-    return members[np.linspace(0, len(members) - 1, min(most, len(members))).astype(int)]
+    return members.take(np.linspace(0, len(members) - 1, min(most, len(members))).astype(np.intp))
 
 
 def _gaps(vectors: Vectors, pixels: Picture, members: Indexes) -> Vectors:

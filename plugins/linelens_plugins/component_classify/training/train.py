@@ -174,7 +174,7 @@ def _confused(logits: np.ndarray, targets: Indexes, labels: Sequence[str]) -> li
     """Pairs in which many held-back pictures of the one are taken for the other, or nearly."""
     close = logits > logits[np.arange(len(targets)), targets, None] - _CLOSE_LOGITS
     pairs = {
-        tuple(sorted((labels[one], labels[other])))
+        tuple(sorted((labels[int(one)], labels[int(other)])))
         for one in np.unique(targets)
         for other in np.flatnonzero(close[targets == one].mean(0) >= _CONFUSED_SHARE)
         if other != one

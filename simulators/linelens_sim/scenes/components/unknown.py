@@ -57,7 +57,7 @@ def _made_up(sprite: Sprite) -> None:
     if rng.random() < 0.5:
         metal, thickness = sprite.paint(STEEL, STEEL, COPPER, GOLD), rng.uniform(1, 5)
         start = sprite.pick(-50, 0)
-        for across in row(rng.integers(1, 5), height):
+        for across in row(int(rng.integers(1, 5)), height):
             sprite.line([(start, across), (50, across * rng.uniform(0.8, 1.5))], thickness, metal)
     _shape(sprite, 0, 0, width, height)
     for _ in range(rng.integers(6)):
