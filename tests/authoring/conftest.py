@@ -23,7 +23,7 @@ def clean_environment(tmp_path_factory):
     def uv(*arguments):
         return subprocess.check_output([UV, *arguments], cwd=folder, text=True)
 
-    uv("build", "--quiet", "--wheel", "--out-dir", folder, ROOT)
+    uv("build", "--quiet", "--wheel", "--python", sys.executable, "--out-dir", folder, ROOT)
     uv("venv", "--quiet", "--seed", "--python", sys.executable, "env")
     versions = uv("pip", "freeze", "--quiet", "--exclude-editable", "--python", sys.executable)
     (folder / "versions.txt").write_text(versions)
