@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from linelens.console.tallies import Tally
+from linelens.console.in_engine.tallies import Tally
 from linelens_contracts import Outcome
 from support import eventually, png
 

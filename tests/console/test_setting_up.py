@@ -10,8 +10,8 @@ import pytest
 from starlette.requests import HTTPConnection
 
 from linelens.config.console import ConsoleConfig
+from linelens.console.access.login import Login
 from linelens.console.link import Denied
-from linelens.console.login import Login
 from linelens.console.protocol import Start
 from linelens.sdk import LinelensError, validate
 from linelens.testing import free_port

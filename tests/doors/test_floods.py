@@ -9,8 +9,8 @@ import pytest
 import zmq
 
 from linelens.base.loop import Loop
-from linelens.bus.tap import Tap
-from linelens.bus.zeromq import MAX_UNREAD, Listener, Subscriber
+from linelens.bus.zeromq.sockets import MAX_UNREAD, Listener, Subscriber
+from linelens.bus.zeromq.tap import Tap
 from linelens.client import Frame, FramePublisher
 from linelens.sdk import LinelensError
 from linelens.testing import free_port
@@ -43,7 +43,7 @@ def test_what_the_engine_has_not_read_waits_at_the_sender():
 
 
 def test_a_publisher_is_heard_again_after_a_message_past_the_limit(monkeypatch):
-    monkeypatch.setattr("linelens.bus.zeromq.MAX_PAYLOAD_BYTES", 1000)
+    monkeypatch.setattr("linelens.bus.zeromq.sockets.MAX_PAYLOAD_BYTES", 1000)
     address, got = f"tcp://127.0.0.1:{free_port()}", []
     camera = FramePublisher(address, timeout_s=0.05)
     with zmq.Context() as context, closing(Loop()) as loop, camera:

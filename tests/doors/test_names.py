@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from linelens.bus.capture import save
+from linelens.bus.zeromq.capture import save
 from linelens.journal.export import spreadsheet_cell
 from linelens.models.registry import Registry
 from linelens.sdk import Bundle, LinelensError, Manifest, onnx_session

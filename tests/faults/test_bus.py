@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import psutil
 import zmq
 
-from linelens.bus.zeromq import MAX_UNREAD_REPLIES
+from linelens.bus.zeromq.sockets import MAX_UNREAD_REPLIES
 from linelens.client import Client, Frame, Subscription, sender
 from linelens.inspection.verdicts import make_result
 from linelens_contracts import Outcome

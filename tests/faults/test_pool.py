@@ -11,7 +11,7 @@ from linelens.inspection.plans import Planner
 from linelens.models.registry import Registry
 from linelens.plugin.discovery import Plugins
 from linelens.sdk import Report
-from linelens.stations.station import Station
+from linelens.stations.queue import FrameQueue
 from linelens.workers.memory import MemoryExceeded
 from linelens.workers.pool import Pool
 from linelens.workers.protocol import Inspect, Inspected, Load, Loaded
@@ -42,7 +42,7 @@ class Bench:
     def __init__(self, plan):
         self.now, self.workers, self.reasons = 1000.0, [], {}
         self.pool = Pool(self._start, 1)
-        self.station = Station(plan, self._decide)
+        self.station = FrameQueue(plan, self._decide)
         self.pool.add(self.station)
         self.pool.want(plan)
 

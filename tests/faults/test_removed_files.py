@@ -19,7 +19,7 @@ stations.a = { deadline_ms = 20000, inspections.kind.inspector = "probe" }
 """
 FAILING_PARTS = """
 import pathlib
-from linelens.console.service import Console
+from linelens.console.in_engine.service import Console
 from linelens.learning.drift.drifts import Drifts
 from linelens.learning.shadows import Shadows
 

@@ -1,4 +1,4 @@
-from linelens.stations.changeovers import REMEMBERED, Changeovers
+from linelens.stations.recipes.changeovers import REMEMBERED, Changeovers
 
 
 def test_a_recipe_that_is_chosen_again_for_every_board_does_not_push_out_the_one_before():

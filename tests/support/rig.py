@@ -25,8 +25,8 @@ from linelens.models.registry import Registry
 from linelens.plugin.discovery import Plugins
 from linelens.stations.intake import Intake
 from linelens.stations.pending_config import check_config
+from linelens.stations.queue import FrameQueue
 from linelens.stations.recorder import Recorder
-from linelens.stations.station import Station
 from linelens.stations.stations import Stations
 from linelens.workers.protocol import Inspect, Inspected, Load, Loaded
 from linelens_contracts import Topics
@@ -92,7 +92,7 @@ class Rig:
         self._outbox = Outbox(journal, writes, broker, Topics())
         self.boards = Boards("e", journal, writes, lambda: True, lambda: True)
         self._recorder = Recorder(journal, writes, self._outbox.add_unjournalled, self.boards.count)
-        make_station = partial(Station, decide=self._recorder.decide)
+        make_station = partial(FrameQueue, decide=self._recorder.decide)
         self.stations = Stations(partial(Worker, self._work), make_station, writes)
         self.order = FrameOrder(writes, publish_mark)
         self.stations.on_changeover.append(self.order.hear_changeover)

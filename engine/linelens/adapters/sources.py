@@ -19,7 +19,7 @@ from linelens.inspection.steps import ONLY_VIEW
 from linelens.plugin.inspector import Report, error_report
 from linelens.stations.delivery import Accept, Delivery, ReplyTo
 from linelens.stations.frames import AcceptedFrame
-from linelens.stations.recipes import Recipes
+from linelens.stations.station_ import Recipes
 from linelens.stations.stations import Stations
 from linelens.stations.triggers import stale_report
 from linelens_contracts import SourceStatus

@@ -17,8 +17,8 @@ from linelens.learning.drift.resets import reset_drift
 from linelens.learning.retrain.control import cancel_retraining, start_retraining
 from linelens.models.registry import Registry
 from linelens.plugin.inspector import Report
-from linelens.stations.recipes import Recipes
 from linelens.stations.recorder import Recorder
+from linelens.stations.station_ import Recipes
 from linelens.stations.stations import Stations
 from linelens.stations.triggers import is_stale, stale_report
 from linelens_contracts import FrameHeader

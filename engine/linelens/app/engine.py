@@ -10,8 +10,10 @@ from linelens.adapters.adapters import Adapters
 from linelens.adapters.sources import Sources
 from linelens.app.actions import Actions
 from linelens.app.commands import Commands
+from linelens.app.edit_history import EditHistory
 from linelens.app.home_lock import HomeLock
 from linelens.app.readiness import Readiness
+from linelens.app.reloader import ConfigReloader
 from linelens.app.services import Services
 from linelens.app.watchdog import Watchdog
 from linelens.base.errors import LinelensError
@@ -27,7 +29,6 @@ from linelens.bus.checks.service import BrokerChecks
 from linelens.bus.commands import MqttCommands
 from linelens.bus.embedded import EmbeddedBroker
 from linelens.bus.health import Health
-from linelens.bus.inlets import Inlets
 from linelens.bus.lag import CommandLag
 from linelens.bus.mqtt import session_id
 from linelens.bus.mqtt_frames import MqttFrames
@@ -35,8 +36,9 @@ from linelens.bus.order import FrameOrder
 from linelens.bus.outbox import Outbox
 from linelens.bus.peers import Peers
 from linelens.bus.publisher import Publisher
-from linelens.bus.tap import Tap
-from linelens.console.service import Console
+from linelens.bus.zeromq.inlets import Inlets
+from linelens.bus.zeromq.tap import Tap
+from linelens.console.in_engine.service import Console
 from linelens.journal.pending import PendingWrites
 from linelens.journal.retention import Retention
 from linelens.journal.store import Journal
@@ -46,13 +48,11 @@ from linelens.learning.line import LineFile
 from linelens.learning.shadows import Shadows
 from linelens.plugin.adapter import StationState
 from linelens.stations.decisions import is_challenge
-from linelens.stations.edits import EditHistory
 from linelens.stations.frames import AcceptedFrame
 from linelens.stations.intake import Intake
 from linelens.stations.pending_config import PendingConfig
+from linelens.stations.queue import FrameQueue
 from linelens.stations.recorder import Recorder
-from linelens.stations.reloader import ConfigReloader
-from linelens.stations.station import Station
 from linelens.stations.stations import Stations
 from linelens.stations.triggers import is_stale
 from linelens.workers.starting import worker_starter
@@ -94,7 +94,7 @@ class Engine:
         self._alarms = add(Alarms(writes))
 
         # From a socket to a decided frame.
-        make_station = partial(Station, decide=recorder.decide, on_whole=self._copy)
+        make_station = partial(FrameQueue, decide=recorder.decide, on_whole=self._copy)
         start_worker = worker_starter(config.workers, loop)
         self._stations = stations = own(closing(Stations(start_worker, make_station, writes)))
         accept, self._tap = Intake(stations.recipes, recorder).accept, Tap(stations.recipes)

@@ -11,7 +11,7 @@ from linelens.base.errors import LinelensError
 from linelens.journal.store import Journal
 from linelens.learning.promotion import check_promotion
 from linelens.models.registry import Registry, StoredModel
-from linelens.stations.recipes import Recipes
+from linelens.stations.station_ import Recipes
 from linelens.stations.stations import Stations
 from linelens_contracts.commands import Promote, Rollback
 

@@ -19,7 +19,7 @@ from linelens.cli.options import Station, pairs
 from linelens.cli.output import printable
 
 if TYPE_CHECKING:
-    from linelens.bus.capture import Copy
+    from linelens.bus.zeromq.capture import Copy
     from linelens.config import Config
 
 
@@ -33,7 +33,7 @@ def capture(
     config: ConfigOption = None,
 ) -> None:
     """Save a running station's frames as a dataset, until Ctrl-C."""
-    from linelens.bus.capture import as_files, copies, save
+    from linelens.bus.zeromq.capture import as_files, copies, save
     from linelens.imaging.pictures import Undecodable
     from linelens_contracts import Topics
 
@@ -118,7 +118,7 @@ def key(file: Annotated[Path, typer.Argument(help="The secret key's file.")]) ->
 def _cutter(
     station: str, region: str, settings: Config
 ) -> Callable[[Copy], dict[str, tuple[bytes, str]]]:
-    from linelens.bus.capture import region_as_files
+    from linelens.bus.zeromq.capture import region_as_files
     from linelens.imaging.locating import Locator
     from linelens.imaging.regions import Region
 

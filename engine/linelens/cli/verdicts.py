@@ -44,7 +44,7 @@ def show_yield(
 ) -> None:
     """Count each station's frames by outcome, leaving out known-bad boards."""
     from linelens.base.home import home_folder
-    from linelens.journal.yields import count_outcomes
+    from linelens.journal.export import count_outcomes
     from linelens_contracts import Outcome
 
     rows = [

@@ -7,7 +7,7 @@ import zmq
 from linelens.base.errors import LinelensError
 from linelens.base.network.addresses import is_exposed
 from linelens.base.network.curve import Keys, secure_server
-from linelens.bus.zeromq import attach, open_socket
+from linelens.bus.zeromq.sockets import attach, open_socket
 from linelens.client.frame import Frame
 from linelens_contracts import DEFAULT_PREFIX, Topics
 

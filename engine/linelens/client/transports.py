@@ -9,7 +9,7 @@ from linelens.base.errors import suggest
 from linelens.base.network.addresses import Broker
 from linelens.base.network.curve import Keys
 from linelens.bus.peers import stations_in
-from linelens.bus.zeromq import open_dealer, receive_now, send_now
+from linelens.bus.zeromq.sockets import open_dealer, receive_now, send_now
 from linelens.client.subscription import Subscription
 from linelens_contracts import Topics
 from linelens_contracts.wire import join_payload

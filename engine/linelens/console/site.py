@@ -10,11 +10,11 @@ from fastapi import Request
 from pydantic import BaseModel, Field
 
 from linelens.base.errors import LinelensError, suggest
+from linelens.console.access.login import Login
 from linelens.console.history.index import Index
 from linelens.console.history.indexing import FRAMES
 from linelens.console.link import Denied, EngineLink
 from linelens.console.live import Live
-from linelens.console.login import Login
 from linelens.console.protocol import Start
 from linelens.console.records import Frame, Records
 from linelens.data.labels import find_label

@@ -1,17 +1,19 @@
-"""The journal's verdicts as JSON lines or CSV, as they stand after what operators decided."""
+"""The journal's verdicts as JSON lines, CSV or counts, as they stand after operators' decisions."""
 
 import csv
 import json
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 
 from linelens.journal.reads import NoJournal, reading
 from linelens.journal.reviews import Case, in_force
+from linelens_contracts import Outcome
 
 # Also within a cell: a spreadsheet that is set to another separator starts a new cell there.
 _FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20])""")
@@ -71,6 +73,18 @@ def write_csv(verdicts: Iterable[bytes], out: TextIO) -> None:
         if row["frame_reason"] == "challenge-missed" and row["outcome"] == "pass":
             row |= {"outcome": row["frame_outcome"], "reason": row["frame_reason"]}
         writer.writerow(spreadsheet_cell(row.get(column)) for column in _COLUMNS)
+
+
+def count_outcomes(home: Path, station: str | None = None) -> dict[str, Counter[Outcome]]:
+    """As they stand after what operators decided. Known-bad boards are left out."""
+    counts: dict[str, Counter[Outcome]] = defaultdict(Counter)
+    with suppress(NoJournal), reading(home) as journal:
+        for row, bodies, reviewed in journal.bodies(station):
+            if not (verdict := from_json(bodies[0]))["challenge"]:
+                case = journal.case(row) if reviewed else None
+                outcome = case.standing[0] if case else Outcome(verdict["result"]["outcome"])
+                counts[verdict["station"]][outcome] += 1
+    return dict(sorted(counts.items()))
 
 
 def spreadsheet_cell(value: object) -> object:

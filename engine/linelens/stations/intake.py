@@ -18,9 +18,9 @@ from linelens.stations.base64_frames import base64_refusal
 from linelens.stations.decisions import UNAVAILABLE
 from linelens.stations.delivery import Delivery
 from linelens.stations.frames import AcceptedFrame
-from linelens.stations.recipes import Recipes
+from linelens.stations.queue import FrameQueue
 from linelens.stations.recorder import Recorder
-from linelens.stations.station import Station
+from linelens.stations.station_ import Recipes
 from linelens_contracts import FrameHeader, Outcome
 from linelens_contracts.wire import MAX_PAYLOAD_BYTES, BadHeader, decode_header
 
@@ -59,7 +59,9 @@ class Intake:
             frame = _admit(recipes, header, delivery, now)
         self._recorder.track(frame, fingerprint, delivery)
 
-    def _is_surplus_view(self, station: Station, header: FrameHeader, delivery: Delivery) -> bool:
+    def _is_surplus_view(
+        self, station: FrameQueue, header: FrameHeader, delivery: Delivery
+    ) -> bool:
         """A view that no inspection uses must not open a second frame under the same id."""
         if (frame := station.completed_without(header, time.monotonic())) is None:
             return False
@@ -72,7 +74,7 @@ class Intake:
                 return self._recorder.answer_repeat(frame.fingerprints[0], delivery, frame.plan)
         return True
 
-    def _follow_sequence(self, station: Station, header: FrameHeader, now: float) -> None:
+    def _follow_sequence(self, station: FrameQueue, header: FrameHeader, now: float) -> None:
         if header.seq is None:
             return
         last = self._recorder.advance_sequence(station.name, header.sender or "", header.seq)

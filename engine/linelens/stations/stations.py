@@ -8,8 +8,8 @@ from linelens.journal.pending import PendingWrites
 from linelens.stations.decisions import UNAVAILABLE
 from linelens.stations.frames import AcceptedFrame
 from linelens.stations.pending_config import PendingConfig
-from linelens.stations.recipes import Recipes, recipe_to_resume
-from linelens.stations.station import Station
+from linelens.stations.queue import FrameQueue
+from linelens.stations.station_ import Recipes, recipe_to_resume
 from linelens.workers.pool import Pool
 from linelens.workers.protocol import StartWorker
 
@@ -22,12 +22,12 @@ class Stations:
     def __init__(
         self,
         start_worker: StartWorker,
-        make_station: Callable[[Plan], Station],
+        make_station: Callable[[Plan], FrameQueue],
         writes: PendingWrites,
     ) -> None:
         self.recipes: dict[str, Recipes] = {}
         """By station."""
-        self.all: list[Station] = []
+        self.all: list[FrameQueue] = []
         """With those that have been removed, until their last frame is decided."""
         self.pools: dict[str, Pool] = {}
         self.pending: PendingConfig | None = None

@@ -3,7 +3,7 @@
 from fastapi import FastAPI, Request, Response
 from pydantic import BaseModel, Field
 
-from linelens.console.sessions import SESSION_S
+from linelens.console.access.sessions import SESSION_S
 from linelens.console.site import Site
 
 

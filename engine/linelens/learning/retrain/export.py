@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from linelens.base.errors import LinelensError
-from linelens.bus.capture import Copy, as_files, region_as_files
+from linelens.bus.zeromq.capture import Copy, as_files, region_as_files
 from linelens.data.labels import find_label
 from linelens.imaging.locating import Locator
 from linelens.imaging.pictures import Undecodable

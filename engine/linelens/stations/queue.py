@@ -22,13 +22,13 @@ _DEPTH, _DEPTH_ALONE, _ENOUGH_BATCHES = 6, 24, 20
 Decide = Callable[[AcceptedFrame, Sequence[Answer]], None]
 
 
-class Station:
+class FrameQueue:
     def __init__(
         self, plan: Plan, decide: Decide, on_whole: Callable[[AcceptedFrame], None] = lambda _: None
     ) -> None:
         self.name = plan.station
         self.plan = plan
-        self.on_busy: Callable[[Station], None] = lambda _: None
+        self.on_busy: Callable[[FrameQueue], None] = lambda _: None
         """Hears when it stops being idle."""
         self.screen: Callable[[AcceptedFrame], Report | None] = lambda _: None
         """Why a frame that has all its views must not be inspected."""

@@ -8,7 +8,7 @@ from dataclasses import replace
 from linelens.base.errors import LinelensError, suggest
 from linelens.inspection.plans import Plan, Planner
 from linelens.plugin.inspector import Report, error_report
-from linelens.stations.swaps import Swapper
+from linelens.stations.recipes.swaps import Swapper
 from linelens.workers.pool import Pool
 
 # What is no longer in force stays loaded so long after its last use, for frames that waited.

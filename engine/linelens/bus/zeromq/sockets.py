@@ -13,8 +13,8 @@ from linelens.base.loop import MESSAGES_PER_TURN, Loop
 from linelens.base.network.addresses import is_ipv6
 from linelens.base.network.curve import Keys, public_key, secure_client, secure_server
 from linelens.base.ticks import JUST_S
-from linelens.bus.monitor import Monitor
-from linelens.bus.tap import Tap
+from linelens.bus.zeromq.monitor import Monitor
+from linelens.bus.zeromq.tap import Tap
 from linelens.stations.delivery import READING_S, Accept, Delivery, ReplyTo
 from linelens_contracts import Topics
 from linelens_contracts.wire import MAX_PAYLOAD_BYTES

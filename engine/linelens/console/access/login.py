@@ -8,9 +8,9 @@ from contextlib import suppress
 
 from starlette.requests import HTTPConnection
 
+from linelens.console.access.sessions import Sessions
 from linelens.console.link import Denied
 from linelens.console.protocol import Start
-from linelens.console.sessions import Sessions
 
 _TRIES, _TRIES_S = 10, 60
 _MAX_ADDRESSES = 10_000

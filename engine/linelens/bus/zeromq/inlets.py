@@ -9,8 +9,8 @@ from linelens.base.errors import LinelensError
 from linelens.base.log import log
 from linelens.base.loop import Loop
 from linelens.base.network.curve import Keys, new_secret_key
-from linelens.bus.tap import Tap
-from linelens.bus.zeromq import Inlet, Listener, Subscriber
+from linelens.bus.zeromq.sockets import Inlet, Listener, Subscriber
+from linelens.bus.zeromq.tap import Tap
 from linelens.config import Config
 from linelens.config.stations import PublisherConfig
 from linelens.stations.delivery import Accept

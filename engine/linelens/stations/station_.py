@@ -10,12 +10,12 @@ from linelens.inspection.jobs import Answer
 from linelens.inspection.plans import Plan, Planner
 from linelens.journal.pending import PendingWrites
 from linelens.plugin.inspector import Report, error_report
-from linelens.stations.changeovers import REMEMBERED, Changeover, Changeovers
 from linelens.stations.frames import AcceptedFrame
 from linelens.stations.frozen import FROZEN_CAMERA, FrozenCameras
-from linelens.stations.loaded import LoadedRecipes
-from linelens.stations.station import Station
-from linelens.stations.swaps import Swapper
+from linelens.stations.queue import FrameQueue
+from linelens.stations.recipes.changeovers import REMEMBERED, Changeover, Changeovers
+from linelens.stations.recipes.loaded import LoadedRecipes
+from linelens.stations.recipes.swaps import Swapper
 from linelens.workers.pool import Pool
 from linelens_contracts import DEFAULT_RECIPE, FrameHeader
 
@@ -38,7 +38,7 @@ class Recipes:
 
     def __init__(
         self,
-        station: Station,
+        station: FrameQueue,
         pool: Pool,
         writes: PendingWrites,
         on_changeover: Callable[[float], None],

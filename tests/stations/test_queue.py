@@ -10,8 +10,8 @@ from linelens.inspection.jobs import Answer, Payload
 from linelens.inspection.plans import Plan
 from linelens.inspection.steps import Step
 from linelens.sdk import Report
-from linelens.stations import station as station_module
-from linelens.stations.station import Station
+from linelens.stations import queue as station_module
+from linelens.stations.queue import FrameQueue
 from linelens_contracts import FrameHeader
 
 PASS = [Answer({}, Report(outcome="pass"))]
@@ -25,7 +25,7 @@ class StationMachine(RuleBasedStateMachine):
     def __init__(self):
         super().__init__()
         self.now = 0.0
-        self.station = Station(plan("a", "b"), self.decide)
+        self.station = FrameQueue(plan("a", "b"), self.decide)
         self.plans = {self.station.plan.id}
         self.admitted, self.decided, self.batches = set(), Counter(), []
         self.wanted = []
@@ -106,7 +106,7 @@ TestStation = StationMachine.TestCase
 def test_the_engines_own_verdict_drops_a_null_as_an_inspected_one_does():
     expected = []
     steps = (Step("kind", "probe", None, expect={"label": "led"}),)
-    station = Station(Plan("e", "s", 1, steps), lambda _, it: expected.append(it[0].expect))
+    station = FrameQueue(Plan("e", "s", 1, steps), lambda _, it: expected.append(it[0].expect))
     header = FrameHeader(id="x", expect={"label": None, "kind": {"text": None}})
     station.refuse(header, Report(outcome="error"), 0)
     assert expected == [{"label": "led"}]
@@ -115,7 +115,7 @@ def test_the_engines_own_verdict_drops_a_null_as_an_inspected_one_does():
 def test_a_full_queue_refuses_at_once_and_takes_frames_again_later(monkeypatch):
     monkeypatch.setattr(station_module, "MAX_OPEN_BYTES", 25)
     reasons = []
-    station = Station(plan(""), lambda _, answers: reasons.append(answers[0].report.reason))
+    station = FrameQueue(plan(""), lambda _, answers: reasons.append(answers[0].report.reason))
     for name in "abc":
         station.admit(FrameHeader(id=name), Payload(bytes(10)), 0)
     assert reasons == ["overrun"]
@@ -125,7 +125,7 @@ def test_a_full_queue_refuses_at_once_and_takes_frames_again_later(monkeypatch):
 
 
 def test_frames_may_queue_only_while_every_recent_one_was_quick():
-    station = Station(plan(""), lambda *_: None)
+    station = FrameQueue(plan(""), lambda *_: None)
 
     def depth_after(seconds, count=1):
         for _ in range(count):

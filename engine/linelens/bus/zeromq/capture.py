@@ -15,7 +15,7 @@ import zmq
 
 from linelens.base.errors import LinelensError
 from linelens.base.network.curve import Keys
-from linelens.bus.zeromq import open_dealer
+from linelens.bus.zeromq.sockets import open_dealer
 from linelens.data.grids import decode_grid
 from linelens.imaging.locating import Locator
 from linelens.imaging.pictures import Picture, decode_file, decode_raw, encode_picture

@@ -17,7 +17,7 @@ from linelens.base.processes.supervisor import PATIENCE_S, Supervisor
 from linelens.config import Config
 from linelens.config.service import Service
 from linelens.console import protocol
-from linelens.console.tallies import Tally
+from linelens.console.in_engine.tallies import Tally
 from linelens.inspection.plans import Plan
 from linelens.journal.counters import DELIVERED
 from linelens.journal.pending import PendingWrites

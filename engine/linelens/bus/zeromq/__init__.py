@@ -1,0 +1,1 @@
+"""Frames over ZeroMQ, and copies of them for `linelens capture`."""
