@@ -163,7 +163,7 @@ class Line(RuleBasedStateMachine):
         command = json.dumps({"id": next(self.numbers), "recipe": recipe}).encode()
         self.queue += ("terms", replace(self.terms)), ("copy", command)
         with self.rig.order.carrying_out(command):
-            assert self.rig.stations.recipes["a"].choose(recipe) is None
+            assert self.rig.stations.by_name["a"].choose(recipe) is None
         self.terms.recipe = recipe
         self.changes += 1
         done["changeover"] += 1
@@ -216,7 +216,7 @@ class Line(RuleBasedStateMachine):
             told = self.summaries.get(serial, {}).get("outcome")
             assert not (told == "pass" and board.against)
             assert board.waiting or self.cut_off or told == board.outcome
-        assert self.rig.stations.recipes["a"].chosen == self.terms.recipe
+        assert self.rig.stations.by_name["a"].chosen == self.terms.recipe
         done["step"] += bool(self.steps)
         self.steps += 1
 

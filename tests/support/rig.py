@@ -96,7 +96,7 @@ class Rig:
         self.stations = Stations(partial(Worker, self._work), make_station, writes)
         self.order = FrameOrder(writes, publish_mark)
         self.stations.on_changeover.append(self.order.hear_changeover)
-        self.accept = Intake(self.stations.recipes, self._recorder).accept
+        self.accept = Intake(self.stations.by_name, self._recorder).accept
         self.decide = Dispositions(journal, writes, self.boards.count).decide
         self.edit(text)
         self._recorder.catch_up()
@@ -111,11 +111,10 @@ class Rig:
         self.stations.tick(time.monotonic())
 
     def inspect(self):
-        while self._work or not all(station.idle for station in self.stations.all):
+        while self._work or not self.stations.idle:
             while self._work:
                 self._work.popleft()()
-            for pool in self.stations.pools.values():
-                pool.dispatch(time.monotonic())
+            self.stations.dispatch(time.monotonic())
 
     def commit(self):
         self._recorder.commit(time.monotonic(), self.stations.abandon)

@@ -19,7 +19,7 @@ from linelens.inspection.steps import ONLY_VIEW
 from linelens.plugin.inspector import Report, error_report
 from linelens.stations.delivery import Accept, Delivery, ReplyTo
 from linelens.stations.frames import AcceptedFrame
-from linelens.stations.station_ import Recipes
+from linelens.stations.station import Station
 from linelens.stations.stations import Stations
 from linelens.stations.triggers import stale_report
 from linelens_contracts import SourceStatus
@@ -28,20 +28,20 @@ from linelens_contracts import SourceStatus
 class SourceHost(Host):
     module = "linelens.adapters.source_host"
 
-    def __init__(self, key: str, start: Start, loop: Loop, recipes: Recipes, accept: Accept):
+    def __init__(self, key: str, start: Start, loop: Loop, station: Station, accept: Accept):
         super().__init__(key, start, loop)
         self.status = SourceStatus(source=start.plugin, up=False, problem=None)
         self.view: str | None = None
         self.triggered = False
         self.taking = False
         """The station takes its frames. Until then its process starts, but not the plugin."""
-        self._recipes = recipes
+        self._station = station
         self._accept = accept
         self._told_of: tuple[Plan, str | None, int] | None = None
 
     def tick(self, now: float) -> None:
         super().tick(now)
-        current = self._recipes.station.plan, self.view, self._recipes.depth
+        current = self._station.plan, self.view, self._station.depth
         if not self.taking:
             self._expect_word(None)
         elif self._child and self._told_of != current:
@@ -58,25 +58,25 @@ class SourceHost(Host):
         self._told_of = None
 
     def _needs(self) -> Needs:
-        recipes, in_force = self._recipes, self._recipes.station.plan
-        loaded = [(name, swapper.plan) for name, swapper in recipes.swappers.items()]
-        plans: dict[str | None, Plan] = dict([(None, in_force), *recipes.plans.items(), *loaded])
+        station, in_force = self._station, self._station.plan
+        loaded = station.loaded.items()
+        plans: dict[str | None, Plan] = dict([(None, in_force), *station.plans.items(), *loaded])
         return Needs(
             in_force.station,
             self.view,
             {name: plan.views - {ONLY_VIEW} for name, plan in plans.items()},
             frozenset().union(*(SUFFIXES[s.input] for p in plans.values() for s in p.steps)),
-            recipes.pool.size,
-            recipes.depth,
+            station.workers,
+            station.depth,
         )
 
     def _hear(self, event: object) -> None:
-        station = self._recipes.station
+        station = self._station
         match event:
             case Taken(frame, view, payload):
-                station.supply(frame, view, payload)
+                station.triggers.supply(frame, view, payload)
             case Missed(frame):
-                station.miss(frame, stale_report(f"on its way to {self.key}"))
+                station.triggers.miss(frame, stale_report(f"on its way to {self.key}"))
             case Up(for_s):
                 self._expect_word(for_s)
                 if not self.status.up:
@@ -107,7 +107,7 @@ class SourceHost(Host):
         super()._go_down(problem)
         self.status = self.status.model_copy(update={"up": False, "problem": self.problem})
         if self.triggered:
-            self._recipes.station.fail_triggered(self.view or ONLY_VIEW, _no_picture(self))
+            self._station.triggers.fail_triggered(self.view or ONLY_VIEW, _no_picture(self))
 
 
 class Sources(Service):
@@ -152,7 +152,7 @@ class Sources(Service):
                     host = before.pop(key)
                 else:
                     host = SourceHost(
-                        key, start, self._loop, self._stations.recipes[station], self._accept
+                        key, start, self._loop, self._stations.by_name[station], self._accept
                     )
                 host.view, host.triggered = source.view, name in checked.triggered[station]
                 self._hosts[key] = self._by_station[station][name] = host

@@ -18,7 +18,7 @@ from linelens.learning.retrain.control import cancel_retraining, start_retrainin
 from linelens.models.registry import Registry
 from linelens.plugin.inspector import Report
 from linelens.stations.recorder import Recorder
-from linelens.stations.station_ import Recipes
+from linelens.stations.station import Station
 from linelens.stations.stations import Stations
 from linelens.stations.triggers import is_stale, stale_report
 from linelens_contracts import FrameHeader
@@ -89,59 +89,54 @@ class Actions:
 
     def _trigger(self, command: Trigger, sent_after: float | None) -> str:
         """A trigger that is refused has a result too, since that is what a controller waits for."""
-        recipes, header, now = self._recipes(command.station), command.header, time.monotonic()
-        if refusal := self._hindrance(recipes, header, sent_after):
-            recipes.refuse(header, refusal, now)
+        station = self._stations.find(command.station)
+        header, now = command.header, time.monotonic()
+        if refusal := self._hindrance(station, header, sent_after):
+            station.refuse(header, refusal, now)
             raise Refused(refusal.reason, refusal.summary)
-        frame = recipes.station.trigger(header, now)
+        frame = station.triggers.trigger(header, now)
         self._sources.trigger(frame)
         self._recorder.journal_acceptance(frame)
         return f"the result will be for the frame {header.id!r}"
 
     def _hindrance(
-        self, recipes: Recipes, header: FrameHeader, sent_after: float | None
+        self, station: Station, header: FrameHeader, sent_after: float | None
     ) -> Report | None:
         """The recipe comes last, since a trigger that is refused must not change over."""
-        if is_stale(sent_after, recipes.station.plan, time.monotonic()):
+        if is_stale(sent_after, station.plan, time.monotonic()):
             return stale_report("on its way to the engine")
-        asked = recipes.plans.get(header.recipe) if header.recipe else None
+        asked = station.plans.get(header.recipe) if header.recipe else None
         if asked and (refusal := self._sources.refusal(asked)):
             return refusal
-        plan = recipes.plan_for(header)
+        plan = station.plan_for(header)
         return plan if isinstance(plan, Report) else self._sources.refusal(plan)
 
     def _try_first(self, command: ChangeRecipe) -> Work:
         """A person can wait for the answer. A controller's line may have moved on already."""
-        recipes, name = self._recipes(command.station), command.recipe
-        if name not in recipes.plans:
-            hint = suggest(name, recipes.plans)
+        station, name = self._stations.find(command.station), command.recipe
+        if name not in station.plans:
+            hint = suggest(name, station.plans)
             raise Refused("unknown-recipe", f"the station has no recipe {name!r}; {hint}")
         with ExitStack() as held:
-            if refusal := (yield from try_recipe(recipes, name, held)):
+            if refusal := (yield from try_recipe(station, name, held)):
                 raise Refused(
-                    "recipe-refused", f"{command.station} stays on {recipes.chosen}: {refusal}"
+                    "recipe-refused", f"{command.station} stays on {station.chosen}: {refusal}"
                 )
             return (yield from self._change_recipe(command))
 
     def _change_recipe(self, command: ChangeRecipe) -> Work:
-        recipes = self._recipes(command.station)
-        if command.recipe == recipes.chosen:
-            recipes.try_again()
-        fault = recipes.choose(command.recipe)
+        station = self._stations.find(command.station)
+        if command.recipe == station.chosen:
+            station.try_again()
+        fault = station.choose(command.recipe)
         not_before = time.monotonic() + _FILE_TIME_S
-        while not (fault or recipes.pool.is_warm(recipes.station.plan)):
+        while not (fault or station.is_warm):
             yield
-            if (recipes := self._recipes(command.station)).chosen != command.recipe:
-                raise Refused("superseded", f"{recipes.chosen!r} was chosen meanwhile")
-            fault = recipes.fault
+            if (station := self._stations.find(command.station)).chosen != command.recipe:
+                raise Refused("superseded", f"{station.chosen!r} was chosen meanwhile")
+            fault = station.fault
         if fault:
             raise Refused(fault.reason, fault.summary)
         while time.monotonic() < not_before or self._changing_over():
             yield
         return f"{command.station} is on {command.recipe}"
-
-    def _recipes(self, station: str) -> Recipes:
-        if station not in self._stations.recipes:
-            hint = suggest(station, self._stations.recipes)
-            raise Refused("unknown-station", f"unknown station {station!r}; {hint}")
-        return self._stations.recipes[station]

@@ -94,10 +94,10 @@ class Engine:
         self._alarms = add(Alarms(writes))
 
         # From a socket to a decided frame.
-        make_station = partial(FrameQueue, decide=recorder.decide, on_whole=self._copy)
+        make_queue = partial(FrameQueue, decide=recorder.decide, on_whole=self._copy)
         start_worker = worker_starter(config.workers, loop)
-        self._stations = stations = own(closing(Stations(start_worker, make_station, writes)))
-        accept, self._tap = Intake(stations.recipes, recorder).accept, Tap(stations.recipes)
+        self._stations = stations = own(closing(Stations(start_worker, make_queue, writes)))
+        accept, self._tap = Intake(stations.by_name, recorder).accept, Tap(stations.by_name)
         self._inlets = own(closing(Inlets(config, loop, accept, self._tap)))
         self._sources = sources = add(Sources(home, loop, stations, accept, taking))
         self._peers = peers = Peers(name, topics, publisher)
@@ -208,7 +208,7 @@ class Engine:
 
     def _is_out_of_step(self, station: str) -> bool:
         """Whether a frame or a trigger that was sent now might be taken for an old one."""
-        now, plan = time.monotonic(), self._stations.recipes[station].station.plan
+        now, plan = time.monotonic(), self._stations.by_name[station].plan
         if self._mqtt.changing_over and now > self._order.waiting_since + _LONGEST_TICK_S:
             return True
         return self._sources.takes_triggers(station) and is_stale(self._lag.sent_after, plan, now)
@@ -218,11 +218,10 @@ class Engine:
         self._mqtt.stop()
         self._inlets.stop()
         self._reloader.close()
-        for station in self._stations.all:
-            station.stop_joining()
+        self._stations.stop_joining()
         self._tick_at = 0
         self._turn()
-        self._turn_until(lambda: all(station.idle for station in self._stations.all))
+        self._turn_until(lambda: self._stations.idle)
 
     def _say_farewell(self) -> None:
         give_up_at = time.monotonic() + _FAREWELL_S
@@ -247,12 +246,10 @@ class Engine:
             self._turn()
 
     def _turn(self) -> None:
-        pools = self._stations.pools.values()
-        wake_at = min([self._tick_at, *(pool.next_due for pool in pools)])
+        wake_at = min(self._tick_at, self._stations.next_due)
         self._loop.turn(0 if self._recorder.has_urgent_writes else wake_at - time.monotonic())
         now = time.monotonic()
-        for pool in pools:
-            pool.dispatch(now)  # Before the commit, so that workers are busy while the disk is.
+        self._stations.dispatch(now)  # First, so that workers are busy while the disk is.
         released = self._recorder.commit(now, self._stations.abandon)
         self._outbox.pump(now)
         self._publisher.flush()
@@ -260,7 +257,7 @@ class Engine:
         if released:
             self._services.follow(released)
         if now >= self._tick_at:
-            pause = _TICK_S_PER_STATION * len(self._stations.all)
+            pause = _TICK_S_PER_STATION * len(self._stations.by_name)
             self._tick_at = now + min(max(_TICK_S, pause), _LONGEST_TICK_S)
             self._tick(now)
 

@@ -52,12 +52,12 @@ class Readiness:
         self._has_been_ready |= has_answer and not self._services.starting
         can_decide = listening and not self._mqtt.behind and not unwritable
         stations, held_up, sync_s = [], [], self._journal.disk.sync_s(now)
-        for name, recipes in self._stations.recipes.items():
-            plan, sources = recipes.station.plan, self._sources.statuses(name)
+        for name, station in self._stations.by_name.items():
+            plan, sources = station.plan, self._sources.statuses(name)
             if _too_slow(sync_s, plan):
                 held_up.append(name)
             ready = can_decide and self._can_inspect(name, sync_s) and not self._blocked(name)
-            stations.append(Condition(plan, ready, list(recipes.plans), sources))
+            stations.append(Condition(plan, ready, list(station.plans), sources))
         if not self._has_been_ready:
             problems = [unwritable] if unwritable else []
         else:  # A stop mends nothing, and the closing of its connections is no new problem.
@@ -71,15 +71,15 @@ class Readiness:
         """Their triggers and results do not go through the broker."""
         can_decide = self._taking() and not self._journal.problem
         sync_s, states = self._journal.disk.sync_s(time.monotonic()), {}
-        for name, recipes in self._stations.recipes.items():
-            plan, ready = recipes.station.plan, can_decide and self._can_inspect(name, sync_s)
+        for name, station in self._stations.by_name.items():
+            plan, ready = station.plan, can_decide and self._can_inspect(name, sync_s)
             states[name] = StationState(beat, ready, plan.recipe, plan.deadline_s)
         return states
 
-    def _can_inspect(self, station: str, sync_s: float) -> bool:
-        recipes, sources = self._stations.recipes[station], self._sources.statuses(station)
-        plan, all_up = recipes.station.plan, all(each.up for each in sources.values())
-        serves = recipes.pool.serves(plan) and not recipes.fault
+    def _can_inspect(self, name: str, sync_s: float) -> bool:
+        station, sources = self._stations.by_name[name], self._sources.statuses(name)
+        plan, all_up = station.plan, all(each.up for each in sources.values())
+        serves = station.serving
         return all_up and serves and not _too_slow(sync_s, plan)
 
     def _problems(self, held_up: list[str], sync_s: float) -> list[str]:
@@ -91,8 +91,8 @@ class Readiness:
             )
         if not self._mqtt.subscribed:
             problems.append("not subscribed to frames at the broker")
-        for recipes in self._stations.recipes.values():
-            problems += recipes.problems
+        for station in self._stations.by_name.values():
+            problems += station.problems
         return [*filter(None, problems), *self._services.problems]
 
 

@@ -107,7 +107,7 @@ class ConfigReloader(Service):
             return
         wanted = _reserved_workers(pending.config)
         self._reserved = wanted | {
-            k: v for k, v in self._reserved.items() if k in self._stations.recipes
+            k: v for k, v in self._reserved.items() if k in self._stations.by_name
         }
         unmet += [
             f"stations.{k}.reserved_workers" for k in wanted if wanted[k] != self._reserved[k]

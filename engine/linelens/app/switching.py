@@ -11,7 +11,7 @@ from linelens.base.errors import LinelensError
 from linelens.journal.store import Journal
 from linelens.learning.promotion import check_promotion
 from linelens.models.registry import Registry, StoredModel
-from linelens.stations.station_ import Recipes
+from linelens.stations.station import Station
 from linelens.stations.stations import Stations
 from linelens_contracts.commands import Promote, Rollback
 
@@ -21,20 +21,14 @@ Work = Generator[None, None, str]
 
 
 def try_recipe(
-    recipes: Recipes, recipe: str, held: ExitStack, model: StoredModel | None = None
+    station: Station, recipe: str, held: ExitStack, model: StoredModel | None = None
 ) -> Generator[None, None, str | None]:
     """Returns why it does not load. If it does, it stays loaded until `held` closes."""
     try:
-        plan = recipes.planner.plan(recipes.station.name, recipe, trying=model)
+        plan = station.planner.plan(station.name, recipe, trying=model)
     except LinelensError as error:
         return str(error)
-    (pool := recipes.pool).want(plan)
-    held.callback(pool.drop, plan)
-    while pool.stations and not pool.is_warm(plan):
-        if refusal := pool.refusal(plan):
-            return refusal
-        yield
-    return None
+    return (yield from station.try_plan(plan, held))
 
 
 class ModelSwitch:
@@ -96,20 +90,20 @@ class ModelSwitch:
     def _try_everywhere(self, model: StoredModel, going_back: bool, held: ExitStack) -> Work:
         """A recipe that is not in use holds up no rollback, nor anything if it is broken anyway."""
         users = [
-            (recipes, recipe)
-            for station, recipes in self._stations.recipes.items()
-            for recipe in recipes.plans
-            if model.ref.name in recipes.planner.models(station, recipe)
+            (station, recipe)
+            for name, station in self._stations.by_name.items()
+            for recipe in station.plans
+            if model.ref.name in station.planner.models(name, recipe)
         ]
         if not users:
             raise LinelensError(f"no recipe follows {model.ref.name}; use `linelens models`")
         flagged = []
-        for recipes, recipe in users:
-            if refusal := (yield from try_recipe(recipes, recipe, held, model)):
-                unused = recipe != recipes.chosen
-                if not (unused and (going_back or (yield from try_recipe(recipes, recipe, held)))):
+        for station, recipe in users:
+            if refusal := (yield from try_recipe(station, recipe, held, model)):
+                unused = recipe != station.chosen
+                if not (unused and (going_back or (yield from try_recipe(station, recipe, held)))):
                     raise LinelensError(refusal)
-                flagged.append(f"; {recipes.station.name} cannot use {recipe} with it: {refusal}")
+                flagged.append(f"; {station.name} cannot use {recipe} with it: {refusal}")
         return "".join(flagged)
 
 

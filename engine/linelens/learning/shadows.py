@@ -85,8 +85,8 @@ class Shadows(Service):
         self._worker, self._batch = None, []
 
     def _follow_registry(self) -> None:
-        stations = self._stations.recipes.values()
-        live = [(each.planner, it.plan) for each in stations for it in each.swappers.values()]
+        stations = self._stations.by_name.values()
+        live = [(each.planner, plan) for each in stations for plan in each.loaded.values()]
         stamp = [(plan, planner.stamp(plan.station, plan.recipe)) for planner, plan in live]
         if stamp == self._stamp:
             return

@@ -10,17 +10,14 @@ from xxhash import xxh3_128
 
 from linelens.base.errors import suggest
 from linelens.base.log import warn_sparingly
-from linelens.inspection.jobs import Payload
 from linelens.inspection.steps import ONLY_VIEW
 from linelens.inspection.verdicts import make_result
 from linelens.plugin.inspector import Report, error_report
 from linelens.stations.base64_frames import base64_refusal
 from linelens.stations.decisions import UNAVAILABLE
 from linelens.stations.delivery import Delivery
-from linelens.stations.frames import AcceptedFrame
-from linelens.stations.queue import FrameQueue
 from linelens.stations.recorder import Recorder
-from linelens.stations.station_ import Recipes
+from linelens.stations.station import Station
 from linelens_contracts import FrameHeader, Outcome
 from linelens_contracts.wire import MAX_PAYLOAD_BYTES, BadHeader, decode_header
 
@@ -28,7 +25,7 @@ _ID_BYTES = 40
 
 
 class Intake:
-    def __init__(self, stations: Mapping[str, Recipes], recorder: Recorder) -> None:
+    def __init__(self, stations: Mapping[str, Station], recorder: Recorder) -> None:
         self._stations = stations
         self._recorder = recorder
 
@@ -37,10 +34,9 @@ class Intake:
         header, refusal = _read_header(delivery)
         if not header.encoding:  # Raw pixels may spell anything.
             refusal = base64_refusal(delivery.header or b"", delivery.data, not refusal) or refusal
-        if (recipes := self._stations.get(delivery.station)) is None:
+        if (station := self._stations.get(delivery.station)) is None:
             self._unknown_station(delivery, header)
             return
-        station = recipes.station
         fingerprint = _fingerprint(delivery, header if refusal is None else None)
         # Each bare file gets an id of its own, so it is a repeat only if the broker repeats it.
         can_repeat = delivery.header is not None or delivery.redelivered
@@ -52,16 +48,14 @@ class Intake:
         if not delivery.comes_again:  # One that sends again has no gaps, only delays.
             self._follow_sequence(station, header, now)
         if refusal := refusal or _refusal(delivery):
-            frame = recipes.refuse(header, refusal, now, delivery.sent)
+            frame = station.refuse(header, refusal, now, delivery.sent)
         elif self._is_surplus_view(station, header, delivery):
             return
         else:
-            frame = _admit(recipes, header, delivery, now)
+            frame = station.admit(header, delivery, now)
         self._recorder.track(frame, fingerprint, delivery)
 
-    def _is_surplus_view(
-        self, station: FrameQueue, header: FrameHeader, delivery: Delivery
-    ) -> bool:
+    def _is_surplus_view(self, station: Station, header: FrameHeader, delivery: Delivery) -> bool:
         """A view that no inspection uses must not open a second frame under the same id."""
         if (frame := station.completed_without(header, time.monotonic())) is None:
             return False
@@ -74,7 +68,7 @@ class Intake:
                 return self._recorder.answer_repeat(frame.fingerprints[0], delivery, frame.plan)
         return True
 
-    def _follow_sequence(self, station: FrameQueue, header: FrameHeader, now: float) -> None:
+    def _follow_sequence(self, station: Station, header: FrameHeader, now: float) -> None:
         if header.seq is None:
             return
         last = self._recorder.advance_sequence(station.name, header.sender or "", header.seq)
@@ -94,16 +88,6 @@ class Intake:
         if delivery.reply_to:  # Or it would send again for ever.
             result = make_result(header.id, header.serial, 0, Outcome.ERROR, "unknown-station")
             delivery.reply_to.reply(result.to_json())
-
-
-def _admit(recipes: Recipes, header: FrameHeader, delivery: Delivery, now: float) -> AcceptedFrame:
-    """A further view is as old as its frame, so it changes nothing over."""
-    joined = recipes.station.joined_by(header, now)
-    plan = joined.plan if joined else recipes.plan_for(header, delivery.sent, delivery.backlog)
-    if isinstance(plan, Report):
-        return recipes.refuse(header, plan, now, delivery.sent)
-    payload = Payload(delivery.data, header.encoding, header.width, header.height)
-    return recipes.station.admit(header, payload, now, plan)
 
 
 def _read_header(delivery: Delivery) -> tuple[FrameHeader, Report | None]:

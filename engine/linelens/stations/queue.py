@@ -1,4 +1,4 @@
-"""A station: joins views, queues frames, and sees that each is decided once and in time."""
+"""A station's open frames: it joins views, and sees that each is decided once and in time."""
 
 from collections import OrderedDict, deque
 from collections.abc import Callable, Container, Sequence

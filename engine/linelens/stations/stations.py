@@ -1,15 +1,17 @@
 """The stations and their workers, and how they go over to another configuration."""
 
+import math
 from collections.abc import Callable, Iterator
 
-from linelens.base.errors import LinelensError
+from linelens.base.commands import Refused
+from linelens.base.errors import suggest
 from linelens.inspection.plans import Plan
 from linelens.journal.pending import PendingWrites
 from linelens.stations.decisions import UNAVAILABLE
 from linelens.stations.frames import AcceptedFrame
 from linelens.stations.pending_config import PendingConfig
 from linelens.stations.queue import FrameQueue
-from linelens.stations.station_ import Recipes, recipe_to_resume
+from linelens.stations.station import Station, recipe_to_resume
 from linelens.workers.pool import Pool
 from linelens.workers.protocol import StartWorker
 
@@ -22,20 +24,20 @@ class Stations:
     def __init__(
         self,
         start_worker: StartWorker,
-        make_station: Callable[[Plan], FrameQueue],
+        make_queue: Callable[[Plan], FrameQueue],
         writes: PendingWrites,
     ) -> None:
-        self.recipes: dict[str, Recipes] = {}
-        """By station."""
-        self.all: list[FrameQueue] = []
-        """With those that have been removed, until their last frame is decided."""
-        self.pools: dict[str, Pool] = {}
+        self.by_name: dict[str, Station] = {}
+        self._queues: list[FrameQueue] = []
+        """With those of stations that have been removed, until their last frame is decided."""
+        self._in_use: dict[str, tuple[FrameQueue, Pool]] = {}
+        self._pools: dict[str, Pool] = {}
         self.pending: PendingConfig | None = None
         self.in_force: PendingConfig | None = None
         self.on_changeover: list[Callable[[float], None]] = []
         """Each hears from when a recipe holds: what waits for it to read was sent before that."""
         self._start_worker = start_worker
-        self._make_station = make_station
+        self._make_queue = make_queue
         self._writes = writes
         self._loading: dict[str, tuple[Pool, dict[str, Plan]]] = {}
 
@@ -43,14 +45,14 @@ class Stations:
         self.discard()
         self.pending = pending
         for name, config in pending.config.stations.items():
-            if name in self.recipes:
-                pool = self.recipes[name].pool
+            if name in self.by_name:
+                pool = self._in_use[name][1]
             else:
                 size = config.reserved_workers or pending.config.workers.count
                 key = name if config.reserved_workers else _SHARED
-                pool = self.pools.setdefault(key, Pool(self._start_worker, size))
+                pool = self._pools.setdefault(key, Pool(self._start_worker, size))
             # A recipe that was chosen and refused must not hold up every edit, or the start.
-            running = name in self.recipes and not self.recipes[name].fault
+            running = name in self.by_name and not self.by_name[name].fault
             chosen = recipe_to_resume(name, config, self._writes) if running else None
             wanted = [it for it, own in config.all_recipes.items() if own.preload or it == chosen]
             self._loading[name] = pool, {recipe: pending.plans[name][recipe] for recipe in wanted}
@@ -70,7 +72,7 @@ class Stations:
     @property
     def settled(self) -> bool:
         """Every station is on the models that the registry now names, or has refused them."""
-        return self.pending is None and all(each.settled for each in self.recipes.values())
+        return self.pending is None and all(each.settled for each in self.by_name.values())
 
     def discard(self) -> None:
         for pool, plan in self._pending_plans():
@@ -79,55 +81,73 @@ class Stations:
 
     def adopt(self) -> None:
         assert self.pending is not None
-        for name in self.recipes.keys() - self._loading:
-            self.recipes.pop(name).unload()
+        for name in self.by_name.keys() - self._loading:
+            self.by_name.pop(name).unload()
+            del self._in_use[name]
         for name, (pool, loaded) in self._loading.items():
             plans = self.pending.plans[name]
-            if name not in self.recipes:
-                station = self._make_station(next(iter(plans.values())))
-                self.all.append(station)
-                pool.add(station)
-                self.recipes[name] = Recipes(station, pool, self._writes, self._changed_over)
-            self.recipes[name].adopt(self.pending.planner, plans, loaded)
+            if name not in self.by_name:
+                queue = self._make_queue(next(iter(plans.values())))
+                self._queues.append(queue)
+                pool.add(queue)
+                self._in_use[name] = queue, pool
+                self.by_name[name] = Station(queue, pool, self._writes, self._changed_over)
+            self.by_name[name].adopt(self.pending.planner, plans, loaded)
         self.in_force, self.pending, self._loading = self.pending, None, {}
 
     def has_started(self) -> bool:
         """Whether every worker has loaded all that it can. Raises if that is not enough."""
-        started = True
-        for recipes in self.recipes.values():
-            for name, swapper in recipes.swappers.items():
-                if (refusal := recipes.pool.refusal(swapper.plan)) is None:
-                    started &= recipes.pool.has_started(swapper.plan)
-                elif recipes.config.all_recipes[name].preload:
-                    raise LinelensError(refusal)
-        return started
+        return all([station.has_started() for station in self.by_name.values()])  # noqa: C419
+
+    def find(self, name: str) -> Station:
+        """For a command."""
+        if name not in self.by_name:
+            hint = suggest(name, self.by_name)
+            raise Refused("unknown-station", f"unknown station {name!r}; {hint}")
+        return self.by_name[name]
+
+    @property
+    def idle(self) -> bool:
+        return all(queue.idle for queue in self._queues)
+
+    @property
+    def next_due(self) -> float:
+        return min([math.inf, *(pool.next_due for pool in self._pools.values())])
+
+    def dispatch(self, now: float) -> None:
+        for pool in self._pools.values():
+            pool.dispatch(now)
+
+    def stop_joining(self) -> None:
+        for queue in self._queues:
+            queue.stop_joining()
 
     def keeping_up(self, station: str) -> bool:
-        return station not in self.recipes or self.recipes[station].station.keeping_up
+        return station not in self.by_name or self.by_name[station].keeping_up
 
     def abandon(self, frame: AcceptedFrame) -> None:
         """Decide an open frame at once, since its acceptance could not be journalled."""
-        for station in self.all:
-            if station.name == frame.plan.station:
-                station.fail(frame, UNAVAILABLE)
+        for queue in self._queues:
+            if queue.name == frame.plan.station:
+                queue.fail(frame, UNAVAILABLE)
 
     def tick(self, now: float) -> None:
-        kept = {recipes.station for recipes in self.recipes.values()}
-        gone = [each for each in self.all if each.idle and each not in kept]
-        for key, pool in list(self.pools.items()):
-            for station in [each for each in gone if each in pool.stations]:
-                pool.stations.remove(station)
-                self.all.remove(station)
+        kept = {queue for queue, _ in self._in_use.values()}
+        gone = [each for each in self._queues if each.idle and each not in kept]
+        for key, pool in list(self._pools.items()):
+            for queue in [each for each in gone if each in pool.stations]:
+                pool.stations.remove(queue)
+                self._queues.remove(queue)
             if pool.stations or any(pool is each for each, _ in self._loading.values()):
                 pool.tick(now)
             else:
-                self.pools.pop(key).close()
+                self._pools.pop(key).close()
         if self.pending is None:  # Or the edit, with its older models, would undo a swap.
-            for recipes in self.recipes.values():
-                recipes.tick()
+            for station in self.by_name.values():
+                station.tick()
 
     def close(self) -> None:
-        for pool in self.pools.values():
+        for pool in self._pools.values():
             pool.close()
 
     def _pending_plans(self) -> Iterator[tuple[Pool, Plan]]:

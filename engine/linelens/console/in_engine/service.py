@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from linelens.base.commands import Giver, Refused, Submit
-from linelens.base.errors import LinelensError, suggest
+from linelens.base.errors import LinelensError
 from linelens.base.log import log
 from linelens.base.loop import Loop
 from linelens.base.processes.supervisor import PATIENCE_S, Supervisor
@@ -95,7 +95,7 @@ class Console(Service):
             self._server.flush()
             if now >= self._second_at:
                 self._second_at = now + 1
-                for name in self._stations.recipes:
+                for name in self._stations.by_name:
                     self._tallies[name].mark_second(now)
 
     def close(self) -> None:
@@ -115,26 +115,23 @@ class Console(Service):
                 self._submit(command, Giver(by, "console"), lambda it: answer(_message_of(it)))
 
     def _inspect(self, frame: protocol.Inspect, answer: Answer) -> None:
-        name = frame.station[:100]
         if not self._taking():
             raise Refused("not-ready", "the engine is starting or stopping")
-        if (recipes := self._stations.recipes.get(name)) is None:
-            hint = suggest(name, self._stations.recipes)
-            raise Refused("unknown-station", f"unknown station {name!r}; {hint}")
-        before = recipes.chosen
+        station = self._stations.find(name := frame.station[:100])
+        before = station.chosen
         self._accept(Delivery(name, frame.header, frame.data, ReplyTo(answer, answer)))
-        if recipes.chosen != before:
+        if station.chosen != before:
             by = f"{frame.user or 'a program'}, with a frame"
-            self._writes.record_change(by, "recipe", f"{name} is on {recipes.chosen}")
+            self._writes.record_change(by, "recipe", f"{name} is on {station.chosen}")
 
     def _look(self, seen: Mapping[str, int]) -> protocol.Snapshot:
         figures, scopes, previews = {}, {}, {}
-        for name, recipes in self._stations.recipes.items():
+        for name, station in self._stations.by_name.items():
             tally = self._tallies[name]
             own = tally.figures()
             troubles = [*self._alarms(name), *own.troubles]
             figures[name] = own._replace(troubles=troubles, baseline=self._baseline(name))
-            scopes[name] = [scope for plan in recipes.plans.values() for scope in _scopes(plan)]
+            scopes[name] = [scope for plan in station.plans.values() for scope in _scopes(plan)]
             if tally.total and tally.total != seen.get(name, tally.total):
                 previews[name] = tally.preview()
         backlog = self._journal.newest - (self._writes.counter(DELIVERED) or 0)

@@ -66,18 +66,18 @@ class Drifts(Service):
 
     def baseline(self, station: str) -> tuple[int, int] | None:
         """How many frames it has learnt from, of how many."""
-        plan = self._stations.recipes[station].station.plan
+        plan = self._stations.by_name[station].plan
         watch = self._watches.get((station, plan.recipe))
         return None if plan.takes_grids else (watch.learnt if watch else 0, BASELINE_FRAMES)
 
     def _drifting(self) -> dict[tuple[str, str], list[Drift]]:
         drifting = {}
-        for station, recipes in self._stations.recipes.items():
-            plan = recipes.station.plan
-            if plan.recipe in recipes.plans and (watch := self._watch(station, plan.recipe)).moved:
+        for name, station in self._stations.by_name.items():
+            plan = station.plan
+            if plan.recipe in station.plans and (watch := self._watch(name, plan.recipe)).moved:
                 models = {s.name: s.model.ref.sha256 if s.model else "" for s in plan.steps}
                 if drift := watch.drift(models):
-                    drifting[station, plan.recipe] = drift
+                    drifting[name, plan.recipe] = drift
         return drifting
 
     def _watch(self, station: str, recipe: str) -> RecipeWatch:
@@ -86,12 +86,12 @@ class Drifts(Service):
             watch = self._watches[station, recipe] = RecipeWatch(saved)
         return watch
 
-    def _reset(self, station: str) -> None:
-        if recipes := self._stations.recipes.get(station):
-            for recipe in recipes.plans:
-                self._watches[station, recipe] = RecipeWatch()
-                self._writes.remember(_state_name(station, recipe), "")
-            log.info("a station's baseline for drift is reset", station=station)
+    def _reset(self, name: str) -> None:
+        if station := self._stations.by_name.get(name):
+            for recipe in station.plans:
+                self._watches[name, recipe] = RecipeWatch()
+                self._writes.remember(_state_name(name, recipe), "")
+            log.info("a station's baseline for drift is reset", station=name)
 
 
 def _state_name(station: str, recipe: str) -> str:

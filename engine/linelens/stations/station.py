@@ -1,21 +1,24 @@
-"""A station's recipes: which is in force, and which one a frame is bound to."""
+"""A station, as the rest of the engine knows it: it binds each frame to a recipe, and queues it."""
 
 import json
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import ExitStack
 
+from linelens.base.errors import LinelensError
 from linelens.base.log import log, warn_sparingly
 from linelens.config.stations import StationConfig
-from linelens.inspection.jobs import Answer
+from linelens.inspection.jobs import Answer, Payload
 from linelens.inspection.plans import Plan, Planner
 from linelens.journal.pending import PendingWrites
 from linelens.plugin.inspector import Report, error_report
+from linelens.stations.delivery import Delivery
 from linelens.stations.frames import AcceptedFrame
 from linelens.stations.frozen import FROZEN_CAMERA, FrozenCameras
 from linelens.stations.queue import FrameQueue
 from linelens.stations.recipes.changeovers import REMEMBERED, Changeover, Changeovers
 from linelens.stations.recipes.loaded import LoadedRecipes
-from linelens.stations.recipes.swaps import Swapper
+from linelens.stations.triggers import Triggers
 from linelens.workers.pool import Pool
 from linelens_contracts import DEFAULT_RECIPE, FrameHeader
 
@@ -33,45 +36,48 @@ def recipe_to_resume(station: str, config: StationConfig, writes: PendingWrites)
     return chosen if chosen and config.recipe in (None, configured) else config.first_recipe
 
 
-class Recipes:
+class Station:
     """After a changeover that failed there is no recipe: the line may have moved on without us."""
 
     def __init__(
         self,
-        station: FrameQueue,
+        queue: FrameQueue,
         pool: Pool,
         writes: PendingWrites,
         on_changeover: Callable[[float], None],
     ) -> None:
         """`on_changeover` hears from when a recipe holds, even one that was in force already."""
-        self.station = station
-        self.pool = pool
+        self.name = queue.name
+        self._queue = queue
+        self._pool = pool
+        self.triggers: Triggers = queue
+        """For its cameras."""
         self._adopted = False
         self._writes = writes
         self._on_changeover = on_changeover
         self._fault: Report | None = None
         self._claimed: dict[Changeover, float] = {}
         """Those that a refusal could undo, and when they were made."""
-        self._frozen = FrozenCameras(station.name, writes)
-        station.screen, station.on_decided = self._frozen.check, self._settle
+        self._frozen = FrozenCameras(queue.name, writes)
+        queue.screen, queue.on_decided = self._frozen.check, self._settle
 
     def adopt(
         self, planner: Planner, plans: Mapping[str, Plan], loaded: Mapping[str, Plan]
     ) -> None:
         """Go over to a configuration. Of its `plans`, the `loaded` ones are kept so."""
-        station, writes = self.station, self._writes
+        queue, writes = self._queue, self._writes
         self.planner, self.plans = planner, plans
-        self.config = config = planner.config.stations[station.name]
-        name = recipe_to_resume(station.name, config, writes)
-        chosen, configured = _stored_choice(station.name, writes)
+        self.config = config = planner.config.stations[queue.name]
+        name = recipe_to_resume(queue.name, config, writes)
+        chosen, configured = _stored_choice(queue.name, writes)
         if self._adopted:
             self._note_edits(plans)
             self.unload()
         else:
-            stored = writes.recall(f"changeovers/{station.name}")
+            stored = writes.recall(f"changeovers/{queue.name}")
             self._changeovers, self._adopted = Changeovers(stored, chosen or name), True
-        self._loaded = LoadedRecipes(station.name, self.pool, planner, loaded)
-        station.plan, last = plans[config.first_recipe], self._changeovers.last
+        self._loaded = LoadedRecipes(queue.name, self._pool, planner, loaded)
+        queue.plan, last = plans[config.first_recipe], self._changeovers.last
         if not config.check_frozen:
             self._frozen.forget()
         if name != last.recipe or last.plan:
@@ -80,34 +86,55 @@ class Recipes:
         self._bind(config.recipe or configured)
 
     @property
-    def swappers(self) -> dict[str, Swapper]:
-        """Of the recipes that are loaded."""
-        return self._loaded.swappers
+    def plan(self) -> Plan:
+        """The one in force."""
+        return self._queue.plan
+
+    @property
+    def loaded(self) -> dict[str, Plan]:
+        """By recipe, with the models that now serve."""
+        return {name: swapper.plan for name, swapper in self._loaded.swappers.items()}
+
+    @property
+    def serving(self) -> bool:
+        return self._pool.serves(self.plan) and not self.fault
+
+    @property
+    def is_warm(self) -> bool:
+        return self._pool.is_warm(self.plan)
+
+    @property
+    def keeping_up(self) -> bool:
+        return self._queue.keeping_up
+
+    @property
+    def workers(self) -> int:
+        return self._pool.size
 
     @property
     def chosen(self) -> str:
-        return self.station.plan.recipe
+        return self._queue.plan.recipe
 
     @property
     def fault(self) -> Report | None:
         """Why frames cannot be inspected under the chosen recipe."""
-        return self._fault or self._loaded.refusal(self.station.plan)
+        return self._fault or self._loaded.refusal(self._queue.plan)
 
     @property
     def depth(self) -> int:
-        return self.station.depth(alone=len(self.pool.stations) == 1)
+        return self._queue.depth(alone=len(self._pool.stations) == 1)
 
     @property
     def settled(self) -> bool:
-        return all(each.settled for each in self.swappers.values())
+        return all(each.settled for each in self._loaded.swappers.values())
 
     @property
     def problems(self) -> list[str]:
-        problems = [each.problem for each in self.swappers.values() if each.problem]
+        problems = [each.problem for each in self._loaded.swappers.values() if each.problem]
         if fault := self.fault:
-            problems.append(f"{self.station.name} has no recipe in force: {fault.summary}")
-        elif missing := self.pool.missing_workers(self.station.plan):
-            problems.append(f"{missing} of the workers of {self.station.name} are not serving")
+            problems.append(f"{self.name} has no recipe in force: {fault.summary}")
+        elif missing := self._pool.missing_workers(self._queue.plan):
+            problems.append(f"{missing} of the workers of {self.name} are not serving")
         return problems + self._frozen.problems
 
     def choose(self, name: str) -> Report | None:
@@ -131,7 +158,7 @@ class Recipes:
         """
         if not (name := header.recipe):
             if sent is None or (then := self._changeovers.at(sent)) is self._changeovers.last:
-                return self.fault or self.station.plan
+                return self.fault or self._queue.plan
             if then is None:
                 summary = f"the frame is from before the station's last {REMEMBERED} changeovers"
                 return error_report("unknown-recipe", summary)
@@ -151,13 +178,45 @@ class Recipes:
             self._on_changeover(tick)
         return plan
 
+    def completed_without(self, header: FrameHeader, now: float) -> AcceptedFrame | None:
+        return self._queue.completed_without(header, now)
+
+    def admit(self, header: FrameHeader, delivery: Delivery, now: float) -> AcceptedFrame:
+        """A further view is as old as its frame, so it changes nothing over."""
+        joined = self._queue.joined_by(header, now)
+        plan = joined.plan if joined else self.plan_for(header, delivery.sent, delivery.backlog)
+        if isinstance(plan, Report):
+            return self.refuse(header, plan, now, delivery.sent)
+        payload = Payload(delivery.data, header.encoding, header.width, header.height)
+        return self._queue.admit(header, payload, now, plan)
+
+    def try_plan(self, plan: Plan, held: ExitStack) -> Generator[None, None, str | None]:
+        """Yields until it has loaded, or returns why not. It stays loaded until `held` closes."""
+        (pool := self._pool).want(plan)
+        held.callback(pool.drop, plan)
+        while pool.stations and not pool.is_warm(plan):
+            if refusal := pool.refusal(plan):
+                return refusal
+            yield
+        return None
+
+    def has_started(self) -> bool:
+        """Whether every worker has loaded all that it can. Raises if that is not enough."""
+        started = True
+        for name, plan in self.loaded.items():
+            if (refusal := self._pool.refusal(plan)) is None:
+                started &= self._pool.has_started(plan)
+            elif self.config.all_recipes[name].preload:
+                raise LinelensError(refusal)
+        return started
+
     def refuse(
         self, header: FrameHeader, report: Report, now: float, sent: float | None = None
     ) -> AcceptedFrame:
         """The verdicts name the recipe that the frame asked for, even if there is none such."""
         then = self._changeovers.at(now if sent is None else sent) or self._changeovers.last
-        plan, asked = self.station.plan, header.recipe or then.recipe
-        return self.station.refuse(
+        plan, asked = self._queue.plan, header.recipe or then.recipe
+        return self._queue.refuse(
             header, report, now, plan if asked == plan.recipe else plan.standing_in_for(asked)
         )
 
@@ -165,12 +224,12 @@ class Recipes:
         """Load the chosen recipe afresh, if it was refused."""
         if self.fault:
             self._loaded.unload(self.chosen)
-            self._bind(_stored_choice(self.station.name, self._writes)[1])
+            self._bind(_stored_choice(self.name, self._writes)[1])
 
     def tick(self) -> None:
         self._loaded.tick(self.chosen)
-        if swapper_in_force := self.swappers.get(self.chosen):
-            self.station.plan = swapper_in_force.plan
+        if swapper_in_force := self._loaded.swappers.get(self.chosen):
+            self._queue.plan = swapper_in_force.plan
 
     def unload(self) -> None:
         self._loaded.close()
@@ -178,7 +237,7 @@ class Recipes:
     def _note_edits(self, plans: Mapping[str, Plan]) -> None:
         """Frames from before an edit are judged as if it had not been made."""
         for each in self._changeovers.all:
-            if (old := self.swappers.get(each.recipe)) and not each.plan:
+            if (old := self._loaded.swappers.get(each.recipe)) and not each.plan:
                 new = plans.get(each.recipe)
                 each.plan = None if new and new.steps == old.plan.steps else old.plan
 
@@ -218,31 +277,31 @@ class Recipes:
         self._changeovers.all.remove(changeover)
         self._bind(self.config.recipe)
         summary = f"the frame {frame!r}, which had changed over to {changeover.recipe}, was refused"
-        log.warning("undid a changeover", station=self.station.name, cause=summary)
-        for each in self.station.open_frames:
+        log.warning("undid a changeover", station=self.name, cause=summary)
+        for each in self._queue.open_frames:
             follows = not each.header.recipe and each.plan.recipe == changeover.recipe
             if follows and each.accepted_tick >= made_at:
-                self.station.fail(each, error_report("recipe-refused", summary))
+                self._queue.fail(each, error_report("recipe-refused", summary))
 
     def _bind(self, configured: str | None) -> None:
         """Put the last changeover in force, and have it journalled."""
-        station, name = self.station, self._changeovers.last.recipe
+        queue, name = self._queue, self._changeovers.last.recipe
         plan = self._loaded.load(name)
         if isinstance(plan, Plan):
-            station.plan, self._fault = plan, None
+            queue.plan, self._fault = plan, None
         else:
-            station.plan, self._fault = station.plan.standing_in_for(name), plan
+            queue.plan, self._fault = queue.plan.standing_in_for(name), plan
             event = "the station has no recipe in force"
-            warn_sparingly(event, station.name, station=station.name, cause=plan.summary)
+            warn_sparingly(event, queue.name, station=queue.name, cause=plan.summary)
         chooses = self.config.recipes or configured or name != DEFAULT_RECIPE
         choice = json.dumps([name, configured]) if chooses else ""
-        self._writes.remember(f"recipe/{station.name}", choice)
-        if chooses or self._writes.recall(f"changeovers/{station.name}"):
-            self._writes.remember(f"changeovers/{station.name}", self._changeovers.to_json())
+        self._writes.remember(f"recipe/{queue.name}", choice)
+        if chooses or self._writes.recall(f"changeovers/{queue.name}"):
+            self._writes.remember(f"changeovers/{queue.name}", self._changeovers.to_json())
 
     def _as_it_was(self, changeover: Changeover) -> Plan | Report:
         if changeover is self._changeovers.last:
-            return self.fault or self.station.plan
+            return self.fault or self._queue.plan
         if changeover.plan:
             return self._unless_refused(self._loaded.load_earlier(changeover.plan))
         return self._unless_refused(self._loaded.load(changeover.recipe))
