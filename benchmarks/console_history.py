@@ -1,5 +1,6 @@
 """Every request of the console's pages, with a million verdicts in the journal."""
 
+import re
 import time
 from collections.abc import Iterator
 from contextlib import closing
@@ -8,6 +9,7 @@ from pathlib import Path
 from statistics import median
 
 import httpx
+import psutil
 
 from benchmarks.report import Row, linelens, scratch
 from linelens.journal.counters import DELIVERED, FOLLOWED
@@ -137,10 +139,18 @@ def measure() -> Iterator[Row]:
         took = f"{time.perf_counter() - began:.0f} s, {size_mb:.0f} MB"
         yield Row("Indexing it from nothing, while the line runs", took)
 
-        def median_ms(path: str) -> float:
-            answers = (client.get(path and f"/api/{path}") for _ in range(_REPEATS))
-            return 1000 * median(it.raise_for_status().elapsed.total_seconds() for it in answers)
+        (pid,) = re.findall(r'"key": "console", "process": (\d+)', line.engine.log)
+        console = psutil.Process(int(pid))
+        yield Row("The processor time that took", f"{sum(console.cpu_times()[:2]):.0f} s")
+
+        def cost_ms(path: str) -> tuple[float, float]:
+            """The median on the clock, and the console's mean processor time."""
+            client.get(url := path and f"/api/{path}")
+            before = sum(console.cpu_times()[:2])
+            took = [client.get(url).raise_for_status().elapsed for _ in range(_REPEATS)]
+            spent_s = sum(console.cpu_times()[:2]) - before
+            return 1000 * median(took).total_seconds(), 1000 * spent_s / _REPEATS
 
         for what, paths in _requests().items():
-            slowest = max(map(median_ms, paths))
-            yield Row(what, f"{slowest:.0f} ms at most")
+            clock_ms, processor_ms = map(max, zip(*map(cost_ms, paths), strict=True))
+            yield Row(what, f"{clock_ms:.0f} ms at most; {processor_ms:.0f} ms of processor time")
