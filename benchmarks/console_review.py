@@ -56,7 +56,9 @@ def measure() -> Iterator[Row]:
         page.goto(f"{url}/#/review")
         page.evaluate(_STOPWATCH)
         for count in range(1, _BOARDS * CALLS + 1):
-            expect(page.get_by_role("button", name="False call")).to_be_enabled(timeout=60_000)
+            expect(page.get_by_role("button", name="False call", exact=True)).to_be_enabled(
+                timeout=60_000
+            )
             time.sleep(_LOOK_S)
             page.keyboard.press("a")
             while len(took := page.evaluate("took")) < count:

@@ -1,5 +1,6 @@
 """Searches and counts, against a plain reading of the same frames."""
 
+import re
 from collections import Counter, defaultdict
 from contextlib import closing
 from datetime import UTC, datetime, time, timedelta
@@ -165,3 +166,18 @@ def test_it_forgets_what_the_journal_dropped_and_starts_over_if_need_be(tmp_path
         {*range(1, 71)},
         sum(not f.challenge for f in frames),
     )
+
+
+def test_no_count_or_search_scans_all_frames(stored):
+    index, statements = stored[0], []
+    with index.with_journal() as (database, journal):
+        database.set_trace_callback(statements.append)
+        trends.statistics(database, Selection(), PRAGUE)
+        quality(database, Period(), "shift", PRAGUE)
+        find(database, journal, Filter(lot="L3"), (START + 10**6, 0), 50)
+        database.set_trace_callback(None)
+        finite = {re.sub(r"\bInf\b", "9e999", each) for each in statements}
+        plans = [row[3] for it in finite for row in database.execute(f"EXPLAIN QUERY PLAN {it}")]
+    reads = [it for it in plans if re.match(r"(SCAN|SEARCH) (frames|calls|f|c)(_counts)?\b", it)]
+    assert reads
+    assert [it for it in reads if "=?" not in it or "AUTOMATIC" in it] == []

@@ -37,10 +37,13 @@ class Facts:
         name, columns = self._name, ", ".join(self._columns)
         return f"""
         CREATE TABLE {name}_groups (id INTEGER PRIMARY KEY, newest, {columns}, UNIQUE ({columns}));
-        CREATE TABLE {name} (row, grp, at, weight, PRIMARY KEY (row, grp)) WITHOUT ROWID;
-        CREATE INDEX {name}_by_time ON {name} (grp, at);
-        CREATE TABLE {name}_counts (span, start, grp, n, PRIMARY KEY (span, start, grp))
+        -- With no type, `grp` could not be looked up by a group's id, only scanned.
+        CREATE TABLE {name} (row INTEGER, grp INTEGER, at REAL, weight, PRIMARY KEY (row, grp))
             WITHOUT ROWID;
+        CREATE INDEX {name}_by_time ON {name} (grp, at);
+        CREATE TABLE {name}_counts (
+            span INTEGER, start INTEGER, grp INTEGER, n, PRIMARY KEY (span, start, grp)
+        ) WITHOUT ROWID;
         """
 
     def add(self, database: sqlite3.Connection, facts: Sequence[Fact]) -> None:

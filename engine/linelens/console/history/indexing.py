@@ -16,7 +16,7 @@ from linelens.journal.reviews import Case, in_force
 from linelens_contracts import Outcome, Result
 from linelens_contracts.spelling import canonical
 
-_FORMAT = 2
+_FORMAT = 3
 _BATCH = 2000
 _LONGEST_LOT = 64
 
