@@ -106,6 +106,20 @@ class Facts:
                 found = heapq.nlargest(most, {*found, *more})
         return found
 
+    def last(
+        self, database: sqlite3.Connection, where: Where, since: float, until: float
+    ) -> list[Place]:
+        """The newest of a short time, if any. It goes by time, where `newest` goes by group."""
+        name, span_s = self._name, SPANS_S[-1]
+        return database.execute(
+            f"SELECT at, row FROM {name}_counts c CROSS JOIN {name}_groups ON id = c.grp"
+            f" CROSS JOIN {name} f WHERE span = {span_s} AND start > :since - {span_s}"
+            f" AND start <= :until AND {_matching(where)} AND f.grp = id"
+            f" AND at >= max(start, :since) AND at <= min(start + {span_s}, :until)"
+            " ORDER BY start DESC, at DESC, row DESC LIMIT 1",
+            {**where, "since": since, "until": until},
+        ).fetchall()
+
     def extent(
         self, database: sqlite3.Connection, where: Where, since: float, until: float
     ) -> tuple[float, float] | None:

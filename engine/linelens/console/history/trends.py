@@ -77,7 +77,7 @@ def unit_series(database: sqlite3.Connection, journal: Reader, period: Period) -
     places = {
         place
         for before, moment in pairwise([first, *moments])
-        for place in FRAMES.newest(database, where, before, (moment, 2**62), 1)
+        for place in FRAMES.last(database, where, before, moment)
     }
     frames = []
     for at, row in sorted(places):
