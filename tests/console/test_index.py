@@ -181,3 +181,13 @@ def test_no_count_or_search_scans_all_frames(stored):
     reads = [it for it in plans if re.match(r"(SCAN|SEARCH) (frames|calls|f|c)(_counts)?\b", it)]
     assert reads
     assert [it for it in reads if "=?" not in it or "AUTOMATIC" in it] == []
+
+
+def test_units_are_sampled_evenly_up_to_the_newest_frame(stored):
+    index, frames = stored
+    with index.with_journal() as (database, journal):
+        found = trends.unit_series(database, journal, Period(station="a"))["frames"]
+    own = {f.row: f.at for f in frames if f.station == "a" and not f.challenge}
+    assert 110 < len(found) <= 121
+    assert all(own[each["row"]] == each["at"] for each in found)
+    assert found[-1]["at"] == max(own.values())
