@@ -255,8 +255,8 @@ def _coded(name: str) -> Shape | None:
 
 
 def _stated(name: str) -> Shape | None:
-    known = (list(size) for pattern, size in _BLOCKS.items() if re.search(pattern, name))
-    size = _size(name) or next(known, None)
+    known = [list(size) for pattern, size in _BLOCKS.items() if re.search(pattern, name)]
+    size = _size(name) or (known[0] if known else None)
     through_hole = bool(_THROUGH.search(name)) and "smd" not in name
     is_count = size and max(size) > 8 * min(size)  # As in a holder for `1x12mm` cells.
     return block(size[0], size[1], through_hole) if size and not is_count else None

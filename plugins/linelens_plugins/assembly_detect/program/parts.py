@@ -36,6 +36,8 @@ _MOST_TWIN_LOOKS = 96
 _QUARTER_TURN = np.array([0, 0, 90.0])
 _PRIORS = np.array([name == "missing" for name in PART_CLASSES[2:]], np.float32)
 """On a line, a missing part is commoner among the faults than it was in training."""
+_LARGE_STEP = 2.5
+"""From this many pixels for each of a crop, one of those is much of a limit."""
 _COARSE = SIDE // 4
 
 
@@ -238,5 +240,6 @@ class PartJudge:
 def _worth_following(seen: Seen, part: Part, cut_at: Floats) -> bool:
     along, across, turn = abs(seen.pose - cut_at).tolist()
     steps = crop_steps(part.body)
-    enough = 1 if seen.excess(part) > _CLEARLY_UNDER or cut_at.any() else 2.5
+    closely = seen.excess(part) > _CLEARLY_UNDER or cut_at.any() or max(steps) > _LARGE_STEP
+    enough = 1 if closely else 2.5
     return seen.odds < _GONE and (max(along / steps[0], across / steps[1]) > enough or turn > 3)

@@ -21,7 +21,7 @@ Cells = tuple[Indexes, Indexes]
 
 _ON_A_BODY = 1.0
 _NEAR_MM, _BRIDGED_MM = 0.7, 0.5
-_LEAST_BRIDGE, _SOLDER_AMONG_LEADS = 0.6, 0.08
+_LEAST_BRIDGE, _SOLDER_AMONG_LEADS, _SOLDER_BETWEEN_PARTS = 0.6, 0.08, 0.2
 _BRIDGE = SURFACE_CLASSES.index("bridge")
 
 
@@ -65,6 +65,9 @@ class Places:
             on_a_part = owner >= 0 and self._parts[owner].fitted
             box, score = self._box(cells, excess), float(scores[cells].max())
             solder = np.average(softmax(kinds[:, cells[0], cells[1]], 0)[_BRIDGE], weights=weights)
+            if solder > _SOLDER_BETWEEN_PARTS and len(joined := self._bridged(box)) == 2:
+                calls += [Call("bridge", score, box, at) for at in joined]
+                continue
             if on_a_part and solder > _SOLDER_AMONG_LEADS and self._among_leads(owner, box):
                 label = "bridge"
             elif label in ("missing", "extra") and on_a_part:

@@ -7,7 +7,7 @@ from linelens_plugins.assembly_detect.program.model import Part, Plan
 from linelens_plugins.assembly_detect.settings import AssemblySettings
 
 _SHIFT_SHARE, _LEAST_SHIFT_MM, _MOST_SHIFT_MM = 0.48, 0.2, 0.6
-_MEASURED_TO = 0.06
+_MEASURED_TO = 0.045
 """The share of a part's length within which its place is not known."""
 _LEANING_MM, _LEANING_SHARE, _LEANING_DEG = 1.6, 0.3, 20
 _TURN_DEG, _LARGE_TURN_DEG, _LARGE_MM = 11, 7, 4
