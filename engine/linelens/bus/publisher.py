@@ -41,8 +41,10 @@ class Late(NamedTuple):
 class _Sent(NamedTuple):
     number: int
     at: float
-    message: Message
-    late: Late | None = None
+    topic: str
+    payload: bytes
+    retain: bool
+    late: Late | None
 
 
 class Publisher:
@@ -145,8 +147,7 @@ class Publisher:
             self._smallest_refused = len(payload)
         elif qos:
             self.sent += 1
-            message = Message(topic, payload, retain)
-            self._queued.append(_Sent(self.sent, time.monotonic(), message, late))
+            self._queued.append(_Sent(self.sent, time.monotonic(), topic, payload, retain, late))
             self._send_queued(client)
         else:
             client.publish(topic, payload)
@@ -196,20 +197,20 @@ class Publisher:
         if (oldest := self._oldest) is None or oldest.number != self._stalled_on:
             self._stalled_on = oldest.number if oldest else 0
             self._stalled.end(now)
-            size = len(oldest.message.payload) if oldest else 0
+            size = len(oldest.payload) if oldest else 0
             self._link.patience_s = PATIENCE_S + size / _SLOWEST_BYTES_PER_S
         elif self._stalled.seconds(now) > self._link.patience_s:
             self._suspect, self._hang_ups = b"", 0
-            self._link.give_up(f"it did not acknowledge a message on {oldest.message.topic}")
+            self._link.give_up(f"it did not acknowledge a message on {oldest.topic}")
 
     def _send_queued(self, client: Client) -> None:
         limits = self._link.limits
         while self._queued and len(self._in_flight) < limits.in_flight:
             sent = self._queued.popleft()
             if sent.late and time.monotonic() > sent.late.after:
-                sent = sent._replace(message=sent.message._replace(topic=sent.late.topic))
-            topic, payload, retain = sent.message
-            self._in_flight[client.publish(topic, payload, 1, retain and limits.retains).mid] = sent
+                sent = sent._replace(topic=sent.late.topic)
+            retain = sent.retain and limits.retains
+            self._in_flight[client.publish(sent.topic, sent.payload, 1, retain).mid] = sent
 
     def _prepare(self, client: Client) -> None:
         client.will_set(*self._will, qos=1, retain=self._link.limits.retains)
@@ -220,9 +221,7 @@ class Publisher:
     def _on_up(self, client: Client, session_present: bool) -> None:
         mqtt = "5" if self._link.mqtt5 else "3.1.1"
         log.info("connected to the broker", broker=str(self._broker), mqtt=mqtt)
-        largest = max(
-            (each.message.payload for each in self._in_flight.values()), key=len, default=b""
-        )
+        largest = max((each.payload for each in self._in_flight.values()), key=len, default=b"")
         if len(largest) > _SURELY_FITS and not self._link.mqtt5:
             self._hang_ups = self._hang_ups + 1 if largest == self._suspect else 1
             self._suspect = largest
@@ -245,19 +244,21 @@ class Publisher:
             return
         if reason.value >= FIRST_FAILURE:
             self._note_refusal(sent, reason)
-        elif self.refusals.note_accepted(sent.message.topic):
+        elif sent.topic in self.refusals.by_topic and self.refusals.note_accepted(sent.topic):
             self._start_over()
-        self._send_queued(client)
+        if self._queued:
+            self._send_queued(client)
 
     def _note_refusal(self, sent: _Sent, reason: ReasonCode) -> None:
-        topic, payload, _ = sent.message
+        topic, payload = sent.topic, sent.payload
         if reason.value == TOO_LARGE:
             self._smallest_refused = min(self._smallest_refused, len(payload))
             cause = f"one of {self._smallest_refused:,} bytes is over its size limit"
             self.refusals.note(topic, cause, blocks=True)
         else:
             self._first_refused = min(self._first_refused, sent.number)
-            self.refusals.note(topic, str(reason).lower(), blocks=True, retry=sent.message)
+            retry = Message(topic, payload, sent.retain)
+            self.refusals.note(topic, str(reason).lower(), blocks=True, retry=retry)
 
     def _on_suback(
         self, client: Client, _: Any, packet_id: int, granted: list[ReasonCode], __: Any
