@@ -6,10 +6,11 @@ import pytest
 
 from linelens.config.learning import KeptConfig
 from linelens.inspection.jobs import Payload
+from linelens.learning.archive import small as small_module
 from linelens.learning.archive import store as store_module
 from linelens.learning.archive.archive import FrameArchive
 from linelens.learning.archive.kept import SHELVES, Kept, kept_files, kept_path, read_kept
-from linelens.learning.archive.small import shrunk
+from linelens.learning.archive.small import Allowance, shrunk
 from linelens.learning.archive.store import Store
 from linelens.learning.backlog import Backlog
 from linelens.sdk import decode_file, encode_picture
@@ -126,6 +127,18 @@ def test_small_pictures_have_a_share_of_the_budget_that_faults_do_not_take(home,
     assert not read_kept(home, 21, ["small"])
     assert not read_kept(home, 39)
     assert sum(it.stat().st_size for it in home.rglob("*") if it.is_file()) <= 1_030_000
+
+
+def test_a_spent_allowance_rests_for_a_second_but_still_covers_serials(monkeypatch):
+    clock = SimpleNamespace(monotonic=lambda: now)
+    monkeypatch.setattr(small_module, "time", clock)
+    now, allowance = 100, Allowance()
+    allowance.spend(1.001, has_serial=False)
+    now = 100.5
+    assert allowance.covers(has_serial=True)
+    assert not allowance.covers(has_serial=False)
+    now = 101
+    assert allowance.covers(has_serial=False)
 
 
 def test_a_backlog_keeps_room_for_what_matters():

@@ -48,7 +48,7 @@ class Plan:
     def problem(self) -> str | None:
         return next((step.problem for step in self.steps if step.problem), None)
 
-    @property
+    @cached_property
     def takes_grids(self) -> bool:
         return any(step.input == "grid" for step in self.steps)
 

@@ -97,7 +97,8 @@ class FrameArchive(Service):
         if passed and frame.row and self.config.budget_mb and not frame.plan.takes_grids:
             kept = Kept(frame.plan.station, frame.plan.recipe, frame.header, frame.views)
             self._to_shrink.offer((frame.row, kept), frame.views, bool(frame.header.serial))
-            self._wake.set()
+            if not self._wake.is_set():
+                self._wake.set()
 
     def _write_small(self, store: Store) -> None:
         row, kept = self._to_shrink.take()

@@ -9,6 +9,8 @@ _LONGEST_SIDE = 800
 _SMALL_ALREADY_BYTES = 60_000
 _SHARE_OF_A_CORE, _SAVED_UP_S = 0.1, 10
 _WEIGHT_WITH_NO_SERIAL = 5
+# Once it is spent. Else each crumb that is repaid would have a whole flood queued, to keep one.
+_REST_S = 1
 
 
 class Allowance:
@@ -19,15 +21,22 @@ class Allowance:
 
     def __init__(self) -> None:
         self._repaid_at = 0.0
+        self._rest_until = {True: 0.0, False: 0.0}
+        """For frames with a serial, and with none."""
 
     def covers(self, has_serial: bool) -> bool:
         """Half of it is only for frames with a serial, which someone may look up."""
-        owed_s = (self._repaid_at - time.monotonic()) * _SHARE_OF_A_CORE
+        if (now := time.monotonic()) < self._rest_until[has_serial]:
+            return False
+        owed_s = (self._repaid_at - now) * _SHARE_OF_A_CORE
         return owed_s < _SAVED_UP_S * (1 if has_serial else 0.5)
 
     def spend(self, seconds: float, has_serial: bool) -> None:
         seconds *= 1 if has_serial else _WEIGHT_WITH_NO_SERIAL
-        self._repaid_at = max(self._repaid_at, time.monotonic()) + seconds / _SHARE_OF_A_CORE
+        now = time.monotonic()
+        self._repaid_at = max(self._repaid_at, now) + seconds / _SHARE_OF_A_CORE
+        if not self.covers(has_serial):
+            self._rest_until[has_serial] = now + _REST_S
 
 
 def shrunk(kept: Kept) -> Kept:
