@@ -14,6 +14,10 @@ from linelens.learning.archive.kept import kept_views
 from linelens.sdk import Bundle, LinelensError, encode_picture
 from linelens.testing.inspectors import Bench, as_job
 from linelens_plugins.assembly_detect.inspector import AssemblyDetect
+from linelens_plugins.assembly_detect.program.judging import Networks
+from linelens_plugins.assembly_detect.program.locating import BoardLocator
+from linelens_plugins.assembly_detect.program.model import Program
+from linelens_plugins.assembly_detect.program.survey import odd_parts
 from linelens_sim.line import SimulatedLine
 from linelens_sim.scenes import smt
 from linelens_sim.scenes.smt import Fault
@@ -184,6 +188,16 @@ def test_a_part_that_the_taught_board_lacks_is_unchecked_until_waived(
     report = load(bundle)(lacking[1])
     assert (report.outcome, calls(report)) == ("review", {(ref, "unchecked")})
     assert load(bundle, waive=ref)(lacking[1]).outcome == "pass"
+
+
+def test_a_part_that_is_missing_beside_its_twins_is_found_on_the_taught_board(line, program):
+    taught = Program.load(program)
+    assert not [*odd_parts(taught, network := Networks(taught).parts)]
+    twins = [part.twins for part in taught.plan.parts]
+    part = next(it for it in taught.plan.parts if it.twins and twins.count(it.twins) > 1)
+    (board,) = BoardLocator(taught).boards(line.photo(Fault("missing", part.ref, "reflowed")))
+    taught.looks[0] = board.picture
+    assert [*odd_parts(taught, network)] == [(part, "missing")]
 
 
 def test_an_accepted_call_is_learnt_and_an_undone_one_is_forgotten(

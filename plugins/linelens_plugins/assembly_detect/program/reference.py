@@ -29,9 +29,10 @@ _MOST_ENLARGED, _MOST_PIXELS = 2.5, 30e6
 _WHOLE_PICTURE = 0.9
 _MARGIN = 12
 _TALL_MM, _SURE = 5, 0.75
+LACKING = "the taught board lacks it"
 _CHIPS = ("resistor", "capacitor")
 _ABSENT = {
-    "absent": "the taught board lacks it",
+    "absent": LACKING,
     "out-of-view": "the taught photo does not show it",
 }
 

@@ -16,8 +16,9 @@ from linelens_plugins.assembly_detect.program.lettering import Letterer
 from linelens_plugins.assembly_detect.program.locating import Board, BoardLocator
 from linelens_plugins.assembly_detect.program.model import READER_FILE, REVIEWED, Program
 from linelens_plugins.assembly_detect.program.proving import Prover
-from linelens_plugins.assembly_detect.program.reference import draft_program
+from linelens_plugins.assembly_detect.program.reference import LACKING, draft_program
 from linelens_plugins.assembly_detect.program.sealing import seal
+from linelens_plugins.assembly_detect.program.survey import odd_parts
 from linelens_plugins.assembly_detect.settings import AssemblySettings
 from linelens_plugins.assembly_detect.training.options import TeachingOptions
 
@@ -41,6 +42,10 @@ def teach(
     program.bare = next((board.picture for _, board in _boards(locator, bare, bare=True)), None)
     _find_markings(program)
     networks = Networks(program)
+    for part, fault in [*odd_parts(program, networks.parts)]:
+        lacking = fault == "missing"
+        part.unchecked = LACKING if lacking else "on the taught board it is unlike its twins"
+        part.fitted, part.twins = not lacking, ""
     if not program.plan.designed:
         _check_found_parts(program, networks, [*found.values()])
     _find_coverage(program, networks)
