@@ -48,9 +48,9 @@ class AssemblySettings(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
     max_shift_mm: float = Field(default=0.6, gt=0)
-    """A part that is farther from its place is `shifted`. Unset, a program goes by its size."""
+    """A part that is farther from its place is `shifted`. A program's default goes by size."""
     max_rotation_deg: float = Field(default=18, gt=0, le=90)
-    """A part that is turned by more is `rotated`. Unset, a program goes by its size."""
+    """A part that is turned by more is `rotated`. A program's default goes by its size."""
     classes: dict[str, str] = Field(default={})
     """The model's class for a placement, by pattern."""
     rotation_offsets_deg: dict[str, float] = Field(default={})
