@@ -67,7 +67,8 @@ def test_the_tutorial_works_as_written(shell):
 
 
 def test_the_guide_to_integration_tests_works_as_written(shell):
-    test, scenario, commands = (code for *_, code in code_blocks("guides/integration-tests.md"))
+    blocks = code_blocks("guides/integration-tests.md")[:3]
+    test, scenario, commands = (code for *_, code in blocks)
     config = on_free_ports(test.split('"""')[1])
     files = {"test_line.py": test, "scenario.toml": scenario, "linelens.toml": config}
     printed = shell("".join(write(*each) for each in files.items()) + "pytest\n" + commands)

@@ -60,7 +60,7 @@ def test_a_provider_that_is_listed_but_left_out_is_refused(gpu_extra, model, mon
 
 def test_telemetry_is_off_before_onnxruntime_is_imported():
     code = """if True:
-        import os, sys, linelens.bundle
+        import os, sys, linelens.models.bundle
         assert os.environ["ORT_DISABLE_TELEMETRY"] == "1" and "onnxruntime" not in sys.modules
     """
     bare = {key: value for key, value in os.environ.items() if key != "ORT_DISABLE_TELEMETRY"}

@@ -58,5 +58,5 @@ def test_a_cluster_beyond_this_machine_needs_a_token_or_trust(monkeypatch):
 
 
 def test_neither_the_engine_nor_a_local_worker_imports_ray():
-    code = "import sys, linelens.runtime.engine, linelens.workers.serve; exit('ray' in sys.modules)"
+    code = "import sys, linelens.app.engine, linelens.workers.serve; exit('ray' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

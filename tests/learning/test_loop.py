@@ -140,7 +140,8 @@ def test_review_retrain_shadow_promote_and_a_second_round(line, tmp_path):
     assert "lets through 1" in record.changes[-1].despite
 
     # The frames of the first round are gone, and one of its reviews was a mistake.
-    shutil.rmtree(home / "kept/faults")
+    faults = home / "kept/faults"  # The archive may still be writing the last frame into it.
+    eventually(lambda: shutil.rmtree(faults, ignore_errors=True) or not faults.exists())
     line.review(pink, "undo")
     assert line.show(YELLOW) == "review"
     eventually(lambda: kept_views(home, line.row))
