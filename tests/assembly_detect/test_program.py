@@ -272,6 +272,7 @@ def test_a_picture_with_no_board_to_find_is_judged_by_places(tmp_path):
     assert inspect(photo()).outcome == "pass"
     assert inspect(photo(legs=(150, 270))).outcome != "pass"
     assert inspect(strips).outcome != "pass"
+    assert inspect(np.ascontiguousarray(photo()[::-1, ::-1])).outcome != "pass"
 
 
 def test_what_cannot_be_taught_is_refused(line, design, tmp_path):

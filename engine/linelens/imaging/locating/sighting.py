@@ -28,8 +28,17 @@ class Sighting:
     @property
     def scale(self) -> float:
         """Pixels of the frame for each of the reference, at its middle."""
+        return abs(self._step)
+
+    @property
+    def turn_deg(self) -> float:
+        """How far clockwise the frame has it, from -180 to 180."""
+        return float(np.angle(self._step, deg=True))
+
+    @property
+    def _step(self) -> complex:
         here, right = self.to_frame(np.array([(0, 0), (1, 0)]) + np.divide(self.size, 2))
-        return float(np.hypot(*(right - here)))
+        return complex(*(right - here))
 
     def to_frame(self, points: Array) -> Array:
         if self.bend is not None:

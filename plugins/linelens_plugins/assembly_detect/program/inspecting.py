@@ -1,6 +1,5 @@
 """Inspection with a program: every board in the frame, and one report of them all."""
 
-import math
 import re
 from collections.abc import Iterator
 
@@ -81,10 +80,6 @@ class ProgramBoards:
         one_of_many: bool,
     ) -> Iterator[Finding]:
         frame = np.tile(sample.image.shape[1::-1], 2)
-        here, right = board.sighting.to_frame(
-            np.array([(0, 0), (1, 0)]) + np.divide(board.sighting.size, 2)
-        )
-        degrees = round(math.degrees(math.atan2(*(right - here)[::-1])))
         for call in [*judgement.parts, *judgement.places[:_MOST_PLACES]]:
             part = None if call.part is None else self._plan.parts[call.part]
             label, outcome, text = self._worded(call, part)
@@ -104,7 +99,7 @@ class ProgramBoards:
                 text=text + f" on board {number}" * one_of_many,
                 box=box,
                 measurements={"score": round(call.score, 2), **call.measurements, "board": number}
-                | {**on_good, "board_deg": degrees},
+                | {**on_good, "board_deg": round(board.sighting.turn_deg)},
             )
 
     def _worded(self, call: Call, part: Part | None) -> tuple[str, Outcome | None, str]:

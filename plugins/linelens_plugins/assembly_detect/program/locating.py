@@ -10,7 +10,9 @@ from linelens_plugins.assembly_detect.program.light import Light
 from linelens_plugins.assembly_detect.program.model import Mask, Program
 from linelens_plugins.assembly_detect.reports import CUT_OFF, Doubt
 
-_MOST_UNSEEN, _MOST_UNSEEN_OF_A_PICTURE = 0.002, 0.15
+UPRIGHT_DEG = 12
+
+_MOST_UNSEEN, _MOST_UNSEEN_OF_A_PICTURE = 0.002, 0.08
 _RIM = 0.02
 """The share of its size by which a board's outline is not known."""
 _MOST_GAIN, _LEAST_SHARPNESS, _LEAST_SCALE = 3.2, 0.55, 0.5
@@ -41,6 +43,8 @@ class BoardLocator:
     def boards(self, picture: Picture) -> list[Board]:
         """In reading order."""
         sightings = self.search.find(picture)
+        if self._plan.upright:
+            sightings = [each for each in sightings if abs(each.turn_deg) < UPRIGHT_DEG]
         if self._plan.fixed:
             sightings = sightings[:1] or self._unmoved(picture)
         return [self._board(picture, each) for each in _in_reading_order(sightings)]

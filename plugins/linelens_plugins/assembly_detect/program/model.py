@@ -93,6 +93,8 @@ class Plan(BaseModel):
     surface_limit: float
     fixed: bool = False
     """Nothing tells the board from its ground, so the whole picture is judged."""
+    upright: bool = False
+    """It is fixed, and no good photo was turned. What is turned in a frame is then misplaced."""
     parallax: float = 0
     """How far parts seem to move between good photos that show them from different sides."""
     sharpness: float = 0

@@ -13,7 +13,7 @@ from linelens_plugins.assembly_detect.design import Laying, lay_design, read_des
 from linelens_plugins.assembly_detect.program.judging import BoardJudge, Networks
 from linelens_plugins.assembly_detect.program.learning import Learner
 from linelens_plugins.assembly_detect.program.lettering import Letterer
-from linelens_plugins.assembly_detect.program.locating import Board, BoardLocator
+from linelens_plugins.assembly_detect.program.locating import UPRIGHT_DEG, Board, BoardLocator
 from linelens_plugins.assembly_detect.program.model import READER_FILE, REVIEWED, Program
 from linelens_plugins.assembly_detect.program.proving import Prover
 from linelens_plugins.assembly_detect.program.reference import LACKING, draft_program
@@ -35,6 +35,8 @@ def teach(
 ) -> Bundle:
     program, found = _start(good, options)
     boards = {name: each.picture for name, each in found.items()}
+    turns = (abs(each.sighting.turn_deg) for each in found.values())
+    program.plan.upright = program.plan.fixed and max(turns, default=0) < UPRIGHT_DEG
     locator = BoardLocator(program)
     program.plan.sharpness = float(
         np.median([*map(locator.light.sharpness, [program.looks[0], *boards.values()])])
