@@ -46,4 +46,10 @@ def test_a_flood_is_shed_as_overruns_and_does_not_starve_a_quiet_station(make_li
     assert reasons.pop("quiet") == "ok"
     assert len(reasons) == 600
     assert Counter(reasons.values()).keys() == {"ok", "overrun"}
-    assert eventually(lambda: [r["n"] for r in line.mqtt.all("results/a")] == [*range(1, 601)])
+    eventually(lambda: len(line.mqtt.all("results/a") + line.mqtt.all("late/a")) >= 600)
+    in_time, late = (line.mqtt.all(f"{kind}/a") for kind in ("results", "late"))
+    # A pass that was decided just within its deadline may be past it when it is published.
+    assert {each["outcome"] for each in late} <= {"pass"}
+    numbers = [each["n"] for each in in_time]
+    assert numbers == sorted(numbers)
+    assert sorted(numbers + [each["n"] for each in late]) == [*range(1, 601)]

@@ -15,7 +15,6 @@ from linelens.base.processes.channel import Channel, serve_parent
 from linelens.base.processes.events import FAREWELL_S, RETRY_S, Down
 from linelens.base.validation import validate
 from linelens.journal.events import Cursor
-from linelens.journal.reads import open_reader
 from linelens.plugin.adapter import Adapter, Event, Line
 from linelens.plugin.discovery import Plugins
 from linelens.plugin.sink import Sink
@@ -42,9 +41,9 @@ class _SinkAdapter(Adapter[Any]):
 class _Follower:
     """It keeps its place in the log from one instance of the adapter to the next."""
 
-    def __init__(self, start: Start, line: HostLine) -> None:
+    def __init__(self, line: HostLine) -> None:
         self._line = line
-        self._journal = open_reader(start.home)
+        self._journal = line.journal
         self._task = Write(Cursor(), Cursor(), {})
         self._check_at = 0.0
 
@@ -60,12 +59,21 @@ class _Follower:
 
     def _write_some(self, adapter: Adapter[Any]) -> None:
         after, until, routed_after = self._task
-        if not (events := self._journal.events(after, _EVENTS_PER_READ, until)):
+        with self._line.reading:
+            events = self._journal.events(after, _EVENTS_PER_READ, until)
+            behind = not events and not self._journal.end.reached(until)
+        if behind:  # If the journal's log was removed, they show once the engine has a new one.
+            self._line.ended.wait(_CHECK_S)
+            with self._line.reading:
+                events = self._journal.events(after, _EVENTS_PER_READ, until)
+        if not events:
             self._task = self._task._replace(after=until)
         for cursor, entry in events:
             if self._line.ended.is_set():
                 return
-            if event := public_event(self._journal, cursor, entry, adapter.kinds, routed_after):
+            with self._line.reading:
+                event = public_event(self._journal, cursor, entry, adapter.kinds, routed_after)
+            if event:
                 adapter.write(event)
             self._task = self._task._replace(after=cursor)
             if event or cursor == events[-1][0]:
@@ -91,7 +99,7 @@ def serve(channel: Channel) -> None:
     start, role = channel.receive()
     relay_library_warnings(key=role.key)
     line = HostLine(channel, start, role)
-    make, follower = _maker(start, role, line), _Follower(start, line)
+    make, follower = _maker(start, role, line), _Follower(line)
     os.chdir(start.folder)
     while not line.ended.is_set():
         adapter = None

@@ -26,8 +26,9 @@ class HostLine:
         self._channel = channel
         self._role = role
         self._home = start.home
-        self._journal = open_reader(start.home)
-        self._sending, self._reading = threading.Lock(), threading.Lock()
+        self.journal = open_reader(start.home)
+        """The process's only one: a second would keep a removed log's index alive for both."""
+        self._sending, self.reading = threading.Lock(), threading.Lock()
         self._numbers = count()
         self._unanswered: dict[int, Future[Reply]] = {}
         self._tasks: SimpleQueue[Write | None] = SimpleQueue()
@@ -61,9 +62,9 @@ class HostLine:
         return future
 
     def decision(self, station: str, frame: str) -> Disposition | None:
-        with self._reading, suppress(sqlite3.Error):  # With no journal, nothing is released.
-            row = self._journal.row_of_frame(station, frame)
-            case = self._journal.case(row) if row and self._journal.is_reviewed(row) else None
+        with self.reading, suppress(sqlite3.Error):  # With no journal, nothing is released.
+            row = self.journal.row_of_frame(station, frame)
+            case = self.journal.case(row) if row and self.journal.is_reviewed(row) else None
             return case.disposition if case and not case.verdicts[0].observed else None
         return None
 

@@ -37,10 +37,10 @@ class Checkpointer:
         would go on writing to one that nobody can open."""
         if self._journal.replaced:
             raise Damage("the file was removed or replaced")
-        if cause := reported(self._journal):
-            raise Damage(cause)
         if self._journal.lost_its_log:  # The engine's own connection mends that.
             return
+        if cause := reported(self._journal):
+            raise Damage(cause)
         path = self._journal.path
         with (
             closing(Connection(path, False)) as database,

@@ -280,7 +280,8 @@ class Reader:
             self._database.note_log()
 
     def _on_error(self, error: sqlite3.Error) -> None:
-        report(self._database, error)
+        if not self._database.lost_its_log:  # Seen through a removed log, a sound file seems torn.
+            report(self._database, error)
 
     def _one(self, query: str, *values: object) -> tuple[Any, ...] | None:
         return next(iter(self._all(query, *values)), None)

@@ -15,7 +15,7 @@ from linelens.base.log import log
 from linelens.journal.checkpoints import Checkpointer
 from linelens.journal.clock import Clock
 from linelens.journal.counters import DELIVERED, DROPPED, FOLLOWED, NOTICES
-from linelens.journal.damage import Connection, Damage, is_damage, report, reported
+from linelens.journal.damage import Connection, Damage, is_damage, report, reported, withdraw_report
 from linelens.journal.disk import DiskSpeed
 from linelens.journal.events import Cursor, Event, ResultEvent
 from linelens.journal.opening import FILE_NAME, prepare_for_writing, reopen_with_a_new_log
@@ -220,6 +220,8 @@ class Journal(Reader):
         self._checkpointer.close()
         try:
             self._database = reopen_with_a_new_log(self._database)
+            # A reader that came meanwhile saw the file without its log. True damage shows again.
+            withdraw_report(self._database.path.parent)
         except OSError as error:
             raise sqlite3.OperationalError(f"its log was removed: {error}") from None
         finally:
