@@ -208,6 +208,7 @@ def test_nobody_hears_of_a_decision_that_the_journal_does_not_have(line):
 
 
 def test_a_changeover_is_recorded_however_it_is_asked_for(line):
+    line.post("stations/tablet-lamp/recipe", recipe="default").raise_for_status()
     line.inspect("tablet-lamp", recipe="fans")
     line.command("recipe", station="tablet-lamp", recipe="default", by="mes")
     assert told(line.get("changes")[:2], "by", "message") == [

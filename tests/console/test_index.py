@@ -191,3 +191,11 @@ def test_units_are_sampled_evenly_up_to_the_newest_frame(stored):
     assert 110 < len(found) <= 121
     assert all(own[each["row"]] == each["at"] for each in found)
     assert found[-1]["at"] == max(own.values())
+
+
+def test_few_frames_are_all_shown_however_close_together(tmp_path):
+    frames = fill(tmp_path, 100, every_s=190.5)
+    with caught_up(tmp_path).with_journal() as (database, journal):
+        found = trends.unit_series(database, journal, Period())["frames"]
+    measured = [f.row for f in frames if not f.challenge and f.outcome != "error"]
+    assert sorted(each["row"] for each in found) == sorted(measured)

@@ -5,6 +5,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import pytest
 from playwright.sync_api import expect
 
 from linelens.journal.reviews import Review, in_force
@@ -35,6 +36,14 @@ BUSY_OPERATOR = """(seed) => {
         if (number && button) (tally.pressed += 1), button.click();
     }, 40);
 }"""
+
+
+@pytest.fixture(autouse=True)
+def nothing_waits(line):
+    """Or what one test leaves behind would fail the next."""
+    for station in "desk", "tablet-lamp":
+        for row in line.get("queue", station=station)["rows"]:
+            line.decide(row, "reject")
 
 
 def heading(page):
@@ -142,7 +151,11 @@ def test_a_lost_reply_is_found_out_and_undo_names_its_board_after_a_reload(line,
         press(page, "Accept", "a")
         expect(page.locator("#toast")).to_have_text("L1 accepted by lee")
         page.reload()
+        held = []
+        page.route("**/review", lambda route: held.append(route), times=1)
         press(page, "Undo L1", "u")
+        expect(page.get_by_role("button", name="Recent")).to_be_disabled()
+        eventually(lambda: page.wait_for_timeout(10) or held)[0].continue_()
         expect(heading(page)).to_contain_text("L1")
         press(page, "Recent")
         press(page.get_by_role("dialog"), "Undo L0")
@@ -165,9 +178,10 @@ def test_a_small_tablet_shows_the_verdict_and_bars_accepting_an_unseen_picture(l
         for each in page.locator(".verdict"), page.get_by_role("button", name="Accept"):
             expect(each).to_be_in_viewport(ratio=1)
 
-        page.route("**/review", lambda route: None, times=1)
+        page.route("**/review", lambda route: None)
         press(page, "Accept")
         expect(page.locator("#toast")).to_contain_text("No answer yet")
+        page.unroute("**/review")
         expect(page.locator("#toast")).to_have_text("T1 accepted by kim")
         page.set_viewport_size({"width": 360, "height": 700})
         for link in page.locator("nav a:visible").all():

@@ -157,8 +157,9 @@ def test_a_small_picture_of_a_pass_is_kept_by_default(line):
 
 def test_a_page_that_met_an_outage_comes_back_by_itself(line, visit):
     with visit(line, "line", foreseen=["ERR_FAILED"]) as page:
-        page.route("**/api/quality*", lambda route: route.abort(), times=1)
+        page.route("**/api/quality*", lambda route: route.abort())
         page.get_by_role("link", name="Quality").click()
         expect(page.locator("main").get_by_role("alert")).to_contain_text("cannot be reached")
+        page.unroute("**/api/quality*")
         expect(page.get_by_text("First-pass yield").first).to_be_visible()
         expect(page.locator("main").get_by_role("alert")).to_have_count(0)

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any
 
 from linelens.console.history.clock import WallClock
+from linelens.console.history.facts import Place
 from linelens.console.history.indexing import CALLS, FRAMES
 from linelens.console.history.search import Period, Selection
 from linelens.journal.reads import Reader
@@ -69,18 +70,25 @@ def of_late(database: sqlite3.Connection) -> tuple[int, dict[str, Counter[str]]]
     return since, counts
 
 
-def unit_series(database: sqlite3.Connection, journal: Reader, period: Period) -> Json:
-    """The measurements of each finding that has a `ref`, in frames spread evenly over time."""
-    where = {**_COUNTED, **period.where()}
-    first, last = FRAMES.extent(database, where, *period.span) or (0, 0)
+def _sample(database: sqlite3.Connection, period: Period) -> set[Place]:
+    """Every frame if they are few, and otherwise some that are spread evenly over time."""
+    (since, until), where = period.span, {**_COUNTED, **period.where()}
+    newest = FRAMES.newest(database, where, since, (until, 0), _SAMPLES + 1)
+    if len(newest) <= _SAMPLES:
+        return set(newest)
+    first, last = FRAMES.extent(database, where, since, until) or (0, 0)
     moments = [first + (last - first) * step / _SAMPLES for step in range(_SAMPLES)] + [last]
-    places = {
+    return {
         place
         for before, moment in pairwise([first, *moments])
         for place in FRAMES.last(database, where, before, moment)
     }
+
+
+def unit_series(database: sqlite3.Connection, journal: Reader, period: Period) -> Json:
+    """The measurements of each finding that has a `ref`, in a sample of the frames."""
     frames = []
-    for at, row in sorted(places):
+    for at, row in sorted(_sample(database, period)):
         if (case := journal.case(row)) and case.result.outcome is not Outcome.ERROR:
             findings = (finding for verdict in case.verdicts for finding in verdict.findings)
             units = {it.ref: it.measurements for it in findings if it.ref}

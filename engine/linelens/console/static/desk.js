@@ -25,6 +25,7 @@ export class Desk {
   /**
    * `page.decided(frame, inspection)` follows each decision, and `page.overtaken()` one that
    * someone else made first. `page.undoing()` gives the `name` and the `act` of Undo, if any.
+   * `page.locked(busy)`, if there is one, turns the page's own buttons off and on with the desk's.
    */
   constructor(page, signal) {
     Object.assign(this, { page, viewer: new Viewer(signal) });
@@ -60,6 +61,7 @@ export class Desk {
 
   lock(busy) {
     this.busy = busy;
+    this.page.locked?.(busy);
     this.showActions();
   }
 

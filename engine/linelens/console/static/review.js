@@ -132,6 +132,7 @@ export async function queuePage(page, values, signal) {
       overtaken: () => Promise.all([recent.refresh(), showNext(desk.frame?.row, true)]),
       undoing: (target = recent.last) =>
         target && { name: target.name, act: () => undoOne(target) },
+      locked: (busy) => buttons.forEach((button) => (button.disabled = busy)),
     },
     signal,
   );
