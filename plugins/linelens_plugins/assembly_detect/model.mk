@@ -32,4 +32,4 @@ PROGRAM_TRAIN := $(BIN)/python -m linelens_plugins.assembly_detect.program.train
 model-programs: model-finder
 	$(BIN)/python -m linelens_sim.comparisons $(PROGRAM_PRODUCTS) 0 2200
 	$(PROGRAM_TRAIN) surface $(PROGRAM_PRODUCTS) 21000
-	$(PROGRAM_TRAIN) parts $(PROGRAM_PRODUCTS) 10000
+	$(PROGRAM_TRAIN) parts $(PROGRAM_PRODUCTS) 13000

@@ -52,9 +52,8 @@ def teach(
         _check_found_parts(program, networks, [*found.values()])
     _find_coverage(program, networks)
     learner = Learner(program, networks)
-    for name in track(
-        [*boards][: learner.most_looks - 1], "Learning", min(len(boards), learner.most_looks - 1)
-    ):
+    names = [*boards][: learner.most_looks - 1]
+    for name in track(names, "Learning", len(names)) if names else ():
         _tell(learner.add(boards[name], name, vouched=False))
     _tell(learner.settle(range(len(program.looks)), vouched=False))
     origin = {"pictures": len(program.looks), **options.model_dump(mode="json", exclude_none=True)}
