@@ -13,6 +13,7 @@ from linelens.plugin.hooks import SDK_VERSION, hookimpl
 if TYPE_CHECKING:
     from linelens.base.named_files import NamedFile
     from linelens.base.network.addresses import is_exposed, is_loopback, split_address
+    from linelens.base.roles import Role
     from linelens.base.validation import validate
     from linelens.config.values import Secret
     from linelens.data.datasets import Example, find_examples, read_classes, split_folders
@@ -95,6 +96,7 @@ else:
         "linelens.plugin.sink": ("Sink",),
         "linelens.plugin.source": ("Feed", "Source"),
         "linelens.data.labelled_files": ("LabelledFile", "read_labels"),
+        "linelens.base.roles": ("Role",),
         "linelens.base.validation": ("validate",),
         "linelens.data.left_out": ("name_left_out",),
         "linelens.data.picture_index": ("PictureIndex",),
@@ -116,7 +118,8 @@ __all__ = [
     "Capture", "ClassScore", "ConsolePage", "Evaluation", "Event", "Example", "Feed", "Finding",
     "Golden", "GoodPlace", "Grid", "Handshake", "Inspector", "Judge", "LabelledFile", "Line",
     "LinelensError", "Manifest", "NamedFile", "NoOptions", "Outcome", "Picture", "PictureIndex",
-    "Plot", "Quality", "QualityLimits", "Report", "Result", "Row", "Sample", "Scene", "Secret",
+    "Plot", "Quality", "QualityLimits", "Report", "Result", "Role",
+    "Row", "Sample", "Scene", "Secret",
     "Shot", "Shown", "Sighting", "Sink", "Source", "StationState", "Table", "Trainer",
     "Undecodable", "Verdict", "decode_file", "decode_grid", "decode_tables", "decode_text",
     "encode_picture", "failed_boards", "find_examples", "find_inspector", "find_label",

@@ -86,7 +86,7 @@ def test_a_post_that_is_amiss_is_never_a_pass(line, path, status, said):
         ("GET stations/aoi/inspect", None, 405, "see /openapi.json"),
         ("GET frame/1", None, 404, "see /openapi.json"),
         ("POST frames/1/review", "{", 422, "Content-Type: application/json"),
-        ("POST stations/aoi/inspct", 70_000, 413, "STATION/inspect"),
+        ("POST stations/aoi/recipe", 70_000, 413, "65,536 at most"),
     ],
 )
 def test_an_ordinary_mistake_is_named(line, asked, body, status, said):

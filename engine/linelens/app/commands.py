@@ -8,8 +8,9 @@ from functools import partial
 
 from linelens.app.actions import Actions
 from linelens.app.switching import Work
-from linelens.base.commands import Answer, Command, Giver, Refused
+from linelens.base.commands import Answer, Command, Giver, InnerCommand, Refused
 from linelens.base.log import log
+from linelens.base.roles import Role
 from linelens.config import Config
 from linelens.config.service import Service
 from linelens.journal.counters import ADAPTER
@@ -18,10 +19,21 @@ from linelens.journal.pending import PendingWrites
 from linelens.journal.store import Journal
 from linelens.stations.decisions import JOURNAL_UNAVAILABLE, UNAVAILABLE
 from linelens_contracts import Reply
-from linelens_contracts.commands import ChangeRecipe, FetchResult, Trigger
+from linelens_contracts.commands import ChangeRecipe, FetchResult, Promote, Rollback, Trigger
 
 _NOT_CHANGES = ("trigger", "decide")
 _RECORDED_BY_THE_REGISTRY = ("promote", "rollback", "shadow", "end-shadow")
+_ROLES: dict[type[Command], Role] = {
+    FetchResult: Role.VIEWER,
+    Trigger: Role.OPERATOR,
+    ChangeRecipe: Role.OPERATOR,
+    Promote: Role.ENGINEER,
+    Rollback: Role.ENGINEER,
+}
+
+
+def role_for(kind: type[Command]) -> Role:
+    return kind.needs if issubclass(kind, InnerCommand) else _ROLES[kind]
 
 
 @dataclass
@@ -75,9 +87,11 @@ class Commands(Service):
             self._advance(key)
 
     def _authorise(self, command: Command, giver: Giver) -> None:
-        if giver.via == "console":  # Whoever may log in may do anything.
+        if giver.role:
+            if not giver.role.includes(needed := role_for(type(command))):
+                raise Refused("not-allowed", giver.role.refusal(giver.name, needed))
             return
-        allowed, table = self._allowed[giver.via]
+        allowed, table = self._allowed.get(giver.via, ((), giver.via))
         if command.command not in allowed:
             how = f'add "{command.command}" to `allow` under [{table}] in the configuration'
             raise Refused("not-allowed", f"this command is off; {how}")

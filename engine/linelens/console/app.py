@@ -17,6 +17,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from linelens.base.commands import Refused
 from linelens.base.errors import LinelensError
+from linelens.base.roles import Role
+from linelens.console.access.routes import GuardedRoute, require
 from linelens.console.api import (
     changes,
     frames,
@@ -62,6 +64,7 @@ def make_app(site: Site) -> ASGIApp:
         responses={"4XX": {"model": Refusal}},
         dependencies=[Depends(site.check_station)],
     )
+    app.router.route_class = GuardedRoute
     inspect = inspecting.add(app, site)
     for routes in (line, frames, review, history, models, changes, pages, probes, session):
         routes.add(app, site)
@@ -78,6 +81,7 @@ def make_app(site: Site) -> ASGIApp:
             return await app(scope, receive, send)
         request = Request({**scope, "path_params": found.groupdict()}, receive)
         try:
+            require(request, Role.OPERATOR)
             response = await inspect(request)
         except (Denied, ClientDisconnect) as error:
             response = await _refuse(request, error)

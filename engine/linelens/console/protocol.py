@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from linelens.base.commands import Command
+from linelens.base.roles import Role
 from linelens.inspection.jobs import Payload
 from linelens_contracts import Outcome, Status, Verdict
 
@@ -49,6 +50,7 @@ class Order(NamedTuple):
 
     command: Command
     by: str
+    role: Role
 
 
 class Look(NamedTuple):

@@ -9,13 +9,14 @@ from urllib.parse import unquote
 from fastapi import Request
 from pydantic import BaseModel, Field
 
+from linelens.base.commands import Command
 from linelens.base.errors import LinelensError, suggest
 from linelens.console.access.login import Login
 from linelens.console.history.index import Index
 from linelens.console.history.indexing import FRAMES
 from linelens.console.link import Denied, EngineLink
 from linelens.console.live import Live
-from linelens.console.protocol import Start
+from linelens.console.protocol import Order, Start
 from linelens.console.records import Frame, Records
 from linelens.data.labels import find_label
 from linelens.journal.reads import reading
@@ -104,6 +105,11 @@ class Site:
         if not body.by:
             raise Denied("bad-request", "by: give your name, which is recorded")
         return body.by
+
+    async def order(self, command: Command, request: Request, body: Signed) -> str:
+        """Hands it to the engine's door, in the name and with the role of whoever asks."""
+        order = Order(command, self.operator(request, body), request.scope["role"])
+        return str(await self.engine.ask(order))
 
     async def check_station(self, request: Request) -> None:
         """A misspelt station would seem to have no fails, and nothing to review."""

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from pydantic import Field
 
 from linelens.base.commands import InnerCommand
+from linelens.base.roles import Role
 from linelens_contracts import Disposition, Outcome, Result, Verdict
 from linelens_contracts.verdict import Message, Timestamp
 
@@ -30,6 +31,8 @@ def call_indexes(verdict: Verdict) -> list[int]:
 
 class Decide(InnerCommand, frozen=True):
     """The command by which an operator decides."""
+
+    needs = Role.OPERATOR
 
     command: str = "decide"
     result: int

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from linelens.base.roles import Role
+
 
 @dataclass(frozen=True)
 class ConsolePage:
@@ -13,3 +15,5 @@ class ConsolePage:
     """The page is offered on a line where some station uses this inspector."""
     folder: Path
     """Holds `page.js`, a module that exports `page`, and `page.css`."""
+    role: Role = Role.VIEWER
+    """Those with a lower role are not offered the page, and cannot fetch its files."""

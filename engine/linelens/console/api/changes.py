@@ -6,8 +6,9 @@ from fastapi import FastAPI, Request
 from pydantic import BaseModel, Field
 
 from linelens.base.commands import Command
+from linelens.base.roles import Role
 from linelens.base.validation import validate
-from linelens.console.protocol import Order
+from linelens.console.access.routes import needs
 from linelens.console.site import Signed, Site
 from linelens.journal.reads import reading
 from linelens.learning.commands import CancelRetrain, EndShadow, ResetDrift, Retrain, Shadow
@@ -62,49 +63,57 @@ class Change(BaseModel):
 def add(app: FastAPI, site: Site) -> None:
     home, registry = site.home, Registry(site.home)
 
-    async def order(kind: type[Command], by: str, **fields: object) -> Done:
+    async def order(kind: type[Command], request: Request, body: Signed, **fields: object) -> Done:
         command = validate(kind, {"id": f"console-{os.urandom(8).hex()}", **fields})
-        return Done(message=await site.engine.ask(Order(command, by)))
+        return Done(message=await site.order(command, request, body))
 
     @app.post("/api/stations/{station}/recipe", summary="Change a station's recipe")
+    @needs(Role.OPERATOR)
     async def change_recipe(station: str, body: Changeover, request: Request) -> Done:
-        by = site.operator(request, body)
-        return await order(ChangeRecipe, by, command="recipe", station=station, recipe=body.recipe)
-
-    @app.post("/api/stations/{station}/reset-drift", summary="Take how it is now as its baseline")
-    async def reset_drift(station: str, body: Signed, request: Request) -> Done:
-        return await order(ResetDrift, site.operator(request, body), station=station)
-
-    @app.post("/api/models/{name}/retrain", summary="Start to retrain from reviewed frames")
-    async def retrain(name: str, body: Signed, request: Request) -> Done:
-        return await order(Retrain, site.operator(request, body), model=name)
-
-    @app.post("/api/models/{name}/cancel-retrain", summary="End the retrain that is running")
-    async def cancel_retrain(name: str, body: Signed, request: Request) -> Done:
-        return await order(CancelRetrain, site.operator(request, body), model=name)
-
-    @app.post("/api/models/{name}/shadow", summary="Run a version beside the active one")
-    async def shadow(name: str, body: Version, request: Request) -> Done:
-        return await order(Shadow, site.operator(request, body), model=f"{name}@{body.version}")
-
-    @app.post("/api/models/{name}/end-shadow", summary="End the shadow")
-    async def end_shadow(name: str, body: Ending, request: Request) -> Done:
         return await order(
-            EndShadow, site.operator(request, body), model=name, version=body.version
+            ChangeRecipe, request, body, command="recipe", station=station, recipe=body.recipe
         )
 
+    @app.post("/api/stations/{station}/reset-drift", summary="Take how it is now as its baseline")
+    @needs(Role.ENGINEER)
+    async def reset_drift(station: str, body: Signed, request: Request) -> Done:
+        return await order(ResetDrift, request, body, station=station)
+
+    @app.post("/api/models/{name}/retrain", summary="Start to retrain from reviewed frames")
+    @needs(Role.ENGINEER)
+    async def retrain(name: str, body: Signed, request: Request) -> Done:
+        return await order(Retrain, request, body, model=name)
+
+    @app.post("/api/models/{name}/cancel-retrain", summary="End the retrain that is running")
+    @needs(Role.ENGINEER)
+    async def cancel_retrain(name: str, body: Signed, request: Request) -> Done:
+        return await order(CancelRetrain, request, body, model=name)
+
+    @app.post("/api/models/{name}/shadow", summary="Run a version beside the active one")
+    @needs(Role.ENGINEER)
+    async def shadow(name: str, body: Version, request: Request) -> Done:
+        return await order(Shadow, request, body, model=f"{name}@{body.version}")
+
+    @app.post("/api/models/{name}/end-shadow", summary="End the shadow")
+    @needs(Role.ENGINEER)
+    async def end_shadow(name: str, body: Ending, request: Request) -> Done:
+        return await order(EndShadow, request, body, model=name, version=body.version)
+
     @app.post("/api/models/{name}/promote", summary="Make a version active")
+    @needs(Role.ENGINEER)
     async def promote(name: str, body: Promotion, request: Request) -> Done:
-        by, model = site.operator(request, body), f"{name}@{body.version}"
+        model = f"{name}@{body.version}"
         terms = body.model_dump(exclude={"by", "version"})
-        return await order(Promote, by, command="promote", model=model, **terms)
+        return await order(Promote, request, body, command="promote", model=model, **terms)
 
     @app.post("/api/models/{name}/rollback", summary="Undo the last promotion")
+    @needs(Role.ENGINEER)
     async def roll_back(name: str, body: GoingBack, request: Request) -> Done:
-        by, terms = site.operator(request, body), body.model_dump(exclude={"by"})
-        return await order(Rollback, by, command="rollback", model=name, **terms)
+        terms = body.model_dump(exclude={"by"})
+        return await order(Rollback, request, body, command="rollback", model=name, **terms)
 
     @app.get("/api/changes", summary="Who changed what, newest first")
+    @needs(Role.VIEWER)
     def changes() -> list[Change]:
         with reading(home) as journal:
             found = [Change(**dict(each)) for each in journal.changes(_SHOWN)]

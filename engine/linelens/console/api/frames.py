@@ -8,6 +8,8 @@ from fastapi import FastAPI, Path, Query, Response
 from pydantic import BaseModel, Field
 
 from linelens.base.errors import LinelensError, suggest
+from linelens.base.roles import Role
+from linelens.console.access.routes import needs
 from linelens.console.link import Denied
 from linelens.console.pictures import Shown, show
 from linelens.console.records import Frame
@@ -28,10 +30,12 @@ class Truth(BaseModel):
 
 def add(app: FastAPI, site: Site) -> None:
     @app.get("/api/frames/{row}", summary="A frame's verdicts, and what operators decided")
+    @needs(Role.VIEWER)
     def frame(row: Row) -> Frame:
         return site.frame(row)
 
     @app.get("/api/frames/{row}/picture", summary="A view, as JPEG or PNG", response_class=Response)
+    @needs(Role.VIEWER)
     async def picture(
         row: Row, view: str = "", small: Annotated[bool, Query(description="For a tile.")] = False
     ) -> Response:
@@ -48,6 +52,7 @@ def add(app: FastAPI, site: Site) -> None:
         return _response(shown and shown._replace(scale=shown.scale * kept.scales.get(view, 1)))
 
     @app.get("/api/frames/{row}/guides", summary="Where its calls lie on a good board")
+    @needs(Role.VIEWER)
     async def guides(row: Row) -> list[dict[str, Any]]:
         """One for each inspection that is reviewed part by part."""
         snapshot = await site.live.snapshot()
@@ -65,10 +70,12 @@ def add(app: FastAPI, site: Site) -> None:
         return await to_thread(found)
 
     @app.get("/api/good-boards/{key}", summary="A guide's good board", response_class=Response)
+    @needs(Role.VIEWER)
     def good_board(key: str) -> Response:
         return _response(site.guides.boards.get(key))
 
     @app.get("/api/frames/{row}/truth", summary="Whether a class or a text would pass")
+    @needs(Role.VIEWER)
     def check_truth(
         row: Row, inspection: str, truth: Annotated[str, Query(max_length=256)]
     ) -> Truth:

@@ -11,6 +11,8 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field, field_validator
 from pydantic_core import to_json
 
+from linelens.base.roles import Role
+from linelens.console.access.routes import needs
 from linelens.console.history import tables, trends
 from linelens.console.history.clock import WallClock
 from linelens.console.history.facts import Place
@@ -94,6 +96,7 @@ def add(app: FastAPI, site: Site) -> None:
         return WallClock(ZoneInfo(wanted.zone) if wanted.zone else None, site.start.shifts)
 
     @app.get("/api/history", summary="Search frames, newest first")
+    @needs(Role.VIEWER)
     def history(wanted: Annotated[Search, Query()]) -> Page:
         at, _, row = (wanted.before or "").partition(":")
         before = (float(at), int(row)) if row else NEWEST
@@ -109,23 +112,27 @@ def add(app: FastAPI, site: Site) -> None:
             )
 
     @app.get("/api/statistics", summary="Outcomes over time; reasons, kinds and parts by count")
+    @needs(Role.VIEWER)
     def statistics(wanted: Annotated[Chart, Query()]) -> dict[str, Any]:
         fixed = WallClock(timezone(timedelta(minutes=wanted.utc_offset_min % 1440)))
         with site.index.reading() as database:
             return trends.statistics(database, wanted, clock(wanted) if wanted.zone else fixed)
 
     @app.get("/api/quality", summary="First-pass and final yield, false calls and defects")
+    @needs(Role.VIEWER)
     def breakdown(wanted: Annotated[Breakdown, Query()]) -> Quality:
         with site.index.reading() as database:
             found = quality(database, wanted, wanted.by, clock(wanted))
         return found.model_copy(update={"behind": site.index.behind})
 
     @app.get("/api/units", summary="Each unit's measurements over time")
+    @needs(Role.VIEWER)
     def units(period: Annotated[Period, Query()]) -> dict[str, Any]:
         with site.index.with_journal() as (database, journal):
             return trends.unit_series(database, journal, period)
 
     @app.get("/api/record", summary="A board's frames, with their verdicts and decisions")
+    @needs(Role.VIEWER)
     def record(serial: Annotated[str, Query(min_length=1)]) -> Record:
         with site.index.with_journal() as (database, journal):
             places = find(database, journal, Filter(serial=serial), NEWEST, _FRAMES_IN_A_RECORD + 1)
@@ -133,6 +140,7 @@ def add(app: FastAPI, site: Site) -> None:
             return Record(frames=list(filter(None, frames)), more=len(places) > _FRAMES_IN_A_RECORD)
 
     @app.get("/api/summaries", summary="A board's summaries as published, newest first")
+    @needs(Role.VIEWER)
     def summaries(serial: str) -> list[BoardSummary]:
         query = "SELECT notice FROM summaries WHERE serial = ? ORDER BY notice DESC LIMIT ?"
         with site.index.with_journal() as (database, journal):
@@ -141,6 +149,7 @@ def add(app: FastAPI, site: Site) -> None:
             return [BoardSummary.model_validate_json(each.body) for each in notices]
 
     @app.get("/api/export", summary="What a search finds", response_class=StreamingResponse)
+    @needs(Role.VIEWER)
     def export(wanted: Annotated[Export, Query()]) -> StreamingResponse:
         """Newest first. Each verdict has `review`: what an operator decided, if that is in force.
 

@@ -12,6 +12,8 @@ from fastapi import FastAPI, Request, Response
 from pydantic import Field
 
 from linelens.base.errors import suggest
+from linelens.base.roles import Role
+from linelens.console.access.routes import needs
 from linelens.console.link import Denied
 from linelens.console.protocol import Inspect
 from linelens.console.site import Site
@@ -68,6 +70,7 @@ def add(app: FastAPI, site: Site) -> Callable[[Request], Awaitable[Response]]:
         responses={200: {"model": Inspected}},
         openapi_extra=_SCHEMA,
     )
+    @needs(Role.OPERATOR, large_body=True)
     async def inspect(request: Request) -> Response:
         """The verdicts are journalled and published like any others."""
         nonlocal bytes_at_once

@@ -10,6 +10,8 @@ from fastapi import FastAPI, Request
 from pydantic import BaseModel, Field
 
 from linelens.base.errors import LinelensError
+from linelens.base.roles import Role
+from linelens.console.access.routes import needs
 from linelens.console.history import trends
 from linelens.console.history.indexing import FRAMES
 from linelens.console.history.search import NEWEST, Filter, find
@@ -48,6 +50,7 @@ class Line(BaseModel):
     waiting: int
     stations: dict[str, Station]
     user: str | None = Field(description="Who is logged in.")
+    role: Role = Field(description="Theirs. With no login, everyone is an admin.")
 
 
 class _Counts:
@@ -108,6 +111,7 @@ def add(app: FastAPI, site: Site) -> None:
         )
 
     @app.get("/api/line", summary="The status, and each station's figures and latest frame")
+    @needs(Role.VIEWER)
     async def line(request: Request) -> Line:
         await counts.update()
         snapshot = await site.live.watch()
@@ -115,6 +119,7 @@ def add(app: FastAPI, site: Site) -> None:
             status=snapshot.status,
             now=time.time(),
             user=request.scope.get("user"),
+            role=request.scope["role"],
             counted_from=counts.since,
             waiting=sum(each["waiting"] for each in counts.by_station.values()),
             stations={name: station(name, snapshot) for name in snapshot.stations},

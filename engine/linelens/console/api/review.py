@@ -6,9 +6,10 @@ from typing import Annotated
 from fastapi import FastAPI, Query, Request
 from pydantic import BaseModel, Field
 
+from linelens.base.roles import Role
+from linelens.console.access.routes import needs
 from linelens.console.api.frames import Row
 from linelens.console.history.waiting import Desks, Waiting
-from linelens.console.protocol import Order
 from linelens.console.records import Frame
 from linelens.console.site import LAST_ROW, Signed, Site
 from linelens.data.labels import find_label
@@ -81,11 +82,13 @@ def add(app: FastAPI, site: Site) -> None:
     desks = Desks()
 
     @app.get("/api/queue", summary="The frames that wait for review")
+    @needs(Role.VIEWER)
     def queue(wanted: Annotated[Waiting, Query()]) -> Queue:
         with site.index.reading() as database:
             return Queue(count=wanted.count(database), rows=wanted.rows(database, _QUEUE_PAGE))
 
     @app.post("/api/queue/take", summary="Take a waiting frame that no other desk has")
+    @needs(Role.OPERATOR)
     def take(body: Taking) -> Taken:
         with desks.turn, site.index.with_journal() as (database, journal):
             rows = body.rows(database, len(desks) + len(body.skipped) + 2)
@@ -95,6 +98,7 @@ def add(app: FastAPI, site: Site) -> None:
             return Taken(count=body.count(database), frame=frame, next=after)
 
     @app.post("/api/queue/hold", summary="Keep a frame for another 15 seconds")
+    @needs(Role.OPERATOR)
     def hold(body: Holding) -> Held:
         with desks.turn, site.index.with_journal() as (database, journal):
             yours = body.has(database, body.row) and desks.keep(body.desk, body.row, body.idle)
@@ -104,20 +108,21 @@ def add(app: FastAPI, site: Site) -> None:
             )
 
     @app.post("/api/queue/leave", summary="Give a desk's frames back")
+    @needs(Role.OPERATOR)
     def leave(body: Desk) -> None:
         with desks.turn:
             desks.leave(body.desk)
 
     @app.post("/api/frames/{row}/review", summary="Accept, reject or relabel, or undo that")
+    @needs(Role.OPERATOR)
     async def review(row: Row, body: Decision, request: Request) -> Frame:
         """The answer comes once the journal has the decision.
 
         If none comes, send the same again: its `revision` lets it count only once.
         """
-        by = site.operator(request, body)
         label = await to_thread(spelt, row, body) if body.label else None
         fields = body.model_dump(exclude={"by"}) | {"label": label, "text": body.text or None}
-        await site.engine.ask(Order(Decide(result=row, **fields), by))
+        await site.order(Decide(result=row, **fields), request, body)
         return await to_thread(site.frame, row)
 
     def spelt(row: int, body: Decision) -> str | None:
@@ -127,6 +132,7 @@ def add(app: FastAPI, site: Site) -> None:
         return find_label(body.label or "", labels) or body.label
 
     @app.get("/api/decisions", summary="Someone's latest decisions that still stand, newest first")
+    @needs(Role.VIEWER)
     def decisions(by: str) -> list[Standing]:
         found = []
         with reading(site.home) as journal:

@@ -3,6 +3,8 @@
 from fastapi import FastAPI, Request, Response
 from pydantic import BaseModel, Field
 
+from linelens.base.roles import Role
+from linelens.console.access.routes import needs
 from linelens.console.access.sessions import SESSION_S
 from linelens.console.site import Site
 
@@ -18,6 +20,7 @@ class Session(BaseModel):
 
 def add(app: FastAPI, site: Site) -> None:
     @app.get("/api/session", summary="Who is logged in")
+    @needs(Role.VIEWER)
     async def session(request: Request) -> Session:
         return Session(user=request.scope.get("user"))
 
@@ -25,6 +28,7 @@ def add(app: FastAPI, site: Site) -> None:
         return
 
     @app.post("/api/login", summary="Log in, for a cookie")
+    @needs(None)
     async def log_in(given: Credentials, request: Request, response: Response) -> Session:
         login.check(request, given.user, given.password)
         login.sessions.end(request.cookies.get(login.cookie, ""))
@@ -35,6 +39,7 @@ def add(app: FastAPI, site: Site) -> None:
         return Session(user=given.user)
 
     @app.post("/api/logout", summary="Log out")
+    @needs(Role.VIEWER)
     async def log_out(request: Request, response: Response) -> Session:
         login.sessions.end(request.cookies.get(login.cookie, ""))
         response.delete_cookie(login.cookie)

@@ -111,8 +111,9 @@ class Console(Service):
                 self._inspect(request, answer)
             case protocol.Look(seen):
                 answer(self._look(seen))
-            case protocol.Order(command, by):
-                self._submit(command, Giver(by, "console"), lambda it: answer(_message_of(it)))
+            case protocol.Order(command, by, role):
+                giver = Giver(by, "console", role=role)
+                self._submit(command, giver, lambda it: answer(_message_of(it)))
 
     def _inspect(self, frame: protocol.Inspect, answer: Answer) -> None:
         if not self._taking():

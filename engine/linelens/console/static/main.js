@@ -7,6 +7,7 @@ import * as format from "./format.js";
 import { historyPage } from "./history.js";
 import { linePage } from "./line.js";
 import { modelsPage } from "./models.js";
+import { may } from "./operator.js";
 import { loadPlugins, pluginPages, stationsOf } from "./plugins.js";
 import { qualityPage } from "./quality.js";
 import { repairPage } from "./repair.js";
@@ -46,6 +47,7 @@ function showHeader() {
     find("#problems"),
     problems.map((text) => h("li", {}, text)),
   ).hidden = !problems.length;
+  for (const tab of find("nav").querySelectorAll("[data-role]")) tab.hidden = !may(tab.dataset.role);
   for (const { name, title, inspector } of pluginPages) {
     const known = [...find("nav").children].find((each) => each.hash === `#/${name}`);
     const tab = known ?? find("nav").appendChild(h("a", { href: `#/${name}` }, title));

@@ -9,6 +9,11 @@ const button = document.querySelector("#operator");
 /** Null until someone has logged in or, where there is no login, given a name. */
 export let operator = null;
 
+const ROLES = ["viewer", "operator", "engineer", "admin"];
+
+/** Whether whoever is here has this role or a higher one. Pages offer only what they may do. */
+export const may = (role) => ROLES.indexOf(feed.line?.role) >= ROLES.indexOf(role);
+
 // Another tab may log in as someone else, or give another name.
 function show() {
   const user = feed.line?.user;
