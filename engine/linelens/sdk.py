@@ -11,6 +11,7 @@ from linelens.base.errors import BadExpectation, LinelensError, suggest
 from linelens.plugin.hooks import SDK_VERSION, hookimpl
 
 if TYPE_CHECKING:
+    from linelens.base.idle_cores import spread
     from linelens.base.named_files import NamedFile
     from linelens.base.network.addresses import is_exposed, is_loopback, split_address
     from linelens.base.roles import Role
@@ -80,6 +81,7 @@ else:
             "Sample",
         ),
         "linelens.data.labels": ("find_label",),
+        "linelens.base.idle_cores": ("spread",),
         "linelens.base.named_files": ("NamedFile",),
         "linelens.imaging.pictures": (
             "Picture",
@@ -125,6 +127,6 @@ __all__ = [
     "encode_picture", "failed_boards", "find_examples", "find_inspector", "find_label",
     "find_scene", "halve", "hookimpl", "is_exposed", "is_loopback", "name_left_out", "named_class",
     "onnx_session", "read_classes", "read_labels", "read_picture", "read_table", "read_text",
-    "resize", "score_classes", "split_address", "split_folders", "spreadsheet_cell", "suggest",
-    "validate",
+    "resize", "score_classes", "split_address", "split_folders", "spread", "spreadsheet_cell",
+    "suggest", "validate",
 ]  # fmt: skip

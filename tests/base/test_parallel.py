@@ -15,13 +15,13 @@ def eager(monkeypatch):
 
 
 def test_a_short_run_stays_in_this_process(eager):
-    assert set(parallel.spread(number_and_process, [1] * 5)) == {(1, os.getpid())}
+    assert set(parallel.map_in_processes(number_and_process, [1] * 5)) == {(1, os.getpid())}
 
 
 def test_a_long_run_goes_to_other_processes_in_order_and_their_crash_is_an_error(eager):
     answers = []
     with pytest.raises(LinelensError, match="crashed"):
-        answers.extend(parallel.spread(number_and_process, [*range(2000), None]))
+        answers.extend(parallel.map_in_processes(number_and_process, [*range(2000), None]))
     assert [number for number, _ in answers] == list(range(len(answers)))
     assert {process for _, process in answers} - {os.getpid()}
 

@@ -24,7 +24,7 @@ _SAMPLE_S, _CHUNK_S = 0.2, 0.1
 _work: Callable[[Any], Any]
 
 
-def spread(work: Callable[[Item], Answer], items: Sequence[Item]) -> Iterator[Answer]:
+def map_in_processes(work: Callable[[Item], Answer], items: Sequence[Item]) -> Iterator[Answer]:
     """`map`, in order. `work` must pickle. This process does it until the others have started."""
     done, spent_s = 0, 0.0
     while done < len(items) and not _worth_spreading(spent_s, done, len(items)):

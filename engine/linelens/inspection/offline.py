@@ -8,7 +8,7 @@ from typing import Any
 
 from linelens.base.errors import BadExpectation
 from linelens.base.named_files import FileCache, read_named_files
-from linelens.base.parallel import spread
+from linelens.base.parallel import map_in_processes
 from linelens.data.datasets import Example
 from linelens.imaging.pictures import Picture, TooLarge, Undecodable
 from linelens.inspection.jobs import Answer, Job, Payload
@@ -50,7 +50,7 @@ class FileInspector:
         self, examples: Sequence[Example], expects: Sequence[Mapping[str, Any]]
     ) -> Iterator[Verdict]:
         """In order, and on every core if there is enough to do."""
-        return spread(self._inspect_pair, list(zip(examples, expects, strict=True)))
+        return map_in_processes(self._inspect_pair, list(zip(examples, expects, strict=True)))
 
     def judge(
         self, examples: Sequence[Example], expects: Sequence[Mapping[str, Any]]

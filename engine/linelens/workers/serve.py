@@ -1,5 +1,6 @@
 """A worker process: inspects on its main thread, and loads models on another meanwhile."""
 
+import sys
 import threading
 import time
 from collections.abc import Sequence
@@ -7,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
 from linelens.base.errors import describe
+from linelens.base.idle_cores import CoreTable, cores
 from linelens.base.processes.channel import serve_parent
 from linelens.base.tuning import tune_for_frames
 from linelens.inspection.pipeline import Pipeline
@@ -50,7 +52,8 @@ class Server:
                     return self._handle(request)
             case Inspect(plan, jobs):
                 began = time.monotonic()
-                answers = self._pipeline.run(self._plans[plan], jobs)
+                with cores:
+                    answers = self._pipeline.run(self._plans[plan], jobs)
                 return Inspected(answers, time.monotonic() - began)
             case Load(plan, steps):
                 self._loader.submit(self._load, plan, steps)
@@ -84,4 +87,5 @@ class Server:
 
 
 if __name__ == "__main__":
+    cores.table = CoreTable(int(sys.argv[-1]))
     serve_parent(lambda channel: Server(channel).serve())

@@ -14,14 +14,14 @@ _SIZE = 128 * 1024 * 1024
 _ALIGNMENT = 64
 
 
-def open_shared_file() -> int:
+def open_shared_file(size: int = 2 * _SIZE) -> int:
     """A descriptor from which both processes make their arenas."""
     if hasattr(os, "memfd_create"):
         descriptor = os.memfd_create("linelens-frames")
     else:
         with tempfile.TemporaryFile() as file:
             descriptor = os.dup(file.fileno())
-    os.ftruncate(descriptor, 2 * _SIZE)
+    os.ftruncate(descriptor, size)
     return descriptor
 
 
