@@ -14,10 +14,11 @@ from linelens_contracts.status import (
     Status,
 )
 from linelens_contracts.topics import DEFAULT_PREFIX, Topics
-from linelens_contracts.verdict import Finding, ModelRef, Result, Verdict
+from linelens_contracts.verdict import BoardResult, Finding, ModelRef, Result, Verdict
 
 __all__ = [
-    "DEFAULT_PREFIX", "DEFAULT_RECIPE", "Alarm", "BoardSummary", "Command", "Disposition",
-    "Finding", "FrameHeader", "InspectionStatus", "ModelRef", "Outcome", "Ready", "Reply", "Result",
-    "SiteSummary", "SourceStatus", "State", "StationStatus", "Status", "Topics", "Verdict", "worst",
+    "DEFAULT_PREFIX", "DEFAULT_RECIPE", "Alarm", "BoardResult", "BoardSummary", "Command",
+    "Disposition", "Finding", "FrameHeader", "InspectionStatus", "ModelRef", "Outcome", "Ready",
+    "Reply", "Result", "SiteSummary", "SourceStatus", "State", "StationStatus", "Status", "Topics",
+    "Verdict", "worst",
 ]  # fmt: skip

@@ -1,6 +1,7 @@
 """What the engine says about a frame: a verdict per inspection, and one flat result."""
 
 from datetime import UTC, datetime
+from operator import not_
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
@@ -39,6 +40,24 @@ class Finding(Message):
     text: str | None = None
     ref: str | None = Field(default=None, description="A reference designator, such as C7.")
     measurements: Measurements = Field(default_factory=dict)
+
+
+class BoardResult(Message):
+    """One board of a panel."""
+
+    board: int = Field(ge=1, description="Its place in the panel, from 1 in reading order.")
+    outcome: Outcome | Literal["skipped"]
+    reason: Reason = Field(description="If skipped: `listed`, `crossed-out` or `bad-mark`.")
+    box: tuple[int, int, int, int] | None = Field(
+        default=None,
+        exclude_if=not_,
+        description="x, y, width, height, in the pixels of the frame as sent.",
+    )
+    serial: str = Field(default="", exclude_if=not_, description="Its own, if it has one.")
+
+    @property
+    def skipped(self) -> bool:
+        return not isinstance(self.outcome, Outcome)
 
 
 class ModelRef(Message):

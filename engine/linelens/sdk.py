@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from linelens.data.tables import Row, Table, decode_tables
     from linelens.data.text import decode_text, read_text
     from linelens.data.toml import read_table
+    from linelens.imaging.codes.code import Code
+    from linelens.imaging.codes.reading import read_codes
     from linelens.imaging.grid import Grid
     from linelens.imaging.locating.search import BoardSearch
     from linelens.imaging.locating.sighting import Sighting
@@ -50,7 +52,7 @@ if TYPE_CHECKING:
     from linelens.plugin.sink import Sink
     from linelens.plugin.source import Feed, Source
     from linelens.plugin.trainer import Trainer
-    from linelens_contracts import Finding, Outcome, Result, Verdict
+    from linelens_contracts import BoardResult, Finding, Outcome, Result, Verdict
 else:
     _HOMES = {
         "linelens.models.bundle": ("Bundle", "Golden", "Manifest", "onnx_session"),
@@ -69,6 +71,8 @@ else:
             "score_classes",
         ),
         "linelens.data.grids": ("decode_grid",),
+        "linelens.imaging.codes.code": ("Code",),
+        "linelens.imaging.codes.reading": ("read_codes",),
         "linelens.imaging.grid": ("Grid",),
         "linelens.imaging.locating.search": ("BoardSearch",),
         "linelens.imaging.locating.sighting": ("Sighting",),
@@ -105,7 +109,7 @@ else:
         "linelens.data.tables": ("Row", "Table", "decode_tables"),
         "linelens.data.text": ("decode_text", "read_text"),
         "linelens.data.toml": ("read_table",),
-        "linelens_contracts": ("Finding", "Outcome", "Result", "Verdict"),
+        "linelens_contracts": ("BoardResult", "Finding", "Outcome", "Result", "Verdict"),
     }
 
     def __getattr__(name):
@@ -116,17 +120,16 @@ else:
 
 
 __all__ = [
-    "SDK_VERSION", "Adapter", "BadExpectation", "BoardSearch", "Bundle", "Camera", "CameraSettings",
-    "Capture", "ClassScore", "ConsolePage", "Evaluation", "Event", "Example", "Feed", "Finding",
-    "Golden", "GoodPlace", "Grid", "Handshake", "Inspector", "Judge", "LabelledFile", "Line",
-    "LinelensError", "Manifest", "NamedFile", "NoOptions", "Outcome", "Picture", "PictureIndex",
-    "Plot", "Quality", "QualityLimits", "Report", "Result", "Role",
-    "Row", "Sample", "Scene", "Secret",
-    "Shot", "Shown", "Sighting", "Sink", "Source", "StationState", "Table", "Trainer",
-    "Undecodable", "Verdict", "decode_file", "decode_grid", "decode_tables", "decode_text",
-    "encode_picture", "failed_boards", "find_examples", "find_inspector", "find_label",
-    "find_scene", "halve", "hookimpl", "is_exposed", "is_loopback", "name_left_out", "named_class",
-    "onnx_session", "read_classes", "read_labels", "read_picture", "read_table", "read_text",
-    "resize", "score_classes", "split_address", "split_folders", "spread", "spreadsheet_cell",
-    "suggest", "validate",
+    "SDK_VERSION", "Adapter", "BadExpectation", "BoardResult", "BoardSearch", "Bundle", "Camera",
+    "CameraSettings", "Capture", "ClassScore", "Code", "ConsolePage", "Evaluation", "Event",
+    "Example", "Feed", "Finding", "Golden", "GoodPlace", "Grid", "Handshake", "Inspector", "Judge",
+    "LabelledFile", "Line", "LinelensError", "Manifest", "NamedFile", "NoOptions", "Outcome",
+    "Picture", "PictureIndex", "Plot", "Quality", "QualityLimits", "Report", "Result", "Role",
+    "Row", "Sample", "Scene", "Secret", "Shot", "Shown", "Sighting", "Sink", "Source",
+    "StationState", "Table", "Trainer", "Undecodable", "Verdict", "decode_file", "decode_grid",
+    "decode_tables", "decode_text", "encode_picture", "failed_boards", "find_examples",
+    "find_inspector", "find_label", "find_scene", "halve", "hookimpl", "is_exposed", "is_loopback",
+    "name_left_out", "named_class", "onnx_session", "read_classes", "read_codes", "read_labels",
+    "read_picture", "read_table", "read_text", "resize", "score_classes", "split_address",
+    "split_folders", "spread", "spreadsheet_cell", "suggest", "validate",
 ]  # fmt: skip

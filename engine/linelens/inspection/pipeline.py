@@ -247,8 +247,9 @@ def _checked(report: object, in_frame: Callable[[Box], Box]) -> Report:
         raise TypeError(f"expected a Report, got {type(report).__name__}")
     write, read = Report.__pydantic_serializer__, Report.__pydantic_validator__
     fields = write.to_python(report, warnings=False)
-    for finding in fields["findings"]:
-        finding["box"] = finding["box"] and in_frame(finding["box"])
+    for each in (*fields["findings"], *fields["boards"]):
+        if box := each.get("box"):
+            each["box"] = in_frame(box)
     checked: Report = read.validate_python(fields)
     write.to_json(checked)  # Text that cannot be published must fail here, not in the engine.
     outcome = worst([checked.outcome, *(each.outcome for each in checked.findings if each.outcome)])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypeVar
@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from linelens.base.errors import LinelensError
 from linelens.data.datasets import InputKind
 from linelens.data.labels import find_label
-from linelens_contracts import Finding, Outcome, Verdict
+from linelens_contracts import BoardResult, Finding, Outcome, Verdict
 from linelens_contracts.verdict import Measurements, Reason
 
 if TYPE_CHECKING:
@@ -51,6 +51,10 @@ class Sample(Generic[ExpectT]):
 
     A finding's `box` needs no such call: the engine moves it.
     """
+    skip: Collection[int] = ()
+    """The boards of a panel that the header lists as not to be inspected, by number."""
+    skip_marked: bool = False
+    """Whether the recipe lets a board be skipped that is crossed out or bears a bad mark."""
 
     @property
     def image(self) -> Picture:
@@ -75,6 +79,11 @@ class Report(BaseModel):
     summary: str = ""
     findings: list[Finding] = Field(default_factory=list)
     measurements: Measurements = Field(default_factory=dict)
+    boards: list[BoardResult] = Field(default_factory=list)
+    """Every board in view, numbered from 1, if the inspector tells boards apart.
+
+    What stands against the whole frame, such as a wrong count, must stand against each board.
+    """
 
     def __reduce__(self) -> tuple[Any, ...]:
         """pydantic reads and writes JSON several times as fast as it pickles."""

@@ -1,0 +1,1 @@
+"""Finds and reads barcodes and matrix codes."""
