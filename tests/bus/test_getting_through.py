@@ -148,9 +148,9 @@ def test_a_result_that_waits_for_the_brokers_window_past_its_time_goes_to_late(m
             out.flush()
 
         eventually(lambda: turn() or out.connected)
-        late = publisher.Late("linelens/late/a", time.monotonic() + 0.2)
-        for number in range(30):  # Mosquitto allows 20 in flight.
-            out.publish("linelens/results/a", b"%d" % number, late=late)
+        late = "linelens/late/a", time.monotonic() + 0.2
+        # Mosquitto allows 20 in flight.
+        out.publish_all([("linelens/results/a", b"%d" % n, False, *late) for n in range(30)])
         time.sleep(0.3)
         eventually(lambda: turn() or 29 in listener.all("late"))
 

@@ -66,13 +66,14 @@ class Broker:
 
     sent = acknowledged = property(lambda self: len(self.heard))
 
-    def has_room(self, now):
-        return True
+    def room(self, now):
+        return 100
 
-    def publish(self, topic, payload, **_):
-        self.heard.append((topic.split("/")[1], payload))
-        self._distinct[topic, payload] = None
-        return True
+    def publish_all(self, messages):
+        for topic, payload, _, late_topic, late_after in messages:
+            topic = late_topic if time.monotonic() > late_after else topic
+            self.heard.append((topic.split("/")[1], payload))
+            self._distinct[topic, payload] = None
 
     def outcomes(self):
         """By station and `n`, as a controller has them that follows results and dispositions."""

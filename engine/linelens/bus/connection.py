@@ -21,6 +21,7 @@ from linelens.base.errors import LinelensError
 from linelens.base.log import log, warn_sparingly
 from linelens.base.loop import MESSAGES_PER_TURN, Loop
 from linelens.base.network.addresses import Broker
+from linelens.bus.bulk import BulkClient
 from linelens.bus.mqtt import KEEPALIVE_S, hang_up_hint, hear_errors, new_client
 from linelens.stations.delivery import READING_S
 
@@ -74,6 +75,7 @@ class MqttConnection:
         persistent: bool = False,
         may_read: Callable[[], bool] = lambda: True,
         try_mqtt5: bool = False,
+        kind: type[Client] = Client,
     ) -> None:
         self.client: Client | None = None
         """Set while the broker has accepted the connection."""
@@ -89,10 +91,10 @@ class MqttConnection:
         self._prepare = prepare
         self._on_up = on_up
         self._persistent = persistent
+        self._kind = kind
         self._attached: Client | None = None
         self._descriptor = -1
         self._decrypted: Callable[[], int] = _nothing
-        """Bytes that wait inside the TLS layer, where no poll sees them."""
         self._trouble = ""
         """Why the broker has not accepted this connection, should it end now."""
         self._may_read = may_read
@@ -121,7 +123,7 @@ class MqttConnection:
         if self._attached:
             on_read = self._read if self._may_read() else None
             on_write = self.sync if self._attached.want_write() else None
-            if on_read and self._decrypted():
+            if on_read and self._has_unread():
                 on_write = on_read  # Being writable wakes the loop, as being readable would.
             self._loop.watch(self._descriptor, on_read, on_write)
 
@@ -160,7 +162,9 @@ class MqttConnection:
     def _dial(self) -> None:
         """On a thread, since looking a host up and reaching it can take seconds."""
         try:
-            client = new_client(self._broker, self._client_id, self._persistent, self.mqtt5)
+            client = new_client(
+                self._broker, self._client_id, self._persistent, self.mqtt5, self._kind
+            )
             self._prepare(client)
             client.connect(self._broker.host, self._broker.port, KEEPALIVE_S)
         except (OSError, ValueError, LinelensError) as error:
@@ -269,9 +273,14 @@ class MqttConnection:
                 self._attached.loop_read()
             if not (self._attached and self._may_read() and time.monotonic() < until):
                 break
-            if not (self._readable.poll(0) or self._decrypted() or self._answers_soon()):
+            if not (self._readable.poll(0) or self._has_unread() or self._answers_soon()):
                 break
         self.sync()
+
+    def _has_unread(self) -> bool:
+        """Whether bytes wait inside the client or the TLS layer, where no poll sees them."""
+        client = self._attached
+        return bool((isinstance(client, BulkClient) and client.unread) or self._decrypted())
 
     def _answers_soon(self) -> bool:
         """Mosquitto allows 20 messages in flight, and a turn may bring many more."""
@@ -282,9 +291,12 @@ class MqttConnection:
 
     def _write(self, client: Client) -> None:
         """paho writes each packet by itself. Corked, a turn's packets wake the broker once."""
-        _cork(client, True)
-        client.loop_write()
-        _cork(client, False)
+        if isinstance(client, BulkClient):
+            client.loop_write()
+        else:
+            _cork(client, True)
+            client.loop_write()
+            _cork(client, False)
 
 
 def _nothing() -> int:

@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from paho.mqtt.client import Client
-from paho.mqtt.enums import CallbackAPIVersion, LogLevel, MQTTErrorCode, MQTTProtocolVersion
+from paho.mqtt.enums import CallbackAPIVersion, LogLevel, MQTTProtocolVersion
 from paho.mqtt.packettypes import PacketTypes
-from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 from xxhash import xxh32_hexdigest
 
@@ -23,29 +22,15 @@ FIRST_FAILURE, TOO_LARGE = 0x80, 0x95
 ECHO = b'{"linelens_echo":true}'
 """An engine sends this to its own frames and commands topics, to see that it can read them."""
 _MOST_FILTERS = 8  # In one packet, at AWS IoT.
-_NO_PROPERTIES = Properties(PacketTypes.PUBACK)  # type: ignore[no-untyped-call]
-
-
-class _Client(Client):
-    """This method is private to paho, so pyproject.toml holds it to the versions tried."""
-
-    def _handle_pubackcomp(self, cmd: Literal["PUBACK", "PUBCOMP"]) -> MQTTErrorCode:
-        """paho's own hangs up on Mosquitto's `TOO_LARGE`, and nearly doubles a message's cost."""
-        packet_id = int.from_bytes((body := self._in_packet["packet"])[:2])
-        with self._out_message_mutex:
-            if packet_id not in self._out_messages:
-                return MQTTErrorCode.MQTT_ERR_SUCCESS
-            reason = _puback_reason(body[2] if len(body) > 2 else 0)
-            return self._do_on_publish(packet_id, reason, _NO_PROPERTIES)
 
 
 @cache
-def _puback_reason(code: int) -> ReasonCode:
-    """Mosquitto also uses a code that the standard gives only to other packets."""
+def describe_reason(code: int) -> str:
+    """Of a PUBACK. Mosquitto also uses a code that the standard gives only to other packets."""
     for packet in (PacketTypes.PUBACK, PacketTypes.DISCONNECT):
         with suppress(KeyError, ValueError):
-            return ReasonCode(packet, identifier=code)
-    return ReasonCode(PacketTypes.PUBACK, identifier=FIRST_FAILURE)
+            return str(ReasonCode(packet, identifier=code)).lower()
+    return describe_reason(FIRST_FAILURE)
 
 
 def session_id(home: Path, engine: str, prefix: str, stations: Iterable[str]) -> str:
@@ -64,10 +49,14 @@ def session_id(home: Path, engine: str, prefix: str, stations: Iterable[str]) ->
 
 
 def new_client(
-    broker: Broker, client_id: str = "", persistent: bool = False, mqtt5: bool = False
+    broker: Broker,
+    client_id: str = "",
+    persistent: bool = False,
+    mqtt5: bool = False,
+    kind: type[Client] = Client,
 ) -> Client:
     """A client that is not yet connected. A persistent one acknowledges by hand."""
-    client = _Client(
+    client = kind(
         CallbackAPIVersion.VERSION2,
         client_id,
         clean_session=None if mqtt5 else not persistent,

@@ -1,19 +1,20 @@
 """Follows the event log, and publishes it in order until the broker has it."""
 
+import math
 import sqlite3
 import time
 from collections import deque
 
 from linelens.base.log import warn_sparingly
-from linelens.bus.publisher import Late, Publisher
+from linelens.bus.publisher import Outgoing, Publisher, outgoing
 from linelens.journal.counters import DELIVERED
-from linelens.journal.events import Cursor, Event, ResultEvent
+from linelens.journal.events import Cursor, Notice, ResultEvent
 from linelens.journal.pending import PendingWrites
 from linelens.journal.store import Journal
 from linelens_contracts import Topics
 
 _EVENTS_PER_READ = 32
-# Of processor time for a backlog in one turn, since the loop has deadlines to keep.
+# For a backlog in one turn, since the loop has deadlines to keep.
 _BACKLOG_S = 0.01
 _MAX_UNJOURNALLED = 10_000
 
@@ -43,21 +44,19 @@ class Outbox:
         self._unjournalled.append(event)
 
     def pump(self, now: float) -> None:
-        has_room, end = self._publisher.has_room, self._journal.end
+        publisher, end = self._publisher, self._journal.end
         self._note_acknowledgements()
         try:
             if self._published != end:
-                until = time.thread_time() + _BACKLOG_S
-                while has_room(now) and self._publish_some(now, end) and time.thread_time() < until:
+                until = time.monotonic() + _BACKLOG_S
+                while self._publish_some(publisher.room(now), end) and time.monotonic() < until:
                     pass
                 if not self._published.reached(end):
                     return
         except sqlite3.Error as error:
             warn_sparingly("the journal cannot be read", "", cause=str(error))
-        while self._unjournalled and has_room(now):
-            if not self._publish_result(self._unjournalled[0], this_run=True):
-                break
-            self._unjournalled.popleft()
+        while self._unjournalled and publisher.room(now):
+            publisher.publish_all(self._of_result(self._unjournalled.popleft(), this_run=True))
 
     def _note_acknowledgements(self) -> None:
         if not self._on_the_way:
@@ -73,46 +72,50 @@ class Outbox:
         self._on_the_way.clear()
         self._published = self._delivered
 
-    def _publish_some(self, now: float, end: Cursor) -> bool:
+    def _publish_some(self, room: int, end: Cursor) -> bool:
         """Whether more can follow."""
+        if not room:
+            return False
+        before, messages = self._publisher.sent, []
         events = self._journal.events(self._published, _EVENTS_PER_READ)
         for cursor, event in events:
-            if not (self._publisher.has_room(now) and self._publish(cursor, event)):
-                return False
-            self._advance(cursor)
+            if isinstance(event, ResultEvent):
+                messages += self._of_result(event, cursor.result > self._newest_of_last_run)
+            elif topic := self._topic_of(event):
+                messages.append(outgoing(topic, event.body))
+            self._on_the_way.append((cursor, before + len(messages)))
+            if len(messages) >= room:
+                break
         if not events:  # They went with a damaged journal.
-            self._advance(end)
+            self._on_the_way.append((end, before))
+        self._published = self._on_the_way[-1][0]
+        self._publisher.publish_all(messages)
         return self._published != end
 
-    def _advance(self, cursor: Cursor) -> None:
-        self._published = cursor
-        self._on_the_way.append((cursor, self._publisher.sent))
-
-    def _publish(self, cursor: Cursor, event: Event) -> bool:
-        if isinstance(event, ResultEvent):
-            return self._publish_result(event, this_run=cursor.result > self._newest_of_last_run)
-        match event.kind:
-            case "disposition" if not event.observed:
-                topic = self._topics.dispositions(event.station)
+    def _topic_of(self, notice: Notice) -> str | None:
+        """Controllers hear nothing of changes, nor of stations that only observe."""
+        match notice.kind:
+            case "disposition" if not notice.observed:
+                return self._topics.dispositions(notice.station)
             case "summary":
-                topic = self._topics.boards()
+                return self._topics.boards()
             case "alarm":
-                topic = self._topics.alarms(event.station)
-            case _:  # Controllers hear nothing of changes, nor of stations that only observe.
-                return True
-        return self._publisher.publish(topic, event.body)
+                return self._topics.alarms(notice.station)
+        return None
 
-    def _publish_result(self, event: ResultEvent, this_run: bool) -> bool:
-        topics, publish = self._topics, self._publisher.publish
-        verdicts = topics.observed if event.observed else topics.verdicts
-        for name, body in event.verdict_bodies:
-            if not publish(verdicts(event.station, name), body):
-                return False
-        if event.observed:
-            return True
-        in_time = 0 <= time.monotonic() - event.decided_tick <= event.deadline_s
-        if not this_run:  # Either clock may have been set since, so both must agree.
-            in_time &= 0 <= time.time() - event.decided_at <= event.deadline_s
-        late = Late(topics.late(event.station), event.decided_tick + event.deadline_s)
-        topic = topics.results(event.station) if in_time else late.topic
-        return publish(topic, event.body, late=late)
+    def _of_result(self, event: ResultEvent, this_run: bool) -> list[Outgoing]:
+        station, decided_at, decided_tick, deadline_s, body, observed, verdicts = event
+        topics = self._topics
+        topic_of = topics.observed if observed else topics.verdicts
+        messages = [outgoing(topic_of(station, name), verdict) for name, verdict in verdicts]
+        if not observed:
+            late_after = decided_tick + deadline_s
+            # Either clock may have been set since the last run, so both must agree.
+            if not this_run and not (
+                decided_tick <= time.monotonic() and 0 <= time.time() - decided_at <= deadline_s
+            ):
+                late_after = -math.inf
+            messages.append(
+                (topics.results(station), body, False, topics.late(station), late_after)
+            )
+        return messages

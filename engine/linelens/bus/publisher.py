@@ -7,7 +7,7 @@ that is down: a trigger from back then would picture another board.
 import math
 import time
 from collections import OrderedDict, deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from paho.mqtt.client import Client, MQTTMessage, topic_matches_sub
@@ -16,8 +16,16 @@ from paho.mqtt.reasoncodes import ReasonCode
 from linelens.base.log import log, warn_sparingly
 from linelens.base.loop import Loop
 from linelens.base.network.addresses import Broker
+from linelens.bus.bulk import Acknowledgement, BulkClient, packet_id
 from linelens.bus.connection import PATIENCE_S, MqttConnection, Silence
-from linelens.bus.mqtt import ECHO, FIRST_FAILURE, TOO_LARGE, packet_bytes, subscribe
+from linelens.bus.mqtt import (
+    ECHO,
+    FIRST_FAILURE,
+    TOO_LARGE,
+    describe_reason,
+    packet_bytes,
+    subscribe,
+)
 from linelens.bus.refusals import Message, Refusals
 
 WINDOW = 1024
@@ -31,11 +39,8 @@ _SLOWEST_BYTES_PER_S = 10_000
 _FATAL_HANG_UPS, _SURELY_FITS = 3, 1024
 
 
-class Late(NamedTuple):
-    """The topic that a message takes instead, if it has not been sent by then."""
-
-    topic: str
-    after: float
+Outgoing = tuple[str, bytes, bool, str, float]
+"""A topic, a payload, whether to retain it, and another topic for when it is unsent by then."""
 
 
 class _Sent(NamedTuple):
@@ -44,7 +49,13 @@ class _Sent(NamedTuple):
     topic: str
     payload: bytes
     retain: bool
-    late: Late | None
+    late_topic: str
+    late_after: float
+
+
+def outgoing(topic: str, payload: bytes, retain: bool = False) -> Outgoing:
+    """One that is never late."""
+    return topic, payload, retain, topic, math.inf
 
 
 class Publisher:
@@ -66,12 +77,19 @@ class Publisher:
         self._resubscribe_at = 0.0
         self._will = will
         self._link = MqttConnection(
-            loop, broker, client_id, self._prepare, self._on_up, try_mqtt5=not broker.embedded
+            loop,
+            broker,
+            client_id,
+            self._prepare,
+            self._on_up,
+            try_mqtt5=not broker.embedded,
+            kind=BulkClient,
         )
         self._link.expects_more = lambda: bool(self._queued)
         self._in_flight: OrderedDict[int, _Sent] = OrderedDict()
         self._queued: deque[_Sent] = deque()
         """What waits because the broker allows no more in flight."""
+        self._packets = 0
         self._first_refused = math.inf
         self._smallest_refused = math.inf
         self._stalled, self._stalled_on = Silence(), 0
@@ -112,8 +130,10 @@ class Publisher:
         oldest = self._oldest
         return self.connected and (oldest is None or now - oldest.at < _SILENCE_S)
 
-    def has_room(self, now: float) -> bool:
-        return len(self._in_flight) + len(self._queued) < WINDOW and self.responsive(now)
+    def room(self, now: float) -> int:
+        """How many more messages it should be given now."""
+        waiting = len(self._in_flight) + len(self._queued)
+        return max(0, WINDOW - waiting) if self.responsive(now) else 0
 
     def fits(self, topic: str, payload: bytes) -> bool:
         """As far as the broker has said, or shown on this connection."""
@@ -124,34 +144,27 @@ class Publisher:
         """Whether this engine has lately published it as a retained message."""
         return hash(payload) in self._own_retained
 
-    def publish(
-        self,
-        topic: str,
-        payload: bytes,
-        qos: int = 1,
-        retain: bool = False,
-        late: Late | None = None,
-    ) -> bool:
+    def publish(self, topic: str, payload: bytes, qos: int = 1, retain: bool = False) -> bool:
         """It goes out with the next `flush`, unless it never could. False: there is no broker."""
         if (client := self._link.client) is None:
             return False
-        limits = self._link.limits
         if retain:
             self._own_retained.append(hash(payload))
-        if limits.packet_bytes < math.inf and packet_bytes(topic, payload) > limits.packet_bytes:
-            cause = f"one is over its limit of {limits.packet_bytes:,.0f} bytes for a packet"
-            self.refusals.note(topic, cause, blocks=False)
-        elif self._hang_ups >= _FATAL_HANG_UPS and payload == self._suspect:
-            cause = f"it hangs up on one of {len(payload):,} bytes, which may be over its limit"
-            self.refusals.note(topic, cause, blocks=False)
-            self._smallest_refused = len(payload)
-        elif qos:
-            self.sent += 1
-            self._queued.append(_Sent(self.sent, time.monotonic(), topic, payload, retain, late))
-            self._send_queued(client)
-        else:
+        if qos:
+            self.publish_all([outgoing(topic, payload, retain)])
+        elif self._may_send(topic, payload):
             client.publish(topic, payload)
         return True
+
+    def publish_all(self, messages: Sequence[Outgoing]) -> None:
+        """At QoS 1, while it is `connected`. Each is counted in `sent`, even if it cannot be."""
+        now, first = time.monotonic(), self.sent + 1
+        numbered = [_Sent(number, now, *each) for number, each in enumerate(messages, first)]
+        if self._link.limits.packet_bytes < math.inf or self._hang_ups >= _FATAL_HANG_UPS:
+            numbered = [each for each in numbered if self._may_send(each.topic, each.payload)]
+        self.sent += len(messages)
+        self._queued += numbered
+        self._send_queued()
 
     def note_answers(self, accepted: Mapping[str, bool]) -> None:
         """What the broker has said of these topics on another connection."""
@@ -203,18 +216,38 @@ class Publisher:
             self._suspect, self._hang_ups = b"", 0
             self._link.give_up(f"it did not acknowledge a message on {oldest.topic}")
 
-    def _send_queued(self, client: Client) -> None:
-        limits = self._link.limits
-        while self._queued and len(self._in_flight) < limits.in_flight:
+    def _may_send(self, topic: str, payload: bytes) -> bool:
+        if packet_bytes(topic, payload) > (most := self._link.limits.packet_bytes):
+            cause = f"one is over its limit of {most:,.0f} bytes for a packet"
+        elif self._hang_ups >= _FATAL_HANG_UPS and payload == self._suspect:
+            cause = f"it hangs up on one of {len(payload):,} bytes, which may be over its limit"
+            self._smallest_refused = len(payload)
+        else:
+            return True
+        self.refusals.note(topic, cause, blocks=False)
+        return False
+
+    def _send_queued(self) -> None:
+        client, limits, in_flight = self._link.client, self._link.limits, self._in_flight
+        count = int(min(len(self._queued), min(limits.in_flight, WINDOW) - len(in_flight)))
+        if count <= 0 or not isinstance(client, BulkClient):
+            return
+        now, packets = time.monotonic(), []
+        for _ in range(count):
             sent = self._queued.popleft()
-            if sent.late and time.monotonic() > sent.late.after:
-                sent = sent._replace(topic=sent.late.topic)
-            retain = sent.retain and limits.retains
-            self._in_flight[client.publish(sent.topic, sent.payload, 1, retain).mid] = sent
+            if now > sent.late_after:
+                sent = sent._replace(topic=sent.late_topic)
+            self._packets += 1
+            while (its_id := packet_id(self._packets)) in in_flight:
+                self._packets += 1
+            in_flight[its_id] = sent
+            packets.append((its_id, sent.topic, sent.payload, sent.retain and limits.retains))
+        client.publish_all(packets)
 
     def _prepare(self, client: Client) -> None:
         client.will_set(*self._will, qos=1, retain=self._link.limits.retains)
-        client.on_publish = self._on_puback
+        assert isinstance(client, BulkClient)
+        client.on_acknowledged = self._on_acknowledged
         client.on_subscribe = self._on_suback
         client.on_message = self._on_message
 
@@ -237,33 +270,33 @@ class Publisher:
         for callback in self.on_up:
             callback()
 
-    def _on_puback(
-        self, client: Client, _: Any, packet_id: int, reason: ReasonCode, __: Any
-    ) -> None:
-        if (sent := self._in_flight.pop(packet_id, None)) is None:
-            return
-        if reason.value >= FIRST_FAILURE:
-            self._note_refusal(sent, reason)
-        elif sent.topic in self.refusals.by_topic and self.refusals.note_accepted(sent.topic):
-            self._start_over()
+    def _on_acknowledged(self, acknowledgements: Sequence[Acknowledgement]) -> None:
+        take, refused = self._in_flight.pop, self.refusals.by_topic
+        for its_id, code in acknowledgements:
+            if (sent := take(its_id, None)) is None:
+                continue
+            if code >= FIRST_FAILURE:
+                self._note_refusal(sent, code)
+            elif refused and sent.topic in refused and self.refusals.note_accepted(sent.topic):
+                self._start_over()
         if self._queued:
-            self._send_queued(client)
+            self._send_queued()
 
-    def _note_refusal(self, sent: _Sent, reason: ReasonCode) -> None:
+    def _note_refusal(self, sent: _Sent, code: int) -> None:
         topic, payload = sent.topic, sent.payload
-        if reason.value == TOO_LARGE:
+        if code == TOO_LARGE:
             self._smallest_refused = min(self._smallest_refused, len(payload))
             cause = f"one of {self._smallest_refused:,} bytes is over its size limit"
             self.refusals.note(topic, cause, blocks=True)
         else:
             self._first_refused = min(self._first_refused, sent.number)
             retry = Message(topic, payload, sent.retain)
-            self.refusals.note(topic, str(reason).lower(), blocks=True, retry=retry)
+            self.refusals.note(topic, describe_reason(code), blocks=True, retry=retry)
 
     def _on_suback(
-        self, client: Client, _: Any, packet_id: int, granted: list[ReasonCode], __: Any
+        self, client: Client, _: Any, its_id: int, granted: list[ReasonCode], __: Any
     ) -> None:
-        for topic, answer in zip(self._subscribing.pop(packet_id, ()), granted, strict=False):
+        for topic, answer in zip(self._subscribing.pop(its_id, ()), granted, strict=False):
             if not answer.is_failure:
                 self.refused_filters.discard(topic)
                 continue

@@ -47,6 +47,7 @@ def prepare_for_writing(database: Connection) -> None:
     database.execute("PRAGMA synchronous = FULL")
     database.execute("PRAGMA fullfsync = ON")
     database.execute("PRAGMA secure_delete = OFF")  # Some builds write zeros over all that goes.
+    database.execute("PRAGMA temp_store = MEMORY")  # For undoing a statement of many rows.
     database.execute("PRAGMA wal_autocheckpoint = 8000")  # Only if `Checkpointer` falls behind.
     database.execute("PRAGMA journal_size_limit = 64000000")  # A slow reader makes the log grow.
     migrate(database, found, JOURNAL_FORMAT)

@@ -3,10 +3,12 @@
 import shutil
 import sqlite3
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,6 +32,8 @@ from linelens_contracts.spelling import canonical
 # A full disk still has room for the odd small commit, which must not pass for a recovery.
 _ROOM_BYTES = 1_000_000
 _TELL_S = 30
+_RECENT_BYTES = 2_000_000
+_ROWS_AT_ONCE = 64
 
 Row = tuple[Any, ...]
 
@@ -39,6 +43,13 @@ class Decision(NamedTuple):
     verdicts: Sequence[Verdict]
     fingerprints: Sequence[bytes]
     marks: Collection[bytes] = ()
+
+
+class _Commit(NamedTuple):
+    after: int
+    """The row before its first."""
+    events: Sequence[ResultEvent]
+    size: int
 
 
 @dataclass
@@ -70,7 +81,8 @@ class Journal(Reader):
         self.replacements = 0
         """How often a damaged or removed file of it has been replaced, since the start."""
         self.damage: str | None = None
-        self._latest: Sequence[Decision] = ()
+        self._recent: deque[_Commit] = deque()
+        self._recent_bytes = 0
         self.snapshot = StateSnapshot(home)
         self._recovery: Recovery | None = None
         self._full = False
@@ -88,7 +100,7 @@ class Journal(Reader):
         self.newest = standing.newest
         heard = [row for name, row in self.counters.items() if name.endswith(NOTICES)]
         self.newest_notice = max([self._last_notice, *heard])
-        self.clock = Clock(self.counters, self._latest_steady)
+        self.clock = Clock(self.counters, self.last_fingerprint_at)
         self._checkpointer = Checkpointer(self._database)
         self.disk = DiskSpeed(home)
 
@@ -104,11 +116,14 @@ class Journal(Reader):
     def events(
         self, after: Cursor, most: int, until: Cursor | None = None
     ) -> list[tuple[Cursor, Event]]:
-        """A follower that keeps up gets the last commit's results from memory."""
-        if until is None and after == (self.newest - len(self._latest), self.newest_notice):
-            latest = enumerate(self._latest, after.result + 1)
-            return [(Cursor(row, after.notice), each.event) for row, each in latest]
-        return super().events(after, most + len(self._latest), until)  # Or it would never catch up.
+        """A follower that keeps up gets the rest of a recent commit's results, from memory."""
+        if until is None and after.notice == self.newest_notice:
+            for before, events, _ in reversed(self._recent):
+                if before <= after.result:
+                    rest = enumerate(events[after.result - before :], after.result + 1)
+                    return [(Cursor(row, after.notice), event) for row, event in rest]
+        latest = len(self._recent[-1].events) if self._recent else 0
+        return super().events(after, most + latest, until)  # Or it would never catch up.
 
     def commit(self, changes: Transaction) -> None:
         """All or nothing, and on the disk when it returns."""
@@ -130,7 +145,9 @@ class Journal(Reader):
             raise
         if self.problem:
             log.info("the journal can be written again")
-        self._full, self.problem, self._latest = False, None, changes.decisions
+        self._full, self.problem = False, None
+        if changes.decisions:
+            self._note_recent([each.event for each in changes.decisions])
         self.newest += len(changes.decisions)
         self.verdicts_written += sum(len(each.verdicts) for each in changes.decisions)
         if "notices" in tables:
@@ -202,7 +219,7 @@ class Journal(Reader):
         """It reads all that a start needs, so that damage there shows now."""
         prepare_for_writing(self._database)
         counters = dict(self._all("SELECT * FROM counters"))
-        ((newest, self._last_notice, self._latest_steady),) = self._all(
+        ((newest, self._last_notice, self.last_fingerprint_at),) = self._all(
             "SELECT (SELECT coalesce(max(id), 0) FROM results),"
             " (SELECT coalesce(max(id), 0) FROM notices),"
             " coalesce((SELECT decided_at FROM fingerprints ORDER BY id DESC LIMIT 1), 0)"
@@ -251,6 +268,13 @@ class Journal(Reader):
             self.damage = str(error)
             report(self._database, error)  # For the next start, should this run end first.
 
+    def _note_recent(self, events: Sequence[ResultEvent]) -> None:
+        size = sum([len(body) for event in events for _, body in event.verdict_bodies])
+        self._recent_bytes += size
+        while self._recent and self._recent_bytes > _RECENT_BYTES:
+            self._recent_bytes -= self._recent.popleft().size
+        self._recent.append(_Commit(self.newest, events, size))
+
     def _rows_of(self, decisions: Sequence[Decision]) -> Iterable[tuple[str, list[Row]]]:
         tables: dict[str, list[Row]] = defaultdict(list)
         steady = self.clock.steady()
@@ -264,6 +288,16 @@ class Journal(Reader):
         return tables.items()
 
     def _replace(self, table: str, rows: Iterable[Row]) -> None:
-        if rows := list(rows):
-            places = ", ".join("?" * len(rows[0]))
-            self._database.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({places})", rows)
+        """Many rows a statement take half the time. A few sizes of it stay prepared."""
+        rows, done = list(rows), 0
+        while left := len(rows) - done:
+            count = min(1 << left.bit_length() - 1, _ROWS_AT_ONCE)
+            values = list(chain.from_iterable(rows[done : done + count]))
+            self._database.execute(_insertion(table, len(rows[0]), count), values)
+            done += count
+
+
+@cache
+def _insertion(table: str, columns: int, rows: int) -> str:
+    row = f"({', '.join('?' * columns)})"
+    return f"INSERT OR REPLACE INTO {table} VALUES {', '.join([row] * rows)}"

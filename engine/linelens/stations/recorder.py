@@ -26,6 +26,7 @@ from linelens.stations.decisions import (
 )
 from linelens.stations.delivery import Delivery
 from linelens.stations.frames import AcceptedFrame, Decided, answer_all
+from linelens.stations.repeats import SeenMessages
 from linelens_contracts import Outcome, Verdict
 
 _MAX_REPLIES = 16
@@ -50,6 +51,7 @@ class Recorder(Service):
         self._publish_unjournalled = publish_unjournalled
         self._follow = follow
         self._in_hand: dict[bytes, AcceptedFrame] = {}
+        self._seen = SeenMessages(journal.last_fingerprint_at)
         self._repeat_window_s = self._upkeep_at = self._retry_at = 0.0
         # What the next commit writes.
         self._accepted: dict[int, AcceptedFrame] = {}
@@ -122,8 +124,10 @@ class Recorder(Service):
             elif not frame.journalled:
                 self.journal_acceptance(frame)
             return True
+        since = self._journal.clock.steady() - self._repeat_window_s
+        if not self._seen.may_have(fingerprint, since):
+            return False
         try:
-            since = self._journal.clock.steady() - self._repeat_window_s
             found = self._journal.result_of(fingerprint, since)
         except sqlite3.Error as error:
             self._journal.fail(error)
@@ -205,7 +209,11 @@ class Recorder(Service):
     def _write(self, decisions: Sequence[Decision], no_longer_open: Sequence[int]) -> None:
         self._writes.set_counter(FOLLOWED, self._journal.newest)
         accepted = {key: Acceptance.of(frame) for key, frame in self._accepted.items()}
-        self._writes.commit(Transaction(accepted, decisions, no_longer_open))
+        try:
+            self._writes.commit(Transaction(accepted, decisions, no_longer_open))
+        finally:  # Even a commit that fails may have reached the disk.
+            fingerprints = [it for decision in decisions for it in decision.fingerprints]
+            self._seen.note(fingerprints, self._journal.clock.steady())
         self._accepted = {}
         self._writes.written()
 
