@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from linelens.imaging.codes.code import Code
     from linelens.imaging.codes.reading import read_codes
     from linelens.imaging.grid import Grid
+    from linelens.imaging.locating.panel import PanelSearch, Place
     from linelens.imaging.locating.search import BoardSearch
     from linelens.imaging.locating.sighting import Sighting
     from linelens.imaging.pictures import (
@@ -74,6 +75,7 @@ else:
         "linelens.imaging.codes.code": ("Code",),
         "linelens.imaging.codes.reading": ("read_codes",),
         "linelens.imaging.grid": ("Grid",),
+        "linelens.imaging.locating.panel": ("PanelSearch", "Place"),
         "linelens.imaging.locating.search": ("BoardSearch",),
         "linelens.imaging.locating.sighting": ("Sighting",),
         "linelens.plugin.inspector": (
@@ -124,12 +126,13 @@ __all__ = [
     "CameraSettings", "Capture", "ClassScore", "Code", "ConsolePage", "Evaluation", "Event",
     "Example", "Feed", "Finding", "Golden", "GoodPlace", "Grid", "Handshake", "Inspector", "Judge",
     "LabelledFile", "Line", "LinelensError", "Manifest", "NamedFile", "NoOptions", "Outcome",
-    "Picture", "PictureIndex", "Plot", "Quality", "QualityLimits", "Report", "Result", "Role",
-    "Row", "Sample", "Scene", "Secret", "Shot", "Shown", "Sighting", "Sink", "Source",
-    "StationState", "Table", "Trainer", "Undecodable", "Verdict", "decode_file", "decode_grid",
-    "decode_tables", "decode_text", "encode_picture", "failed_boards", "find_examples",
-    "find_inspector", "find_label", "find_scene", "halve", "hookimpl", "is_exposed", "is_loopback",
-    "name_left_out", "named_class", "onnx_session", "read_classes", "read_codes", "read_labels",
-    "read_picture", "read_table", "read_text", "resize", "score_classes", "split_address",
-    "split_folders", "spread", "spreadsheet_cell", "suggest", "validate",
+    "PanelSearch", "Picture", "PictureIndex", "Place", "Plot", "Quality", "QualityLimits", "Report",
+    "Result", "Role", "Row", "Sample", "Scene", "Secret", "Shot", "Shown", "Sighting", "Sink",
+    "Source", "StationState", "Table", "Trainer", "Undecodable", "Verdict", "decode_file",
+    "decode_grid", "decode_tables", "decode_text", "encode_picture", "failed_boards",
+    "find_examples", "find_inspector", "find_label", "find_scene", "halve", "hookimpl",
+    "is_exposed", "is_loopback", "name_left_out", "named_class", "onnx_session", "read_classes",
+    "read_codes", "read_labels", "read_picture", "read_table", "read_text", "resize",
+    "score_classes", "split_address", "split_folders", "spread", "spreadsheet_cell", "suggest",
+    "validate",
 ]  # fmt: skip

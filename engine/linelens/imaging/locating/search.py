@@ -5,6 +5,7 @@ grows only with the number of boards.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
@@ -21,7 +22,7 @@ from linelens.imaging.locating.pattern import (
     working_copy,
 )
 from linelens.imaging.locating.sighting import Sighting, bend_terms
-from linelens.imaging.locating.transforms import Array, moved, zoom
+from linelens.imaging.locating.transforms import Array, moved, shift, zoom
 from linelens.imaging.pictures import Picture
 
 _WORKING_AREAS, _MOST_ENLARGED, _LARGEST_FRAME = (36_000, 240_000), 2, 12e6
@@ -29,7 +30,7 @@ _FEATURES_A_BOARD, _MOST_FEATURES = 400, 60_000
 _CLEARLY_NEAREST = 0.88
 _LEAST_VOTES, _FAILURES_BORNE, _RIVAL_SHARE = 6, 8, 0.5
 _LEAST_LIKENESS, _PLAIN_LIKENESS = 0.18, 0.3
-_LEAST_IN_VIEW, _MOST_OVERLAP = 0.4, 0.4
+_LEAST_IN_VIEW, _MOST_OVERLAP, _ROOM = 0.4, 0.4, 0.25
 _CORNERS_FOR_PERSPECTIVE, _CORNERS_FOR_BEND, _WORTH_BENDING = 40, 120, 0.8
 
 
@@ -62,19 +63,39 @@ class BoardSearch:
     def has_detail(self) -> bool:
         return len(self._pattern.corners) >= LEAST_CORNERS
 
-    def find(self, picture: Picture) -> list[Sighting]:
+    def find(self, picture: Picture, expected: int = 1) -> list[Sighting]:
         """The likest first. Each further attempt costs more, and is made only if need be."""
         if not self.has_detail or min(picture.shape[:2]) < 16:
             return []
         best: list[Sighting] = []
         for shrink, thorough in self._attempts(picture):
+            if _plain(best) > (0 if thorough else (expected - 1) // 2):
+                break  # The neighbours of these point to the rest.
             grey = working_copy(picture, shrink)
             found = [self._sighting(each, shrink) for each in self._boards(grey, thorough)]
-            if found and (not best or found[0].likeness > best[0].likeness):
-                best = found
-            if best and best[0].likeness >= _PLAIN_LIKENESS:
-                break
+            best = max(best, found, key=lambda it: (_plain(it), it[0].likeness if it else 0))
         return best
+
+    def confirm(self, picture: Picture, guess: Sighting) -> Sighting | None:
+        """The board that lies about where `guess` has it, if there is one."""
+        shrink = self._shrink / guess.scale
+        corners = guess.to_frame(self._outline / self._shrink)
+        room = _ROOM * np.ptp(corners, axis=0)
+        low = np.maximum(corners.min(0) - room, 0).astype(int)
+        high = np.maximum(corners.max(0) + room, 0).astype(int)
+        window = picture[low[1] : high[1], low[0] : high[0]]
+        if min(window.shape[:2]) * shrink < 16:
+            return None
+        grey = working_copy(window, shrink)
+        pose = zoom(shrink) @ shift(*-low) @ guess.pose @ zoom(1 / self._shrink)
+        found = self._refined(grey, pose, 0) or next(iter(self._boards(grey, False)), None)
+        if found is None:
+            return None
+        seen = self._sighting(found, shrink)
+        middles = (it.to_frame(self._outline.mean(0) / self._shrink) for it in (seen, guess))
+        if (abs(next(middles) + low - next(middles)) > room).any():
+            return None
+        return replace(seen, pose=shift(*low) @ seen.pose)
 
     def _attempts(self, picture: Picture) -> Iterator[tuple[float, bool]]:
         """A frame of another size may show the same field, or another field at the same scale."""
@@ -157,6 +178,10 @@ class BoardSearch:
         bend = _bend(bend_terms(ours, self._size), theirs - ours, 1 / self._shrink)
         pose = zoom(1 / shrink) @ found.pose @ zoom(self._shrink)
         return Sighting(self._size, pose, found.likeness, bend)
+
+
+def _plain(sightings: list[Sighting]) -> int:
+    return sum(each.likeness >= _PLAIN_LIKENESS for each in sightings)
 
 
 def _clusters(votes: Array, reach: float) -> Iterator[Array]:

@@ -19,11 +19,13 @@ from linelens_sim.scenes.smt.model import (
     Product,
     Unit,
 )
+from linelens_sim.scenes.smt.panels import Panel, photograph_panel, with_room_for_a_label
 from linelens_sim.scenes.smt.rendering import Rendering, outline, photograph, render
 from linelens_sim.scenes.smt.scene import SmtScene
 
 __all__ = [
-    "FAULTS", "KINDS", "PART_FAULTS", "SURFACE_FAULTS", "Fault", "Light", "Part", "Placed",
+    "FAULTS", "KINDS", "PART_FAULTS", "SURFACE_FAULTS", "Fault", "Light", "Panel", "Part", "Placed",
     "Product", "Rendering", "SmtScene", "Unit", "build", "make_product", "outline", "photograph",
-    "possible", "random_fault", "random_faults", "render", "write_kicad", "write_positions",
+    "photograph_panel", "possible", "random_fault", "random_faults", "render",
+    "with_room_for_a_label", "write_kicad", "write_positions",
 ]  # fmt: skip

@@ -65,12 +65,43 @@ def photograph(
     size: tuple[int, int] | None = None,
     angle: float = 0,
     tilt: float = 0.02,
+    bounds: Bounds | None = None,
 ) -> Rendering:
     """A frame `size` wide and high, with the unit near its middle and turned by about `angle`.
 
-    `tilt` is the most by which the scale differs between the middle and a side.
+    `tilt` is the most by which the scale differs between the middle and a side. With `bounds`,
+    the camera is aimed at only that much of the unit.
     """
-    left, top, right, bottom = outline(unit.product)
+    homography, size = aim(bounds or outline(unit.product), rng, px_per_mm, size, angle, tilt)
+    frame = np.array(
+        [[(-2, -2), (size[0] + 2, -2), np.add(size, 2), (-2, size[1] + 2)]], np.float64
+    )
+    seen = cv2.perspectiveTransform(frame, np.linalg.inv(homography))[0]
+    flat = render(unit, px_per_mm, light, bounds=bounds_of(seen.tolist()))
+    warp = homography @ np.linalg.inv(flat.homography)
+
+    def label(layer: NDArray[np.generic]) -> cv2.typing.MatLike:
+        return cv2.warpPerspective(layer.astype(np.float32), warp, size, flags=cv2.INTER_NEAREST)
+
+    return Rendering(
+        expose(flat.picture, warp, size, rng),
+        label(flat.bodies).astype(np.int32),
+        label(flat.assembly).astype(np.bool_),
+        label(flat.faults).astype(np.uint8),
+        homography / homography[2, 2],
+    )
+
+
+def aim(
+    bounds: Bounds,
+    rng: np.random.Generator,
+    px_per_mm: float,
+    size: tuple[int, int] | None,
+    angle: float,
+    tilt: float,
+) -> tuple[NDArray[np.float64], tuple[int, int]]:
+    """From mm to the pixels of a frame, and its size."""
+    left, top, right, bottom = bounds
     turn = np.radians(angle + rng.uniform(-2, 2))
     if size is None:
         cos, sin = np.abs([np.cos(np.radians(angle)), np.sin(np.radians(angle))])
@@ -83,25 +114,14 @@ def photograph(
     pose[:2, 2] = -pose[:2, :2] @ middle
     lens = np.array([[1, 0, 0], [0, 1, 0], [*(rng.uniform(-tilt, tilt, 2) * 2 / max(size)), 1]])
     homography = np.array([[1, 0, size[0] / 2], [0, 1, size[1] / 2], [0, 0, 1]]) @ lens @ pose
-    frame = np.array(
-        [[(-2, -2), (size[0] + 2, -2), np.add(size, 2), (-2, size[1] + 2)]], np.float64
-    )
-    seen = cv2.perspectiveTransform(frame, np.linalg.inv(homography))[0]
-    flat = render(unit, px_per_mm, light, bounds=bounds_of(seen.tolist()))
-    warp = homography @ np.linalg.inv(flat.homography)
+    return homography, size
 
-    def label(layer: NDArray[np.generic]) -> cv2.typing.MatLike:
-        return cv2.warpPerspective(layer.astype(np.float32), warp, size, flags=cv2.INTER_NEAREST)
 
-    soft = cv2.GaussianBlur(
-        cv2.warpPerspective(flat.picture, warp, size), (5, 5), rng.uniform(0.4, 0.8)
-    )
+def expose(
+    flat: Picture, warp: NDArray[np.float64], size: tuple[int, int], rng: np.random.Generator
+) -> Picture:
+    sharp = cv2.warpPerspective(flat, warp, size, borderMode=cv2.BORDER_REPLICATE)
+    soft = cv2.GaussianBlur(sharp, (5, 5), rng.uniform(0.4, 0.8))
     strength = rng.uniform(1, 3.5) / _GRAIN_SIGMA
     picture = cv2.addWeighted(soft, 1, grain(*size, rng), strength, -_GRAIN_MID * strength)
-    return Rendering(
-        np.asarray(picture, np.uint8),
-        label(flat.bodies).astype(np.int32),
-        label(flat.assembly).astype(np.bool_),
-        label(flat.faults).astype(np.uint8),
-        homography / homography[2, 2],
-    )
+    return np.asarray(picture, np.uint8)
