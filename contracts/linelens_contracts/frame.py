@@ -2,8 +2,10 @@
 
 from datetime import datetime
 from typing import Annotated, Any
+from urllib.parse import unquote
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic_core import from_json
 
 DEFAULT_RECIPE = "default"
 
@@ -27,6 +29,12 @@ class Part(BaseModel):
         default_factory=dict, description="Overrides the station's expectation, key by key."
     )
     meta: dict[str, Any] = Field(default_factory=dict, description="Copied into the verdict.")
+    skip: tuple[Annotated[int, Field(ge=1)], ...] = Field(
+        (), description="The boards of a panel that are not to be inspected, counted from 1."
+    )
+    serials: tuple[Text, ...] = Field(
+        (), description="The serial number of each board of a panel, in reading order."
+    )
     challenge: bool = Field(False, description="A known-bad part, which must fail.")
     simulated: bool = False
 
@@ -34,6 +42,18 @@ class Part(BaseModel):
     @classmethod
     def _null_is_empty(cls, value: object) -> object:
         return {} if value is None else value
+
+    @field_validator("skip", "serials", mode="before")
+    @classmethod
+    def _flat_is_a_list(cls, value: object) -> object:
+        """A PLC has no lists. It sends one number, or text with commas."""
+        if isinstance(value, int):
+            value = str(value or "")
+        if not isinstance(value, str):
+            return value or ()
+        if (text := value.strip()).startswith("["):
+            return from_json(text)
+        return [unquote(each.strip()) for each in text.split(",")] if text else ()
 
     @field_validator("challenge", mode="before")
     @classmethod

@@ -1,8 +1,10 @@
 """What the engine says about a frame: a verdict per inspection, and one flat result."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from operator import not_
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import unquote
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer
 
@@ -60,6 +62,11 @@ class BoardResult(Message):
         return not isinstance(self.outcome, Outcome)
 
 
+_BY_DIGIT: dict[str, Outcome | Literal["skipped"]] = {str(each.code): each for each in Outcome}
+_BY_DIGIT["0"] = "skipped"
+_DIGITS = {outcome: digit for digit, outcome in _BY_DIGIT.items()}
+
+
 class ModelRef(Message):
     """The model version that decided. Version 0 is an inspector's shipped model."""
 
@@ -80,6 +87,39 @@ class Result(Message):
     code: int = Field(ge=1, le=4, description="1 pass, 2 fail, 3 review, 4 error.")
     outcome: Outcome
     reason: Reason
+    boards: str = Field(
+        default="",
+        exclude_if=not_,
+        pattern="^[0-4]*$",
+        description="Of a panel: each board's code as one digit, in reading order. 0 is skipped.",
+    )
+    reasons: str = Field(
+        default="", exclude_if=not_, description="Each board's reason, with commas between."
+    )
+    serials: str = Field(
+        default="",
+        exclude_if=not_,
+        description="Each board's serial, with commas between. In one, %2C is a comma and %25 a %.",
+    )
+
+    @property
+    def panel(self) -> list[BoardResult]:
+        """Its boards. Empty unless it is of a panel."""
+        texts = zip(self.boards, self.reasons.split(","), strict=False)
+        serials = dict(enumerate(map(unquote, self.serials.split(",")), 1))
+        return [
+            BoardResult(board=n, outcome=_BY_DIGIT[digit], reason=reason, serial=serials.get(n, ""))
+            for n, (digit, reason) in enumerate(texts, 1)
+        ]
+
+    def with_panel(self, boards: Sequence[BoardResult]) -> Self:
+        serials = [each.serial.replace("%", "%25").replace(",", "%2C") for each in boards]
+        flat = {
+            "boards": "".join(_DIGITS[each.outcome] for each in boards),
+            "reasons": ",".join(each.reason for each in boards),
+            "serials": ",".join(serials) if any(serials) else "",
+        }
+        return self.model_copy(update=flat)
 
     def to_json(self) -> bytes:
         return self.__pydantic_serializer__.to_json(self, ensure_ascii=True)
@@ -122,6 +162,11 @@ class Verdict(Message):
         default=None,
         exclude_if=lambda box: box is None,
         description="Where the inspection's region lay: a box in the pixels of the frame as sent.",
+    )
+    boards: list[BoardResult] = Field(
+        default_factory=list,
+        exclude_if=not_,
+        description="Each board of a panel, as this inspection judged it.",
     )
     site: str | None = None
     sites: Sites | None = None

@@ -17,6 +17,7 @@ from linelens.base.network.curve import Keys
 from linelens.client.frame import Frame
 from linelens.client.transports import MqttTransport, Transport, ZeroMQTransport
 from linelens_contracts import DEFAULT_PREFIX, Result, Topics
+from linelens_contracts.spelling import canonical
 from linelens_contracts.topics import check_name
 
 if TYPE_CHECKING:
@@ -182,7 +183,10 @@ class Client:
             return
         key = (topic.rpartition("/")[2], result.frame)
         waiting = self._unanswered.get(key)
-        if waiting is None or result.serial != (waiting.frame.header.serial or ""):
+        if waiting is None:
+            return
+        sent = waiting.frame.header.serial or ""
+        if result.serial != sent and canonical(sent):  # With none sent, a code may have given one.
             return
         # A result may come twice. Its echo must not answer the next frame under the same id.
         content = _digest(waiting.frame)

@@ -1,8 +1,10 @@
 """`[stations]`, and the routes, adapters and sinks that follow them."""
 
-from typing import Any, Literal, Self
+import re
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     Field,
     field_validator,
@@ -36,6 +38,33 @@ class InspectionConfig(BaseModel):
     """Which of the recipe's regions to look at. By default, the whole picture."""
 
 
+def _check_pattern(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise ValueError(f"this is not a regular expression: {error}") from None
+    return pattern
+
+
+Pattern = Annotated[str, Field(min_length=1), AfterValidator(_check_pattern)]
+
+
+class BarcodeConfig(BaseModel):
+    """Reads the serial from the picture. With no keys, it takes any 1D or 2D code, anywhere."""
+
+    region: str | None = None
+    """Which of the recipe's regions holds the code."""
+    pattern: Pattern | None = None
+    """A regular expression that the whole code must fit; other codes are ignored. If it has a group
+    `(?P<serial>...)`, only that part is the serial."""
+    on: Literal["panel", "boards", "both"] | None = None
+    """Where a panel must have codes. If left out, a code beside the boards is the panel's, and if
+    any board has one, each must."""
+    view: str | None = None
+    """Which of a frame's views shows the code. By default all are searched, or with a `region` the
+    first."""
+
+
 class RecipeConfig(BaseModel):
     """All that a station does for one product."""
 
@@ -46,6 +75,14 @@ class RecipeConfig(BaseModel):
     table of pictures by view."""
     regions: dict[Name, tuple[Offset, Offset, Length, Length]] = Field(default_factory=dict)
     """Each region's x, y, width and height in the reference, by name."""
+    boards: int | None = Field(default=None, ge=1, le=1000)
+    """How many boards a frame shows. The regions repeat for each."""
+    skip_marked: bool = False
+    """Skip a panel's boards that are crossed out or bear a bad mark."""
+    barcode: BarcodeConfig | None = None
+    """How to read the serial from the picture. A station's holds for recipes that have none."""
+    code: Pattern | None = None
+    """A regular expression. A code in the picture that fits it chooses this recipe."""
     preload: bool = True
     """Keep the recipe's models loaded, so that changing over to it takes no time."""
 
@@ -121,6 +158,8 @@ class StationConfig(RecipeConfig):
             raise ValueError(f"its own `inspections` are the recipe {DEFAULT_RECIPE!r} already")
         if not self.inspections and (self.regions or self.reference):
             raise ValueError("`reference` and `regions` belong in each recipe that uses them")
+        if not self.inspections and (self.boards or self.skip_marked or self.code):
+            raise ValueError("`boards`, `skip_marked` and `code` belong in each recipe")
         if self.recipe is not None and self.recipe not in self.all_recipes:
             hint = suggest(self.recipe, self.all_recipes)
             raise ValueError(f"unknown recipe {self.recipe!r}; {hint}")

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from linelens.plugin.inspector import Report, error_report
+from linelens_contracts import FrameHeader
 
 if TYPE_CHECKING:
     from linelens.imaging.pictures import Decoded
@@ -25,9 +26,29 @@ class Payload(NamedTuple):
         return decode_file(self.data, enough_pixels)
 
 
+class Claims(NamedTuple):
+    """What a header says of the boards in its frame."""
+
+    serial: str | None = None
+    recipe: str | None = None
+    serials: tuple[str, ...] = ()
+    skip: tuple[int, ...] = ()
+
+    @classmethod
+    def of(cls, header: FrameHeader) -> "Claims":
+        return cls(header.serial, header.recipe, header.serials, header.skip)
+
+
 class Job(NamedTuple):
     views: Mapping[str, Payload]
     expect: Mapping[str, Any]
+    claims: Claims | None = None
+    """It may be left out if the header lists no boards, and no code is read."""
+
+    @classmethod
+    def of(cls, header: FrameHeader, views: Mapping[str, Payload], reads_codes: bool) -> "Job":
+        needed = reads_codes or header.skip or header.serials
+        return cls(views, header.expect, Claims.of(header) if needed else None)
 
 
 class Look(NamedTuple):
@@ -48,6 +69,10 @@ class Answer(NamedTuple):
     """Of a sample of a station's frames."""
     region: tuple[int, int, int, int] | None = None
     """Where the inspection's region lay, in the pixels of the frame as sent."""
+    serial: str | None = None
+    """The frame's, as a code gave it."""
+    recipe: str | None = None
+    """Another recipe, which a code chose. Nothing was inspected, and the report is an error."""
 
 
 def missing_views_report(missing: Iterable[str]) -> Report:

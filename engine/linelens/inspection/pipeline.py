@@ -11,19 +11,23 @@ from pydantic import BaseModel
 
 from linelens.base.errors import BadExpectation, describe
 from linelens.data.grids import decode_grid
+from linelens.imaging.codes.code import Code
+from linelens.imaging.codes.reading import read_codes
 from linelens.imaging.drawing import draw_verdict
 from linelens.imaging.locating import Cut, Locator, NotLocated, Pose, box_in_frame
 from linelens.imaging.pictures import Decoded, Picture, Undecodable, decode_file, decode_raw
 from linelens.imaging.quality import light_and_focus
 from linelens.imaging.regions import Box, Layout, Region
+from linelens.inspection.barcodes import Barcode, CodeError
 from linelens.inspection.expectations import (
     NoExpectation,
     parse_expectation,
     share_out,
     without_nulls,
 )
-from linelens.inspection.jobs import Answer, Job, Look, missing_views_report
+from linelens.inspection.jobs import Answer, Claims, Job, Look, missing_views_report
 from linelens.inspection.loading import load_inspector
+from linelens.inspection.panels import checked_boards, settle
 from linelens.inspection.steps import Step
 from linelens.plugin.inspector import Inspector, Report, Sample, error_report
 from linelens_contracts import Outcome, Verdict, worst
@@ -50,14 +54,15 @@ class Pipeline:
             inspector = load_inspector(kind, bundle, step.settings)
         if step.expect:
             parse_expectation(step, inspector, step.expect)
-        if step.region and step.region.layout not in self._locators:
-            self._locators[step.region.layout] = Locator(step.region.layout)
+        for layout in step.layouts:
+            if layout not in self._locators:
+                self._locators[layout] = Locator(layout)
         self._loaded[step.instance_key] = inspector
         return inspector
 
     def keep_only(self, steps: Sequence[Step]) -> None:
         keys = {step.instance_key for step in steps}
-        layouts = {step.region.layout for step in steps if step.region}
+        layouts = {layout for step in steps for layout in step.layouts}
         self._loaded = {key: each for key, each in self._loaded.items() if key in keys}
         self._locators = {key: each for key, each in self._locators.items() if key in layouts}
 
@@ -67,14 +72,18 @@ class Pipeline:
         """For each job, one answer per step. Whatever goes wrong is an answer too."""
         inspectors = {step.name: self._loaded[step.instance_key] for step in steps}
         locators = {s.region.layout: self._locators[s.region.layout] for s in steps if s.region}
+        if barcode := steps[0].barcode:
+            locators |= {layout: self._locators[layout] for layout in steps[0].layouts}
         kinds = {name: inspector.Expect for name, inspector in inspectors.items()}
         frames = (_Frame(job, locators).sharing_expectation(kinds, steps) for job in jobs)
+        if barcode:
+            frames = (frame.reading_codes(barcode, steps) for frame in frames)
         answers: list[list[Answer]] = []
         while len(answers) < len(jobs):
             taken = _run_step(steps[0], inspectors[steps[0].name], frames, batch_bytes)
             for step in steps[1:]:
                 _run_step(step, inspectors[step.name], taken)
-            answers += [[frame.answers[step.name] for step in steps] for frame in taken]
+            answers += [frame.settled(steps) for frame in taken]
             del taken
         return answers
 
@@ -100,6 +109,10 @@ class _Frame:
     decoded: dict[tuple[str, int | None], Decoded] = field(default_factory=dict)
     poses: dict[tuple[str, Layout], Pose | NotLocated] = field(default_factory=dict)
     measured: set[str] = field(default_factory=set)
+    codes: Mapping[str, Sequence[Code]] | None = None
+    """By view. None unless they were read, and leave the frame to be inspected."""
+    codes_anywhere: Mapping[str, list[Code]] | None = None
+    has_boards: bool = False
 
     def sharing_expectation(
         self, kinds: Mapping[str, type[BaseModel]], steps: Sequence[Step]
@@ -111,8 +124,49 @@ class _Frame:
             self.answers = dict.fromkeys(kinds, refusal)
         return self
 
+    def reading_codes(self, barcode: Barcode, steps: Sequence[Step]) -> Self:
+        """A frame that is of another recipe, or of no known one, is not inspected."""
+        recipe = None
+        try:
+            if missing := [view for view in barcode.views if view not in self.job.views]:
+                refusal = missing_views_report(missing)
+            elif not barcode.recipes or (recipe := self._chosen_recipe(barcode)) == barcode.recipe:
+                self.codes = {view: self._read(view, barcode.region) for view in barcode.views}
+                return self
+            else:
+                refusal = error_report("recipe-mismatch", f"the code chooses the recipe {recipe}")
+        except (Undecodable, CodeError) as error:
+            refusal, recipe = error_report(error.reason, str(error)), None
+        except Exception as error:
+            refusal, recipe = error_report("crashed", describe(error)), None
+        for step in steps:
+            expect = {**step.expect, **self.shares.get(step.name, {})}
+            self.answers[step.name] = Answer(expect, refusal, recipe=recipe)
+        return self
+
+    def settled(self, steps: Sequence[Step]) -> list[Answer]:
+        answers = [self.answers[step.name] for step in steps]
+        if self.codes is None and not (self.has_boards or self.job.claims):
+            return answers
+        return settle(steps, answers, self.job.claims or Claims(), self.codes)
+
+    def _chosen_recipe(self, barcode: Barcode) -> str:
+        """From whole views, since another product's code may lie anywhere."""
+        self.codes_anywhere = {view: self._read(view, None) for view in barcode.views}
+        codes = [code for some in self.codes_anywhere.values() for code in some]
+        return barcode.chosen_recipe(codes, self.job.claims and self.job.claims.recipe)
+
+    def _read(self, view: str, region: Region | Box | None) -> list[Code]:
+        picture = self.decode(view, None).picture
+        if region is None:
+            known = self.codes_anywhere
+            return known[view] if known and view in known else read_codes(picture)
+        if isinstance(region, Region):
+            region = box_in_frame(region.box, self._pose(view, region.layout).to_frame)
+        return read_codes(picture, [region])
+
     def decode(self, view: str, enough_pixels: int | None) -> Decoded:
-        if self.locators:  # Regions need every pixel, and the other steps share that decoding.
+        if self.locators or self.codes is not None:  # They need every pixel; others share that.
             enough_pixels = None
         if (view, enough_pixels) not in self.decoded:
             data, encoding, width, height = self.job.views[view]
@@ -134,17 +188,20 @@ class _Frame:
     def cut(self, views: Sequence[str], region: Region) -> dict[str, Cut]:
         """The board is located in the first view, and taken to lie the same way in the others."""
         pictures = {view: self.decode(view, None).picture for view in views}
-        first, key = pictures[views[0]], (views[0], region.layout)
-        if key not in self.poses:
+        first, pose = pictures[views[0]], self._pose(views[0], region.layout)
+        if any(picture.shape != first.shape for picture in pictures.values()):
+            raise NotLocated(f"the views of {region.name} differ in size")
+        return {view: pose.cut(picture, region) for view, picture in pictures.items()}
+
+    def _pose(self, view: str, layout: Layout) -> Pose:
+        if (key := (view, layout)) not in self.poses:
             try:
-                self.poses[key] = self.locators[region.layout].locate(first)
+                self.poses[key] = self.locators[layout].locate(self.decode(view, None).picture)
             except NotLocated as error:
                 self.poses[key] = error
         if isinstance(pose := self.poses[key], NotLocated):
             raise NotLocated(str(pose))
-        if any(picture.shape != first.shape for picture in pictures.values()):
-            raise NotLocated(f"the views of {region.name} differ in size")
-        return {view: pose.cut(picture, region) for view, picture in pictures.items()}
+        return pose
 
 
 def _run_step(
@@ -172,6 +229,8 @@ def _run_step(
         picked = step.sampler and step.sampler.picks()
         looks = frame.looks(step, inspector.enough_pixels) if picked else None
         frame.answers[step.name] = Answer(expected, report, looks, _region_of(step, sample))
+        if report.boards:
+            frame.has_boards = True
     return taken
 
 
@@ -217,7 +276,9 @@ def _decoded_sample(
         views = {view: frame.decode(view, enough_pixels) for view in step.views}
         pictures = {view: decoded.picture for view, decoded in views.items()}
         in_frame = partial(_scaled, scale=views[step.views[0]].scale)
-    return Sample(pictures, parse_expectation(step, inspector, expect), in_frame=in_frame)
+    skip = frame.job.claims.skip if frame.job.claims else ()
+    expected = parse_expectation(step, inspector, expect)
+    return Sample(pictures, expected, {}, in_frame, skip, step.skip_marked)
 
 
 def _whatever_decodes(job: Job) -> dict[str, Picture]:
@@ -233,7 +294,7 @@ def _inspect(inspector: Inspector[Any, Any], batch: Sequence[Sample[Any]]) -> li
         reports = list(inspector.inspect(batch))
         if len(reports) != len(batch):
             raise ValueError(f"{len(reports)} reports came back for {len(batch)} samples")
-        return [_checked(report, it.in_frame) for report, it in zip(reports, batch, strict=True)]
+        return [_checked(report, it) for report, it in zip(reports, batch, strict=True)]
     except Exception as error:
         if len(batch) == 1:
             return [error_report("crashed", f"{inspector.name} failed: {describe(error)}")]
@@ -241,7 +302,7 @@ def _inspect(inspector: Inspector[Any, Any], batch: Sequence[Sample[Any]]) -> li
         return [report for prepared in batch for report in _inspect(inspector, [prepared])]
 
 
-def _checked(report: object, in_frame: Callable[[Box], Box]) -> Report:
+def _checked(report: object, sample: Sample[Any]) -> Report:
     """Built anew, since an inspector may have changed its report after it was validated."""
     if not isinstance(report, Report):
         raise TypeError(f"expected a Report, got {type(report).__name__}")
@@ -249,13 +310,13 @@ def _checked(report: object, in_frame: Callable[[Box], Box]) -> Report:
     fields = write.to_python(report, warnings=False)
     for each in (*fields["findings"], *fields["boards"]):
         if box := each.get("box"):
-            each["box"] = in_frame(box)
+            each["box"] = sample.in_frame(box)
     checked: Report = read.validate_python(fields)
     write.to_json(checked)  # Text that cannot be published must fail here, not in the engine.
     outcome = worst([checked.outcome, *(each.outcome for each in checked.findings if each.outcome)])
-    if outcome is checked.outcome:
-        return checked
-    return checked.model_copy(update={"outcome": outcome, "reason": outcome.value})
+    if outcome is not checked.outcome:
+        checked = checked.model_copy(update={"outcome": outcome, "reason": outcome.value})
+    return checked_boards(checked, sample) if checked.boards else checked
 
 
 def _scaled(box: Box, scale: float = 1) -> Box:

@@ -12,9 +12,16 @@ from xxhash import xxh32_hexdigest
 from linelens.base.errors import LinelensError, suggest
 from linelens.base.named_files import FileCache
 from linelens.config import Config
-from linelens.config.stations import Challenge, InspectionConfig, RecipeConfig
-from linelens.imaging.regions import Layout, Region
-from linelens.inspection.steps import Sampler, Step, find_model, make_step
+from linelens.config.stations import (
+    BarcodeConfig,
+    Challenge,
+    InspectionConfig,
+    RecipeConfig,
+    StationConfig,
+)
+from linelens.imaging.regions import Box, Layout, Region
+from linelens.inspection.barcodes import Barcode
+from linelens.inspection.steps import ONLY_VIEW, Sampler, Step, find_model, make_step
 from linelens.inspection.verdicts import Inspection
 from linelens.models.registry import Registry, StoredModel
 from linelens.plugin.discovery import Plugins
@@ -42,11 +49,16 @@ class Plan:
 
     @cached_property
     def views(self) -> frozenset[str]:
-        return frozenset(view for step in self.steps for view in step.views)
+        with_codes = (view for step in self.steps if step.barcode for view in step.barcode.views)
+        return frozenset((*(view for step in self.steps for view in step.views), *with_codes))
 
     @cached_property
     def problem(self) -> str | None:
         return next((step.problem for step in self.steps if step.problem), None)
+
+    @cached_property
+    def reads_codes(self) -> bool:
+        return any(step.barcode for step in self.steps)
 
     @cached_property
     def takes_grids(self) -> bool:
@@ -96,10 +108,17 @@ class Planner:
         try:
             found: _Found = {}
             steps = [self._step(station, *each, trying, found) for each in own.inspections.items()]
-            layout = cache(partial(self._layout, own, steps))
-            placed = tuple(_in_region(step, own, layout) for step in steps)
+            reading = _barcode_config(settings, own, steps)
+            layout = cache(partial(self._layout, own, steps, reading))
+            steps = [self._on_panel(_in_region(step, own, layout), own) for step in steps]
         except LinelensError as error:
             raise error.under(f"{key}.") from None
+        try:
+            barcode = reading and _barcode(reading, settings, recipe, steps, layout)
+        except LinelensError as error:
+            where = key.removesuffix("inspections") if own.barcode else f"stations.{station}."
+            raise error.under(f"{where}barcode") from None
+        placed = tuple(replace(step, barcode=barcode) if barcode else step for step in steps)
         return Plan(
             self.config.engine,
             station,
@@ -192,14 +211,61 @@ class Planner:
             raise error.under(f"{name}.{key}") from None
         return replace(step, sampler=Sampler(), problem=self._lost(station, config, model))
 
-    def _layout(self, recipe: RecipeConfig, steps: list[Step], view: str) -> Layout:
+    def _on_panel(self, step: Step, recipe: RecipeConfig) -> Step:
+        if recipe.boards and "boards" in self.plugins.inspector(step.inspector).Expect.model_fields:
+            step = replace(step, expect={"boards": recipe.boards, **step.expect})
+        return replace(step, skip_marked=True) if recipe.skip_marked else step
+
+    def _layout(
+        self, recipe: RecipeConfig, steps: list[Step], barcode: BarcodeConfig | None, view: str
+    ) -> Layout:
         reference = recipe.reference
         if not (file := reference.get(view) if isinstance(reference, dict) else reference):
             of_view = f" of the view {view!r}" if view else ""
             raise LinelensError(f"give the `reference` picture{of_view} that it was drawn on")
         picture = self.shelf.read(self.config.folder / Path(file).expanduser())
         used = {recipe.inspections[each.name].region for each in steps if each.views[0] == view}
+        used |= {barcode.region} if barcode and barcode.view == view else set()
         return Layout(picture, tuple(box for name, box in recipe.regions.items() if name in used))
+
+
+def _barcode_config(
+    station: StationConfig, recipe: RecipeConfig, steps: list[Step]
+) -> BarcodeConfig | None:
+    """With the view of its region filled in."""
+    config = recipe.barcode or station.barcode
+    if config is None and any(each.code for each in station.all_recipes.values()):
+        return BarcodeConfig()
+    if config and config.region is not None and config.view is None:
+        return config.model_copy(update={"view": steps[0].views[0]})
+    return config
+
+
+def _barcode(
+    config: BarcodeConfig,
+    station: StationConfig,
+    recipe: str,
+    steps: list[Step],
+    layout_of: Callable[[str], Layout],
+) -> Barcode:
+    own = station.all_recipes[recipe]
+    pictures = (view for step in steps if step.input == "picture" for view in step.views)
+    views = tuple(dict.fromkeys(pictures)) if config.view is None else (config.view,)
+    if not views:
+        raise LinelensError(": the inspections take grids, so name the `view` that shows the code")
+    if config.view and any(step.views == (ONLY_VIEW,) for step in steps):
+        raise LinelensError(".view: with this, each inspection must name its `view` too")
+    region: Region | Box | None = None
+    if (name := config.region) is not None:
+        try:
+            if name not in own.regions:
+                raise LinelensError(f"unknown region {name!r}; {suggest(name, own.regions)}")
+            box = own.regions[name]
+            region = Region(name, box, layout_of(views[0])) if own.reference else box
+        except LinelensError as error:
+            raise error.under(f".region, in the recipe {recipe}: ") from None
+    codes = tuple((name, each.code) for name, each in station.all_recipes.items() if each.code)
+    return Barcode(views, config.pattern, region, config.on, recipe, codes)
 
 
 def _in_region(step: Step, recipe: RecipeConfig, layout_of: Callable[[str], Layout]) -> Step:

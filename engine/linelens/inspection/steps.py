@@ -14,7 +14,8 @@ from linelens.base.errors import LinelensError
 from linelens.base.named_files import NamedFile, read_named_files
 from linelens.base.validation import validate
 from linelens.data.datasets import InputKind
-from linelens.imaging.regions import Region
+from linelens.imaging.regions import Layout, Region
+from linelens.inspection.barcodes import Barcode
 from linelens.models.bundle import Bundle
 from linelens.models.registry import Registry, StoredModel
 from linelens.plugin.inspector import Inspector
@@ -57,6 +58,9 @@ class Step:
     """Why it may not decide, though it can be loaded."""
     secrets: frozenset[str] = frozenset()
     """The settings whose values no verdict may show."""
+    barcode: Barcode | None = None
+    """Its recipe's, and so the same in every step of a plan."""
+    skip_marked: bool = False
 
     @property
     def public_settings(self) -> dict[str, Any]:
@@ -69,6 +73,12 @@ class Step:
         if self.region:
             files[self.region.layout.reference.name] = self.region.layout.reference
         return {name: file.sha256 for name, file in files.items()}
+
+    @property
+    def layouts(self) -> list[Layout]:
+        """Those in which its boards must be located, for itself or for the code."""
+        regions = self.region, self.barcode and self.barcode.region
+        return [each.layout for each in regions if isinstance(each, Region)]
 
     @property
     def model_ref(self) -> ModelRef | None:

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from linelens.inspection.jobs import Answer
 from linelens_contracts import DEFAULT_RECIPE, FrameHeader, ModelRef, Outcome, Result, Verdict
+from linelens_contracts.spelling import canonical
 
 MAX_SUMMARY_LENGTH = 1000
 
@@ -39,7 +40,7 @@ def make_verdict(
     return Verdict(
         id=os.urandom(16).hex(),
         frame=header.id,
-        serial=header.serial,
+        serial=serial_of(header, answer),
         engine=inspection.engine,
         station=inspection.station,
         recipe=inspection.recipe,
@@ -52,6 +53,7 @@ def make_verdict(
         findings=report.findings,
         measurements=report.measurements,
         region=answer.region,
+        boards=report.boards,
         model=inspection.model,
         settings=inspection.settings,
         files=inspection.files,
@@ -66,6 +68,11 @@ def make_verdict(
         observed=observed,
         result=result,
     )
+
+
+def serial_of(header: FrameHeader, answer: Answer) -> str | None:
+    """A code that agrees with the header leaves the header's spelling."""
+    return answer.serial if answer.serial and not canonical(header.serial) else header.serial
 
 
 def make_result(frame: str, serial: str | None, n: int, outcome: Outcome, reason: str) -> Result:

@@ -8,7 +8,7 @@ from itertools import islice
 
 from linelens.base.errors import LinelensError, suggest
 from linelens.config import Config
-from linelens.inspection.jobs import Job
+from linelens.inspection.jobs import Claims, Job
 from linelens.inspection.pipeline import Pipeline
 from linelens.inspection.plans import Plan
 from linelens.inspection.verdicts import make_verdict
@@ -107,6 +107,7 @@ class _Runner:
         self, kept: Kept, recipe: str, job: Job, only: frozenset[str] | None = None
     ) -> list[Verdict]:
         plan = self._loaded(kept.station, recipe, only)
+        job = job._replace(claims=Claims.of(kept.header))
         answers = zip(plan.inspections, self._pipeline.run(plan.steps, [job])[0], strict=True)
         return [make_verdict(each, kept.header, answer, 0) for each, answer in answers]
 

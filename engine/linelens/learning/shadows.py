@@ -11,7 +11,7 @@ from linelens.base.loop import Loop
 from linelens.base.processes.events import Ended
 from linelens.base.processes.process import ChildProcess
 from linelens.config.service import Service
-from linelens.inspection.jobs import Answer, Job
+from linelens.inspection.jobs import Answer, Claims, Job
 from linelens.inspection.plans import Plan, Planner
 from linelens.inspection.steps import Step
 from linelens.inspection.verdicts import make_verdict
@@ -176,6 +176,5 @@ def _candidates(planner: Planner, live: Plan) -> Iterator[Step]:
 def _job(trial: Plan, frame: Decided) -> Job:
     """Each inspection expects what it did when it decided."""
     names = {step.name for step in trial.steps}
-    return Job(
-        frame.views, {v.inspection: v.expect for v in frame.verdicts if v.inspection in names}
-    )
+    expect = {v.inspection: v.expect for v in frame.verdicts if v.inspection in names}
+    return Job(frame.views, expect, Claims.of(frame.header))

@@ -7,13 +7,14 @@ from typing import Protocol
 from pydantic import BaseModel
 
 from linelens.config.stations import Challenge
+from linelens.inspection.boards import at_least, panel_of
 from linelens.inspection.jobs import Answer
 from linelens.inspection.verdicts import Inspection, make_result, make_verdict
 from linelens.journal.counters import LIVE_N, OBSERVED_N
 from linelens.journal.events import ResultEvent
 from linelens.plugin.inspector import error_report
 from linelens.stations.frames import AcceptedFrame, answer_all
-from linelens_contracts import FrameHeader, Outcome, Result, Verdict
+from linelens_contracts import BoardResult, FrameHeader, Outcome, Result, Verdict
 from linelens_contracts.spelling import canonical
 
 CHALLENGE_MISSED = "challenge-missed"
@@ -53,7 +54,7 @@ class Acceptance(BaseModel):
             inspections=frame.plan.inspections,
             deadline_s=frame.plan.deadline_s,
             observed=frame.plan.observed,
-            challenges=_listed(frame.header, frame.plan),
+            challenges=_listed(frame.plan, frame.header.serial, *frame.header.serials),
             accepted_at=time.time(),
             fingerprints=[fingerprint.hex() for fingerprint in frame.fingerprints],
         )
@@ -76,21 +77,22 @@ def unless_too_late(
     if time.monotonic() + 2 * sync_s < frame.due_tick:
         return answers
     report = error_report("timeout", f"the disk takes {sync_s:.2f} s to store a verdict")
-    return answer_all(frame.plan.inspections, frame.header, report)
+    late = answer_all(frame.plan.inspections, frame.header, report)
+    return [each._replace(serial=answers[0].serial) for each in late]
 
 
 def is_challenge(header: FrameHeader, terms: Terms) -> bool:
     """Whether the frame shows a known-bad board, though perhaps a sound site of it."""
-    return header.challenge or bool(_listed(header, terms))
+    return header.challenge or bool(_listed(terms, header.serial))
 
 
 def _must_fail(header: FrameHeader, terms: Terms) -> bool:
-    sites = (each.site for each in _listed(header, terms))
+    sites = (each.site for each in _listed(terms, header.serial))
     return header.challenge or any(site is None or _same(site, header.site) for site in sites)
 
 
-def _listed(header: FrameHeader, terms: Terms) -> list[Challenge]:
-    return [each for each in terms.challenges if _same(each.serial, header.serial)]
+def _listed(terms: Terms, *serials: str | None) -> list[Challenge]:
+    return [each for each in terms.challenges for serial in serials if _same(each.serial, serial)]
 
 
 def _same(configured: str, sent: str | None) -> bool:
@@ -109,11 +111,24 @@ def make_verdicts(
     """The result has the outcome and reason of the first of the worst answers."""
     deciding = max((each.report for each in answers), key=lambda report: report.outcome.severity)
     outcome, reason = deciding.outcome, deciding.reason
+    if answers[0].serial and not canonical(header.serial):
+        header = header.model_copy(update={"serial": answers[0].serial})
     challenge = is_challenge(header, terms)
-    must_fail = challenge and _must_fail(header, terms)
-    if must_fail and outcome is not Outcome.FAIL and reason != JOURNAL_UNAVAILABLE:
+    missed = challenge and _must_fail(header, terms) and outcome is not Outcome.FAIL
+    boards: Sequence[BoardResult] = ()
+    if header.serials or any(each.report.boards for each in answers):
+        boards = panel_of([each.report for each in answers], header.serials, header.skip)
+        for board in (each for each in boards if each.serial and terms.challenges):
+            own = header.model_copy(update={"serial": board.serial, "challenge": False})
+            challenge |= is_challenge(own, terms)
+            missed |= _must_fail(own, terms) and board.outcome is not Outcome.FAIL
+    if missed and reason != JOURNAL_UNAVAILABLE:
         outcome, reason = Outcome.ERROR, CHALLENGE_MISSED
     result = make_result(header.id, header.serial, n, outcome, reason)
+    if boards:
+        if challenge:  # No board beside a known-bad one is let off.
+            boards = [at_least(each, outcome, reason) for each in boards]
+        result = result.with_panel(boards)
     return [
         make_verdict(inspection, header, answer, took_s, result, challenge, terms.observed)
         for inspection, answer in zip(terms.inspections, answers, strict=True)

@@ -40,7 +40,11 @@ class FrozenCameras:
 
     def check(self, frame: AcceptedFrame) -> Report | None:
         header = frame.header
-        serial = "" if header.simulated or not frame.plan.check_frozen else canonical(header.serial)
+        serial = ""
+        if frame.plan.check_frozen and not header.simulated:
+            serial = canonical(header.serial) or ",".join(map(canonical, header.serials))
+            if not serial and frame.plan.reads_codes:  # A frozen picture repeats its code too.
+                serial = header.id
         if not (serial or self._runs):
             return None
         report = None

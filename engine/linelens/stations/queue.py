@@ -32,6 +32,8 @@ class FrameQueue:
         """Hears when it stops being idle."""
         self.screen: Callable[[AcceptedFrame], Report | None] = lambda _: None
         """Why a frame that has all its views must not be inspected."""
+        self.replan: Callable[[AcceptedFrame, str], Plan | Report] = lambda frame, _: frame.plan
+        """The plan of the recipe that a code in the frame chose, or why there is none."""
         self.on_decided: Decide = lambda *_: None
         self._decide = decide
         self._on_whole = on_whole
@@ -184,6 +186,8 @@ class FrameQueue:
         for frame, its_answers in zip(batch, answers, strict=True):
             if now >= frame.due_tick:
                 self._give_up(frame)
+            elif (recipe := its_answers[0].recipe) and frame.key in self._open:
+                self._start_over(frame, self.replan(frame, recipe))
             else:
                 self._close(frame, its_answers)
 
@@ -210,6 +214,17 @@ class FrameQueue:
 
     def fail(self, frame: AcceptedFrame, report: Report) -> None:
         self._close(frame, answer_all(frame.plan.inspections, frame.header, report))
+
+    def _start_over(self, frame: AcceptedFrame, plan: Plan | Report) -> None:
+        """It keeps its deadline, and its place among the waiting."""
+        if isinstance(plan, Report):
+            self.fail(frame, plan)
+            return
+        frame.plan, frame.started_tick = plan, None
+        earlier = list(takewhile(lambda key: key < frame.key, self._waiting))
+        self._waiting[frame.key] = frame
+        for key in (frame.key, *reversed(earlier)):
+            self._waiting.move_to_end(key, last=False)
 
     def _open_frame(self, header: FrameHeader, now: float, plan: Plan) -> AcceptedFrame:
         frame = AcceptedFrame(header, plan, now)
@@ -276,6 +291,6 @@ class FrameQueue:
 
 
 def _agree(frame: AcceptedFrame, header: FrameHeader) -> bool:
-    keys = ("serial", "expect", "attempt", "site", "challenge")
+    keys = ("serial", "expect", "attempt", "site", "challenge", "skip", "serials")
     same = all(getattr(frame.header, key) == getattr(header, key) for key in keys)
     return same and header.recipe in (None, "", frame.plan.recipe)

@@ -60,6 +60,7 @@ class Station:
         """Those that a refusal could undo, and when they were made."""
         self._frozen = FrozenCameras(queue.name, writes)
         queue.screen, queue.on_decided = self._frozen.check, self._settle
+        queue.replan = self._chosen_by_code
 
     def adopt(
         self, planner: Planner, plans: Mapping[str, Plan], loaded: Mapping[str, Plan]
@@ -253,6 +254,16 @@ class Station:
             changeover = self._changeovers.add(tick, name)
             self._bind(self.config.recipe)
         return changeover
+
+    def _chosen_by_code(self, frame: AcceptedFrame, name: str) -> Plan | Report:
+        """The station follows the newest code, so that the next frame need be read only once.
+
+        Not to a recipe that may yet be refused: with none in force, it would read no more codes.
+        """
+        plan = self._unless_refused(self._loaded.load(name))
+        if isinstance(plan, Plan) and name != self.chosen and self._pool.is_warm(plan):
+            self._ask_for(name, frame.accepted_tick)
+        return plan
 
     def _confirm(self, changeover: Changeover) -> None:
         changeover.claims.clear()

@@ -137,7 +137,8 @@ class Pool:
                 # Several go together only if they are quick, and the others may yet be saved.
                 hang_s = plan.deadline_s * (_HANG_DEADLINES if len(frames) == 1 else 0.5)
                 slot.answer_by = now + max(hang_s, _LEAST_HANG_S)
-                worker.send(Inspect(plan.id, [Job(f.views, f.header.expect) for f in frames]))
+                jobs = [Job.of(each.header, each.views, plan.reads_codes) for each in frames]
+                worker.send(Inspect(plan.id, jobs))
                 return
 
     def _fill(self, slot: WorkerSlot, now: float) -> None:

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from linelens.sdk import (
     BadExpectation,
+    BoardResult,
     Camera,
     CameraSettings,
     Capture,
@@ -105,6 +106,42 @@ class Pair(Probe):
     views = ("coaxial", "side")
 
 
+class Counted(BaseModel):
+    boards: int = 1
+
+
+class Panel(Inspector):
+    """Boards lie side by side. The first pixel of each says what it is: see `support.panels`."""
+
+    name = "probe-panel"
+    Expect = Counted
+
+    def inspect(self, samples):
+        return [self.report(sample) for sample in samples]
+
+    def report(self, sample):
+        height, width = sample.image.shape[0] - 150, sample.image.shape[1] // sample.expect.boards
+        boards, findings = [], []
+        for n in range(1, sample.expect.boards + 1):
+            box = ((n - 1) * width, 0, width, height)
+            state = ("pass", "fail", "review", "crossed")[round(sample.image[0, box[0], 0] / 80)]
+            outcome, reason = state, "ok" if state == "pass" else "missing"
+            if n in sample.skip or (state == "crossed" and sample.skip_marked):
+                outcome, reason = "skipped", "listed" if n in sample.skip else "crossed-out"
+            elif state != "pass":
+                outcome, at = "fail" if state == "crossed" else state, {"board": n}
+                findings += [
+                    Finding(label="missing", ref="C7", outcome=outcome, box=box, measurements=at)
+                ]
+            boards.append(BoardResult(board=n, outcome=outcome, reason=reason, box=box))
+        outcome = max(["pass", *(each.outcome for each in findings)], key=_RISING.index)
+        reason = "missing" if findings else "ok"
+        return Report(outcome=outcome, reason=reason, findings=findings, boards=boards)
+
+
+_RISING = ("pass", "review", "fail")
+
+
 class Listed(BaseModel):
     parts: NamedFile
 
@@ -171,7 +208,7 @@ class Logbook(Sink):
 
 @hookimpl
 def register_inspectors(register):
-    for inspector in (Probe, Learner, Pair, Reader, Gauge):
+    for inspector in (Probe, Learner, Pair, Reader, Gauge, Panel):
         register(inspector)
 
 

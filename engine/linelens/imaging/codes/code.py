@@ -24,3 +24,7 @@ class Code(NamedTuple):
     def box(self) -> Box:
         xs, ys = zip(*self.outline, strict=True)
         return round(min(xs)), round(min(ys)), round(max(xs) - min(xs)), round(max(ys) - min(ys))
+
+    def lies_in(self, box: Box) -> bool:
+        (x, y), (left, top, width, height) = self.centre, box
+        return left <= x <= left + width and top <= y <= top + height

@@ -15,7 +15,8 @@ REASONS = (
         "late not-ready not-allowed interrupted bad-serial bad-command observing stale-trigger "
         "unknown-recipe recipe-refused no-picture frozen-camera missing-view undecodable too-large "
         "timeout overrun crashed journal-unavailable challenge-missed not-located no-expectation "
-        "bad-expect bad-model-output bad-region bad-grid",
+        "bad-expect bad-model-output bad-region bad-grid no-code unreadable-code code-pattern "
+        "serial-mismatch several-codes duplicate-serial recipe-mismatch all-skipped board-count",
     )
     | _numbered(
         200,
