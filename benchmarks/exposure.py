@@ -17,8 +17,9 @@ from benchmarks.exposure_maps import (
     turn_between,
 )
 from benchmarks.report import Row
+from linelens.sdk import LinelensError
 from linelens_sim.scenes.exposure.beams import BEAMS
-from linelens_sim.scenes.exposure.machine import Machine
+from linelens_sim.scenes.exposure.machine import Faults, Machine
 
 SEED = 31416
 MAPS_A_CASE = 25
@@ -80,6 +81,32 @@ def accuracy(calibrated):
         yield Row(f"All seven, {name} beam: error; intervals", f"{error:.4f}°; {held:.1%}")
 
 
+def vignetting():
+    """Pictures through lenses that lose 0%, 6%, 22% and 44% of the light in their corners."""
+    rng = np.random.default_rng(SEED)
+    for corner_deg, learnt in ((0, True), (10, True), (20, True), (30, True), (20, False)):
+        lens = corner_deg, 0.05
+        seven, passes, refused = [], [], 0
+        for _, machine in list(machines())[2::4]:
+            options = {"mean_mw_cm2": machine.irradiance(Faults()).mean(), "vignetting": learnt}
+            try:
+                with tempfile.TemporaryDirectory() as folder:
+                    reader = Reader.calibrated(machine, rng, Path(folder), lens, **options)
+            except LinelensError:
+                refused += 1
+                continue
+            seven += tilts_seen(reader, make_maps(machine, rng, 8, 7, lens=lens))
+            healthy = (it for it in make_maps(machine, rng, 8, 0, lens=lens) if it.uniformity > 0.9)
+            passes += [reader.report(each.file).outcome == "pass" for each in healthy]
+        known = [each for each in seven if each.determined]
+        measured = f"{refused} calibrations refused; {sum(passes)} of {len(passes)} healthy pass"
+        measured += f"; {len(known)} of {len(seven)} tilts measured"
+        if known:
+            held = np.mean([each.holds["inclination"] for each in known])
+            measured += f", {np.mean([each.error for each in known]):.3f}° off, {held:.1%} held"
+        yield Row(f"A corner at {lens[0]}°, vignetting={learnt}", measured)
+
+
 def speed():
     """From the bytes of a CSV file to the report, in processor time."""
     rng, machine = np.random.default_rng(SEED), Machine(BEAMS["tails"], gain_scatter=0.005)
@@ -106,6 +133,7 @@ def sections():
     return {
         "exposure-calibrated": lambda: accuracy(calibrated=True),
         "exposure-shipped": lambda: accuracy(calibrated=False),
+        "exposure-vignetting": vignetting,
         "exposure-speed": speed,
         "exposure-paper": paper,
     }

@@ -12,7 +12,7 @@ from linelens.inspection.pipeline import Pipeline
 from linelens.inspection.steps import make_step, unregistered_model
 from linelens_plugins.exposure_health.inspector import ExposureHealth
 from linelens_sim.scenes.exposure import as_csv
-from linelens_sim.scenes.exposure.machine import INNER, Faults
+from linelens_sim.scenes.exposure.machine import INNER, Faults, photograph
 
 SPLITS = (0.55, 0.85)
 
@@ -21,10 +21,11 @@ class TrueMap(NamedTuple):
     values: np.ndarray
     tilts: dict
     gains: np.ndarray
+    picture: bytes | None = None
 
     @property
     def file(self):
-        return as_csv(self.values)
+        return self.picture or as_csv(self.values)
 
     @property
     def uniformity(self):
@@ -60,25 +61,31 @@ class Reader:
         self._pipeline.load(self._step)
 
     @classmethod
-    def calibrated(cls, machine, rng, folder):
+    def calibrated(cls, machine, rng, folder, lens=None, **options):
         for name in ("maps", "model"):
             (folder / name).mkdir()
-        for index, each in enumerate(make_maps(machine, rng, 5, 0)):
-            (folder / "maps" / f"{index}.csv").write_bytes(each.file)
+        for index, each in enumerate(make_maps(machine, rng, 5, 0, lens=lens)):
+            (folder / "maps" / f"{index}.{'png' if lens else 'csv'}").write_bytes(each.file)
         with redirect_stderr(io.StringIO()):
-            return cls(ExposureHealth.train(folder / "maps", folder / "model", {}).folder)
+            return cls(ExposureHealth.train(folder / "maps", folder / "model", options).folder)
 
     def report(self, file):
         return self._pipeline.run([self._step], [Job({"": Payload(file)}, {})])[0][0].report
 
 
-def make_maps(machine, rng, count, tilted, least_deg=0.1):
+def make_maps(machine, rng, count, tilted, least_deg=0.1, lens=None):
+    """With `lens`, the angle of a corner and how far it is off centre, they are pictures."""
     maps = []
     for _ in range(count):
         units = rng.choice(INNER, tilted, replace=False).tolist()
         faults = Faults({unit: (rng.uniform(least_deg, 1), rng.uniform(0, 360)) for unit in units})
         gains = machine.units(faults)[2]
-        maps.append(TrueMap(machine.measure(faults, rng), faults.tilts, gains))
+        if lens:
+            values = machine.irradiance(faults, (50, 50))
+            picture = photograph(values, lens[0], rng, lens[1])
+            maps.append(TrueMap(values, faults.tilts, gains, picture))
+        else:
+            maps.append(TrueMap(machine.measure(faults, rng), faults.tilts, gains))
     return maps
 
 

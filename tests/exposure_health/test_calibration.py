@@ -14,9 +14,10 @@ from linelens_plugins.exposure_health.module import Module
 from linelens_plugins.exposure_health.optics import Optics
 from linelens_sim.scenes.exposure import as_csv
 from linelens_sim.scenes.exposure.beams import BEAMS
-from linelens_sim.scenes.exposure.machine import INNER, Faults, Machine
+from linelens_sim.scenes.exposure.machine import INNER, Faults, Machine, photograph
 
 MACHINE = Machine(BEAMS["flat-top"], tilt_scatter_deg=0.015, gain_scatter=0.007)
+DIM_RIM = Faults(gains={unit: 0.8 for unit in range(23) if unit not in INNER})
 
 
 def healthy_maps(machine, rng):
@@ -132,3 +133,33 @@ def test_the_derivatives_are_those_of_the_map(rng):
     for nudge, derivative in zip(np.eye(len(state)) * 0.01, jacobian, strict=True):
         change = optics.render(state + nudge, *cells)[0] - optics.render(state - nudge, *cells)[0]
         assert np.allclose(change / 0.02, derivative, atol=0.03 * np.abs(derivative).max() + 3e-5)
+
+
+def pictures(rng, faults=None, corner_deg=20, count=3):
+    light = MACHINE.irradiance(faults or Faults(), (50, 50))
+    return [photograph(light, corner_deg, rng, 0.05) for _ in range(count)]
+
+
+def test_a_lens_s_vignetting_is_learnt_and_hides_no_fault(calibrate, diagnose, rng, capsys):
+    model = calibrate(pictures(rng), mean_mw_cm2=24)
+    assert "the camera loses 2" in capsys.readouterr().err
+    assert Bundle.open(model).manifest.metrics["vignetting"] == pytest.approx(0.22, abs=0.03)
+    assert diagnose(pictures(rng)[0], model).outcome == "pass"
+    tilted = diagnose(pictures(rng, Faults({7: (0.5, 120)}))[0], model)
+    assert (tilted.reason, tilted.findings[0].ref) == ("tilted-unit", "U8")
+    assert tilted.findings[0].measurements["inclination_deg"] == pytest.approx(0.5, abs=0.05)
+    assert diagnose(pictures(rng, DIM_RIM)[0], model).outcome == "fail"
+    assert diagnose(MACHINE.measure(Faults(), rng), model).outcome == "pass"
+
+
+@pytest.mark.parametrize("corner_deg", [0, 20])
+def test_dim_outer_units_are_not_taken_for_vignetting(calibrate, diagnose, rng, corner_deg):
+    model = calibrate(pictures(rng, DIM_RIM, corner_deg), mean_mw_cm2=24)
+    assert diagnose(pictures(rng, DIM_RIM, corner_deg)[0], model).outcome != "pass"
+
+
+@pytest.mark.parametrize(("options", "outcome"), [({}, "fail"), ({"vignetting": True}, "pass")])
+def test_a_table_is_unshaded_only_if_a_camera_made_it(calibrate, diagnose, rng, options, outcome):
+    y, x = np.mgrid[72:-73:-6, -72:73:6]
+    maps = [each * (1 - 0.13 * (x * x + y * y) / 106**2) for each in healthy_maps(MACHINE, rng)]
+    assert diagnose(maps[0], calibrate(maps[1:], **options)).outcome == outcome

@@ -199,3 +199,33 @@ def test_a_large_module_keeps_enough_cells_to_tell_its_units(diagnose, rng):
     module = {"rows": (11, 10, 11), "area_mm": (450, 60)}
     values = Machine(**module).measure(Faults({15: (0.5, 0)}), rng, cells=(12, 90))
     assert diagnose(values, **module).summary.startswith("U16")
+
+
+def zemax(values, size="15.000 W X 15.000 H Centimeters", kind="Incoherent Irradiance"):
+    heading = [
+        "Detector Viewer Listing",
+        "Detector 2, NSCG Surface 1: plane",
+        f"Size {size}, Pixels 25 W X 25 H, Total Hits = 1000000",
+        f"Data Type       : {kind}",
+        "Units           : Watts/cm^2",
+        "",
+        "\t" + "\t".join(map(str, range(1, 26))),
+    ]
+    rows = ("\t".join(f"{each / 1000:.4E}" for each in row) for row in values)
+    return "\r\n".join([*heading, *(f"{n}\t{row}" for n, row in enumerate(rows, 1))]).encode()
+
+
+def test_a_zemax_listing_starts_at_its_lowest_row(diagnose, rng):
+    worst = diagnose(zemax(MACHINE.measure(TILTED, rng)[::-1])).findings[0]
+    assert (worst.ref, worst.measurements["azimuth_deg"]) == ("U8", pytest.approx(120, abs=3))
+
+
+def test_a_zemax_listing_of_something_else_is_refused(diagnose, rng):
+    values = MACHINE.measure(Faults(), rng)
+    for file, cause in (
+        (zemax(values, kind="Radiant Intensity"), "is of radiant intensity"),
+        (zemax(values, size="50.000 W X 50.000 H Millimeters"), "do not cover"),
+        (zemax(values[:20]), "25×20 readings"),
+    ):
+        assert diagnose(file).reason == "bad-grid"
+        assert cause in diagnose(file).summary

@@ -25,6 +25,14 @@ class Conditions(BaseModel):
     from_camera: bool
     mean: float
     mw_cm2_per_count: float | None
+    vignetting: list[float] = []
+    """The factors of `shading_terms`, if the camera darkens its edges."""
+
+    def unshaded(self, measured: Map) -> Map:
+        """A meter's readings stay as they are, though the model was calibrated on pictures."""
+        if self.vignetting and measured.from_camera == self.from_camera:
+            return measured.unshaded(self.vignetting, self.module)
+        return measured
 
     def check(self, settings: Module) -> None:
         for key in sorted(settings.model_fields_set & set(Module.model_fields)):

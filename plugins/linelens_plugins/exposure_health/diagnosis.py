@@ -34,7 +34,9 @@ class Diagnosis:
     ) -> None:
         self._calibration, self._limits = calibration, limits
         self.module = calibration.conditions.module if calibration else limits
-        self._optics = Optics(self.module, beams)
+        # A wide halo looks much like vignetting, so each map may refine the one with the other.
+        shaded = bool(calibration and calibration.conditions.vignetting)
+        self.optics = Optics(self.module, beams, shaded)
         self._places = self.module.places_mm.tolist()
         self._camera_scale = limits.mw_cm2_per_count
         if calibration:
@@ -42,16 +44,20 @@ class Diagnosis:
             self._camera_scale = self._camera_scale or calibration.conditions.mw_cm2_per_count
             prior, self._hidden = calibration.prior, calibration.pattern_variances
         else:
-            prior = Prior.textbook(self._optics.layout)
+            prior = Prior.textbook(self.optics.layout)
             self._hidden = np.zeros_like(prior.mean)
         plain = calibration and not calibration.has_pattern
         self._narrowing = _CALIBRATED_NARROWING if plain else 1
-        self._fitter = Fitter(self._optics, prior)
+        self._fitter = Fitter(self.optics, prior)
         self._undetermined, _ = self._judge_units(None)
+
+    def measure(self, grid: Grid) -> Map:
+        measured = Map.of(grid, self.module)
+        return self._calibration.conditions.unshaded(measured) if self._calibration else measured
 
     def report(self, grid: Grid) -> Report:
         try:
-            measured = Map.of(grid, self.module)
+            measured = self.measure(grid)
         except Unusable as error:
             return Report(outcome=error.outcome, reason=error.reason, summary=str(error))
         scale = self._camera_scale if measured.from_camera else 1
@@ -66,7 +72,7 @@ class Diagnosis:
 
         corrected = self._calibration.without_pattern(measured) if self._calibration else measured
         fit = self._fitter.fit(corrected)
-        units = estimate_units(fit, self._optics, self._hidden, self._narrowing)
+        units = estimate_units(fit, self.optics, self._hidden, self._narrowing)
         if measured.is_coarse(self.module):
             return _report(complaints, findings, figures, self._hint(units))
         figures["misfit"] = round(fit.noise, 5)
@@ -80,7 +86,7 @@ class Diagnosis:
 
         findings, of_units = self._judge_units(units)
         figures |= self._limits.model_dump(include={"max_tilt_deg", "min_gain", "max_gain"})
-        half_angle = estimate_half_angle(fit, self._optics, self._hidden)
+        half_angle = estimate_half_angle(fit, self.optics, self._hidden)
         for key, value in zip(("", "_low", "_high"), half_angle.bounds, strict=True):
             figures[f"half_angle{key}_deg"] = value
         return _report([*of_units, *self._of_beam(half_angle), *complaints], findings, figures)

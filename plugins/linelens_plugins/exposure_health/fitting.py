@@ -19,6 +19,8 @@ LEAST_NOISE = 0.0008
 """The model's own error: a map with no noise gets no narrower intervals than this gives."""
 _FIRST_GUESS_ERROR = 0.01
 _MAX_STEPS = 25
+_SHADING_SPREADS = (0.02, 0.02, 0.1, 0.02)
+"""About a first guess at a lens's vignetting, whose middle may lie a little off the area's."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Prior:
         spread = np.zeros(at.size)
         spread[at.ellipse], spread[at.square], spread[at.shape] = 0.04, 0.01, 1
         spread[at.common_width] = 0.08
+        spread[at.shading] = _SHADING_SPREADS[: len(at.shading)]
         return cls(np.zeros(at.size), np.diag(spread**2))
 
 

@@ -10,7 +10,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
-from linelens.sdk import Finding, Grid, Outcome, Picture
+from linelens.sdk import Finding, Outcome, Picture
 from linelens_plugins.exposure_health.maps import Map
 from linelens_plugins.exposure_health.module import Module
 
@@ -19,8 +19,7 @@ _ARROW_PER_DEGREE = 0.8
 """In pitches."""
 
 
-def draw_heat_map(grid: Grid, module: Module, findings: Sequence[Finding]) -> Picture:
-    measured = Map.of(grid, module)
+def draw_heat_map(measured: Map, module: Module, findings: Sequence[Finding]) -> Picture:
     figure = Figure((9, 7), dpi=100)
     figure.subplots_adjust(left=0.08, bottom=0.08, right=1, top=0.98)
     axes = figure.add_subplot(aspect="equal", xlabel="x, mm", ylabel="y, mm")

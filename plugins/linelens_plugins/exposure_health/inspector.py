@@ -36,7 +36,8 @@ class ExposureHealth(sdk.Inspector[ExposureSettings, NoOptions]):
 
         if not verdict.findings:
             return super().draw(sample, verdict)
-        picture = draw_heat_map(sample.grid, self._diagnosis.module, verdict.findings)
+        measured = self._diagnosis.measure(sample.grid)
+        picture = draw_heat_map(measured, self._diagnosis.module, verdict.findings)
         return dict.fromkeys(sample.grids, picture)
 
     def evaluate(self, dataset: Path, judge: sdk.Judge) -> sdk.Evaluation:

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 Floats = NDArray[np.float64]
 
 MAX_UNITS = 200
+SHADING_TERMS = 4
 
 
 class Module(BaseModel):
@@ -62,3 +63,10 @@ class Module(BaseModel):
     @property
     def spot_radius_mm(self) -> float:
         return self.height_mm * math.tan(math.radians(self.half_angle_deg))
+
+    def shading_terms(self, x_mm: Floats, y_mm: Floats) -> Floats:
+        """Rows × columns × (x, y, r², r⁴), with r at 1 in a corner: a vignetting's logarithm."""
+        reach = math.hypot(*self.area_mm) / 2
+        x, y = np.meshgrid(x_mm / reach, y_mm / reach)
+        squares = x * x + y * y
+        return np.dstack([x, y, squares, squares**2])

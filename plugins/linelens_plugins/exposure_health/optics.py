@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from linelens_plugins.exposure_health import beam
-from linelens_plugins.exposure_health.module import Floats, Module
+from linelens_plugins.exposure_health.module import SHADING_TERMS, Floats, Module
 
 Singles = NDArray[np.float32]
 
@@ -20,13 +20,15 @@ _FINER = 8
 class Layout:
     """Where each parameter lies in the state. All are zero for the textbook module."""
 
-    def __init__(self, units: int) -> None:
+    def __init__(self, units: int, shaded: bool = False) -> None:
         self.tilt_x, self.tilt_y, self.gain, self.width = np.arange(4 * units).reshape(4, units)
         """Of each unit: degrees, degrees, its gain less one, and the logarithm of a ratio."""
         self.level, self.common_width = 4 * units, 4 * units + 1
         self.ellipse, self.square = np.arange(4).reshape(2, 2) + self.common_width + 1
         self.shape = np.arange(beam.SHAPES) + self.common_width + 5
-        self.size = int(self.shape[-1]) + 1
+        self.shading = np.arange(SHADING_TERMS * shaded) + self.shape[-1] + 1
+        """The factors of a camera's `shading_terms`."""
+        self.size = int(self.shape[-1]) + 1 + len(self.shading)
 
 
 class _Rays(NamedTuple):
@@ -44,10 +46,10 @@ class _Rays(NamedTuple):
 class Optics:
     """A tilt moves a unit's spot and keeps its shape."""
 
-    def __init__(self, module: Module, beams: beam.Beams) -> None:
+    def __init__(self, module: Module, beams: beam.Beams, shaded: bool = False) -> None:
         radius, places = module.spot_radius_mm, module.places_mm
         self.module, self.beams = module, beams
-        self.layout = Layout(len(places))
+        self.layout = Layout(len(places), shaded)
         self._places = places.T / radius
         self._shift = _SHIFT * module.height_mm * math.radians(1) / radius
         fine = np.arange(len(beam.RADII) * _FINER) * beam.STEP / _FINER
@@ -90,7 +92,12 @@ class Optics:
         shapes = self._fine_shapes.take((steps * _FINER + 0.5).astype(np.intp), 0, mode="clip")
         by_shape = (height * gain).T @ shapes.reshape(len(gain), -1)
         jacobian[at.shape] = by_shape.reshape(-1, beam.SHAPES).T
-        return total.astype(np.float64), jacobian
+        if not len(at.shading):
+            return total.astype(np.float64), jacobian
+        terms = self.module.shading_terms(x_mm, y_mm).reshape(-1, SHADING_TERMS).T
+        jacobian[at.shading] = terms * total
+        shade = np.exp(state[at.shading] @ terms)
+        return total * shade, jacobian * shade
 
     def _rays(self, state: Floats, shrink: Floats, x_mm: Floats, y_mm: Floats) -> _Rays:
         at, radius = self.layout, self.module.spot_radius_mm

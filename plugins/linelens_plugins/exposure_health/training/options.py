@@ -9,3 +9,7 @@ class TrainOptions(Module):
     mean_mw_cm2: float | None = Field(
         default=None, gt=0, description="What a meter read, on average, under the pictures' light."
     )
+    vignetting: bool | None = Field(
+        default=None,
+        description="Whether a lens may shade the maps. Left out: if they are pictures.",
+    )

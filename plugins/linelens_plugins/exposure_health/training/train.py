@@ -1,6 +1,7 @@
 """Calibrates on maps of a healthy machine. Run as a module, it writes the shipped model."""
 
 import io
+import math
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -26,6 +27,7 @@ from linelens_plugins.exposure_health.optics import Optics
 from linelens_plugins.exposure_health.settings import ExposureSettings
 from linelens_plugins.exposure_health.training import baseline
 from linelens_plugins.exposure_health.training.options import TrainOptions
+from linelens_plugins.exposure_health.training.vignetting import learn_vignetting
 
 _MAX_DIFFERENCE = 0.04
 """Between one healthy map and the rest. A unit tilted by 0.3° makes as much."""
@@ -38,7 +40,12 @@ def train(inspector: str, dataset: Path, out: Path, options: TrainOptions) -> Bu
     maps = dict(_read_maps(dataset, module))
     if not maps:
         raise LinelensError(f"{dataset} has no usable map of a healthy machine")
-    healthy = _mean_map(maps)
+    healthy = as_seen = _mean_map(maps)
+    beams = Beams.plausible()
+    may_be_shaded = healthy.from_camera if options.vignetting is None else options.vignetting
+    if vignetting := learn_vignetting(as_seen, module, beams) if may_be_shaded else []:
+        healthy = as_seen.unshaded(vignetting, module)
+    optics = Optics(module, beams, shaded=bool(vignetting))
     mean = float(healthy.values.mean())
     if options.mean_mw_cm2 and not healthy.from_camera:
         raise LinelensError("mean_mw_cm2 gives pictures their scale; tables are in mW/cm² already")
@@ -47,9 +54,8 @@ def train(inspector: str, dataset: Path, out: Path, options: TrainOptions) -> Bu
         from_camera=healthy.from_camera,
         mean=mean,
         mw_cm2_per_count=options.mean_mw_cm2 and options.mean_mw_cm2 / mean,
+        vignetting=vignetting,
     )
-    beams = Beams.plausible()
-    optics = Optics(module, beams)
     calibration, fit = baseline.learn(healthy, optics, conditions)
     if (pattern := float(calibration.pattern.std())) > misfit.FOREIGN or fit.noise > misfit.FOREIGN:
         raise LinelensError(
@@ -58,9 +64,12 @@ def train(inspector: str, dataset: Path, out: Path, options: TrainOptions) -> Bu
         )
     if pattern > _LARGE_PATTERN:
         say(f"a pattern of {pattern:.1%} is not the module's, and is taken as the baseline")
+    darkening = 1 - math.exp(sum(vignetting[2:]))
+    if vignetting:
+        say(f"the camera loses {darkening:.1%} of the light in its corners, which is allowed for")
 
     diagnosis = Diagnosis(beams, calibration, ExposureSettings())
-    grid = Grid(healthy.values, healthy.x_mm, healthy.y_mm, from_camera=healthy.from_camera)
+    grid = Grid(as_seen.values, healthy.x_mm, healthy.y_mm, from_camera=healthy.from_camera)
     report = diagnosis.report(grid)
     if report.outcome is not Outcome.PASS:
         say(f"by the default limits, these maps do not pass: {report.summary}")
@@ -68,6 +77,7 @@ def train(inspector: str, dataset: Path, out: Path, options: TrainOptions) -> Bu
     calibration.write(out)
     half_angle = estimate_half_angle(fit, optics, calibration.pattern_variances).value
     metrics = {"uniformity": healthy.uniformity, "half_angle_deg": half_angle, "pattern": pattern}
+    metrics["vignetting"] = darkening
     return _seal(
         out,
         beams,
@@ -119,11 +129,12 @@ def _seal(out: Path, beams: Beams, calibration: Calibration | None, **manifest: 
     """The golden sample is the model's own map, with its middle unit tilted."""
     diagnosis = Diagnosis(beams, calibration, ExposureSettings())
     module = diagnosis.module
-    optics = Optics(module, beams)
+    optics = diagnosis.optics
     state = calibration.prior.mean.copy() if calibration else np.zeros(optics.layout.size)
     state[optics.layout.tilt_x[np.hypot(*module.places_mm.T).argmin()]] = 0.8
     cells = Map.of(Grid(np.ones((25, 25))), module)
     values = 25 * optics.render(state, cells.x_mm, cells.y_mm)[0].reshape(25, 25).clip(0)
+    values *= cells.values / diagnosis.measure(Grid(cells.values)).values  # Any vignetting.
     np.save(file := io.BytesIO(), values.astype(np.float32))
     (out / _GOLDEN).parent.mkdir(parents=True)
     (out / _GOLDEN).write_bytes(file.getvalue())

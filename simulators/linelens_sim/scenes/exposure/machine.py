@@ -4,12 +4,14 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+import cv2
 import numpy as np
 
 from linelens_sim.scenes.exposure.beams import BEAMS, Beam, Floats
 
 INNER = (6, 7, 10, 11, 12, 15, 16)
 """The seven units of the default module that are not on its edge, counted from 0."""
+_COUNTS_PER_MW_CM2 = 1000
 
 
 @dataclass(frozen=True)
@@ -95,3 +97,17 @@ class Machine:
         cells: tuple[int, int] = (25, 25),
     ) -> Floats:
         return self.irradiance(faults, cells) * rng.normal(1, noise, cells)
+
+
+def photograph(
+    irradiance: Floats, corner_deg: float, rng: np.random.Generator, off_centre: float = 0
+) -> bytes:
+    """A 16-bit PNG, through a lens that sees a corner at `corner_deg` and dims by the cosine⁴.
+
+    `off_centre` is how far right its axis lies, as a share of the way to a corner.
+    """
+    rows, columns = (np.arange(count) - (count - 1) / 2 for count in irradiance.shape)
+    places = (columns + 1j * rows[:, None]) / (np.hypot(*irradiance.shape) / 2) - off_centre
+    shade = np.cos(np.arctan(abs(places) * math.tan(math.radians(corner_deg)))) ** 4
+    counts = _COUNTS_PER_MW_CM2 * irradiance * shade * rng.normal(1, 0.004, irradiance.shape)
+    return cv2.imencode(".png", counts.round().astype(np.uint16))[1].tobytes()

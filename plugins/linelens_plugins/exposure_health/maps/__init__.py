@@ -1,11 +1,13 @@
 """Places a grid on the exposed area."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from linelens.sdk import Grid, LinelensError, Outcome
-from linelens_plugins.exposure_health.irradiance import milliwatts_per_cm2
+from linelens_plugins.exposure_health.maps.irradiance import milliwatts_per_cm2
+from linelens_plugins.exposure_health.maps.zemax import as_listed
 from linelens_plugins.exposure_health.module import Floats, Module
 
 _LEAST_SIDE = 3
@@ -39,10 +41,11 @@ class Map:
     @classmethod
     def of(cls, grid: Grid, module: Module) -> "Map":
         _check(grid)
+        grid = _as_titled(grid)
         width, height = module.area_mm
         x_mm, columns = _axis(grid.x, grid.values.shape[1], width, "x")
         down, rows = _axis(None if grid.y is None else -grid.y, len(grid.values), height, "y")
-        cells = grid.values[np.ix_(rows, columns)] * _scale(grid)
+        cells = grid.values[np.ix_(rows, columns)]
         if min(cells.shape) < _LEAST_SIDE:
             problem = f"{len(rows)}×{len(columns)} readings are too few; the least is 3×3"
             raise Unusable(Outcome.ERROR, "bad-grid", problem)
@@ -63,6 +66,11 @@ class Map:
     def uniformity(self) -> float:
         return self.least / self.most if self.most else 0
 
+    def unshaded(self, vignetting: Sequence[float], module: Module) -> "Map":
+        """As a camera with a flat field would see it. The middle keeps its counts."""
+        values = self.values / np.exp(module.shading_terms(self.x_mm, self.y_mm) @ vignetting)
+        return replace(self, values=values, least=float(values.min()), most=float(values.max()))
+
     def is_coarse(self, module: Module) -> bool:
         """Whether there are too few readings to tell the units apart."""
         rows, columns = self.values.shape
@@ -70,9 +78,10 @@ class Map:
         return self.values.size < 4 * sum(module.rows) or spacing > 0.6 * module.spot_radius_mm
 
 
-def _scale(grid: Grid) -> float:
+def _as_titled(grid: Grid) -> Grid:
+    """In mW/cm², with the places that its title gives."""
     try:
-        return milliwatts_per_cm2(grid.title)
+        return replace(as_listed(grid), values=grid.values * milliwatts_per_cm2(grid.title))
     except LinelensError as error:
         raise Unusable(Outcome.ERROR, "bad-grid", str(error)) from None
 
