@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from linelens.base.errors import LinelensError
+from linelens.base.processes.shared_memory import shared_copy
 from linelens.base.validation import validate
 from linelens.inspection.jobs import Payload
 from linelens_contracts import FrameHeader
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from linelens.imaging.image import Image
 
 _FAMILIES = {1: "mono", 3: "rgb", 4: "rgba"}
+WORTH_SHARING_BYTES = 256 * 1024
 
 
 class Frame:
@@ -38,7 +40,11 @@ class Frame:
         self.messages = [self._message(view, each) for view, each in views.items()]
         """A header and bytes for each view."""
 
-    def _message(self, view: str, image: Image) -> tuple[bytes, bytes]:
+    def __getstate__(self) -> dict[str, Any]:
+        """A view of shared memory does not pickle."""
+        return vars(self) | {"messages": [(header, bytes(data)) for header, data in self.messages]}
+
+    def _message(self, view: str, image: Image) -> tuple[bytes, bytes | memoryview]:
         data, encoding, width, height = as_payload(image, self.header.encoding)
         fields: dict[str, Any] = {"view": view or None}
         if width is not None:
@@ -50,7 +56,14 @@ class Frame:
             decode_header(header)
         except BadHeader as error:
             raise LinelensError(str(error)) from None
-        return header, bytes(data)
+        return header, _snapshot(data)
+
+
+def _snapshot(data: bytes | memoryview) -> bytes | memoryview:
+    """The caller may change its array at once. An engine on this machine reads this one copy."""
+    if isinstance(data, bytes) or len(data) < WORTH_SHARING_BYTES:
+        return bytes(data)
+    return shared_copy(data) or bytes(data)
 
 
 def as_payload(image: Image, encoding: str | None = None) -> Payload:
@@ -58,7 +71,9 @@ def as_payload(image: Image, encoding: str | None = None) -> Payload:
     if isinstance(image, str | os.PathLike):
         return Payload(Path(image).read_bytes())
     if isinstance(image, bytes | bytearray | memoryview):
-        return Payload(bytes(image))
+        if isinstance(image, bytes) or not (memoryview(image).c_contiguous and len(image)):
+            return Payload(bytes(image))
+        return Payload(memoryview(image).cast("B"))
     encoding = encoding or _encoding_of(image)
     pixels = image.astype(image.dtype.newbyteorder("<"), copy=False).ravel()
     return Payload(pixels.view("u1").data, encoding, image.shape[1], image.shape[0])

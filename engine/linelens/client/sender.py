@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import ValidationError
-from xxhash import xxh3_64_intdigest
 
 from linelens.base.errors import LinelensError
 from linelens.base.network.addresses import Broker, check_zeromq_address
 from linelens.base.network.curve import Keys
 from linelens.client.frame import Frame
 from linelens.client.transports import MqttTransport, Transport, ZeroMQTransport
+from linelens.stations.delivery import message_digest
 from linelens_contracts import DEFAULT_PREFIX, Result, Topics
 from linelens_contracts.spelling import canonical
 from linelens_contracts.topics import check_name
@@ -39,6 +39,7 @@ class NoResult(LinelensError, TimeoutError):
 @dataclass
 class _Unanswered:
     frame: Frame
+    digests: tuple[bytes, ...]
     give_up_at: float
     sent_at: float = 0
     send_at: float = 0
@@ -110,13 +111,14 @@ class Client:
         # Results are matched by id, so two frames with one id must go in turn.
         while len(self._unanswered) >= self._window or _key(frame) in self._unanswered:
             self._exchange(_CHECK_S)
-        if _key(frame) in self._abandoned and self._abandoned[_key(frame)] != _digest(frame):
+        digests = tuple(message_digest(frame.station, *each) for each in frame.messages)
+        if _key(frame) in self._abandoned and self._abandoned[_key(frame)] != hash(digests):
             raise LinelensError(
                 f"the id {frame.header.id!r} belongs to a frame whose result may still come; "
                 "give this frame another"
             )
         now = time.monotonic()
-        self._unanswered[_key(frame)] = waiting = _Unanswered(frame, now + self._timeout_s)
+        self._unanswered[_key(frame)] = waiting = _Unanswered(frame, digests, now + self._timeout_s)
         self._transmit(waiting, now)
 
     def receive(self, timeout_s: float) -> tuple[Frame, Result] | None:
@@ -150,7 +152,7 @@ class Client:
                 if now >= waiting.give_up_at:
                     del self._unanswered[key]
                     if waiting.sendings:
-                        _remember(self._abandoned, key, _digest(waiting.frame))
+                        _remember(self._abandoned, key, hash(waiting.digests))
                     raise self._no_result(*key)
                 if now >= waiting.send_at and not self._is_in_line(waiting, now):
                     self._transmit(waiting, now)
@@ -170,7 +172,8 @@ class Client:
 
     def _transmit(self, waiting: _Unanswered, now: float) -> None:
         frame = waiting.frame
-        if all(self._transport.send(frame.station, *message) for message in frame.messages):
+        messages = zip(frame.messages, waiting.digests, strict=True)
+        if all(self._transport.send(frame.station, *each, digest) for each, digest in messages):
             waiting.sendings += 1
             travel_s = sum(len(data) for _, data in frame.messages) / _SLOW_LINK_BYTES_A_SECOND
             waiting.sent_at = now
@@ -189,7 +192,7 @@ class Client:
         if result.serial != sent and canonical(sent):  # With none sent, a code may have given one.
             return
         # A result may come twice. Its echo must not answer the next frame under the same id.
-        content = _digest(waiting.frame)
+        content = hash(waiting.digests)
         if result.n and _remember(self._content_by_result, (key, result.n), content) != content:
             return
         self._abandoned.pop(key, None)
@@ -218,7 +221,3 @@ def _remember(memory: OrderedDict[Any, int], key: object, digest: int) -> int:
 
 def _key(frame: Frame) -> Key:
     return frame.station, frame.header.id
-
-
-def _digest(frame: Frame) -> int:
-    return hash(tuple(xxh3_64_intdigest(part) for message in frame.messages for part in message))

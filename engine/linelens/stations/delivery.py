@@ -4,6 +4,8 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from xxhash import xxh3_128
+
 from linelens.plugin.inspector import Report
 
 READING_S = 0.02
@@ -37,6 +39,8 @@ class Delivery:
     """When, by `time.monotonic`, if it may have waited through a changeover."""
     backlog: bool = False
     """Its source found it when it started, so it says nothing of what is on the line now."""
+    digest: bytes | None = None
+    """Its `message_digest`, if the sender has worked that out."""
 
     @property
     def comes_again(self) -> bool:
@@ -44,3 +48,10 @@ class Delivery:
 
 
 Accept = Callable[[Delivery], None]
+
+
+def message_digest(station: str, header: bytes, *parts: bytes | memoryview) -> bytes:
+    digest = xxh3_128(b"%b/%d/%b" % (station.encode(), len(header), header))
+    for part in parts:
+        digest.update(part)
+    return digest.digest()

@@ -6,8 +6,6 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 
-from xxhash import xxh3_128
-
 from linelens.base.errors import suggest
 from linelens.base.log import warn_sparingly
 from linelens.inspection.steps import ONLY_VIEW
@@ -15,7 +13,7 @@ from linelens.inspection.verdicts import make_result
 from linelens.plugin.inspector import Report, error_report
 from linelens.stations.base64_frames import base64_refusal
 from linelens.stations.decisions import UNAVAILABLE
-from linelens.stations.delivery import Delivery
+from linelens.stations.delivery import Delivery, message_digest
 from linelens.stations.recorder import Recorder
 from linelens.stations.station import Station
 from linelens_contracts import FrameHeader, Outcome
@@ -113,7 +111,6 @@ def _made_up_id() -> str:
 def _fingerprint(delivery: Delivery, read: FrameHeader | None) -> bytes:
     """It starts with the id, so that frames which count up share a page of the journal's index."""
     header = b"%d" % delivery.packet_id if delivery.header is None else delivery.header
-    digest = xxh3_128(b"%b/%d/%b" % (delivery.station.encode(), len(header), header))
-    for part in (delivery.data, *delivery.marks):
-        digest.update(part)
-    return (read.id.encode()[:_ID_BYTES] if read and delivery.header else b"") + digest.digest()
+    parts = delivery.data, *delivery.marks
+    digest = delivery.digest or message_digest(delivery.station, header, *parts)
+    return (read.id.encode()[:_ID_BYTES] if read and delivery.header else b"") + digest

@@ -1,11 +1,13 @@
 """Pickled messages between the engine and its own child, over a private socket pair.
 
-Large image bytes are left out of the pickle. They go into shared memory, or where that is full,
-follow it on the socket. A message starts with the pickle's size and the number of such parts, and
-then the size and place of each.
+Large image bytes are left out of the pickle. They are lent as shared memory, with no copy if they
+lie there already, and follow on the socket where that is full. A message starts with the pickle's
+size and the number of loans, and then has each loan. One with no area is for bytes that follow,
+and one with no size says that its area is gone.
 """
 
 import copyreg
+import errno
 import io
 import os
 import pickle
@@ -13,17 +15,22 @@ import socket
 import struct
 import sys
 import traceback
+import weakref
+from array import array
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
-from itertools import islice
+from collections.abc import Callable, Generator
+from itertools import islice, starmap
 from typing import Any
 
 from linelens.base.processes.child import live_as_child
-from linelens.base.processes.shared_memory import SharedMemory
+from linelens.base.processes.loans import LOAN, TABLE_BYTES, Borrower, Lender, Loan
+from linelens.base.processes.shared_memory import Area, block_of, open_shared_file, shared_copy
 
 _PAIR = struct.Struct("<QQ")
 _LARGE_BYTES = 16 * 1024
-_PARTS_PER_CALL = 64
+_PARTS_PER_CALL = _FILES_PER_CALL = 64
+_RIGHTS_BYTES = socket.CMSG_SPACE(4 * _FILES_PER_CALL)
+_CUT_SHORT = int(socket.MSG_CTRUNC)
 _SEND_BUFFER_BYTES = 4 * 1024 * 1024
 
 
@@ -41,34 +48,39 @@ class Channel:
     def __init__(self, connection: socket.socket, shared_file: int, side: int) -> None:
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)
         self._socket = connection
-        self._outgoing, self._incoming = (
-            SharedMemory(shared_file, side),
-            SharedMemory(shared_file, 1 - side),
-        )
+        self._lender = Lender(shared_file, side * TABLE_BYTES)
+        self._shown: dict[int, weakref.ref[Area]] = {}
+        self._unshown: list[Area] = []
+        self._gone: deque[int] = deque()
         self._unsent: deque[memoryview] = deque()
-        self._reader = _read_messages(connection, self._incoming)
+        self._reader = _Reader(connection, Borrower(shared_file, (1 - side) * TABLE_BYTES)).all()
 
     def send(self, message: object) -> bool:
         """Queue `message`, and `flush`."""
         pickled = io.BytesIO()
         large: list[pickle.PickleBuffer] = []
         _Pickler(pickled, protocol=5, buffer_callback=large.append).dump(message)
-        placed = [(part, self._outgoing.put(part)) for part in (each.raw() for each in large)]
-        pairs = [(pickled.tell(), len(placed)), *((len(part), place) for part, place in placed)]
-        self._unsent += (
-            memoryview(b"".join(_PAIR.pack(*pair) for pair in pairs)),
-            pickled.getbuffer(),
-            *(part for part, place in placed if not place),
-        )
+        self._lender.collect()
+        parts = [each.raw() for each in large]
+        loans = [self._lend(part) or Loan(len(part)) for part in parts]
+        inline = [part for part, loan in zip(parts, loans, strict=True) if not loan.area]
+        while self._gone:
+            del self._shown[number := self._gone.popleft()]
+            loans.append(Loan(0, number))
+        head = b"".join([_PAIR.pack(pickled.tell(), len(loans)), *starmap(LOAN.pack, loans)])
+        self._unsent += (memoryview(head), pickled.getbuffer(), *inline)
         return self.flush()
 
     def flush(self) -> bool:
         """Write what the socket takes, and return whether that was all."""
         while self._unsent:
+            files = array("i", [each.descriptor for each in self._unshown])
+            rights = [(socket.SOL_SOCKET, socket.SCM_RIGHTS, files)] if files else []
             try:
-                written = self._socket.sendmsg(islice(self._unsent, _PARTS_PER_CALL))
+                written = self._socket.sendmsg(islice(self._unsent, _PARTS_PER_CALL), rights)
             except BlockingIOError:
                 return False
+            self._unshown.clear()
             while self._unsent and written >= len(self._unsent[0]):
                 written -= len(self._unsent.popleft())
             if written:
@@ -77,35 +89,81 @@ class Channel:
 
     def receive(self) -> Any:
         """The next message, or None if it is not all there yet. Raises EOFError at the end."""
-        return next(self._reader)
+        message = next(self._reader)
+        self._lender.collect()
+        return message
+
+    def write_off(self) -> None:
+        """The other process has ended, so what it was lent is free again."""
+        self._lender.write_off()
+        self._reader.close()
+        self._unsent.clear()
+        self._unshown.clear()
+
+    def _lend(self, part: memoryview) -> Loan | None:
+        if not (block := block_of(part) or block_of(shared_copy(part) or b"")):
+            return None
+        area, number = block.area, block.area.number
+        is_new = number not in self._shown
+        if (is_new and len(self._unshown) == _FILES_PER_CALL) or not (
+            loan := self._lender.lend(block)
+        ):
+            return None
+        if is_new:
+            gone = self._gone
+            self._shown[number] = weakref.ref(area, lambda _: gone.append(number))
+            self._unshown.append(area)
+        return loan
 
 
-def _read_messages(connection: socket.socket, shared: SharedMemory) -> Iterator[Any]:
-    while True:
-        yield (yield from _read_message(connection, shared))
+class _Reader:
+    def __init__(self, connection: socket.socket, borrower: Borrower) -> None:
+        self._socket = connection
+        self._borrower = borrower
+        self._areas: dict[int, Area] = {}
+        self._unnamed: deque[Area] = deque()
+        """They come no later than their first loans, and in that order."""
+
+    def all(self) -> Generator[Any, None, None]:
+        while True:
+            yield (yield from self._message())
+
+    def _message(self) -> Generator[None, None, Any]:
+        size, count = _PAIR.unpack((yield from self._read(_PAIR.size)))
+        body = yield from self._read((table := count * LOAN.size) + size)
+        parts = []
+        for loan in starmap(Loan, LOAN.iter_unpack(body[:table])):
+            if not loan.area:
+                parts.append((yield from self._read(loan.size)))
+            elif not loan.size:
+                del self._areas[loan.area]
+            else:
+                if loan.area not in self._areas:
+                    self._areas[loan.area] = self._unnamed.popleft()
+                parts.append(self._borrower.take(self._areas[loan.area], loan))
+        return pickle.loads(body[table:], buffers=parts)
+
+    def _read(self, size: int) -> Generator[None, None, memoryview]:
+        rest = whole = memoryview(bytearray(size))
+        while rest:
+            try:
+                received, rights, flags, _ = self._socket.recvmsg_into([rest], _RIGHTS_BYTES)
+            except BlockingIOError:
+                yield None
+                continue
+            if not received:
+                raise EOFError
+            for *_, files in rights:
+                self._unnamed += map(Area, array("i", files))
+            if flags & _CUT_SHORT:
+                raise OSError(errno.EMFILE, os.strerror(errno.EMFILE))
+            rest = rest[received:]
+        return whole
 
 
-def _read_message(connection: socket.socket, shared: SharedMemory) -> Generator[None, None, Any]:
-    size, count = _PAIR.unpack((yield from _read(connection, _PAIR.size)))
-    body = yield from _read(connection, (table := count * _PAIR.size) + size)
-    parts = []
-    for size, place in _PAIR.iter_unpack(body[:table]):
-        parts.append(shared.take(place, size) if place else (yield from _read(connection, size)))
-    return pickle.loads(body[table:], buffers=parts)
-
-
-def _read(connection: socket.socket, size: int) -> Generator[None, None, memoryview]:
-    rest = whole = memoryview(bytearray(size))
-    while rest:
-        try:
-            received = connection.recv_into(rest)
-        except BlockingIOError:
-            yield None
-            continue
-        if not received:
-            raise EOFError
-        rest = rest[received:]
-    return whole
+def open_channel_file() -> int:
+    """For the `shared_file` of both ends."""
+    return open_shared_file(2 * TABLE_BYTES)
 
 
 def serve_parent(serve: Callable[[Channel], None], grace_s: float = 0) -> None:

@@ -9,10 +9,9 @@ from functools import partial
 from typing import Any
 
 from linelens.base.loop import Loop
-from linelens.base.processes.channel import Channel
+from linelens.base.processes.channel import Channel, open_channel_file
 from linelens.base.processes.child import end_child, start_child
 from linelens.base.processes.events import FAREWELL_S, Ended
-from linelens.base.processes.shared_memory import open_shared_file
 
 # One that is stuck in a driver cannot even be killed, and the loop must not wait for it.
 _LONGEST_END_S = 0.05
@@ -31,7 +30,7 @@ class ChildProcess:
         self._on_event = on_event
         self._socket, theirs = socket.socketpair()
         with theirs, ExitStack() as afterwards:
-            afterwards.callback(os.close, shared_file := open_shared_file())
+            afterwards.callback(os.close, shared_file := open_channel_file())
             self._channel = Channel(self._socket, shared_file, 0)
             descriptors = theirs.fileno(), shared_file, *shared
             self._process = start_child(module, *descriptors, keep=descriptors)
@@ -56,7 +55,9 @@ class ChildProcess:
     def _end(self, wait_s: float) -> int | None:
         self._loop.watch(self._socket.fileno(), None)
         self._socket.close()
-        return end_child(self._process, wait_s)
+        status = end_child(self._process, wait_s)
+        self._channel.write_off()
+        return status
 
     def _write(self, write: Callable[[], bool]) -> None:
         try:

@@ -14,7 +14,9 @@ from linelens.base.network.addresses import is_ipv6
 from linelens.base.network.curve import Keys, public_key, secure_client, secure_server
 from linelens.base.ticks import JUST_S
 from linelens.bus.zeromq.monitor import Monitor
+from linelens.bus.zeromq.sharing import SharedFrames, sharing_topic
 from linelens.bus.zeromq.tap import Tap
+from linelens.plugin.inspector import error_report
 from linelens.stations.delivery import READING_S, Accept, Delivery, ReplyTo
 from linelens_contracts import Topics
 from linelens_contracts.wire import MAX_PAYLOAD_BYTES
@@ -80,7 +82,9 @@ def receive_now(socket: zmq.Socket[bytes]) -> list[memoryview]:
     return parts
 
 
-def send_now(socket: zmq.Socket[bytes], envelope: Sequence[bytes], body: bytes) -> None:
+def send_now(
+    socket: zmq.Socket[bytes], envelope: Sequence[bytes], body: bytes | memoryview
+) -> None:
     for part in envelope:
         socket.send(part, _NOW_AND_MORE)
     socket.send(body, _NOW, copy=len(body) < zmq.COPY_THRESHOLD)
@@ -166,6 +170,7 @@ class Listener(Inlet):
         clients: Collection[str],
     ) -> None:
         self._tap, self._asking = tap, topics.capture("")
+        self._shared, self._sharing = SharedFrames(loop), sharing_topic(topics)
         socket = open_socket(context, zmq.ROUTER)
         socket.sndhwm = MAX_UNREAD_REPLIES
         socket.router_handover = 1
@@ -175,6 +180,10 @@ class Listener(Inlet):
         super().__init__(socket, loop, topics, accept)
         self._attach(socket.bind, address)
 
+    def close(self) -> None:
+        self._shared.close()
+        super().close()
+
     def _route(self, parts: Sequence[memoryview]) -> None:
         from_req_socket = len(parts) > 2 and not parts[1]
         start = 2 if from_req_socket else 1
@@ -183,10 +192,29 @@ class Listener(Inlet):
             send = partial(self._send_copy, peer := bytes(parts[0]))
             self._tap.request(topic.removeprefix(asking), peer, bytes(parts[-1][:20]), send)
             return
-        station = self._topics.station_of_frame(topic) or topic
+        is_shared = topic.startswith(self._sharing)
+        station = self._topics.station_of_frame(topic) or topic.removeprefix(self._sharing)
         envelope = [*map(bytes, parts[:start]), self._topics.results(station).encode()]
         reply_to = ReplyTo(envelope[0], partial(send_now, self._socket, envelope))
-        self._deliver(station, parts[start + 1 :], reply_to)
+        if not is_shared:
+            self._deliver(station, parts[start + 1 :], reply_to)
+        elif not (station and self._deliver_shared(station, parts[-2], parts[-1], reply_to)):
+            self._shared.listen()
+            send_now(self._socket, [*envelope[:-1], self._sharing.encode()], self._shared.name)
+
+    def _deliver_shared(
+        self, station: str, header: memoryview, reference: memoryview, reply_to: ReplyTo
+    ) -> bool:
+        """False if the memory was shared with another engine. Its client then sends it again."""
+        delivery = Delivery(station, bytes(header), reference, reply_to, sent=self._sent)
+        try:
+            if (taken := self._shared.take(reference)) is None:
+                return False
+            delivery.data, delivery.digest = taken
+        except ValueError as error:
+            delivery.refusal = error_report("undecodable", f"the picture cannot be read: {error}")
+        self._accept(delivery)
+        return True
 
     def _send_copy(self, peer: bytes, parts: Sequence[bytes | memoryview]) -> None:
         self._socket.send_multipart([peer, *parts], zmq.NOBLOCK, copy=False)
