@@ -52,6 +52,16 @@ if TYPE_CHECKING:
     from linelens.plugin.scene import Scene, Shot
     from linelens.plugin.sink import Sink
     from linelens.plugin.source import Feed, Source
+    from linelens.plugin.teacher import (
+        Adjustable,
+        Landmark,
+        Layout,
+        LayoutEdit,
+        NeedsAnchors,
+        Reading,
+        TaughtPart,
+        Teacher,
+    )
     from linelens.plugin.trainer import Trainer
     from linelens_contracts import BoardResult, Finding, Outcome, Result, Verdict
 else:
@@ -100,6 +110,16 @@ else:
         "linelens.imaging.quality": ("Quality", "QualityLimits", "halve", "resize"),
         "linelens.plugin.page": ("ConsolePage",),
         "linelens.plugin.scene": ("Scene", "Shot"),
+        "linelens.plugin.teacher": (
+            "Adjustable",
+            "Landmark",
+            "Layout",
+            "LayoutEdit",
+            "NeedsAnchors",
+            "Reading",
+            "TaughtPart",
+            "Teacher",
+        ),
         "linelens.plugin.trainer": ("Trainer",),
         "linelens.plugin.sink": ("Sink",),
         "linelens.plugin.source": ("Feed", "Source"),
@@ -122,14 +142,15 @@ else:
 
 
 __all__ = [
-    "SDK_VERSION", "Adapter", "BadExpectation", "BoardResult", "BoardSearch", "Bundle", "Camera",
-    "CameraSettings", "Capture", "ClassScore", "Code", "ConsolePage", "Evaluation", "Event",
-    "Example", "Feed", "Finding", "Golden", "GoodPlace", "Grid", "Handshake", "Inspector", "Judge",
-    "LabelledFile", "Line", "LinelensError", "Manifest", "NamedFile", "NoOptions", "Outcome",
-    "PanelSearch", "Picture", "PictureIndex", "Place", "Plot", "Quality", "QualityLimits", "Report",
+    "SDK_VERSION", "Adapter", "Adjustable", "BadExpectation", "BoardResult", "BoardSearch",
+    "Bundle", "Camera", "CameraSettings", "Capture", "ClassScore", "Code", "ConsolePage",
+    "Evaluation", "Event", "Example", "Feed", "Finding", "Golden", "GoodPlace", "Grid", "Handshake",
+    "Inspector", "Judge", "LabelledFile", "Landmark", "Layout", "LayoutEdit", "Line",
+    "LinelensError", "Manifest", "NamedFile", "NeedsAnchors", "NoOptions", "Outcome", "PanelSearch",
+    "Picture", "PictureIndex", "Place", "Plot", "Quality", "QualityLimits", "Reading", "Report",
     "Result", "Role", "Row", "Sample", "Scene", "Secret", "Shot", "Shown", "Sighting", "Sink",
-    "Source", "StationState", "Table", "Trainer", "Undecodable", "Verdict", "decode_file",
-    "decode_grid", "decode_tables", "decode_text", "encode_picture", "failed_boards",
+    "Source", "StationState", "Table", "TaughtPart", "Teacher", "Trainer", "Undecodable", "Verdict",
+    "decode_file", "decode_grid", "decode_tables", "decode_text", "encode_picture", "failed_boards",
     "find_examples", "find_inspector", "find_label", "find_scene", "halve", "hookimpl",
     "is_exposed", "is_loopback", "name_left_out", "named_class", "onnx_session", "read_classes",
     "read_codes", "read_labels", "read_picture", "read_table", "read_text", "resize",

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from linelens.learning.archive.kept import kept_views
-from linelens.sdk import Bundle, LinelensError, encode_picture
+from linelens.sdk import Bundle, LayoutEdit, LinelensError, encode_picture
 from linelens.testing.inspectors import Bench, as_job
 from linelens_plugins.assembly_detect.inspector import AssemblyDetect
 from linelens_plugins.assembly_detect.program.judging import Networks
@@ -103,6 +103,46 @@ def program(line, design, tmp_path_factory):
 @pytest.fixture(scope="module")
 def inspect(program):
     return load(program)
+
+
+def edit(program, settings, **change):
+    return AssemblyDetect.teacher.edit(program, settings, LayoutEdit(**change))
+
+
+def layout(program, settings):
+    return AssemblyDetect.teacher.layout(program, AssemblyDetect.Settings(**settings))
+
+
+def test_the_console_shows_a_mask_as_the_line_heeds_it(line, program):
+    ref, other = line.part("resistor"), line.part("capacitor")
+    settings = edit(program, {"mask": ["*"], "tolerance": 0.9}, refs=[other], mask=False)
+    assert (settings["tolerance"], ref in settings["mask"]) == (0.9, True)
+    parts = {part.ref: part for part in layout(program, settings).parts}
+    assert [name for name, part in parts.items() if part.state != "masked"] == [other]
+    assert (parts[ref].caught["missing"], parts[other].caught["missing"]) == (False, True)
+    picture = line.photo(Fault("missing", ref), Fault("missing", other), unit=1)
+    assert calls(load(program, **settings)(picture)) == {(other, "missing")}
+
+
+def test_a_limit_from_the_console_wins_and_can_be_taken_back(line, program):
+    ref = line.part("resistor")
+    before = {"parts": {ref.lower(): {"max_shift_mm": 0.3}, "R*": {"tolerance": 0.8}}}
+    settings = edit(program, before, refs=[ref], limits={"tolerance": 2})
+    (part,) = (each for each in layout(program, settings).parts if each.ref == ref)
+    assert (part.limits["tolerance"].value, part.limits["tolerance"].usual) == (2, 0.8)
+    assert not any(part.caught.values())  # The proof holds only up to 1.
+    cleared = edit(program, settings, refs=[ref], limits={"tolerance": None, "max_shift_mm": None})
+    assert cleared == {"parts": {"R*": {"tolerance": 0.8}}}
+    for change in {"refs": ["Z9"], "mask": True}, {"refs": [ref], "limits": {"tolerance": -1}}:
+        with pytest.raises(LinelensError, match=r"no part 'Z9'|greater than 0"):
+            edit(program, {}, **change)
+
+
+def test_a_place_is_masked_where_it_was_dragged(program):
+    settings = edit(program, {}, add_mask=(200, 100, 60, 40))
+    (corners,) = layout(program, settings).masks
+    assert np.allclose(corners, [(200, 100), (260, 100), (260, 140), (200, 140)], atol=4)
+    assert edit(program, settings, drop_mask=0) == {}
 
 
 def test_other_good_units_pass_at_any_angle(line, inspect):

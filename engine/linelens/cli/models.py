@@ -38,19 +38,12 @@ def train(
     ] = True,
 ) -> None:
     """Train a new version of a model on a folder of pictures."""
-    from linelens.learning.retrain.control import needs_the_extra
-    from linelens.learning.retrain.coreset import with_coreset
+    from linelens.learning.training import train_bundle
 
     kind = Plugins().inspector(inspector)
     _registry().check_accepts(name, kind.name)
     with tempfile.TemporaryDirectory(prefix="linelens-") as out:
-        try:
-            bundle = kind.train(dataset, Path(out), pairs(options))
-        except ModuleNotFoundError as error:
-            raise LinelensError(needs_the_extra(error)) from None
-        if coreset and kind.learns_from and not kind.holds_its_examples:
-            bundle = with_coreset(_prove(bundle), dataset)
-        _store(name, bundle)
+        _add(name, train_bundle(kind, dataset, Path(out), pairs(options), coreset))
 
 
 @app.command("list")
@@ -188,6 +181,10 @@ def _prove_stored(model: StoredModel) -> None:
 
 def _store(name: str, bundle: Bundle) -> None:
     _prove(bundle)
+    _add(name, bundle)
+
+
+def _add(name: str, bundle: Bundle) -> None:
     registry = _registry()
     ref = registry.add(name, bundle).ref
     if registry.record(name).active == ref.version:

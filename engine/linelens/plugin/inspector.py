@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from linelens.imaging.pictures import Picture
     from linelens.imaging.regions import Box
     from linelens.models.bundle import Bundle
+    from linelens.plugin.teacher import Teacher
     from linelens.plugin.trainer import Trainer
 
 SettingsT = TypeVar("SettingsT", bound=BaseModel)
@@ -131,6 +132,8 @@ class Inspector(ABC, Generic[SettingsT, ExpectT]):
     """Keys of `Expect` under which a file may be named. The inspector gets a `NamedFile`."""
     trainer: ClassVar[Trainer | None] = None
     """What `train`, `retrain` and `adopt` hand their work to, unless they are overridden."""
+    teacher: ClassVar[Teacher | None] = None
+    """With one, the console offers to teach a product with this inspector."""
     learns_from: ClassVar[DatasetKind | None] = None
     """What `train` reads. If set, the inspector can be retrained from reviewed frames."""
     coreset_size: ClassVar[int] = 600

@@ -12,6 +12,7 @@ from linelens_plugins.assembly_detect.checking.boards import DetectedBoards
 from linelens_plugins.assembly_detect.reports import CUT_OFF, NOT_FOUND
 from linelens_plugins.assembly_detect.settings import AssemblySettings, ExpectedBoard
 from linelens_plugins.assembly_detect.taught.inspecting import TaughtBoards
+from linelens_plugins.assembly_detect.teacher import BoardTeacher
 from linelens_plugins.assembly_detect.training.trainer import AssemblyTrainer, is_program
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ class AssemblyDetect(sdk.Inspector[AssemblySettings, ExpectedBoard]):
     Expect = ExpectedBoard
     shipped_model = Path(__file__).with_name("model")
     trainer = AssemblyTrainer(name, shipped_model)
+    teacher = BoardTeacher()
     file_keys = ("placements",)
     learns_from = "classes"
     needs_coreset = False

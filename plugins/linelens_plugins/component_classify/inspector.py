@@ -23,6 +23,7 @@ from linelens_plugins.component_classify.evaluation import evaluate
 from linelens_plugins.component_classify.neighbours import Neighbours
 from linelens_plugins.component_classify.preprocessing import Preprocessing
 from linelens_plugins.component_classify.settings import ClassifySettings, ExpectedPart
+from linelens_plugins.component_classify.teacher import PartTeacher
 from linelens_plugins.component_classify.thresholds import Thresholds
 from linelens_plugins.component_classify.training.trainer import ClassifyTrainer
 
@@ -39,6 +40,7 @@ class ComponentClassify(sdk.Inspector[ClassifySettings, ExpectedPart]):
     needs_expectation = True
     shipped_model = Path(__file__).with_name("model")
     trainer = ClassifyTrainer(name)
+    teacher = PartTeacher()
     learns_from = "classes"
     coreset_size = 1300
 

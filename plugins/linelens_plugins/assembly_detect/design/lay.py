@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from linelens.sdk import LinelensError
+from linelens.sdk import LinelensError, NeedsAnchors
 from linelens_plugins.assembly_detect.design.anchors import Anchors, anchored_view, read_anchors
 from linelens_plugins.assembly_detect.design.centring import centred, trimmed
 from linelens_plugins.assembly_detect.design.closeups import Closeups
@@ -39,7 +39,7 @@ def lay_design(design: Design, picture: Bytes, anchors: Anchors | None = None) -
         if not face.parts:
             raise LinelensError(f"the photo shows the {face.side} side, which has no parts")
     except LinelensError as error:
-        raise LinelensError(f"{design.name} does not fit the photo: {error}. {_ADVICE}") from None
+        raise NeedsAnchors(f"{design.name} does not fit the photo: {error}", _ADVICE) from None
     return _laying(match, photo)
 
 

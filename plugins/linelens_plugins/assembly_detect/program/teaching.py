@@ -10,6 +10,7 @@ from linelens import sdk
 from linelens.sdk import Bundle, LinelensError
 from linelens.training.progress import say, track
 from linelens_plugins.assembly_detect.design import Laying, lay_design, read_design
+from linelens_plugins.assembly_detect.design.corrections import corrected
 from linelens_plugins.assembly_detect.program.judging import BoardJudge, Networks
 from linelens_plugins.assembly_detect.program.learning import Learner
 from linelens_plugins.assembly_detect.program.lettering import Letterer
@@ -86,6 +87,7 @@ def teach_further(start: Bundle, good: Sequence[Path], out: Path) -> Bundle:
 def _start(files: Sequence[Path], options: TeachingOptions) -> tuple[Program, dict[str, Board]]:
     """The first photo is the reference, unless it is the odd one out."""
     design = options.design and read_design(options.design, options.side, options.bom, options.unit)
+    design = design and corrected(design, options.corrections or {})
     faults: list[LinelensError] = []
     for first in files[: 1 if options.anchors else _REFERENCES_TO_TRY]:
         try:

@@ -21,6 +21,12 @@ class DetectorOptions(BaseModel):
     attention: bool = True
 
 
+class Correction(BaseModel, coerce_numbers_to_str=True):
+    value: str | None = None
+    fit: bool | None = None
+    polarised: bool | None = None
+
+
 class TeachingOptions(BaseModel):
     design: Path | None = Field(default=None, description="A KiCad board or a placement file.")
     side: Side | None = Field(default=None, description="Left out: whichever fits the photo.")
@@ -28,6 +34,9 @@ class TeachingOptions(BaseModel):
     unit: Unit | None = Field(default=None, description="For a placement file that states none.")
     anchors: str | dict[str, Any] | None = Field(
         default=None, description="Two or more parts, with their pixels on the first photo."
+    )
+    corrections: dict[str, Correction] | None = Field(
+        default=None, description="By part, its true `value`, `fit` or `polarised`."
     )
     megapixels: float = Field(
         default=8, ge=0.02, le=40, description="A larger board's surface is judged in this many."
@@ -40,7 +49,9 @@ class TeachingOptions(BaseModel):
 
     @model_validator(mode="after")
     def _with_a_design(self) -> Self:
-        given = [key for key in ("side", "bom", "unit", "anchors") if getattr(self, key)]
+        given = [
+            key for key in ("side", "bom", "unit", "anchors", "corrections") if getattr(self, key)
+        ]
         if given and self.design is None:
             raise ValueError(f"`{given[0]}` needs `design`")
         return self

@@ -1,0 +1,99 @@
+"""A program's parts on its reference, as a station with given settings would judge them."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from linelens.sdk import Adjustable, Bundle, Layout, Picture, TaughtPart
+from linelens_plugins.assembly_detect.checking.naming import matches
+from linelens_plugins.assembly_detect.placements.geometry import Box, Point
+from linelens_plugins.assembly_detect.program.model import Part, Plan, Program
+from linelens_plugins.assembly_detect.program.rules import Rule
+from linelens_plugins.assembly_detect.settings import AssemblySettings, PartLimits
+
+_COARSE_PX_PER_MM = 15
+_latest: dict[str, tuple[Plan, Picture]] = {}
+
+
+def taught(bundle: Bundle) -> tuple[Plan, Picture]:
+    """Remembers one program, since each click asks for it again."""
+    if (known := _latest.get(bundle.sha256)) is None:
+        program = Program.load(bundle)
+        _latest.clear()
+        _latest[bundle.sha256] = known = program.plan, program.looks[0]
+    return known
+
+
+def layout_of(bundle: Bundle, settings: AssemblySettings) -> Layout:
+    plan, reference = taught(bundle)
+    to_reference = np.linalg.inv(plan.to_photo)
+    boxes = (Box((x + w / 2, y + h / 2), w, h) for x, y, w, h in settings.mask_boxes)
+    masks = [moved(box.corners(), to_reference) for box in boxes]
+    warnings = []
+    if not plan.designed:
+        warnings.append(
+            "With no design, the parts were found in the photo and their polarity is a guess. "
+            "Add the placement file, or teach a dozen boards."
+        )
+    elif (scale := plan.px_per_mm * plan.photo_scale) < _COARSE_PX_PER_MM:
+        warnings.append(
+            f"The photo has {scale:.0f} pixels a millimetre. Small faults need {_COARSE_PX_PER_MM}."
+        )
+    return Layout(reference, [_shown(part, plan, settings) for part in plan.parts], masks, warnings)
+
+
+def moved(points: ArrayLike, transform: ArrayLike) -> list[Point]:
+    matrix = np.asarray(transform)
+    return [(x, y) for x, y in (np.asarray(points) @ matrix[:2, :2].T + matrix[:2, 2]).tolist()]
+
+
+def _shown(part: Part, plan: Plan, settings: AssemblySettings) -> TaughtPart:
+    rule = Rule.of(part, plan, settings)
+    others = {key: each for key, each in settings.parts.items() if not is_own(key, part)}
+    usual = Rule.of(part, plan, settings.model_copy(update={"parts": others}))
+    own = next((it for key, it in settings.parts.items() if is_own(key, part)), PartLimits())
+    limits = {
+        "max_shift_mm": Adjustable(
+            "Most shift, mm", own.max_shift_mm, round(usual.shift / plan.px_per_mm, 2)
+        ),
+        "max_rotation_deg": Adjustable(
+            "Most turn, degrees", own.max_rotation_deg, round(usual.turn, 1)
+        ),
+        "tolerance": Adjustable("Tolerance of its look", own.tolerance, usual.tolerance),
+    }
+    facts = {
+        "value": Adjustable("Value", part.value),
+        "fit": Adjustable("It is to be fitted", _is_to_be_fitted(part)),
+        "polarised": Adjustable("It has a polarity", part.polarised),
+    }
+    if not plan.designed:
+        del limits["max_shift_mm"]
+    proven = not rule.masked and rule.tolerance <= 1
+    return TaughtPart(
+        part.ref,
+        [(round(x, 1), round(y, 1)) for x, y in part.body.corners().tolist()],
+        f"{part.value} {part.footprint}".strip() or part.kind,
+        "masked"
+        if rule.masked
+        else "checked"
+        if not part.unchecked
+        else ("waived" if rule.waived else "unchecked"),
+        part.unchecked,
+        {fault: caught and proven for fault, caught in part.caught.items()},
+        limits,
+        facts if plan.designed else {},
+    )
+
+
+def is_own(pattern: str, part: Part) -> bool:
+    return pattern.casefold() == pattern_for(part.ref).casefold() and matches(part, pattern)
+
+
+def pattern_for(ref: str) -> str:
+    return "".join(f"[{char}]" if char in "*?[" else char for char in ref)
+
+
+def _is_to_be_fitted(part: Part) -> bool:
+    """`fitted` tells of the taught board, and a part is unchecked where the design differs."""
+    return not part.unchecked.startswith("it is not to be fitted") and (
+        part.fitted or bool(part.unchecked)
+    )
