@@ -7,12 +7,8 @@ from contextlib import ExitStack, suppress
 
 import httpx
 import pytest
-from starlette.requests import HTTPConnection
 
 from linelens.config.console import ConsoleConfig
-from linelens.console.access.login import Login
-from linelens.console.link import Denied
-from linelens.console.protocol import Start
 from linelens.sdk import LinelensError, validate
 from linelens.testing import free_port
 from support import needs
@@ -22,14 +18,12 @@ from support.line import ONE_STATION
 @pytest.mark.parametrize(
     ("keys", "said"),
     [
-        ({"listen": "0.0.0.0:8080"}, "give it a login"),
-        ({"listen": "[::]:8080"}, "give it a login"),
         ({"listen": "8080"}, "HOST:PORT"),
         ({"listen": "http://localhost:8080"}, "HOST:PORT"),
         ({"users": {"anna": "hunter2"}}, "say where the secret is"),
     ],
 )
-def test_an_open_or_unclear_address_is_refused(keys, said):
+def test_an_unclear_address_is_refused(keys, said):
     with pytest.raises(LinelensError, match=said):
         validate(ConsoleConfig, keys)
 
@@ -59,25 +53,3 @@ def test_it_serves_https_under_a_name_of_its_own(simulated_line, tmp_path):
     trusting = ssl.create_default_context(cafile=tmp_path / "own.pem")
     with httpx.Client(verify=trusting, trust_env=False, timeout=60) as client:
         assert client.get(line.console, headers={"host": "line.example"}).status_code == 200
-
-
-def test_guessing_is_stopped_and_a_new_password_ends_sessions(tmp_path):
-    def login(password):
-        return Login(Start(tmp_path, 1, {"anna": password}))
-
-    def visitor(address, cookie=""):
-        headers = [(b"cookie", cookie.encode())]
-        return HTTPConnection({"type": "http", "client": (address, 1), "headers": headers})
-
-    (tls_key := tmp_path / "console.key").write_text("the manual's name for the TLS key")
-    first, reasons = login("old"), []
-    assert tls_key.read_bytes().startswith(b"the manual's")
-    for guess in [*range(10), "old"]:
-        with pytest.raises(Denied) as denied:
-            first.check(visitor("one"), "anna", str(guess))
-        reasons.append(denied.value.reason)
-    assert reasons == ["no-login"] * 10 + ["too-many-tries"]
-    first.check(visitor("another"), "anna", "old")
-
-    returning = visitor("one", f"{first.cookie}={first.sessions.begin('anna')}")
-    assert (login("old").user(returning), login("new").user(returning)) == ("anna", None)

@@ -10,6 +10,7 @@ from linelens.app.switching import ModelSwitch, Work, on_a_thread, try_recipe
 from linelens.base.commands import Command, Giver, Refused
 from linelens.base.errors import LinelensError, suggest
 from linelens.boards.dispositions import Dispositions
+from linelens.config.users import ChangePassword, RemoveUser, SetUser, Users
 from linelens.journal.reviews import Decide
 from linelens.journal.store import Journal
 from linelens.learning.commands import CancelRetrain, EndShadow, ResetDrift, Retrain, Shadow
@@ -37,6 +38,7 @@ class Actions:
         recorder: Recorder,
         journal: Journal,
         registry: Registry,
+        users: Users,
         changing_over: Callable[[], bool],
     ) -> None:
         self._changing_over = changing_over
@@ -45,6 +47,7 @@ class Actions:
         self._dispositions = dispositions
         self._recorder = recorder
         self._registry = registry
+        self._users = users
         self._models = ModelSwitch(stations, journal, registry)
 
     def perform(self, command: Command, giver: Giver) -> Work:
@@ -62,14 +65,18 @@ class Actions:
             case Promote() | Rollback():
                 return (yield from self._models.perform(command, giver.name))
         try:
-            return (yield from on_a_thread(partial(self._learn, command, giver.name)))
+            return (yield from on_a_thread(partial(self._on_files, command, giver.name)))
+        except Refused:
+            raise
         except (LinelensError, OSError) as error:
             raise Refused("refused", str(error)) from None
 
-    def _learn(self, command: Command, by: str) -> str:
+    def _on_files(self, command: Command, by: str) -> str:
         """Runs on a thread, so it touches only files."""
         registry = self._registry
         match command:
+            case SetUser() | RemoveUser() | ChangePassword():
+                return self._users.perform(command, by)
             case Retrain():
                 start_retraining(registry.home, command.model, by)
                 return f"a retrain of {command.model} has started"

@@ -2,11 +2,14 @@
 
 import sqlite3
 from collections.abc import Callable, Container
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
+from pathlib import Path
 
 from linelens.app.actions import Actions
+from linelens.app.noted_changes import noted_changes
 from linelens.app.switching import Work
 from linelens.base.commands import Answer, Command, Giver, InnerCommand, Refused
 from linelens.base.log import log
@@ -22,7 +25,8 @@ from linelens_contracts import Reply
 from linelens_contracts.commands import ChangeRecipe, FetchResult, Promote, Rollback, Trigger
 
 _NOT_CHANGES = ("trigger", "decide")
-_RECORDED_BY_THE_REGISTRY = ("promote", "rollback", "shadow", "end-shadow")
+_RECORDED_BY_THE_REGISTRY = ("promote", "rollback", "shadow", "end-shadow", "add")
+_NOTES_EVERY_S = 1
 _ROLES: dict[type[Command], Role] = {
     FetchResult: Role.VIEWER,
     Trigger: Role.OPERATOR,
@@ -48,8 +52,16 @@ class _Unanswered:
 
 class Commands(Service):
     def __init__(
-        self, actions: Actions, journal: Journal, writes: PendingWrites, taking: Callable[[], bool]
+        self,
+        actions: Actions,
+        journal: Journal,
+        writes: PendingWrites,
+        taking: Callable[[], bool],
+        home: Path,
     ) -> None:
+        self._home = home
+        self._notes_due_at = 0.0
+        self._noted: set[Path] = set()
         self._actions = actions
         self._journal = journal
         self._writes = writes
@@ -85,6 +97,22 @@ class Commands(Service):
     def tick(self, now: float) -> None:
         for key in list(self._unanswered):
             self._advance(key)
+        if now >= self._notes_due_at:
+            self._notes_due_at = now + _NOTES_EVERY_S
+            self._record_noted_changes()
+
+    def _record_noted_changes(self) -> None:
+        """The command line needs no role: whoever can write the home owns the engine."""
+        for path, it in noted_changes(self._home):
+            if path not in self._noted:
+                self._noted.add(path)
+                self._record_change(it.command, it.by, it.message, it.at)
+                self._writes.once_written(partial(self._forget_note, path))
+
+    def _forget_note(self, path: Path) -> None:
+        with suppress(OSError):
+            path.unlink()
+            self._noted.discard(path)
 
     def _authorise(self, command: Command, giver: Giver) -> None:
         if giver.role:
@@ -145,12 +173,14 @@ class Commands(Service):
         self._writes.put_command(key, it.body, reply.to_json())
         self._writes.once_written(partial(self._answer, key, reply))
 
-    def _record_change(self, command: str, by: str, message: str) -> None:
+    def _record_change(
+        self, command: str, by: str, message: str, at: datetime | None = None
+    ) -> None:
+        at = at or datetime.now(UTC)
         if command in _RECORDED_BY_THE_REGISTRY:
-            now = datetime.now(UTC)
-            self._writes.announce(Changed(at=now, by=by, command=command, message=message))
+            self._writes.announce(Changed(at=at, by=by, command=command, message=message))
         elif command not in _NOT_CHANGES:
-            self._writes.record_change(by, command, message)
+            self._writes.record_change(by, command, message, at)
 
     def _answer(self, key: str, reply: Reply) -> None:
         for answer in self._unanswered.pop(key).answers:

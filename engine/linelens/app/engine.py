@@ -38,6 +38,7 @@ from linelens.bus.peers import Peers
 from linelens.bus.publisher import Publisher
 from linelens.bus.zeromq.inlets import Inlets
 from linelens.bus.zeromq.tap import Tap
+from linelens.config.users import Users
 from linelens.console.in_engine.service import Console
 from linelens.journal.pending import PendingWrites
 from linelens.journal.retention import Retention
@@ -114,12 +115,14 @@ class Engine:
         # Commands, edits, and the log's other followers.
         dispositions = Dispositions(journal, writes, self._boards.count)
         registry = pending.planner.registry
+        users = Users(home, config.console.users)
         actions = Actions(
-            stations, sources, dispositions, recorder, journal, registry, self._is_changing_over
-        )
+            stations, sources, dispositions, recorder, journal, registry, users,
+            self._is_changing_over,
+        )  # fmt: skip
         self._reloader = add(ConfigReloader(pending, stations, loop, self._apply))
         add(EditHistory(stations, writes))
-        submit = add(Commands(actions, journal, writes, taking)).submit
+        submit = add(Commands(actions, journal, writes, taking, home)).submit
         self._lag = add(CommandLag(publisher, sources.takes_triggers))
         MqttCommands(name, topics, publisher, submit, self._lag, order)
         self._adapters = add(Adapters(home, loop, journal, writes, submit, self._station_states))

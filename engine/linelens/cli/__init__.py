@@ -7,7 +7,7 @@ from collections.abc import Callable
 import typer
 
 from linelens.base.errors import LinelensError
-from linelens.cli import bench, control, files, learning, line, models, plugins, verdicts
+from linelens.cli import bench, control, files, learning, line, models, plugins, users, verdicts
 from linelens.plugin.discovery import Plugins
 
 
@@ -36,6 +36,7 @@ def build_app() -> typer.Typer:
         "bench": bench.bench,
     }
     groups = {"models": models.app, "plugins": plugins.app, "verdicts": verdicts.app}
+    groups |= {"users": users.app}
     for name, command in (own | Plugins().commands | own).items():
         if name not in groups:
             app.command(name)(command)

@@ -30,6 +30,14 @@ def user() -> str:
     return psutil.Process().username()
 
 
+def announce(command: str, message: str) -> None:
+    """Have a change that was made here recorded and passed on, like one that came by the door."""
+    from linelens.app.noted_changes import note_change
+    from linelens.base.home import home_folder
+
+    note_change(home_folder(), user(), command, message)
+
+
 def retrain(model: Subject, earlier: Earlier = None) -> None:
     """Make a new version from reviewed frames, at a lower priority than the line."""
     from linelens.base.home import home_folder
@@ -37,6 +45,7 @@ def retrain(model: Subject, earlier: Earlier = None) -> None:
 
     home = home_folder()
     start_retraining(home, model, user(), earlier)
+    announce("retrain", f"a retrain of {model} has started")
     with log_file(home).open(encoding="utf-8", errors="replace") as log:
         while True:
             job = retraining(home)
@@ -81,11 +90,13 @@ def shadow(
     registry, name = Registry(home := home_folder()), model.partition("@")[0]
     if end:
         registry.end_shadow(name, user())
+        announce("end-shadow", f"{name} has no shadow now")
         typer.echo(f"{name} has no shadow now")
     elif model not in (name, f"{name}@{registry.record(name).shadow}"):
         stored = registry.find(model)
         load_inspector(Plugins().inspector(stored.inspector), stored.open())
         registry.shadow(stored.ref, user())
+        announce("shadow", f"{stored.ref} is the shadow")
         typer.echo(f"{stored.ref} is the shadow. To see how it does: linelens models shadow {name}")
     else:
         _echo_comparison(compare_shadow(home, model), as_json)

@@ -131,6 +131,7 @@ def promote(
     if check.warning:
         typer.echo(check.warning, err=True)
     registry.promote(stored.ref, learning.user(), check.warning, check.active)
+    learning.announce("promote", f"{stored.ref} is active")
     typer.echo(f"{stored.ref} is active")
 
 
@@ -140,6 +141,7 @@ def rollback(name: Annotated[str, typer.Argument(help="A model in the registry."
     registry = _registry()
     _prove_stored(before := registry.previous(name))
     registry.rollback(name, learning.user(), to=before.ref.version)
+    learning.announce("rollback", f"{before.ref} is active")
     typer.echo(f"{before.ref} is active")
 
 
@@ -186,7 +188,8 @@ def _store(name: str, bundle: Bundle) -> None:
 
 def _add(name: str, bundle: Bundle) -> None:
     registry = _registry()
-    ref = registry.add(name, bundle).ref
+    ref = registry.add(name, bundle, learning.user()).ref
+    learning.announce("add", f"{ref} was added")
     if registry.record(name).active == ref.version:
         typer.echo(f"{ref} is active")
     else:

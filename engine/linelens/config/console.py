@@ -19,17 +19,17 @@ class ConsoleConfig(BaseModel):
     """Its address. If the default is taken, the engine warns and runs with no console. A port that
     you name must be free."""
     users: dict[User, Secret] = Field(default_factory=dict)
-    """A secret with each user's password, by name. With any user, there is a login. Beyond
-    loopback, it needs users or `trusted_network`."""
+    """A secret with each user's password, by name. They are admins until they are given
+    another role. Users can also be added in the console. With any user, there is a login."""
     hosts: list[str] = Field(default_factory=list)
     """With no login, the names that it answers to, beside IP addresses, `localhost` and the host's
-    name."""
+    name. A certificate that the engine makes has these names too."""
     certificate: str | None = None
-    """A PEM file, for HTTPS."""
+    """A PEM file, for HTTPS. Beyond loopback, the engine makes one if you give none."""
     key: str | None = None
     """The certificate's key, as a PEM file."""
     trusted_network: bool = False
-    """Listen beyond loopback with no login."""
+    """Beyond loopback, do without a login, and use plain HTTP unless there is a `certificate`."""
     shifts: dict[Name, time] = Field(
         default_factory=lambda: {"early": time(6), "late": time(14), "night": time(22)},
         min_length=1,
@@ -54,13 +54,7 @@ class ConsoleConfig(BaseModel):
         return listen
 
     @model_validator(mode="after")
-    def _is_safe(self) -> Self:
-        if self.enabled and not (self.on_loopback or self.users or self.trusted_network):
-            raise ValueError(
-                f"{self.listen} can be reached from other machines, and anyone there could accept "
-                'a bad board. Either give it a login, as in users.anna = { env = "PASSWORD" }, or '
-                "set `trusted_network = true` if only trusted people are on that network"
-            )
+    def _key_has_a_certificate(self) -> Self:
         if self.key and not self.certificate:
             raise ValueError("`key` needs its `certificate`")
         return self
@@ -74,5 +68,10 @@ class ConsoleConfig(BaseModel):
         return is_loopback(self.address[0])
 
     @property
+    def must_be_locked(self) -> bool:
+        """Whether it needs a login and HTTPS."""
+        return not (self.on_loopback or self.trusted_network)
+
+    @property
     def url(self) -> str:
-        return f"{'https' if self.certificate else 'http'}://{self.listen}"
+        return f"{'https' if self.certificate or self.must_be_locked else 'http'}://{self.listen}"

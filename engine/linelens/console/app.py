@@ -2,6 +2,7 @@
 
 import re
 import sqlite3
+from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from linelens.base.commands import Refused
 from linelens.base.errors import LinelensError
 from linelens.base.roles import Role
+from linelens.console.access import users
 from linelens.console.access.routes import GuardedRoute, require
 from linelens.console.api import (
     changes,
@@ -54,7 +56,8 @@ class Refusal(BaseModel):
     message: str
 
 
-def make_app(site: Site) -> ASGIApp:
+def make_routes(site: Site) -> tuple[FastAPI, Callable[[Request], Awaitable[Response]]]:
+    """With the endpoint that takes frames."""
     app = FastAPI(
         title="linelens",
         version="1",
@@ -66,7 +69,7 @@ def make_app(site: Site) -> ASGIApp:
     )
     app.router.route_class = GuardedRoute
     inspect = inspecting.add(app, site)
-    for routes in (line, frames, review, history, models, changes, pages, probes, session):
+    for routes in (line, frames, review, history, models, changes, pages, probes, session, users):
         routes.add(app, site)
     for path, page in ("/", "index.html"), ("/login", "login.html"):
         app.add_route(path, partial(_page, page), include_in_schema=False)
@@ -74,6 +77,11 @@ def make_app(site: Site) -> ASGIApp:
     refused = LinelensError, RequestValidationError, HTTPException, sqlite3.Error, ClientDisconnect
     for kind in refused:
         app.add_exception_handler(kind, _refuse)
+    return app, inspect
+
+
+def make_app(site: Site) -> ASGIApp:
+    app, inspect = make_routes(site)
 
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
         """Frames go straight to their endpoint: FastAPI's layers would cost more than it does."""

@@ -27,6 +27,7 @@ class Guard:
         self._app = app
         self._login = site.login
         self._on_loopback = site.start.on_loopback
+        self._https = bool(site.start.certificate)
         names = "localhost", socket.gethostname(), *site.start.hosts
         self._hosts = {name.lower() for name in names}
 
@@ -37,25 +38,28 @@ class Guard:
             await send(message)
 
         try:
-            app = self._admit(HTTPConnection(scope))
+            app = await self._admit(HTTPConnection(scope))
         except Denied as denied:
             app = refusal(denied)
         await app(scope, receive, send_with_headers)
 
-    def _admit(self, connection: HTTPConnection) -> ASGIApp:
+    async def _admit(self, connection: HTTPConnection) -> ASGIApp:
         path = connection.scope["path"]
         if path.startswith("/api/") and _from_another_site(connection):
             raise Denied("other-site", "pages of other sites may not use the console")
-        if self._login is None:
+        if self._https and connection.scope["scheme"] != "https" and path not in _PROBES:
+            return _to_https(connection)
+        if not self._login.required:
             if self._on_loopback or path not in _PROBES:
                 self._check_host(connection.headers.get("host", ""))
+            connection.scope["role"] = Role.ADMIN
         elif path not in _OPEN and not path.startswith("/static/"):
-            connection.scope["user"] = user = self._login.user(connection)
+            connection.scope["user"] = user = await self._login.user(connection)
             if user is None and path == "/":
                 return RedirectResponse("login", 303)
-            if user is None:
+            if user is None or not (account := self._login.accounts.get(user)):
                 raise Denied("no-login", "log in, or send a user and password by basic auth")
-        connection.scope["role"] = Role.ADMIN
+            connection.scope["role"] = account.role
         return self._app
 
     def _check_host(self, host: str) -> None:
@@ -67,6 +71,14 @@ class Guard:
             except ValueError:
                 problem = f"to reach the console as {name[:100]!r}, add that to [console] hosts"
                 raise Denied("other-host", problem) from None
+
+
+def _to_https(connection: HTTPConnection) -> Response:
+    """A browser is sent on. A program is not, or it would go on showing its password."""
+    address = connection.url.replace(scheme="https")
+    if connection.scope["path"] in ("/", "/login") and "authorization" not in connection.headers:
+        return RedirectResponse(address, 307)
+    return refusal(Denied("needs-https", f"the console needs HTTPS; use https://{address.netloc}"))
 
 
 def _from_another_site(connection: HTTPConnection) -> bool:

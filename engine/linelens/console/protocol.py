@@ -29,6 +29,7 @@ class Start(NamedTuple):
     certificate: Path | None = None
     key: Path | None = None
     shifts: Mapping[str, time] = {}
+    must_be_locked: bool = False
 
 
 class Refusal(NamedTuple):

@@ -37,6 +37,10 @@ class Signed(BaseModel, extra="forbid", str_strip_whitespace=True):
     by: str | None = Field(None, max_length=64, description="Your name, where there is no login.")
 
 
+class Done(BaseModel):
+    message: str
+
+
 class Site:
     """What needs the plugins is made when it is first used, since they are slow to import."""
 
@@ -47,7 +51,7 @@ class Site:
         self.live = Live(engine)
         self.index = Index(start.home)
         self.records = Records(start.home, self.live)
-        self.login = Login(start) if start.passwords else None
+        self.login = Login(start)
 
     @cached_property
     def plugins(self) -> "Plugins":
@@ -97,8 +101,8 @@ class Site:
 
     def operator(self, request: Request, body: Signed) -> str:
         """Whoever is logged in; or where there is no login, the name that they give."""
-        if self.login:
-            user, shown = str(request.scope["user"]), request.headers.get("x-operator")
+        if user := str(request.scope.get("user") or ""):
+            shown = request.headers.get("x-operator")
             if shown is not None and unquote(shown) != user:  # Tabs share their cookie.
                 raise Denied("other-user", f"{user} has logged in here since; nothing was done")
             return user

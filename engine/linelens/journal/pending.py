@@ -49,8 +49,10 @@ class PendingWrites:
         self.put("notices", (self._newest_notice,), *place, *what)
         self.urgent = True
 
-    def record_change(self, by: str, command: str, message: str) -> None:
-        now = datetime.now(UTC)
+    def record_change(
+        self, by: str, command: str, message: str, at: datetime | None = None
+    ) -> None:
+        now = at or datetime.now(UTC)
         self._append("changes", now.timestamp(), by, command, message)
         self.announce(Changed(at=now, by=by, command=command, message=message))
 

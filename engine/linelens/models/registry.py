@@ -22,6 +22,7 @@ from pydantic import BaseModel, Field, ValidationError, field_validator
 from linelens.base.commands import Refused
 from linelens.base.errors import LinelensError, suggest
 from linelens.base.named_files import file_stamp
+from linelens.base.saving import sync_folder
 from linelens.models.bundle import MANIFEST, Bundle, Manifest
 from linelens_contracts import ModelRef
 from linelens_contracts.topics import check_name
@@ -55,6 +56,7 @@ class Version(BaseModel):
     version: int
     sha256: str = Field(pattern="^[0-9a-f]{64}$")
     added_at: Timestamp
+    by: str | None = None
 
 
 class Change(BaseModel):
@@ -147,7 +149,7 @@ class Registry:
         if self._record_path(name).exists() and (owner := self.record(name).inspector) != inspector:
             raise LinelensError(f"{name} is a model of {owner}, not of {inspector}")
 
-    def add(self, name: str, bundle: Bundle) -> StoredModel:
+    def add(self, name: str, bundle: Bundle, by: str | None = None) -> StoredModel:
         """Store the next version of `name`. Only a first version becomes active by itself."""
         inspector = bundle.manifest.inspector
         with self._writing():
@@ -158,7 +160,7 @@ class Registry:
             else:
                 record = Record(name=name, inspector=inspector, versions=[], promotions=[1])
             number = max((each.version for each in record.versions), default=0) + 1
-            added = Version(version=number, sha256=bundle.sha256, added_at=datetime.now(UTC))
+            added = Version(version=number, sha256=bundle.sha256, added_at=datetime.now(UTC), by=by)
             record.versions.append(added)
             self._save(record)
         return self.find(f"{name}@{number}")
@@ -239,7 +241,7 @@ class Registry:
         # File by file, even if the bundle is there: adding it again mends a corrupt copy.
         for name, data in files.items():
             self._write(self._root / "bundles" / bundle.sha256 / name, data)
-        _sync_folder(self._root / "bundles")
+        sync_folder(self._root / "bundles")
 
     def _save(self, record: Record) -> None:
         self._write(self._record_path(record.name), record.model_dump_json(indent=2).encode())
@@ -253,18 +255,10 @@ class Registry:
                 file.flush()
                 os.fsync(file.fileno())
             staged.replace(target)
-        _sync_folder(target.parent)
+        sync_folder(target.parent)
 
 
 def _before_active(record: Record) -> int:
     if len(record.promotions) < 2:
         raise LinelensError(f"{record.name} has no earlier active version to go back to")
     return record.promotions[-2]
-
-
-def _sync_folder(folder: Path) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

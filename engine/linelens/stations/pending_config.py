@@ -6,6 +6,7 @@ from typing import Any
 from linelens.base.errors import LinelensError, describe
 from linelens.base.validation import validate
 from linelens.config import Config
+from linelens.config.users import check_reach
 from linelens.inspection.plans import Plan, Planner
 
 
@@ -30,6 +31,7 @@ class PendingConfig:
 
 def check_config(planner: Planner) -> PendingConfig:
     config = planner.config
+    check_reach(config.console, planner.registry.home)
     for name, sink in config.sinks.items():
         _checked(f"sinks.{name}.", "sink", sink, planner)
     recipes = {name: list(station.all_recipes) for name, station in config.stations.items()}

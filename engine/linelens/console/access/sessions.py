@@ -3,6 +3,7 @@
 import hmac
 import secrets
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -27,8 +28,9 @@ _Stored = TypeAdapter(dict[str, _Session])
 class Sessions:
     """They outlast a restart, or the screens on the wall would be logged out."""
 
-    def __init__(self, path: Path, passwords: dict[str, str]) -> None:
-        self._path, self._passwords = path, passwords
+    def __init__(self, path: Path, secret_of: Callable[[str], str | None]) -> None:
+        """`secret_of` gives a user's password or its hash, and None if there is no such user."""
+        self._path, self._secret_of = path, secret_of
         self._open: dict[str, _Session] = {}
         """By the hash of the cookie, so that the file lets nobody in."""
         with suppress(OSError, ValueError):
@@ -44,7 +46,7 @@ class Sessions:
 
     def user(self, token: str) -> str | None:
         found = self._open.get(_key(token))
-        if found is None or found.until < time.time() or found.user not in self._passwords:
+        if found is None or found.until < time.time() or not self._secret_of(found.user):
             return None
         return found.user if found.proof == self._proof(token, found.user) else None
 
@@ -53,7 +55,7 @@ class Sessions:
             self._save()
 
     def _proof(self, token: str, user: str) -> str:
-        return hmac.digest(token.encode(), self._passwords[user].encode(), "sha256").hex()
+        return hmac.digest(token.encode(), (self._secret_of(user) or "").encode(), "sha256").hex()
 
     def _save(self) -> None:
         try:

@@ -9,7 +9,7 @@ from linelens.base.commands import Command
 from linelens.base.roles import Role
 from linelens.base.validation import validate
 from linelens.console.access.routes import needs
-from linelens.console.site import Signed, Site
+from linelens.console.site import Done, Signed, Site
 from linelens.journal.reads import reading
 from linelens.learning.commands import CancelRetrain, EndShadow, ResetDrift, Retrain, Shadow
 from linelens.models.registry import Registry
@@ -46,10 +46,6 @@ class Ending(Signed):
 class GoingBack(Signed):
     active: int | None = Field(None, description="Refused unless this version is the active one.")
     version: int | None = Field(None, description="Refused unless it would go back to this one.")
-
-
-class Done(BaseModel):
-    message: str
 
 
 class Change(BaseModel):
@@ -118,7 +114,11 @@ def add(app: FastAPI, site: Site) -> None:
         with reading(home) as journal:
             found = [Change(**dict(each)) for each in journal.changes(_SHOWN)]
         for name in registry.names():
-            for it in registry.record(name).changes:
+            for added in (record := registry.record(name)).versions:
+                said = f"{name}@{added.version} was added"
+                said += ", and is active" if added is record.versions[0] else ""
+                found.append(Change(at=added.added_at, by=added.by, command="add", message=said))
+            for it in record.changes:
                 said = _DEEDS[it.action].format(f"{name}@{it.version}")
                 found.append(
                     Change(at=it.at, by=it.by, command=it.action, message=said, despite=it.despite)

@@ -5,7 +5,6 @@ from pydantic import BaseModel, Field
 
 from linelens.base.roles import Role
 from linelens.console.access.routes import needs
-from linelens.console.access.sessions import SESSION_S
 from linelens.console.site import Site
 
 
@@ -24,18 +23,13 @@ def add(app: FastAPI, site: Site) -> None:
     async def session(request: Request) -> Session:
         return Session(user=request.scope.get("user"))
 
-    if (login := site.login) is None:
-        return
+    login = site.login
 
     @app.post("/api/login", summary="Log in, for a cookie")
     @needs(None)
     async def log_in(given: Credentials, request: Request, response: Response) -> Session:
-        login.check(request, given.user, given.password)
-        login.sessions.end(request.cookies.get(login.cookie, ""))
-        token, secure = login.sessions.begin(given.user), bool(site.start.certificate)
-        response.set_cookie(
-            login.cookie, token, SESSION_S, secure=secure, httponly=True, samesite="strict"
-        )
+        await login.check(request, given.user, given.password)
+        login.begin_session(given.user, request, response)
         return Session(user=given.user)
 
     @app.post("/api/logout", summary="Log out")

@@ -214,8 +214,20 @@ def _start_message(engine: Config, home: Path) -> protocol.Start:
             raise LinelensError(f"console.certificate: {problem}: {error.strerror}") from None
     host, port = config.address
     hosts = [host, *config.hosts]
+    if config.must_be_locked and not certificate:
+        from linelens.console.access.certificate import own_certificate
+
+        certificate = own_certificate(home, hosts)
     return protocol.Start(
-        home, port, passwords, hosts, config.on_loopback, certificate, key, config.shifts
+        home,
+        port,
+        passwords,
+        hosts,
+        config.on_loopback,
+        certificate,
+        key,
+        config.shifts,
+        config.must_be_locked,
     )
 
 

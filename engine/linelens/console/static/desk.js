@@ -5,6 +5,7 @@ import { Calls } from "./calls.js";
 import { boardName, confirmOverruling, send } from "./deciding.js";
 import { ask, fill, h, keyed, note, onKeys, toast } from "./dom.js";
 import { every } from "./feed.js";
+import { may } from "./operator.js";
 import * as truth from "./truth.js";
 import { deed, frameHeading, inForce, verdictDetails } from "./verdicts.js";
 import { Viewer } from "./viewer.js";
@@ -242,7 +243,7 @@ export class Desk {
     const takeBack = async () => (this.calls.takeBack(), this.goToCall(this.calls.index));
     const undoing = midway ? { name: "last call", act: takeBack } : this.page.undoing();
     const undo = button(`Undo ${undoing?.name ?? ""}`.trim(), "U", undoing?.act, "undo", !undoing);
-    fill(this.actions, this.frame && this.choices(button), undo);
+    fill(this.actions, may("operator") && [this.frame && this.choices(button), undo]);
   }
 
   choices(button) {

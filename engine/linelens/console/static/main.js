@@ -6,6 +6,7 @@ import { feed, follow } from "./feed.js";
 import * as format from "./format.js";
 import { historyPage } from "./history.js";
 import { linePage } from "./line.js";
+import { managePage } from "./manage.js";
 import { modelsPage } from "./models.js";
 import { may } from "./operator.js";
 import { loadPlugins, pluginPages, stationsOf } from "./plugins.js";
@@ -22,12 +23,14 @@ const PAGES = {
   quality: qualityPage,
   board: boardPage,
   models: modelsPage,
+  manage: managePage,
 };
 const STATES = { ready: "pass", degraded: "review", lost: "fail" };
 const RETRY_MS = 2000;
 const find = (selector) => document.querySelector(selector);
 const started = feed.first.then(loadPlugins);
 let shown;
+let shownAs;
 
 function showHeader() {
   const { line, lost } = feed;
@@ -59,7 +62,9 @@ async function showPage() {
   await started;
   const [, asked, values] = location.hash.match(/^#\/([\w-]*)\??(.*)/) ?? [];
   const pages = { ...Object.fromEntries(pluginPages.map((it) => [it.name, it.page])), ...PAGES };
-  const name = Object.hasOwn(pages, asked) ? asked : "line";
+  const needed = [...find("nav").children].find((tab) => tab.hash === `#/${asked}`)?.dataset.role;
+  const name = Object.hasOwn(pages, asked) && may(needed ?? "viewer") ? asked : "line";
+  shownAs = feed.line.role;
   shown?.abort();
   const { signal } = (shown = new AbortController());
   showHeader();
@@ -84,4 +89,6 @@ addEventListener("unhandledrejection", (event) => {
 });
 addEventListener("hashchange", showPage);
 follow(showHeader);
+// A page offers what its user may do, so it is drawn again when they are given another role.
+follow(() => shownAs && shownAs !== feed.line.role && showPage());
 showPage();

@@ -5,7 +5,7 @@ import { comparison } from "./comparison.js";
 import { card, fill, h, note, region, row, table, toast } from "./dom.js";
 import { every, feed, follow } from "./feed.js";
 import * as format from "./format.js";
-import { act } from "./operator.js";
+import { act, may } from "./operator.js";
 import { confirmed, modelPath, retrain, versionTable } from "./versions.js";
 
 const LOOK_MS = 1000;
@@ -80,7 +80,7 @@ function stationRows(stations, button) {
   return Object.entries(stations).map(([name, { recipe, recipes, drift }]) => {
     const others = recipes
       .filter((it) => it !== recipe)
-      .map((it) => button(it, () => changeRecipe(name, it)));
+      .map((it) => button(it, () => changeRecipe(name, it), false, "operator"));
     return row([
       name,
       h("b", {}, recipe),
@@ -111,7 +111,7 @@ function changeRows(changes) {
 }
 
 export async function modelsPage(page, _, signal) {
-  const button = (text, work, disabled = false) => {
+  const button = (text, work, disabled = false, role = "engineer") => {
     const onclick = async ({ target, detail }) => {
       // The second half of a double click would hit the button that has taken this one's place.
       if (detail > 1) return;
@@ -119,7 +119,7 @@ export async function modelsPage(page, _, signal) {
       const done = await work().finally(() => (target.disabled = false));
       if (done) (toast(done.message), await refresh());
     };
-    return h("button", { onclick, disabled }, text);
+    return may(role) && h("button", { onclick, disabled }, text);
   };
   const [cards, list] = [new Map(), h("div.stack")];
   const stations = region((all) =>

@@ -32,11 +32,11 @@ def retrain(home: Path, job: Retraining, work: Path) -> None:
     new = load_inspector(type(old), old.retrain(dataset, out), syllabus.settings)
     bundle, registry = with_coreset(new, dataset), line.planner.registry
     if not registry.stamp(job.model):  # So that the station has a version to roll back to.
-        registry.add(job.model, old.require_bundle())
+        registry.add(job.model, old.require_bundle(), job.by)
     made = {"from": syllabus.model.ref.version or 1, "by": job.by}
     origin = bundle.manifest.origin | {"retrained": made | {"reviews": syllabus.taught.total()}}
     bundle = Bundle.seal(bundle.folder, bundle.manifest.model_copy(update={"origin": origin}))
-    job.candidate = str(registry.add(job.model, bundle).ref)
+    job.candidate = str(registry.add(job.model, bundle, job.by).ref)
 
     say(f"Replaying kept frames through {job.candidate}")
     replay_kept(line, registry.find(job.candidate))
