@@ -50,7 +50,7 @@ def inspector_work(name: str) -> Work:
 
     def picture(view: Payload) -> np.ndarray:
         if view.encoding:
-            return decode_raw(*view).picture
+            return decode_raw(*view, inspector.enough_pixels).picture
         return decode_file(view.data, inspector.enough_pixels).picture
 
     def work(frame: tuple[dict[str, Payload], dict]) -> object:

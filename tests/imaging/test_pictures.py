@@ -1,6 +1,7 @@
 import io
 import struct
 import zlib
+from unittest.mock import patch
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
+from linelens.imaging import quality, strips
 from linelens.imaging.pictures import TooLarge, Undecodable, decode_file, decode_raw
 
 FORMATS = ["JPEG", "PNG", "BMP", "TIFF", "WEBP"]
@@ -144,3 +146,40 @@ def test_a_damaged_file_gives_a_picture_or_is_undecodable(kind, place, junk):
     except Undecodable:
         return
     assert (picture.dtype, picture.shape[2]) == (np.uint8, 3)
+
+
+def in_small_strips():
+    return patch.multiple(strips, LARGE_PIXELS=0, _STRIP_PIXELS=300, _STRIPS_AT_A_TIME=2)
+
+
+@given(
+    st.sampled_from(["mono", "rgb", "bgr", "bgra", "bayerrg", "bayergb", "bayergr", "bayerbg"]),
+    st.sampled_from([8, 12]),
+    st.tuples(*[st.builds(int.__mul__, st.integers(3, 12), st.sampled_from([1, 2, 8]))] * 2),
+    st.sampled_from([None, 3, 10, 30]),
+)
+def test_raw_pixels_are_reduced_as_the_whole_picture_would_be(family, bits, size, enough):
+    channels = 1 if family == "mono" or "bayer" in family else len(family)
+    levels = np.random.default_rng(0).integers(0, 2**bits, size[0] * size[1] * channels)
+    frame = levels.astype("u1" if bits == 8 else "<u2").tobytes(), f"{family}{bits}", *size
+    expected = decode_raw(*frame).picture
+    with in_small_strips():
+        decoded = decode_raw(*frame, enough)
+    assert decoded.picture.shape == (size[1] / decoded.scale, size[0] / decoded.scale, 3)
+    assert decoded.scale == 1 or min(decoded.picture.shape[:2]) >= enough
+    assert (decoded.picture == quality.resize(expected, *decoded.picture.shape[1::-1])).all()
+
+
+def test_a_large_raw_frame_is_reduced_no_further_than_is_enough():
+    scales = [
+        decode_raw(bytes(640 * 480), "bayerrg8", 640, 480, it).scale for it in (120, 121, 241)
+    ]
+    assert scales == [4, 2, 1]
+
+
+@given(st.integers(1, 140), st.integers(1, 100))
+def test_resizing_in_strips_changes_no_pixel(width, height):
+    whole = quality.resize(PICTURE, width, height), quality.halve(PICTURE, height)
+    with in_small_strips(), patch.object(quality, "LARGE_PIXELS", 0):
+        assert np.array_equal(quality.resize(PICTURE, width, height), whole[0])
+        assert np.array_equal(quality.halve(PICTURE, height), whole[1])

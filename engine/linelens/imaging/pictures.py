@@ -17,6 +17,7 @@ from linelens.imaging.formats.common import Pixels as Pixels
 from linelens.imaging.formats.common import Stored, check_size
 from linelens.imaging.formats.common import TooLarge as TooLarge
 from linelens.imaging.formats.common import Undecodable as Undecodable
+from linelens.imaging.strips import exact_factor, in_strips, reduced
 
 Picture = NDArray[np.uint8]
 """Height × width × 3, RGB."""
@@ -37,6 +38,8 @@ _RAW_FAMILIES = {
     "bayerbg": (1, cv2.COLOR_BayerBGGR2RGB),
 }
 _RAW_ENCODINGS = {f"{family}{bits}": (family, bits) for family in _RAW_FAMILIES for bits in DEPTHS}
+_MOST_REDUCTION = 8  # As for JPEG.
+_MOSAIC_RIM = 2
 
 # Pillow warns of large and of damaged files. Here those are verdicts, by MAX_PIXELS and decoding.
 warnings.filterwarnings("ignore", module=r"PIL\.")
@@ -71,11 +74,31 @@ def decode_file(data: bytes | memoryview, enough_pixels: int | None = None) -> D
 
 
 def decode_raw(
-    data: bytes | memoryview, encoding: str, width: int | None, height: int | None
+    data: bytes | memoryview,
+    encoding: str,
+    width: int | None,
+    height: int | None,
+    enough_pixels: int | None = None,
 ) -> Decoded:
     """Unpacked pixels in a GenICam format; more than 8 bits are little-endian, in 16."""
     pixels, bits, conversion = _raw_pixels(data, encoding, width, height)
-    return Decoded(np.asarray(_converted(_to_8_bits(pixels, bits), conversion), np.uint8))
+    least = enough_pixels or 0
+    factor = exact_factor(pixels.shape, least, least, _MOST_REDUCTION) if least else 1
+    if factor == 1 and bits == 8 and conversion is None:
+        return Decoded(np.asarray(pixels, np.uint8))
+
+    def of_mosaic(top: int, bottom: int) -> Picture:
+        above = min(top, _MOSAIC_RIM)
+        mosaic = _to_8_bits(pixels[top - above : bottom + _MOSAIC_RIM], bits)
+        colours = np.asarray(_converted(mosaic, conversion), np.uint8)
+        return reduced(colours[above : above + bottom - top], factor)
+
+    def of_colours(top: int, bottom: int) -> Picture:
+        small = reduced(_to_8_bits(pixels[top:bottom], bits), factor)
+        return np.asarray(_converted(small, conversion), np.uint8)
+
+    strip = of_mosaic if encoding.lower().startswith("bayer") else of_colours
+    return Decoded(in_strips(strip, pixels.shape, factor), factor)
 
 
 def decode_full_depth(

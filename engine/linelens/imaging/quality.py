@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
 from linelens.imaging.pictures import Picture
+from linelens.imaging.strips import LARGE_PIXELS, exact_factor, in_strips, reduced
 
 # Everything is measured at one size, so that limits hold for any camera and file format.
 _SIDE = 96
@@ -104,6 +105,7 @@ def light_and_focus(picture: Picture) -> tuple[float, float]:
 
 def halve(picture: Picture, enough_pixels: int) -> Picture:
     """Halve while no side falls below `enough_pixels`, as the JPEG decoder does for free."""
+    picture = _halve_large(picture, enough_pixels, enough_pixels)
     while min(picture.shape[:2]) // 2 >= enough_pixels:
         picture = _interpolate(picture, -(-picture.shape[1] // 2), -(-picture.shape[0] // 2))
     return picture
@@ -111,10 +113,20 @@ def halve(picture: Picture, enough_pixels: int) -> Picture:
 
 def resize(picture: Picture, width: int, height: int) -> Picture:
     """Stretch to a size. Halving first keeps aliasing out, at a fifth of INTER_AREA's cost."""
+    picture = _halve_large(picture, width, height)
     while picture.shape[:2] != (height, width):
         rows, columns = picture.shape[:2]
         picture = _interpolate(picture, max(width, -(-columns // 2)), max(height, -(-rows // 2)))
     return picture
+
+
+def _halve_large(picture: Picture, least_width: int, least_height: int) -> Picture:
+    """The first steps of `halve` and `resize`, with the same result."""
+    if picture.size < 3 * LARGE_PIXELS or picture.shape[2:] != (3,):
+        return picture
+    if (factor := exact_factor(picture.shape, least_height, least_width, 8)) == 1:
+        return picture
+    return in_strips(lambda top, end: reduced(picture[top:end], factor), picture.shape, factor)
 
 
 def _interpolate(picture: Picture, width: int, height: int) -> Picture:

@@ -22,7 +22,7 @@ class Payload(NamedTuple):
         from linelens.imaging.pictures import decode_file, decode_raw  # They are slow to import.
 
         if self.encoding:
-            return decode_raw(self.data, self.encoding, self.width, self.height)
+            return decode_raw(self.data, self.encoding, self.width, self.height, enough_pixels)
         return decode_file(self.data, enough_pixels)
 
 

@@ -171,7 +171,7 @@ class _Frame:
         if (view, enough_pixels) not in self.decoded:
             data, encoding, width, height = self.job.views[view]
             if encoding:
-                decoded = decode_raw(data, encoding, width, height)
+                decoded = decode_raw(data, encoding, width, height, enough_pixels)
             else:
                 decoded = decode_file(data, enough_pixels)
             decoded.picture.flags.writeable = False  # The next step sees the same array.

@@ -148,7 +148,7 @@ class Inspector(ABC, Generic[SettingsT, ExpectT]):
     views: Sequence[str] = ()
     """The views of a sample, unless the bundle names its own. None named: one picture."""
     enough_pixels: int | None = None
-    """If set, a large JPEG may be decoded smaller, but with no side shorter than this."""
+    """If set, a large JPEG or raw frame may be decoded smaller, with no side shorter than this."""
 
     def __init__(self, bundle: Bundle | None, settings: SettingsT) -> None:
         self.bundle = bundle

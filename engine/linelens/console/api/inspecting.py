@@ -12,6 +12,7 @@ from fastapi import FastAPI, Request, Response
 from pydantic import Field
 
 from linelens.base.errors import suggest
+from linelens.base.processes.shared_memory import allocate
 from linelens.base.roles import Role
 from linelens.console.access.routes import needs
 from linelens.console.link import Denied
@@ -25,6 +26,8 @@ from linelens_contracts.wire import MAX_PAYLOAD_BYTES
 _KEYS = {k: it for k, it in FrameHeader.model_fields.items() if k not in ("seq", "sender")}
 _TABLES = ("expect", "meta")
 _MOST_BYTES_AT_ONCE = 2 * MAX_PAYLOAD_BYTES
+_SEVERAL_CHUNKS_BYTES = 256 * 1024
+"""Such a body is put together in the shared memory where a worker will read it."""
 _HINTS = {
     "id": "Made up if left out. The same id, keys and bytes again get the first answer.",
     "expect": 'A JSON object, such as {"label": "resistor"}; or key by key, `expect.label`.',
@@ -77,17 +80,23 @@ def add(app: FastAPI, site: Site) -> Callable[[Request], Awaitable[Response]]:
         station, header = request.path_params["station"], _header(request)
         if request.headers.get("content-type", "").startswith("multipart/"):
             raise Denied("bad-request", "send the file itself, as curl's --data-binary @FILE does")
-        _check_size(int(request.headers.get("content-length", 0)))
+        _check_size(length := int(request.headers.get("content-length", 0)))
+        room = allocate(length) if length >= _SEVERAL_CHUNKS_BYTES else None
         chunks, size = [], 0
         try:
             async for chunk in request.stream():
                 if chunk:
-                    chunks.append(chunk)
+                    if room:
+                        room[size : size + len(chunk)] = chunk
+                    else:
+                        chunks.append(chunk)
                     size, bytes_at_once = size + len(chunk), bytes_at_once + len(chunk)
                     _check_size(size)
                     if bytes_at_once > _MOST_BYTES_AT_ONCE:
                         raise Denied("overrun", "too many bytes are waiting to be inspected")
-            data = memoryview(b"".join(chunks))  # Of one chunk, that is no copy.
+            data = (
+                room[:size] if room else memoryview(b"".join(chunks))
+            )  # Of one chunk, that is no copy.
             chunks.clear()
             frame = Inspect(station, json.dumps(header).encode(), data, request.scope.get("user"))
             result = await site.engine.ask(frame)
