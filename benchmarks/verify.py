@@ -24,6 +24,7 @@ from linelens_plugins.defect_verify.inspector import DefectVerify
 from linelens_plugins.defect_verify.patches import read_patches
 from linelens_sim.dataset import render, write_dataset
 from linelens_sim.scenes.patches import PSEUDO, SIDE, TRUE, PatchScene, render_patch
+from linelens_sim.scenes.patches.referenced import LAYOUT, render_with_reference
 
 INSPECTOR = DefectVerify.name
 PAIRS = "agdd-two-lights"
@@ -33,7 +34,12 @@ Sections = dict[str, Callable[[], Iterable[Row]]]
 
 
 def sections() -> Sections:
-    return {"verify-simulated": _simulated, "verify-marks": _marks, "verify-speed": _speed}
+    return {
+        "verify-simulated": _simulated,
+        "verify-marks": _marks,
+        "verify-reference": _reference,
+        "verify-speed": _speed,
+    }
 
 
 def long_sections() -> Sections:
@@ -42,6 +48,7 @@ def long_sections() -> Sections:
         "verify-deeppcb": partial(_real, "deeppcb"),
         "verify-pku": partial(_real, "pku-colour"),
         "verify-agdd": partial(_real, PAIRS),
+        "verify-solder": partial(_real, "solder-joints"),
         "verify-agdd-views": _real_views,
     }
     return (real if SHARED_DATA.is_dir() else {}) | {
@@ -87,6 +94,20 @@ def _marks() -> Iterator[Row]:
             report = _inspect(inspector, {**shot.views, "side": side[: len(side) - pixels]})
             right += report.outcome == ("pass" if shot.good else "fail")
         yield share_row(f"Firmly right, {pixels} pixels further out of register", right / 200)
+
+
+def _reference() -> Iterator[Row]:
+    inspector, groups = _shipped(), ([LAYOUT], list(TRUE), [*PSEUDO, "good"])
+    for labels, artwork in product(groups, (True, False)):
+        passes = Counter[bool]()
+        for index in range(count := 120):
+            rng = np.random.default_rng([UNSEEN_SEED, artwork, index])
+            views = render_with_reference(labels[index % len(labels)], rng, artwork).views
+            passes[True] += _inspect(inspector, views).outcome == "pass"
+            lit = {name: view for name, view in views.items() if name != "reference"}
+            passes[False] += _inspect(inspector, lit).outcome == "pass"
+        what = f"{', '.join(labels)}: pass alone; with {'artwork' if artwork else 'a good board'}"
+        yield Row(what, f"{passes[False]}; {passes[True]} of {count}")
 
 
 def _speed() -> Iterator[Row]:

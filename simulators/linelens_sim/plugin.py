@@ -19,12 +19,14 @@ def register_scenes(register: Callable[[Scene], None]) -> None:
     from linelens_sim.scenes.exposure import ExposureScene
     from linelens_sim.scenes.markings import MarkingScene
     from linelens_sim.scenes.patches import PatchScene
+    from linelens_sim.scenes.patches.referenced import ReferencedScene
     from linelens_sim.scenes.smt import SmtScene
 
     register(ComponentScene())
     register(UnknownScene())
     register(MarkingScene())
     register(PatchScene())
+    register(ReferencedScene())
     register(BoardScene())
     register(ExposureScene())
     register(SmtScene())

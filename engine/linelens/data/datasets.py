@@ -191,12 +191,16 @@ def _text(name: str) -> str:
 
 
 def _group(files: Iterable[Path], views: Sequence[str], label: str | None = None) -> list[Example]:
-    declared = {view.casefold(): view for view in views}
+    """If "" is among several `views`, a file with no suffix joins those that have one."""
+    declared = {view.casefold(): view for view in views if view}
+    plain_joins = bool(declared) and "" in views
     frames: list[tuple[str, dict[str, Path]]] = []
     joining: dict[tuple[Path, str], dict[str, Path]] = {}
     for file in files:
         name, _, suffix = _text(file.stem).rpartition(".")
         view = declared.get(suffix.casefold()) if name else None
+        if view is None and plain_joins:
+            name, view = _text(file.stem), ""
         if view is None:
             frames.append((_text(file.stem), {"": file}))
             continue

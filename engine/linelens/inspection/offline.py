@@ -27,7 +27,7 @@ class FileInspector:
     def __init__(self, step: Step, kind: type[Inspector[Any, Any]]) -> None:
         self._step = step
         self._shelf = FileCache()
-        self.views = [view for view in step.views if view]
+        self.views = [*step.views, *kind.optional_views]
         self.input = step.input
         self._pipeline = Pipeline(lambda _: kind)
         self.inspector = self._pipeline.load(step)

@@ -268,12 +268,15 @@ def _decoded_sample(
     if step.input == "grid":
         grids = {view: decode_grid(*frame.job.views[view]) for view in step.views}
         return Sample({}, parse_expectation(step, inspector, expect), grids)
+    names = step.views
+    if inspector.optional_views:
+        names += tuple(it for it in inspector.optional_views if it in frame.job.views)
     if step.region:
-        cuts = frame.cut(step.views, step.region)
+        cuts = frame.cut(names, step.region)
         pictures = {view: cut.picture for view, cut in cuts.items()}
         in_frame = partial(box_in_frame, to_frame=cuts[step.views[0]].to_frame)
     else:
-        views = {view: frame.decode(view, enough_pixels) for view in step.views}
+        views = {view: frame.decode(view, enough_pixels) for view in names}
         pictures = {view: decoded.picture for view, decoded in views.items()}
         in_frame = partial(_scaled, scale=views[step.views[0]].scale)
     skip = frame.job.claims.skip if frame.job.claims else ()

@@ -23,6 +23,7 @@ from linelens_contracts import ModelRef
 
 SHIPPED_VERSION = 0
 ONLY_VIEW = ""
+_FIRST_OF_SEVERAL = "picture"
 _SAMPLES_A_SECOND, _SAMPLES_AT_ONCE = 100, 16
 
 
@@ -131,6 +132,8 @@ def make_step(
     views = tuple((manifest and manifest.views) or inspector.views)
     if view and views:
         raise LinelensError(f"view: the model names its own views, {', '.join(views)}")
+    if awaited := [each for each in inspector.awaited_views(checked) if each not in views]:
+        views = (*(views or [view or _FIRST_OF_SEVERAL]), *awaited)
     return Step(
         name,
         inspector.name,

@@ -147,12 +147,19 @@ class Inspector(ABC, Generic[SettingsT, ExpectT]):
     """What a frame holds, unless the bundle says."""
     views: Sequence[str] = ()
     """The views of a sample, unless the bundle names its own. None named: one picture."""
+    optional_views: ClassVar[Sequence[str]] = ()
+    """Further views, which a sample has if its frame has them."""
     enough_pixels: int | None = None
     """If set, a large JPEG or raw frame may be decoded smaller, with no side shorter than this."""
 
     def __init__(self, bundle: Bundle | None, settings: SettingsT) -> None:
         self.bundle = bundle
         self.settings = settings
+
+    @classmethod
+    def awaited_views(cls, settings: SettingsT) -> Sequence[str]:
+        """Those of `optional_views` that a frame must have, so that a station waits for them."""
+        return ()
 
     def require_bundle(self) -> Bundle:
         """The bundle, for an inspector that cannot work without one."""

@@ -1,10 +1,18 @@
 """What a report says was seen: the likeliest class, then each other mark."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from linelens.sdk import Finding, Outcome
 from linelens_plugins.defect_verify.evidence import Box, Evidence, Mark
 from linelens_plugins.defect_verify.kinds import Scores, any_of
+
+DIFFERS = "differs"
+
+_MOST_DIFFERENCES = 5
+_FALSE_CALL_CELLS = 2
+"""How far dust may reach beyond its box, which marks only its likeliest spot."""
 
 
 def likeliest(evidence: Evidence, temperature: float) -> Finding:
@@ -45,6 +53,24 @@ def list_findings(
             )
         )
     return findings
+
+
+def list_differences(
+    boxes: Sequence[Box], evidence: Evidence, width: int, height: int
+) -> list[Finding]:
+    """Those that are not just a false call, which the reference lacks as well."""
+    geometry = evidence.geometry
+    reach = _FALSE_CALL_CELLS * geometry.cell / np.array([geometry.width, geometry.height])
+    false_calls = [mark.box for mark in evidence.marks(False, 0)]
+
+    def covers(mark: Box, box: Box) -> bool:
+        return bool(((mark[:2] - reach <= box[:2]) & (box[2:] <= mark[2:] + reach)).all())
+
+    return [
+        Finding(label=DIFFERS, outcome=Outcome.REVIEW, box=_pixels(box, width, height))
+        for box in boxes
+        if not any(covers(each, box) for each in false_calls)
+    ][:_MOST_DIFFERENCES]
 
 
 def _confidence(odds: float, rivals: Scores, temperature: float) -> float:

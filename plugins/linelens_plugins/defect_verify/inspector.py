@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -12,16 +13,17 @@ from linelens import sdk
 from linelens.sdk import Bundle, Finding, NoOptions, Outcome, Picture, Report, Sample
 from linelens_plugins.defect_verify.budget import HELD_BACK, Budget
 from linelens_plugins.defect_verify.evidence import Evidence, onnx_runner
-from linelens_plugins.defect_verify.findings import list_findings
+from linelens_plugins.defect_verify.findings import DIFFERS, list_differences, list_findings
 from linelens_plugins.defect_verify.geometry import Geometry
 from linelens_plugins.defect_verify.guard import GUARD, Guard, Look
 from linelens_plugins.defect_verify.kinds import GOOD, Kinds
 from linelens_plugins.defect_verify.patches import read_patches
+from linelens_plugins.defect_verify.reference import REFERENCE, differences
 from linelens_plugins.defect_verify.settings import VerifySettings
 from linelens_plugins.defect_verify.training.trainer import VerifyTrainer
 
 _MOST_SHRINKING = 2
-_SPOILT = ("bad-picture", "wrong-size", "views-disagree")
+_SPOILT = ("bad-picture", "wrong-size", "views-disagree", DIFFERS)
 
 
 class DefectVerify(sdk.Inspector[VerifySettings, NoOptions]):
@@ -33,6 +35,7 @@ class DefectVerify(sdk.Inspector[VerifySettings, NoOptions]):
     trainer = VerifyTrainer(name)
     learns_from = "classes"
     coreset_size = 4000
+    optional_views = (REFERENCE,)
 
     def __init__(self, bundle: Bundle | None, settings: VerifySettings) -> None:
         super().__init__(bundle, settings)
@@ -43,12 +46,16 @@ class DefectVerify(sdk.Inspector[VerifySettings, NoOptions]):
         self._budget = sdk.validate(Budget, manifest.thresholds, "thresholds")
         passing = self._budget.passing if settings.passing is None else settings.passing
         self._kinds = Kinds.of(manifest.labels, passing)
-        if settings != VerifySettings():
+        if settings.passing is not None or settings.escape_rate is not None:
             held = np.load(io.BytesIO(bundle.read(HELD_BACK)))
             rate = settings.escape_rate or self._budget.escape_rate
             self._budget = Budget.fit(held["scores"], held["targets"], self._kinds, rate)
         self._guard = Guard.from_bytes(bundle.read(GUARD))
         self._run = onnx_runner(bundle.session())
+
+    @classmethod
+    def awaited_views(cls, settings: VerifySettings) -> Sequence[str]:
+        return cls.optional_views if settings.reference else ()
 
     def inspect(self, samples: Sequence[Sample[NoOptions]]) -> list[Report]:
         return [self._report(sample) for sample in samples]
@@ -77,7 +84,8 @@ class DefectVerify(sdk.Inspector[VerifySettings, NoOptions]):
         return score([str(each.label) for each in examples], verdicts, self._kinds, self._budget)
 
     def _pictures(self, sample: Sample[NoOptions]) -> list[Picture]:
-        return [sample.views[view] for view in self.views] or [sample.image]
+        only = min(sample.views, key=lambda view: view == REFERENCE)
+        return [sample.views[view] for view in self.views or [only]]
 
     def _fitted(self, sample: Sample[NoOptions]) -> list[Picture]:
         return [self._geometry.fit(picture) for picture in self._pictures(sample)]
@@ -96,6 +104,16 @@ class DefectVerify(sdk.Inspector[VerifySettings, NoOptions]):
         # Only what is like a passing patch may pass.
         strangeness = self._guard.strangeness(look, ~self._kinds.true | fails)
         doubt = self._doubt(sample, look, strangeness, fails)
+        height, width, _ = self._pictures(sample)[0].shape
+        differing = []
+        if REFERENCE in sample.views and len(sample.views) > 1 and not (doubt or fails):
+            lit = [it for name, it in zip_longest(self.views, views) if name != REFERENCE]
+            boxes = differences(lit, self._geometry.fit(sample.views[REFERENCE]))
+            if differing := list_differences(boxes, evidence, width, height):
+                doubt = (
+                    DIFFERS,
+                    "the patch differs from its reference, and no false call lies there",
+                )
         if doubt:
             outcome, reason = Outcome.REVIEW, doubt[0]
         elif fails:
@@ -104,13 +122,12 @@ class DefectVerify(sdk.Inspector[VerifySettings, NoOptions]):
             outcome, reason = Outcome.PASS, "ok"
         else:
             outcome, reason = Outcome.REVIEW, "unsure"
-        height, width, _ = self._pictures(sample)[0].shape
         findings = list_findings(evidence, self._budget.temperature, outcome, width, height)
         return Report(
             outcome=outcome,
             reason=reason,
             summary=doubt[1] if doubt else _summary(findings, outcome),
-            findings=findings,
+            findings=[*findings[:1], *differing, *findings[1:]],
             measurements={
                 "risk": round(risk, 4),
                 "strangeness": round(strangeness.max().item(), 3),

@@ -8,6 +8,7 @@ from typing import Literal
 
 from linelens.sdk import Example, LinelensError, read_classes, suggest
 from linelens.training.progress import say
+from linelens_plugins.defect_verify.reference import REFERENCE
 
 _FILE_TYPES = frozenset({"jpg", "jpeg", "png", "bmp", "tif", "tiff", "webp"})
 
@@ -21,24 +22,25 @@ def training_patches(dataset: Path, chosen: Sequence[str] | None) -> list[Exampl
         raise LinelensError(f"views: no files are named <id>.{min(unknown)}.jpg; {hint}")
     whole = []
     for example in read_patches(dataset, "train", sorted(views)):
-        if missing := views - set(example.files):
-            say(f"Left out {min(example.files.values())}: it has no {min(missing)} view")
+        if missing := (views or {""}) - set(example.files):
+            lacks = f"{min(missing)} view" if views else "picture beside it"
+            say(f"Left out {min(example.files.values())}: it has no {lacks}")
         else:
-            whole.append(example)
+            whole.append(replace(example, files={it: example.files[it] for it in views or [""]}))
     return whole
 
 
 def read_patches(
     dataset: Path, split: Literal["train", "test"], views: Sequence[str]
 ) -> list[Example]:
-    """With only `views`: a model of one lighting takes no notice of the others."""
+    """With `views` and any reference: a model of one lighting takes no notice of the others."""
     if not views:
-        return read_classes(dataset, split)
-    wanted = {view.casefold() for view in views}
+        return read_classes(dataset, split, ["", REFERENCE])
+    wanted = {view.casefold() for view in (*views, REFERENCE)}
     others = [view for view in _usual_views(read_classes(dataset, split)) if view not in wanted]
     return [
         replace(each, files={view: file for view, file in each.files.items() if view not in others})
-        for each in read_classes(dataset, split, [*views, *others])
+        for each in read_classes(dataset, split, [REFERENCE, *views, *others])
         if set(each.files) - set(others)
     ]
 
@@ -50,6 +52,8 @@ def _usual_views(files: Sequence[Example]) -> list[str]:
         name, _, suffix = each.id.rpartition(".")
         suffixes[each.files[""].parent, name or suffix].update([suffix.casefold()] if name else [])
     ((usual, count),) = Counter(map(frozenset, suffixes.values())).most_common(1)
+    if usual == {REFERENCE}:  # Beside a picture with no suffix, which cannot be a named view.
+        return []
     # Suffixes may be part of the name, as in photo.jpg.png, rev1.2.jpg or open.1.jpg, open.2.jpg.
     numbers = all(map(str.isdigit, usual)) and not 1 < len(usual) < count
     return [] if numbers or usual <= _FILE_TYPES or count <= len(suffixes) / 2 else sorted(usual)

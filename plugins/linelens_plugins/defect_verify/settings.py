@@ -14,3 +14,6 @@ class VerifySettings(BaseModel):
     as in training."""
     escape_rate: EscapeRate | None = None
     """The share of true defects that may pass, so 0.005 is 0.5%. By default, as in training."""
+    reference: bool = False
+    """Whether each frame must have a `reference` view of the good board or its artwork. A station
+    then waits for it."""

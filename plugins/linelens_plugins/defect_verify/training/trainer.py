@@ -37,6 +37,7 @@ class VerifyTrainer(sdk.Trainer):
         options = {
             "passing": [label for label in sorted(labels) if kinds.passes(label)],
             "escape_rate": settings.escape_rate or budget.escape_rate,
+            "views": manifest.views or None,
             "size": max(geometry.width, geometry.height),
             "pretrained": manifest.origin.get("pretrained", True),
         }

@@ -9,7 +9,7 @@ from linelens.sdk import Picture, Shot
 from linelens_sim.scenes.optics import photograph
 from linelens_sim.scenes.patches.board import Board
 from linelens_sim.scenes.patches.defects import PSEUDO, TRUE
-from linelens_sim.scenes.patches.layout import SIDE
+from linelens_sim.scenes.patches.layout import SIDE, Plane
 
 GOOD = "good"
 
@@ -35,9 +35,11 @@ class PatchScene:
         return render_patch(rng.permutation(kinds).tolist(), rng)
 
 
-def render_patch(kinds: Sequence[str], rng: np.random.Generator) -> Shot:
+def render_patch(
+    kinds: Sequence[str], rng: np.random.Generator, layout: Plane | None = None
+) -> Shot:
     """The first kind lies near the middle and the others around it. `truth` has their boxes."""
-    board = Board(rng)
+    board = Board(rng, layout)
     middle = SIDE / 2 + rng.uniform(-_OFF_CENTRE, _OFF_CENTRE, 2)
     bearing = float(np.arctan2(*(SIDE / 2 - middle)) + rng.uniform(-1.5, 1.5))
     marks = []
@@ -47,13 +49,13 @@ def render_patch(kinds: Sequence[str], rng: np.random.Generator) -> Shot:
         cover = (TRUE | PSEUDO)[kind](board, board.take_edge(middle + away), rng)
         marks.append({"label": kind, "box": cv2.boundingRect((cover > 0.3).astype(np.uint8))})
     views = board.light(rng)
-    views["side"] = _shifted(views["side"], rng.uniform(-_OUT_OF_REGISTER, _OUT_OF_REGISTER, 2))
+    views["side"] = shifted(views["side"], rng.uniform(-_OUT_OF_REGISTER, _OUT_OF_REGISTER, 2))
     photos = {name: photograph(view, rng) for name, view in views.items()}
     true = [kind for kind in kinds if kind in TRUE]
     return Shot(photos, [*true, *kinds, GOOD][0], {}, good=not true, truth={"marks": marks})
 
 
-def _shifted(picture: Picture, offset: np.ndarray) -> Picture:
+def shifted(picture: Picture, offset: np.ndarray) -> Picture:
     move = np.column_stack([np.eye(2), offset])
     moved = cv2.warpAffine(picture, move, (SIDE, SIDE), borderMode=cv2.BORDER_REPLICATE)
     return np.asarray(moved, np.uint8)

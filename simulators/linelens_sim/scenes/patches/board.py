@@ -21,7 +21,7 @@ _LAMINATES = ((40, 92, 52), (62, 104, 48), (104, 98, 58), (84, 66, 40), (34, 70,
 _METALS = ((214, 150, 104), (222, 168, 128), (218, 182, 104))
 _EDGE_SOFTNESS = 1.1
 _KEPT_CLEAR = 56
-_LEAST_EDGES = 100
+LEAST_EDGES = 100
 _RIM_LIGHT = 190
 
 
@@ -34,12 +34,12 @@ class Material:
 
 
 class Board:
-    def __init__(self, rng: np.random.Generator) -> None:
+    def __init__(self, rng: np.random.Generator, layout: Plane | None = None) -> None:
         laminate = rng.choice(_LAMINATES) * rng.uniform(0.88, 1.12, 3)
         metal = rng.choice(_METALS) * rng.uniform(0.95, 1.05, 3)
         self.laminate = Material(laminate * rng.uniform(0.45, 0.7), laminate)
         self.metal = Material(metal, metal * rng.uniform(0.55, 0.7) * (1, 0.88, 0.8))
-        self.copper, self._edges = _etch(rng)
+        self.copper, self._edges = _etch(rng, layout)
         self.height = self.copper.copy()
         self._glossy = _blend(self.laminate.glossy, self.metal.glossy, self.copper)
         self._matte = _blend(self.laminate.matte, self.metal.matte, self.copper)
@@ -79,12 +79,13 @@ def texture(columns: int, rows: int, rng: np.random.Generator) -> Plane:
     return np.asarray(cv2.resize(bumps, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC), np.float32)
 
 
-def _etch(rng: np.random.Generator) -> tuple[Plane, list[Edge]]:
+def _etch(rng: np.random.Generator, layout: Plane | None) -> tuple[Plane, list[Edge]]:
     """Copper with no edge quite straight, and with room for defects."""
     while True:
-        rough = cv2.GaussianBlur(draw_copper(rng), (7, 7), 1.5) + texture(64, 64, rng) * 0.05
+        drawn = draw_copper(rng) if layout is None else layout
+        rough = cv2.GaussianBlur(drawn, (7, 7), 1.5) + texture(64, 64, rng) * 0.05
         copper = np.clip(rough * 3 - 1, 0, 1, dtype=np.float32)
-        if len(edges := find_edges(copper)) >= _LEAST_EDGES:
+        if len(edges := find_edges(copper)) >= LEAST_EDGES or layout is not None:
             return copper, edges
 
 

@@ -1,6 +1,7 @@
 """The copper of a bare board, close up: traces, pads and planes, and places on their edges."""
 
 from dataclasses import dataclass
+from itertools import count
 
 import cv2
 import numpy as np
@@ -18,13 +19,19 @@ _NARROWEST_GAP, _WIDEST_GAP = 9, 34
 _EVERY_NTH_EDGE = 7
 
 
-def draw_copper(rng: np.random.Generator) -> Plane:
-    """Lanes side by side, at any angle, that may all take one bend. 1 is copper."""
+def draw_copper(rng: np.random.Generator, without: int | None = None) -> Plane:
+    """Lanes side by side, at any angle, that may all take one bend. 1 is copper.
+
+    `without` is the number of a trace, pad or hole to leave out.
+    """
+    numbers = count()
     angle = rng.integers(8) * np.pi / 4 + rng.normal(0, 0.04)
     axes = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
     mask = np.zeros((SIDE, SIDE), np.uint8)
 
     def fill(outline: Point, level: int = 255) -> None:
+        if next(numbers) == without:
+            return
         corners = ((outline @ axes + SIDE / 2) * 2**_SUBPIXEL_BITS).astype(np.int32)
         cv2.fillPoly(mask, [corners], level, cv2.LINE_AA, _SUBPIXEL_BITS)
 
