@@ -14,8 +14,8 @@ from linelens.inspection.jobs import Answer
 from linelens.inspection.plans import Plan
 from linelens.inspection.steps import Step
 from linelens.sdk import Outcome, Report
-from linelens.stations.decisions import make_verdicts
 from linelens_contracts import Disposition, FrameHeader, worst
+from support.journal import make_verdicts
 
 numbers = count(1)
 

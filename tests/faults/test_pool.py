@@ -8,6 +8,7 @@ from linelens.base.processes.events import Ended
 from linelens.config import Config
 from linelens.inspection.jobs import Answer, Payload
 from linelens.inspection.plans import Planner
+from linelens.inspection.verdicts import write_answer
 from linelens.models.registry import Registry
 from linelens.plugin.discovery import Plugins
 from linelens.sdk import Report
@@ -35,7 +36,11 @@ class Puppet:
                 case Load(plan, _):
                     self.tell(Loaded(plan, None))
                 case Inspect(_, jobs) if not any(job.expect for job in jobs):
-                    self.tell(Inspected([[Answer({}, Report(outcome="pass"))] for _ in jobs]))
+                    self.tell(
+                        Inspected(
+                            [[write_answer(Answer({}, Report(outcome="pass")))] for _ in jobs]
+                        )
+                    )
 
 
 class Bench:
@@ -63,7 +68,7 @@ class Bench:
         return self.workers[-1]
 
     def _decide(self, frame, answers):
-        self.reasons[frame.header.id] = answers[0].report.reason
+        self.reasons[frame.header.id] = answers[0].reason
 
 
 @pytest.fixture
@@ -107,7 +112,7 @@ def test_a_slow_disk_does_not_shrink_batches(bench):
     for _ in range(8):
         batch = station.take_batch({station.plan.id}, 1, 0.05, bench.now)
         bench.now += 0.2  # The loop was in a commit.
-        answers = [[Answer({}, Report(outcome="pass"))]] * len(batch)
+        answers = [[write_answer(Answer({}, Report(outcome="pass")))]] * len(batch)
         station.answer(batch, answers, bench.now, took_s=0.002 * len(batch))
         sizes.append(len(batch))
     assert sizes[-1] >= 20

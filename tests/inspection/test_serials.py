@@ -13,8 +13,8 @@ from linelens.inspection.verdicts import make_result
 from linelens.models.registry import Registry
 from linelens.plugin.discovery import Plugins
 from linelens.sdk import BoardResult, LinelensError, Outcome, Report
-from linelens.stations.decisions import make_verdicts
 from linelens_contracts import FrameHeader, Result
+from support.journal import make_verdicts
 from support.panels import panel
 
 STATION = '[stations.a]\ninspections.parts.inspector = "probe-panel"\n'

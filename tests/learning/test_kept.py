@@ -6,6 +6,7 @@ import pytest
 
 from linelens.config.learning import KeptConfig
 from linelens.inspection.jobs import Payload
+from linelens.inspection.verdicts import WrittenAnswer
 from linelens.learning.archive import small as small_module
 from linelens.learning.archive import store as store_module
 from linelens.learning.archive.archive import FrameArchive
@@ -97,8 +98,11 @@ def test_frames_of_another_journal_are_not_taken_for_later_ones(home, reviewed):
 def test_every_fault_is_kept_and_a_share_of_each_stations_passes(home, reviewed):
     def decided(row, outcome="pass", reason="ok"):
         plan = SimpleNamespace(station="a", recipe="default", takes_grids=False)
-        verdicts = [SimpleNamespace(outcome=Outcome(outcome), reason=reason)]
-        return Decided(row, FRAME.header, plan, {"": Payload(b"x")}, verdicts, [])
+        answers, ruling = (
+            [WrittenAnswer(Outcome(outcome), reason, b"")],
+            SimpleNamespace(serial=None),
+        )
+        return Decided(row, FRAME.header, plan, {"": Payload(b"x")}, answers, ruling)
 
     archive = FrameArchive(home, KeptConfig(passes=0.05), 0, lambda: None)
     archive.follow([decided(row) for row in range(1, 2001)])

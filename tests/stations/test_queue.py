@@ -1,5 +1,6 @@
 """Whatever happens in whatever order, a station decides each frame once, and in time."""
 
+import json
 from collections import Counter
 from dataclasses import replace
 
@@ -9,12 +10,13 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from linelens.inspection.jobs import Answer, Payload
 from linelens.inspection.plans import Plan
 from linelens.inspection.steps import Step
+from linelens.inspection.verdicts import write_answer
 from linelens.sdk import Report
 from linelens.stations import queue as station_module
 from linelens.stations.queue import FrameQueue
 from linelens_contracts import FrameHeader
 
-PASS = [Answer({}, Report(outcome="pass"))]
+PASS = [write_answer(Answer({}, Report(outcome="pass")))]
 
 
 def plan(*views):
@@ -32,7 +34,7 @@ class StationMachine(RuleBasedStateMachine):
 
     def decide(self, frame, answers):
         self.decided[frame] += 1
-        if answers[0].report.outcome == "pass":
+        if answers[0].outcome == "pass":
             assert self.now - frame.accepted_tick < frame.plan.deadline_s
 
     @rule(
@@ -106,16 +108,16 @@ TestStation = StationMachine.TestCase
 def test_the_engines_own_verdict_drops_a_null_as_an_inspected_one_does():
     expected = []
     steps = (Step("kind", "probe", None, expect={"label": "led"}),)
-    station = FrameQueue(Plan("e", "s", 1, steps), lambda _, it: expected.append(it[0].expect))
+    station = FrameQueue(Plan("e", "s", 1, steps), lambda _, it: expected.append(it[0].report))
     header = FrameHeader(id="x", expect={"label": None, "kind": {"text": None}})
     station.refuse(header, Report(outcome="error"), 0)
-    assert expected == [{"label": "led"}]
+    assert json.loads(b"{%b}" % expected[0])["expect"] == {"label": "led"}
 
 
 def test_a_full_queue_refuses_at_once_and_takes_frames_again_later(monkeypatch):
     monkeypatch.setattr(station_module, "MAX_OPEN_BYTES", 25)
     reasons = []
-    station = FrameQueue(plan(""), lambda _, answers: reasons.append(answers[0].report.reason))
+    station = FrameQueue(plan(""), lambda _, answers: reasons.append(answers[0].reason))
     for name in "abc":
         station.admit(FrameHeader(id=name), Payload(bytes(10)), 0)
     assert reasons == ["overrun"]

@@ -29,6 +29,7 @@ from linelens.stations.queue import FrameQueue
 from linelens.stations.recorder import Recorder
 from linelens.stations.stations import Stations
 from linelens.workers.protocol import Inspect, Inspected, Load, Loaded
+from linelens.workers.serve import run_and_write
 from linelens_contracts import Topics
 
 plugins = cache(Plugins)
@@ -55,7 +56,7 @@ class Worker:
                     self._pipeline.load(step)
                 self._on_event(Loaded(plan, None))
             case Inspect(plan, jobs):
-                self._on_event(Inspected(self._pipeline.run(self._plans[plan], jobs)))
+                self._on_event(Inspected(run_and_write(self._pipeline, self._plans[plan], jobs)))
 
 
 class Broker:

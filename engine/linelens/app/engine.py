@@ -88,7 +88,7 @@ class Engine:
         self._publisher = publisher = Publisher(loop, broker, f"{client_id}-out", will)
         self._outbox = outbox = Outbox(journal, writes, publisher, topics)
         self._recorder = recorder = add(
-            Recorder(journal, writes, outbox.add_unjournalled, self._follow)
+            Recorder(journal, writes, outbox.add_unjournalled, self._follow, self._heeds_passes)
         )
         health = Health(name, topics, publisher)
         self._boards = add(Boards(name, journal, writes, taking, lambda: self._mqtt.caught_up))
@@ -128,7 +128,9 @@ class Engine:
         self._adapters = add(Adapters(home, loop, journal, writes, submit, self._station_states))
 
         # The line goes on if one of these fails.
-        archive = FrameArchive(home, config.kept, journal.newest, lambda: journal.problem)
+        archive = FrameArchive(
+            home, config.kept, journal.newest, lambda: journal.problem, stations.is_flooded
+        )
         add(archive, Guard("keeping frames"))
         add(LineFile(home), Guard("retraining"))
         guard = Guard("the shadow")
@@ -275,6 +277,9 @@ class Engine:
     def _follow(self, verdict: Verdict) -> None:
         self._alarms.hear(verdict)
         self._boards.count(verdict)
+
+    def _heeds_passes(self, station: str, has_serial: bool) -> bool:
+        return self._alarms.heeds_passes(station) or (has_serial and self._boards.follows(station))
 
     def _copy(self, frame: AcceptedFrame) -> None:
         if self._tap.wanted and not is_challenge(frame.header, plan := frame.plan):

@@ -23,6 +23,10 @@ class Alarms(Service):
     def configure(self, config: Config) -> None:
         self._stations = list(config.stations)
 
+    def heeds_passes(self, station: str) -> bool:
+        """Of boards that are not known to be bad."""
+        return self._repeats.heeds_passes(station)
+
     def hear(self, verdict: Verdict) -> None:
         self._repeats.hear(verdict)
         if not (verdict.challenge and verdict.result):

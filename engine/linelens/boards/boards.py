@@ -67,6 +67,9 @@ class Boards(Service):
         self._guarded(lambda: self._resume(removed & config.routes.keys()))
         self._next_due = 0
 
+    def follows(self, station: str) -> bool:
+        return bool(self._routes.of(station))
+
     def count(self, news: Verdict | Disposition, station: str = "") -> None:
         """A disposition does not say which station it is of."""
         if isinstance(news, Verdict):

@@ -25,8 +25,11 @@ class RepeatedFaults:
         self._runs: dict[Place, dict[str, list[str]]] = {}
         """By part, the latest boards in a row on which it failed."""
 
+    def heeds_passes(self, station: str) -> bool:
+        return bool(self._runs or self._stored(station))
+
     def hear(self, verdict: Verdict) -> None:
-        if verdict.outcome is Outcome.PASS and not self._runs and not self._stored(verdict.station):
+        if verdict.outcome is Outcome.PASS and not self.heeds_passes(verdict.station):
             return
         if verdict.challenge or verdict.observed or verdict.outcome is Outcome.ERROR:
             return

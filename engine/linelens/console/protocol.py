@@ -5,13 +5,16 @@ engine sends `Start`, and then lists of numbered answers, any of which may be a 
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from datetime import time
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from linelens.base.commands import Command
 from linelens.base.roles import Role
 from linelens.inspection.jobs import Payload
+from linelens.journal.events import ResultEvent
 from linelens_contracts import Outcome, Status, Verdict
 
 HEARTBEAT_S = 5
@@ -61,11 +64,17 @@ class Look(NamedTuple):
     """A station that is named here sends its latest frame, unless that has this `total`."""
 
 
-class Preview(NamedTuple):
+@dataclass(frozen=True)
+class Preview:
     row: int | None
     total: int
-    verdicts: Sequence[Verdict]
+    event: ResultEvent
     views: Mapping[str, Payload]
+
+    @cached_property
+    def verdicts(self) -> Sequence[Verdict]:
+        """Parsed in the console's process, not on the loop."""
+        return self.event.verdicts
 
 
 class Figures(NamedTuple):

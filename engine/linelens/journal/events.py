@@ -59,6 +59,9 @@ class ResultEvent(NamedTuple):
     def verdicts(self) -> list[Verdict]:
         return [Verdict.model_validate_json(body) for _, body in self.verdict_bodies]
 
+    def verdict(self, index: int) -> Verdict:
+        return Verdict.model_validate_json(self.verdict_bodies[index][1])
+
 
 class Notice(NamedTuple):
     """Any other event. It comes after the results that it is about."""

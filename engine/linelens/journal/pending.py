@@ -105,8 +105,8 @@ class PendingWrites:
             self._counters[name] = value
             self.put("counters", (name,), value)
 
-    def count(self, name: str) -> int:
-        self.set_counter(name, value := self._counters.get(name, 0) + 1)
+    def count(self, name: str, more: int = 1) -> int:
+        self.set_counter(name, value := self._counters.get(name, 0) + more)
         return value
 
     def recall(self, name: str) -> str | None:

@@ -3,7 +3,7 @@
 import shutil
 import sqlite3
 import time
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -40,7 +40,10 @@ Row = tuple[Any, ...]
 
 class Decision(NamedTuple):
     event: ResultEvent
-    verdicts: Sequence[Verdict]
+    frame: str
+    serial: str | None
+    outcomes: Sequence[Sequence[Any]]
+    """Each verdict's, which starts with its outcome and its reason."""
     fingerprints: Sequence[bytes]
     marks: Collection[bytes] = ()
 
@@ -149,7 +152,7 @@ class Journal(Reader):
         if changes.decisions:
             self._note_recent([each.event for each in changes.decisions])
         self.newest += len(changes.decisions)
-        self.verdicts_written += sum(len(each.verdicts) for each in changes.decisions)
+        self.verdicts_written += sum([len(each.outcomes) for each in changes.decisions])
         if "notices" in tables:
             self.newest_notice = max([self.newest_notice, *(row[0] for row in tables["notices"])])
 
@@ -276,16 +279,29 @@ class Journal(Reader):
         self._recent.append(_Commit(self.newest, events, size))
 
     def _rows_of(self, decisions: Sequence[Decision]) -> Iterable[tuple[str, list[Row]]]:
-        tables: dict[str, list[Row]] = defaultdict(list)
+        results: list[Row] = []
+        verdicts: list[Row] = []
+        prints: list[Row] = []
+        marked: list[Row] = []
         steady = self.clock.steady()
-        for row, (event, verdicts, fingerprints, marks) in enumerate(decisions, self.newest + 1):
-            at = event.decided_at
-            tables["results"].append((row, *event[:5], int(event.observed)))
-            for verdict, (_, body) in zip(verdicts, event.verdict_bodies, strict=True):
-                tables["verdicts"].append((None, *verdict_row(row, "decision", verdict, at, body)))
-            tables["fingerprints"] += [(None, each, row, steady) for each in fingerprints]
-            tables["marks"] += zip(marks, strict=True)
-        return tables.items()
+        for row, decision in enumerate(decisions, self.newest + 1):
+            event, frame, serial, outcomes, fingerprints, marks = decision
+            station, at, tick, deadline_s, result, observed, bodies = event
+            results.append((row, station, at, tick, deadline_s, result, int(observed)))
+            serial = serial and canonical(serial)
+            for (name, body), said in zip(bodies, outcomes, strict=True):
+                where = None, row, "decision", station, name, frame, serial
+                verdicts.append((*where, str(said[0]), said[1], at, body))
+            for fingerprint in fingerprints:
+                prints.append((None, fingerprint, row, steady))
+            if marks:
+                marked += zip(marks, strict=True)
+        return (
+            ("results", results),
+            ("verdicts", verdicts),
+            ("fingerprints", prints),
+            ("marks", marked),
+        )
 
     def _replace(self, table: str, rows: Iterable[Row]) -> None:
         """Many rows a statement take half the time. A few sizes of it stay prepared."""

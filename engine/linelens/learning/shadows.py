@@ -11,10 +11,10 @@ from linelens.base.loop import Loop
 from linelens.base.processes.events import Ended
 from linelens.base.processes.process import ChildProcess
 from linelens.config.service import Service
-from linelens.inspection.jobs import Answer, Claims, Job
+from linelens.inspection.jobs import Claims, Job
 from linelens.inspection.plans import Plan, Planner
 from linelens.inspection.steps import Step
-from linelens.inspection.verdicts import make_verdict
+from linelens.inspection.verdicts import WrittenAnswer, make_verdict
 from linelens.journal.pending import PendingWrites
 from linelens.journal.store import Journal
 from linelens.learning.backlog import Backlog
@@ -64,9 +64,9 @@ class Shadows(Service):
             return
         for frame in frames:
             if frame.row and frame.plan in self._trials and frame.plan.views <= frame.views.keys():
-                outcomes = {verdict.outcome for verdict in frame.verdicts}
+                outcomes = {answer.outcome for answer in frame.answers}
                 stopped = bool(outcomes - {Outcome.PASS, Outcome.ERROR})
-                if all(verdict.reason != "overrun" for verdict in frame.verdicts):
+                if all(answer.reason != "overrun" for answer in frame.answers):
                     self._backlog.offer(frame, frame.views, stopped)
 
     def tick(self, now: float) -> None:
@@ -149,7 +149,7 @@ class Shadows(Service):
         self._answer_by = time.monotonic() + _HANG_S
         self._worker.send(Inspect(trial.id, list(map(partial(_job, trial), batch))))
 
-    def _record(self, frame: Decided, answers: Sequence[Answer]) -> None:
+    def _record(self, frame: Decided, answers: Sequence[WrittenAnswer]) -> None:
         if frame.row is None or self._journal.problem:  # Writes would pile up.
             return
         given = {verdict.inspection: verdict for verdict in frame.verdicts}

@@ -8,18 +8,27 @@ from pydantic import BaseModel
 
 from linelens.config.stations import Challenge
 from linelens.inspection.boards import at_least, panel_of
-from linelens.inspection.jobs import Answer
-from linelens.inspection.verdicts import Inspection, make_result, make_verdict
+from linelens.inspection.verdicts import (
+    Inspection,
+    Moment,
+    WrittenAnswer,
+    in_ms,
+    make_result,
+    with_serial_of,
+    write_result,
+    write_verdicts,
+)
 from linelens.journal.counters import LIVE_N, OBSERVED_N
 from linelens.journal.events import ResultEvent
 from linelens.plugin.inspector import error_report
-from linelens.stations.frames import AcceptedFrame, answer_all
-from linelens_contracts import BoardResult, FrameHeader, Outcome, Result, Verdict
+from linelens.stations.frames import AcceptedFrame, Ruling, answer_all
+from linelens_contracts import BoardResult, FrameHeader, Outcome, Result
 from linelens_contracts.spelling import canonical
 
 CHALLENGE_MISSED = "challenge-missed"
 JOURNAL_UNAVAILABLE = "journal-unavailable"
 UNAVAILABLE = error_report(JOURNAL_UNAVAILABLE, "the journal cannot be written")
+_PASS = Outcome.PASS
 _INTERRUPTED = error_report("crashed", "the engine ended before it had decided")
 
 
@@ -60,19 +69,20 @@ class Acceptance(BaseModel):
         )
         return acceptance.model_dump_json(exclude_defaults=True).encode()
 
-    def crashed(self, n: int) -> list[Verdict]:
+    def crashed(self, n: int) -> tuple[Sequence[WrittenAnswer], Ruling]:
         answers = answer_all(self.inspections, self.header, _INTERRUPTED)
-        return make_verdicts(self, self.header, answers, max(0, time.time() - self.accepted_at), n)
+        took_s = max(0, (moment := Moment.now()).at - self.accepted_at)
+        return answers, rule(self, self.header, answers, took_s, n, moment)
 
 
 def unless_too_late(
-    frame: AcceptedFrame, answers: Sequence[Answer], sync_s: float
-) -> Sequence[Answer]:
+    frame: AcceptedFrame, answers: Sequence[WrittenAnswer], sync_s: float
+) -> Sequence[WrittenAnswer]:
     """An error in place of a pass that a slow disk would hold up beyond the deadline.
 
     The frame may have lain unread through one sync, and its verdict waits for another.
     """
-    if not sync_s or any(each.report.outcome is not Outcome.PASS for each in answers):
+    if any(each.outcome is not Outcome.PASS for each in answers):
         return answers
     if time.monotonic() + 2 * sync_s < frame.due_tick:
         return answers
@@ -83,7 +93,7 @@ def unless_too_late(
 
 def is_challenge(header: FrameHeader, terms: Terms) -> bool:
     """Whether the frame shows a known-bad board, though perhaps a sound site of it."""
-    return header.challenge or bool(_listed(terms, header.serial))
+    return header.challenge or bool(terms.challenges and _listed(terms, header.serial))
 
 
 def _must_fail(header: FrameHeader, terms: Terms) -> bool:
@@ -105,46 +115,47 @@ def counter_of(terms: Terms) -> str:
     return (OBSERVED_N if terms.observed else LIVE_N) + terms.inspections[0].station
 
 
-def make_verdicts(
-    terms: Terms, header: FrameHeader, answers: Sequence[Answer], took_s: float, n: int
-) -> list[Verdict]:
+def rule(
+    terms: Terms,
+    header: FrameHeader,
+    answers: Sequence[WrittenAnswer],
+    took_s: float,
+    n: int,
+    moment: Moment,
+) -> Ruling:
     """The result has the outcome and reason of the first of the worst answers."""
-    deciding = max((each.report for each in answers), key=lambda report: report.outcome.severity)
+    deciding, has_boards = answers[0], bool(header.serials)
+    header = with_serial_of(deciding, header)
+    for each in answers:
+        if each.outcome is not _PASS and each.outcome.severity > deciding.outcome.severity:
+            deciding = each
+        if each.boards:
+            has_boards = True
     outcome, reason = deciding.outcome, deciding.reason
-    if answers[0].serial and not canonical(header.serial):
-        header = header.model_copy(update={"serial": answers[0].serial})
     challenge = is_challenge(header, terms)
     missed = challenge and _must_fail(header, terms) and outcome is not Outcome.FAIL
     boards: Sequence[BoardResult] = ()
-    if header.serials or any(each.report.boards for each in answers):
-        boards = panel_of([each.report for each in answers], header.serials, header.skip)
+    if has_boards:
+        boards = panel_of(answers, header.serials, header.skip)
         for board in (each for each in boards if each.serial and terms.challenges):
             own = header.model_copy(update={"serial": board.serial, "challenge": False})
             challenge |= is_challenge(own, terms)
             missed |= _must_fail(own, terms) and board.outcome is not Outcome.FAIL
     if missed and reason != JOURNAL_UNAVAILABLE:
         outcome, reason = Outcome.ERROR, CHALLENGE_MISSED
-    result = make_result(header.id, header.serial, n, outcome, reason)
-    if boards:
-        if challenge:  # No board beside a known-bad one is let off.
-            boards = [at_least(each, outcome, reason) for each in boards]
-        result = result.with_panel(boards)
-    return [
-        make_verdict(inspection, header, answer, took_s, result, challenge, terms.observed)
-        for inspection, answer in zip(terms.inspections, answers, strict=True)
-    ]
-
-
-def make_event(verdicts: Sequence[Verdict], deadline_s: float) -> ResultEvent:
-    first = verdicts[0]
-    assert first.result is not None
-    bodies = [(verdict.inspection, verdict.to_json()) for verdict in verdicts]
-    now = time.time(), time.monotonic()
-    if first.result.outcome is Outcome.PASS:  # A controller may by then have the next board.
-        deadline_s -= first.latency_ms / 1000
-    return ResultEvent(
-        first.station, *now, deadline_s, first.result.to_json(), first.observed, bodies
+    if challenge:  # No board beside a known-bad one is let off.
+        boards = [at_least(each, outcome, reason) for each in boards]
+    inspections, observed, latency_ms = terms.inspections, terms.observed, in_ms(took_s)
+    result, within = write_result(header, n, outcome, reason, boards)
+    verdicts = write_verdicts(
+        inspections, header, answers, latency_ms, moment, within, challenge, observed
     )
+    # After a pass's deadline, a controller may have the next board.
+    left_s = terms.deadline_s - (took_s if outcome is _PASS else 0)
+    event = ResultEvent(
+        inspections[0].station, moment.at, moment.tick, left_s, result, observed, verdicts
+    )
+    return Ruling(event, outcome, reason, header.serial, challenge, bool(boards), latency_ms)
 
 
 def for_sender(result: bytes, observed: bool) -> bytes:

@@ -9,10 +9,11 @@ from typing import NamedTuple
 from linelens.inspection.expectations import split_keyed, without_nulls
 from linelens.inspection.jobs import Answer, Payload
 from linelens.inspection.plans import Plan
-from linelens.inspection.verdicts import Inspection
+from linelens.inspection.verdicts import Inspection, WrittenAnswer, write_answer
+from linelens.journal.events import ResultEvent
 from linelens.plugin.inspector import Report
 from linelens.stations.delivery import ReplyTo
-from linelens_contracts import FrameHeader, Verdict
+from linelens_contracts import FrameHeader, Outcome, Verdict
 
 # Starts above every key that an earlier run can have left in the journal.
 _keys = count(time.time_ns())
@@ -44,7 +45,20 @@ class AcceptedFrame:
         return any(each.peer == reply_to.peer for each in self.reply_tos)
 
 
-class Decided(NamedTuple):
+class Ruling(NamedTuple):
+    """What was decided of a frame, with as much of its result as most followers need."""
+
+    event: ResultEvent
+    outcome: Outcome
+    reason: str
+    serial: str | None
+    challenge: bool
+    is_panel: bool
+    latency_ms: float
+
+
+@dataclass(eq=False, slots=True)
+class Decided:
     """A frame whose verdicts are in the journal, and on their way out."""
 
     row: int | None
@@ -53,16 +67,23 @@ class Decided(NamedTuple):
     plan: Plan
     views: Mapping[str, Payload]
     """As far as they came. Holding on to them holds their memory."""
-    verdicts: Sequence[Verdict]
-    answers: Sequence[Answer]
+    answers: Sequence[WrittenAnswer]
+    ruling: Ruling
+    _verdicts: Sequence[Verdict] = ()
+
+    @property
+    def verdicts(self) -> Sequence[Verdict]:
+        """Parsing them takes longer than all else that a frame costs the loop."""
+        self._verdicts = self._verdicts or self.ruling.event.verdicts
+        return self._verdicts
 
 
 def answer_all(
     inspections: Sequence[Inspection], header: FrameHeader, report: Report
-) -> list[Answer]:
+) -> list[WrittenAnswer]:
     """One report of the engine's own, as the answer of every inspection."""
     plain, keyed = split_keyed(header.expect, {inspection.name for inspection in inspections})
-    return [
-        Answer(each.expect | without_nulls(plain | keyed.get(each.name, {})), report)
-        for each in inspections
-    ]
+    expects = (
+        each.expect | without_nulls(plain | keyed.get(each.name, {})) for each in inspections
+    )
+    return [write_answer(Answer(expect, report)) for expect in expects]

@@ -1,13 +1,15 @@
 """A station's open frames: it joins views, and sees that each is decided once and in time."""
 
+import math
 from collections import OrderedDict, deque
 from collections.abc import Callable, Container, Sequence
 from itertools import islice, takewhile
 from statistics import median_low
 
-from linelens.inspection.jobs import Answer, Payload, missing_views_report
+from linelens.inspection.jobs import Payload, missing_views_report
 from linelens.inspection.plans import Plan
 from linelens.inspection.steps import ONLY_VIEW
+from linelens.inspection.verdicts import WrittenAnswer
 from linelens.plugin.inspector import Report, error_report
 from linelens.stations.frames import AcceptedFrame, answer_all
 from linelens_contracts import FrameHeader
@@ -19,7 +21,7 @@ _MAX_BATCH, _MAX_BATCH_BYTES = 64, 8 * 1024 * 1024
 
 _DEPTH, _DEPTH_ALONE, _ENOUGH_BATCHES = 6, 24, 20
 
-Decide = Callable[[AcceptedFrame, Sequence[Answer]], None]
+Decide = Callable[[AcceptedFrame, Sequence[WrittenAnswer]], None]
 
 
 class FrameQueue:
@@ -41,6 +43,7 @@ class FrameQueue:
         self._joining: dict[str, AcceptedFrame] = {}
         self._triggered: set[int] = set()
         self._waiting: OrderedDict[int, AcceptedFrame] = OrderedDict()
+        self._drained_at = 0.0
         self._open_bytes = 0
         self._joined: OrderedDict[str, AcceptedFrame] = OrderedDict()
         self._recent_costs: deque[float] = deque(maxlen=5)
@@ -60,6 +63,11 @@ class FrameQueue:
     @property
     def next_due(self) -> float | None:
         return next((frame.due_tick for frame in self._open.values()), None)
+
+    @property
+    def waiting_since(self) -> float:
+        """When it last had no frame that waited for a worker."""
+        return self._drained_at if self._waiting else math.inf
 
     @property
     def keeping_up(self) -> bool:
@@ -172,7 +180,7 @@ class FrameQueue:
     def answer(
         self,
         batch: Sequence[AcceptedFrame],
-        answers: Sequence[Sequence[Answer]],
+        answers: Sequence[Sequence[WrittenAnswer]],
         now: float,
         took_s: float = 0,
     ) -> None:
@@ -244,6 +252,8 @@ class FrameQueue:
         if refusal := self.screen(frame):
             self.fail(frame, refusal)
             return False
+        if not self._waiting:
+            self._drained_at = frame.accepted_tick
         self._waiting[frame.key] = frame
         self._on_whole(frame)
         return True
@@ -276,7 +286,7 @@ class FrameQueue:
             report = error_report("overrun", f"no worker was free in time for {limit}")
         self.fail(frame, report)
 
-    def _close(self, frame: AcceptedFrame, answers: Sequence[Answer]) -> None:
+    def _close(self, frame: AcceptedFrame, answers: Sequence[WrittenAnswer]) -> None:
         """The one way out for an open frame, so that none is decided twice."""
         if self._open.pop(frame.key, None) is None:
             return

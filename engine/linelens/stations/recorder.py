@@ -3,14 +3,16 @@
 import math
 import sqlite3
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from itertools import groupby
 
 from linelens.base.log import log, warn_sparingly
 from linelens.config import Config
 from linelens.config.service import Service
-from linelens.inspection.jobs import Answer
+from linelens.inspection.jobs import Payload
 from linelens.inspection.plans import Plan
+from linelens.inspection.verdicts import Moment, WrittenAnswer
 from linelens.journal.counters import FOLLOWED
 from linelens.journal.events import ResultEvent
 from linelens.journal.pending import PendingWrites
@@ -20,8 +22,7 @@ from linelens.stations.decisions import (
     Acceptance,
     counter_of,
     for_sender,
-    make_event,
-    make_verdicts,
+    rule,
     unless_too_late,
 )
 from linelens.stations.delivery import Delivery
@@ -34,10 +35,16 @@ _UPKEEP_S = 1
 # Attempts can be slow, since writes pile up in an outage, and must not take the loop's time.
 _REST_PER_ATTEMPT = 4
 _RESULTS_PER_READ = 256
+_PASS, _ERROR = Outcome.PASS, Outcome.ERROR
+
+_Closed = tuple[AcceptedFrame, Mapping[str, Payload], Sequence[WrittenAnswer]]
 
 
 class Recorder(Service):
-    """`follow` hears one verdict of each decided frame. Its writes go into the next commit."""
+    """`follow` hears one verdict of each decided frame. Its writes go into the next commit.
+
+    It hears a plain pass only if it `heeds_passes` of that station, with a serial or with none.
+    """
 
     def __init__(
         self,
@@ -45,17 +52,19 @@ class Recorder(Service):
         writes: PendingWrites,
         publish_unjournalled: Callable[[ResultEvent], None],
         follow: Callable[[Verdict], None],
+        heeds_passes: Callable[[str, bool], bool] = lambda *_: True,
     ) -> None:
         self._journal = journal
         self._writes = writes
         self._publish_unjournalled = publish_unjournalled
         self._follow = follow
+        self._heeds_passes = heeds_passes
         self._in_hand: dict[bytes, AcceptedFrame] = {}
         self._seen = SeenMessages(journal.last_fingerprint_at)
         self._repeat_window_s = self._upkeep_at = self._retry_at = 0.0
         # What the next commit writes.
         self._accepted: dict[int, AcceptedFrame] = {}
-        self._decided: dict[int, tuple[AcceptedFrame, Decided]] = {}
+        self._decided: dict[int, _Closed] = {}
         self._no_longer_open: list[int] = []
 
     def configure(self, config: Config) -> None:
@@ -71,7 +80,7 @@ class Recorder(Service):
         row = self._journal.counters.get(FOLLOWED, 0)
         while results := self._journal.results_after(row, _RESULTS_PER_READ):
             for _, event in results:
-                self._follow(event.verdicts[0])
+                self._follow(event.verdict(0))
             row = results[-1][0]
 
     def settle_interrupted(self) -> bool:
@@ -82,10 +91,10 @@ class Recorder(Service):
         try:
             for key, body in self._journal.left_open():
                 was = Acceptance.model_validate_json(body)
-                verdicts = was.crashed(self._writes.count(counter_of(was)))
+                answers, ruling = was.crashed(self._writes.count(counter_of(was)))
                 fingerprints = list(map(bytes.fromhex, was.fingerprints))
-                event = make_event(verdicts, was.deadline_s)
-                decisions[key] = Decision(event, verdicts, fingerprints)
+                names = was.header.id, ruling.serial
+                decisions[key] = Decision(ruling.event, *names, answers, fingerprints)
             self._write(list(decisions.values()), list(decisions))
         except sqlite3.Error as error:
             self._journal.fail(error)
@@ -93,18 +102,21 @@ class Recorder(Service):
         if decisions:
             log.warning("the last run ended with frames undecided", count=len(decisions))
         for decision in decisions.values():
-            self._follow(decision.verdicts[0])
+            self._follow(decision.event.verdict(0))
         return True
 
     def track(self, frame: AcceptedFrame, fingerprint: bytes, delivery: Delivery) -> None:
         """Note a message that became part of `frame`."""
         frame.fingerprints.append(fingerprint)
-        frame.marks.update(delivery.marks)
         self._in_hand[fingerprint] = frame
-        if delivery.reply_to and not frame.will_answer(delivery.reply_to):
-            frame.reply_tos.append(delivery.reply_to)
+        if delivery.marks:
+            frame.marks.update(delivery.marks)
+        if (reply_to := delivery.reply_to) and not (
+            frame.reply_tos and frame.will_answer(reply_to)
+        ):
+            frame.reply_tos.append(reply_to)
         # A sender that sends again after a crash is then inspected.
-        if not delivery.comes_again or frame.journalled:
+        if frame.journalled or not delivery.comes_again:
             self.journal_acceptance(frame)
 
     def journal_acceptance(self, frame: AcceptedFrame) -> None:
@@ -147,12 +159,10 @@ class Recorder(Service):
     def advance_sequence(self, station: str, sender: str, seq: int) -> int | None:
         return self._writes.advance_sequence(station, sender, seq)
 
-    def decide(self, frame: AcceptedFrame, answers: Sequence[Answer]) -> None:
-        answers = unless_too_late(frame, answers, self._journal.disk.sync_s(time.monotonic()))
-        n = self._writes.count(counter_of(frame.plan))
-        self._decided[frame.key] = frame, _decided(frame, answers, n)
-        self._accepted.pop(frame.key, None)
+    def decide(self, frame: AcceptedFrame, answers: Sequence[WrittenAnswer]) -> None:
+        self._decided[frame.key] = frame, frame.views, answers
         if frame.journalled:
+            self._accepted.pop(frame.key, None)
             self._no_longer_open.append(frame.key)
 
     def commit(self, now: float, abandon: Callable[[AcceptedFrame], None]) -> list[Decided]:
@@ -163,14 +173,16 @@ class Recorder(Service):
         upkeep = now >= self._upkeep_at
         if not (self._accepted or self._decided or upkeep or self.has_urgent_writes):
             return []
-        decisions, first_row = self._decisions(), self._journal.newest + 1
-        if now >= self._retry_at and self._try_to_write(decisions, now):
-            released = self._release(decisions, first_row)
+        released, first_row = self._rule_on_closed(), self._journal.newest + 1
+        if now >= self._retry_at and self._try_to_write(self._decisions(released), now):
+            for row, frame in enumerate(released, first_row):
+                frame.row = row
         else:
-            for frame in list(self._accepted.values()):
-                abandon(frame)
-            released = self._release_unjournalled()
+            for accepted in list(self._accepted.values()):
+                abandon(accepted)
+            released = self._overrule(released + self._rule_on_closed(len(released)))
             self._retry_at = min(self._retry_at, now + _UPKEEP_S)
+        self._release(released)
         if upkeep:
             self._upkeep_at = now + _UPKEEP_S
             self._writes.save_snapshot(exact=bool(self._journal.problem))
@@ -186,15 +198,33 @@ class Recorder(Service):
             self._write((), self._no_longer_open)
         self._writes.save_snapshot(exact=True)
 
-    def _decisions(self) -> list[Decision]:
+    def _rule_on_closed(self, start: int = 0) -> list[Decided]:
+        if not (closed := list(self._decided.values())[start:]):
+            return []
+        moment, frames = Moment.now(), []
+        sync_s = self._journal.disk.sync_s(moment.tick)
+        for plan, alike in groupby(closed, lambda each: each[0].plan):
+            run = list(alike)
+            first = self._writes.count(counter_of(plan), len(run)) - len(run) + 1
+            for n, (frame, views, answers) in enumerate(run, first):
+                if sync_s:
+                    answers = unless_too_late(frame, answers, sync_s)
+                header = frame.header
+                ruling = rule(plan, header, answers, moment.tick - frame.accepted_tick, n, moment)
+                frames.append(Decided(None, header, plan, views, answers, ruling))
+        return frames
+
+    def _decisions(self, frames: Sequence[Decided]) -> list[Decision]:
         return [
             Decision(
-                make_event(it.verdicts, it.plan.deadline_s),
-                it.verdicts,
-                frame.fingerprints,
-                frame.marks,
+                it.ruling.event,
+                it.header.id,
+                it.ruling.serial,
+                it.answers,
+                was.fingerprints,
+                was.marks,
             )
-            for frame, it in self._decided.values()
+            for it, (was, _, _) in zip(frames, self._decided.values(), strict=True)
         ]
 
     def _try_to_write(self, decisions: Sequence[Decision], now: float) -> bool:
@@ -217,37 +247,38 @@ class Recorder(Service):
         self._accepted = {}
         self._writes.written()
 
-    def _release_unjournalled(self) -> list[Decided]:
+    def _overrule(self, frames: list[Decided]) -> list[Decided]:
         """An `n` that not even the snapshot has could come again after a restart: leave it out."""
-        counted = self._writes.save_snapshot(exact=True)
-        for key, (frame, it) in self._decided.items():
-            answers = answer_all(frame.plan.inspections, frame.header, UNAVAILABLE)
-            n = result.n if counted and (result := it.verdicts[0].result) else 0
-            self._decided[key] = frame, _decided(frame, answers, n)._replace(views=it.views)
-        decisions = self._decisions()
-        for decision in decisions:
-            self._publish_unjournalled(decision.event)
-        return self._release(decisions, None)
+        counted, moment = self._writes.save_snapshot(exact=True), Moment.now()
+        for it, (was, _, _) in zip(frames, self._decided.values(), strict=True):
+            it.answers = answer_all(it.plan.inspections, it.header, UNAVAILABLE)
+            n, took_s = it.ruling.event.result.n if counted else 0, moment.tick - was.accepted_tick
+            it.ruling = rule(it.plan, it.header, it.answers, took_s, n, moment)
+            self._publish_unjournalled(it.ruling.event)
+        return frames
 
-    def _release(self, decisions: Sequence[Decision], first_row: int | None) -> list[Decided]:
-        released = []
-        for index, (frame, it) in enumerate(self._decided.values()):
-            event = decisions[index].event
-            released.append(Decided(first_row and first_row + index, *it[1:]))
-            for fingerprint in frame.fingerprints:
+    def _release(self, frames: Sequence[Decided]) -> None:
+        closed, self._decided = self._decided, {}
+        for it, (was, _, _) in zip(frames, closed.values(), strict=True):
+            for fingerprint in was.fingerprints:
                 self._in_hand.pop(fingerprint, None)
-            for reply_to in frame.reply_tos:
-                reply_to.reply(for_sender(event.body, event.observed))
-            self._follow(it.verdicts[0])
-            for verdict in it.verdicts:
-                if verdict.outcome is Outcome.ERROR:
-                    fields = verdict.model_dump(include={"station", "frame", "reason", "summary"})
-                    warn_sparingly("could not inspect", verdict.station + verdict.reason, **fields)
-        self._decided = {}
-        return released
+            for reply_to in was.reply_tos:
+                reply_to.reply(for_sender(it.ruling.event.body, it.plan.observed))
+        for it in frames:
+            event, outcome, _, serial, challenge, is_panel, _ = it.ruling
+            if outcome is not _PASS:
+                _warn_of_errors(it)
+            elif not (challenge or is_panel or self._heeds_passes(event.station, bool(serial))):
+                continue
+            self._follow(event.verdict(0))
 
 
-def _decided(frame: AcceptedFrame, answers: Sequence[Answer], n: int) -> Decided:
-    waited_s = time.monotonic() - frame.accepted_tick
-    verdicts = make_verdicts(frame.plan, frame.header, answers, waited_s, n)
-    return Decided(None, frame.header, frame.plan, frame.views, verdicts, answers)
+def _warn_of_errors(frame: Decided) -> None:
+    """Once for each reason."""
+    reasons = {
+        it.reason: n for n, it in reversed([*enumerate(frame.answers)]) if it.outcome is _ERROR
+    }
+    for reason, index in reasons.items():
+        verdict = frame.ruling.event.verdict(index)
+        fields = verdict.model_dump(include={"station", "frame", "reason", "summary"})
+        warn_sparingly("could not inspect", verdict.station + reason, **fields)

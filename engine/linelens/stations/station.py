@@ -8,8 +8,9 @@ from contextlib import ExitStack
 from linelens.base.errors import LinelensError
 from linelens.base.log import log, warn_sparingly
 from linelens.config.stations import StationConfig
-from linelens.inspection.jobs import Answer, Payload
+from linelens.inspection.jobs import Payload
 from linelens.inspection.plans import Plan, Planner
+from linelens.inspection.verdicts import WrittenAnswer
 from linelens.journal.pending import PendingWrites
 from linelens.plugin.inspector import Report, error_report
 from linelens.stations.delivery import Delivery
@@ -269,14 +270,14 @@ class Station:
         changeover.claims.clear()
         self._claimed.pop(changeover, None)
 
-    def _settle(self, frame: AcceptedFrame, answers: Sequence[Answer]) -> None:
+    def _settle(self, frame: AcceptedFrame, answers: Sequence[WrittenAnswer]) -> None:
         """Only a worker can tell that a picture is damaged, so a changeover may be undone."""
         for changeover, made_at in list(self._claimed.items()):
             others = [each for each in changeover.claims if each is not frame.header]
             if len(others) == len(changeover.claims):
                 continue
             changeover.claims = others
-            if not any(each.report.reason in _REFUSALS for each in answers):
+            if not any(each.reason in _REFUSALS for each in answers):
                 self._confirm(changeover)
             elif not others:
                 self._undo(changeover, made_at, frame.header.id)

@@ -1,6 +1,7 @@
 """The stations and their workers, and how they go over to another configuration."""
 
 import math
+import time
 from collections.abc import Callable, Iterator
 
 from linelens.base.commands import Refused
@@ -16,6 +17,7 @@ from linelens.workers.pool import Pool
 from linelens.workers.protocol import StartWorker
 
 _SHARED = ""
+_FLOOD_S = 0.25
 
 
 class Stations:
@@ -124,6 +126,11 @@ class Stations:
 
     def keeping_up(self, station: str) -> bool:
         return station not in self.by_name or self.by_name[station].keeping_up
+
+    def is_flooded(self) -> bool:
+        """Whether frames have been waiting for workers for a while, with no let-up."""
+        long_ago = time.monotonic() - _FLOOD_S
+        return any(pool.waiting_since < long_ago for pool in self._pools.values())
 
     def abandon(self, frame: AcceptedFrame) -> None:
         """Decide an open frame at once, since its acceptance could not be journalled."""

@@ -51,6 +51,10 @@ class Pool:
     def next_due(self) -> float:
         return min((station.next_due or math.inf for station in self._busy), default=math.inf)
 
+    @property
+    def waiting_since(self) -> float:
+        return min([math.inf, *(station.waiting_since for station in self._busy)])
+
     def add(self, station: Queue) -> None:
         self.stations.append(station)
         station.on_busy = self._busy.setdefault

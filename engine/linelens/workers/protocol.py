@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 from linelens.base.processes.events import Ended
-from linelens.inspection.jobs import Answer, Job
+from linelens.inspection.jobs import Job
 from linelens.inspection.steps import Step
+from linelens.inspection.verdicts import WrittenAnswer
 from linelens.workers.memory import MemoryExceeded
 
 
@@ -29,7 +30,7 @@ class Loaded(NamedTuple):
 
 
 class Inspected(NamedTuple):
-    answers: Sequence[Sequence[Answer]]
+    answers: Sequence[Sequence[WrittenAnswer]]
     took_s: float = 0
     """In the worker, without the way there and back."""
 

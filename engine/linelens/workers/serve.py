@@ -11,8 +11,10 @@ from linelens.base.errors import describe
 from linelens.base.idle_cores import CoreTable, cores
 from linelens.base.processes.channel import serve_parent
 from linelens.base.tuning import tune_for_frames
+from linelens.inspection.jobs import Job
 from linelens.inspection.pipeline import Pipeline
 from linelens.inspection.steps import Step
+from linelens.inspection.verdicts import WrittenAnswer, write_answer
 from linelens.plugin.discovery import Plugins
 from linelens.workers.memory import Gauge, yield_to_the_engine
 from linelens.workers.protocol import Event, Inspect, Inspected, Load, Loaded, Request, Unload
@@ -53,7 +55,7 @@ class Server:
             case Inspect(plan, jobs):
                 began = time.monotonic()
                 with cores:
-                    answers = self._pipeline.run(self._plans[plan], jobs)
+                    answers = run_and_write(self._pipeline, self._plans[plan], jobs)
                 return Inspected(answers, time.monotonic() - began)
             case Load(plan, steps):
                 self._loader.submit(self._load, plan, steps)
@@ -84,6 +86,12 @@ class Server:
     def _send(self, event: Event) -> None:
         with self._sending:
             self._channel.send(event)
+
+
+def run_and_write(
+    pipeline: Pipeline, steps: Sequence[Step], jobs: Sequence[Job]
+) -> list[list[WrittenAnswer]]:
+    return [list(map(write_answer, answers)) for answers in pipeline.run(steps, jobs)]
 
 
 if __name__ == "__main__":

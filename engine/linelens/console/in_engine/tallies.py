@@ -14,6 +14,7 @@ from linelens_contracts import Outcome
 
 _RECENT, _SHOWN = 200, 40
 _NEAR = 0.8
+_PASS = Outcome.PASS
 _RATE_S, _RATE_FRAMES = 5, 10
 _CYCLES_FOR_A_STALL, _SHORTEST_STALL_S, _GAPS_FOR_A_CYCLE = 3, 3, 3
 _RUN, _WINDOW = 5, 24
@@ -35,29 +36,21 @@ class Tally:
         self._stopped: deque[bool] = deque(maxlen=_WINDOW)
 
     def add(self, frame: Decided, now: float) -> None:
-        result, took_ms = frame.verdicts[0].result, frame.verdicts[0].latency_ms
-        assert result is not None
+        _, outcome, reason, serial, challenge, _, took_ms = frame.ruling
         self._came_at.append(now)
-        if (
-            self._latest is None
-            or not result.serial
-            or frame.header.serial != self._latest.header.serial
-        ):
+        if not serial or self._latest is None or serial != self._latest.ruling.serial:
             self._boards_at.append(now)
-        if not frame.verdicts[0].challenge:
-            self._stopped.append(result.code != 1)
+        if not challenge:
+            self._stopped.append(outcome is not _PASS)
         self._latest = frame
         self.total += 1
-        self._outcomes[result.outcome] += 1
+        self._outcomes[outcome] += 1
         self._latencies[bisect_left(LATENCY_BOUNDS_MS, took_ms)] += 1
         self._latency_sum_ms += took_ms
         self._near_deadline += took_ms / 1000 > _NEAR * frame.plan.deadline_s
-        self._recent.append((result.outcome, took_ms))
-        if result.code != 1:  # An error may lie beside a fail.
-            said = {
-                (result.outcome, result.reason),
-                *((v.outcome, v.reason) for v in frame.verdicts),
-            }
+        self._recent.append((outcome, took_ms))
+        if outcome is not _PASS:  # An error may lie beside a fail.
+            said = {(outcome, reason), *((it.outcome, it.reason) for it in frame.answers)}
             self._errors.update(reason for outcome, reason in said if outcome is Outcome.ERROR)
 
     def mark_second(self, now: float) -> None:
@@ -88,7 +81,7 @@ class Tally:
         assert frame is not None
         # Only a memoryview goes by shared memory.
         views = {name: Payload(memoryview(it.data), *it[1:]) for name, it in frame.views.items()}
-        return Preview(frame.row, self.total, frame.verdicts, views)
+        return Preview(frame.row, self.total, frame.ruling.event, views)
 
     def _cycle_s(self) -> float | None:
         """Frames may come in bursts, board by board. An earlier stall must not count."""

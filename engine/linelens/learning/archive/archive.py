@@ -20,6 +20,7 @@ from linelens_contracts import Outcome
 # Its multiples fall evenly, whatever the rhythm in which stations and sites take turns.
 _GOLDEN = 0x9E3779B9
 _WRITE_S, _TRIM_S, _FAREWELL_S = 0.05, 1, 3
+_PASS = Outcome.PASS
 _FOR_THE_JOURNAL = 64 * MB
 
 
@@ -30,11 +31,14 @@ class FrameArchive(Service):
         config: KeptConfig,
         newest_row: int,
         journal_problem: Callable[[], str | None],
+        is_flooded: Callable[[], bool] = lambda: False,
     ) -> None:
+        """While it `is_flooded`, the workers need every core."""
+        self._is_flooded = is_flooded
         self.config = config
         self._read_journal_problem = journal_problem
         self._backlog: Backlog[tuple[int, Shelf, Kept]] = Backlog(4096, 256 * MB)
-        self._to_shrink: Backlog[tuple[int, Kept]] = Backlog(4096, 256 * MB)
+        self._to_shrink: Backlog[tuple[int, Kept, bool]] = Backlog(4096, 256 * MB)
         self._allowance = Allowance()
         self._wake = threading.Event()
         self._journal_problem: str | None = None
@@ -47,10 +51,13 @@ class FrameArchive(Service):
         self.config = config.kept
 
     def follow(self, frames: Sequence[Decided]) -> None:
+        small = self.config.small_pictures
+        with_serial = small and self._allowance.covers(has_serial=True)
+        with_none = small and self._allowance.covers(has_serial=False) and not self._is_flooded()
         for frame in frames:
             if shelf := self._shelf(frame):
                 self._keep(frame, shelf)
-            if self.config.small_pictures and self._allowance.covers(bool(frame.header.serial)):
+            if with_serial if frame.ruling.serial else with_none:
                 self._keep_small(frame)
 
     def keep_anyway(self, frame: Decided) -> None:
@@ -74,11 +81,11 @@ class FrameArchive(Service):
     def _shelf(self, frame: Decided) -> Shelf | None:
         """An overrun is treated as a pass is: the machine has no time for it."""
         keep = (frame.row or 0) * _GOLDEN % 2**32 < self.config.passes * 2**32
-        for verdict in frame.verdicts:
-            if verdict.outcome is not Outcome.PASS:
-                if verdict.outcome is not Outcome.ERROR:
+        for answer in frame.answers:
+            if answer.outcome is not _PASS:
+                if answer.outcome is not Outcome.ERROR:
                     return "faults"
-                keep |= verdict.reason != "overrun"
+                keep |= answer.reason != "overrun"
         return "sample" if keep else None
 
     def _keep(self, frame: Decided, shelf: Shelf) -> None:
@@ -93,16 +100,17 @@ class FrameArchive(Service):
 
     def _keep_small(self, frame: Decided) -> None:
         """Also of a pass that is kept whole, since that goes sooner."""
-        passed = all(verdict.outcome is Outcome.PASS for verdict in frame.verdicts)
+        passed = all(answer.outcome is _PASS for answer in frame.answers)
         if passed and frame.row and self.config.budget_mb and not frame.plan.takes_grids:
             kept = Kept(frame.plan.station, frame.plan.recipe, frame.header, frame.views)
-            self._to_shrink.offer((frame.row, kept), frame.views, bool(frame.header.serial))
+            has_serial = bool(frame.ruling.serial)
+            self._to_shrink.offer((frame.row, kept, has_serial), frame.views, has_serial)
             if not self._wake.is_set():
                 self._wake.set()
 
     def _write_small(self, store: Store) -> None:
-        row, kept = self._to_shrink.take()
-        if self._allowance.covers(has_serial := bool(kept.header.serial)):
+        row, kept, has_serial = self._to_shrink.take()
+        if self._allowance.covers(has_serial):
             began = time.thread_time()
             store.put(row, "small", shrunk(kept))
             self._allowance.spend(time.thread_time() - began, has_serial)

@@ -1,10 +1,15 @@
 """Feeds each recipe's watch, keeps its baseline in the journal, and says what has drifted."""
 
+import math
+import time
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from linelens.base.log import log
 from linelens.config.service import Service
+from linelens.inspection.jobs import Look
+from linelens.journal.events import ResultEvent
 from linelens.journal.pending import PendingWrites
 from linelens.learning.drift.gauge import BASELINE_FRAMES
 from linelens.learning.drift.resets import take_resets
@@ -15,6 +20,7 @@ from linelens_contracts import Outcome
 from linelens_contracts.status import Drift
 
 _SAVE_S = 1
+_SAMPLES_S, _MOST_SAMPLES = 0.005, 4096
 
 
 class Drifts(Service):
@@ -33,17 +39,18 @@ class Drifts(Service):
         self._taking = taking
         self._watches: dict[tuple[str, str], RecipeWatch] = {}
         self._told: dict[tuple[str, str], list[Drift]] = {}
+        self._samples: deque[tuple[ResultEvent, int, Sequence[Look]]] = deque(maxlen=_MOST_SAMPLES)
         self._save_at = 0.0
 
     def follow(self, frames: Sequence[Decided]) -> None:
+        """Only noted here: a frame may have a thousand inspections."""
         for frame in frames:
             for index, answer in enumerate(frame.answers):
-                if answer.looks is not None:
-                    verdict = frame.verdicts[index]
-                    if verdict.outcome is not Outcome.ERROR and not verdict.challenge:
-                        self._watch(verdict.station, verdict.recipe).add(verdict, answer.looks)
+                if answer.looks is not None and not frame.ruling.challenge:
+                    self._samples.append((frame.ruling.event, index, answer.looks))
 
     def tick(self, now: float) -> None:
+        self._take_samples()
         if due := now >= self._save_at:
             self._save_at = now + _SAVE_S
             for station, by in take_resets(self._home):
@@ -70,6 +77,13 @@ class Drifts(Service):
         watch = self._watches.get((station, plan.recipe))
         return None if plan.takes_grids else (watch.learnt if watch else 0, BASELINE_FRAMES)
 
+    def _take_samples(self) -> None:
+        until = time.monotonic() + _SAMPLES_S if self._taking() else math.inf
+        while self._samples and time.monotonic() < until:
+            event, index, looks = self._samples.popleft()
+            if (verdict := event.verdict(index)).outcome is not Outcome.ERROR:
+                self._watch(verdict.station, verdict.recipe).add(verdict, looks)
+
     def _drifting(self) -> dict[tuple[str, str], list[Drift]]:
         drifting = {}
         for name, station in self._stations.by_name.items():
@@ -88,6 +102,8 @@ class Drifts(Service):
 
     def _reset(self, name: str) -> None:
         if station := self._stations.by_name.get(name):
+            others = (each for each in self._samples if each[0].station != name)
+            self._samples = deque(others, _MOST_SAMPLES)
             for recipe in station.plans:
                 self._watches[name, recipe] = RecipeWatch()
                 self._writes.remember(_state_name(name, recipe), "")
