@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from linelens.console.in_engine.tallies import Tally
+from linelens.stations.frames import Ruling
 from linelens_contracts import Outcome
 from support import eventually, png
 
@@ -15,9 +16,8 @@ def figures(gaps, quiet_s, frames_a_board=1):
     plan = SimpleNamespace(deadline_s=1)
     for number, gap in enumerate(gaps):
         serial = f"SN{number // frames_a_board}"
-        result = SimpleNamespace(outcome=Outcome.PASS, code=1, serial=serial)
-        verdict = SimpleNamespace(result=result, latency_ms=1, challenge=False)
-        tally.add(SimpleNamespace(verdicts=[verdict], header=result, plan=plan), at := at + gap)
+        ruling = Ruling(None, Outcome.PASS, "ok", serial, False, False, 1)
+        tally.add(SimpleNamespace(ruling=ruling, plan=plan), at := at + gap)
     return tally.figures()
 
 
