@@ -9,6 +9,7 @@ from pathlib import Path
 
 from linelens.app.engine import Engine
 from linelens.base.log import log
+from linelens.base.tuning import use_one_heap
 from linelens.config import Config
 from linelens.inspection.plans import Planner
 from linelens.models.registry import Registry
@@ -18,6 +19,7 @@ from linelens.stations.pending_config import check_config
 
 def run_engine(config: Config, home: Path) -> None:
     """Run until SIGINT or SIGTERM, then finish what was accepted."""
+    use_one_heap()
     home, plugins = home.absolute(), Plugins()
     pending = check_config(Planner(config, plugins, Registry(home)))
     for problem in plugins.problems():

@@ -13,6 +13,7 @@ from linelens.base.loop import MESSAGES_PER_TURN, Loop
 from linelens.base.network.addresses import is_ipv6
 from linelens.base.network.curve import Keys, public_key, secure_client, secure_server
 from linelens.base.ticks import JUST_S
+from linelens.base.tuning import reuse_memory
 from linelens.bus.zeromq.monitor import Monitor
 from linelens.bus.zeromq.sharing import SharedFrames, sharing_topic
 from linelens.bus.zeromq.tap import Tap
@@ -152,6 +153,7 @@ class Inlet:
     def _deliver(self, station: str, body: Sequence[memoryview], reply_to: ReplyTo | None) -> None:
         # With a part too few or too many there is no telling which is the header.
         header, data = body if len(body) == 2 else (b"", b"".join(body))
+        reuse_memory(len(data))
         self._accept(Delivery(station, bytes(header), data, reply_to, sent=self._sent))
 
 

@@ -1,6 +1,5 @@
 """Writes kept frames within a budget, and gives the disk up before the journal needs it."""
 
-import os
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -20,6 +19,7 @@ from linelens.learning.archive.kept import (
     kept_folder,
     kept_path,
 )
+from linelens.learning.archive.writing import Writer
 
 MB = 1_000_000
 _USUAL_SPARE = 1000 * MB
@@ -40,6 +40,7 @@ class Store:
         self.config = config
         self._home = home
         self._unfinished = kept_folder(home) / "unfinished"
+        self._writer = Writer()
         self._held = dict.fromkeys(ALL_SHELVES, 0)
         self._reviewed: set[int] = set()
         for shelf in ALL_SHELVES:
@@ -95,16 +96,10 @@ class Store:
         return (usual if spare_mb is None else spare_mb * MB) - disk.free
 
     def _write(self, path: Path, parts: list[bytes | memoryview]) -> None:
-        """With no sync, which would hold up the journal's."""
         if not path.parent.is_dir():
             path.parent.mkdir(parents=True)
         try:
-            with self._unfinished.open("wb") as file:
-                file.writelines(parts)
-                file.flush()
-                # Starts the writing now. Left to pile up, it would stall a commit half a minute on.
-                if hasattr(os, "posix_fadvise"):
-                    os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            self._writer.write(self._unfinished, parts)
             self._unfinished.replace(path)
         except OSError:
             self._unfinished.unlink(missing_ok=True)
