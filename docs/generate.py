@@ -4,12 +4,10 @@ A command is described by its docstring and its options' `help`. A setting is de
 docstring below its field, or by the field's `description`.
 """
 
-import ast
 import inspect
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum, EnumType
-from itertools import pairwise
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
@@ -17,6 +15,7 @@ import typer
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
+from linelens.base.docstrings import field_docstrings
 from linelens.cli import build_app
 from linelens.config import Config
 from linelens.plugin.discovery import Plugins
@@ -186,7 +185,7 @@ def _keys(heading: str, model: type[BaseModel], introduce: bool = True) -> Itera
         return
     if introduce and model.__doc__:
         yield _escaped(inspect.cleandoc(model.__doc__))
-    schema, docstrings = model.model_json_schema(), _docstrings(model)
+    schema, docstrings = model.model_json_schema(), field_docstrings(model)
     rows = []
     for name, field in model.model_fields.items():
         key = field.alias or name
@@ -194,18 +193,6 @@ def _keys(heading: str, model: type[BaseModel], introduce: bool = True) -> Itera
         meaning = docstrings.get(name) or field.description or ""
         rows.append((f"`{key}`", kind, _field_default(field), meaning))
     yield _table((heading, "Takes", "Default", "Means"), rows)
-
-
-def _docstrings(model: type[BaseModel]) -> dict[str, str]:
-    """Read here, since pydantic's `use_attribute_docstrings` would slow down every start."""
-    found = {}
-    for each in filter(_is_ours, reversed(model.__mro__)):
-        definition: Any = ast.parse(inspect.getsource(each)).body[0]
-        for pair in pairwise(definition.body):
-            match pair:
-                case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
-                    found[name] = text
-    return found
 
 
 def _kind(schema: Mapping[str, Any], definitions: Mapping[str, Any]) -> str:

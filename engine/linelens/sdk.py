@@ -44,14 +44,14 @@ if TYPE_CHECKING:
     from linelens.journal.export import spreadsheet_cell
     from linelens.models.bundle import Bundle, Golden, Manifest, onnx_session
     from linelens.plugin.adapter import Adapter, Event, Line, StationState, failed_boards
-    from linelens.plugin.camera import Camera, CameraSettings, Capture
+    from linelens.plugin.camera import Camera, CameraSettings
     from linelens.plugin.discovery import find_inspector, find_scene
     from linelens.plugin.handshake import Handshake, Shown
     from linelens.plugin.inspector import GoodPlace, Inspector, Judge, NoOptions, Report, Sample
     from linelens.plugin.page import ConsolePage
     from linelens.plugin.scene import Scene, Shot
     from linelens.plugin.sink import Sink
-    from linelens.plugin.source import Feed, Source
+    from linelens.plugin.source import Capture, Feed, Source
     from linelens.plugin.teacher import (
         Adjustable,
         Landmark,
@@ -71,7 +71,7 @@ else:
         "linelens.plugin.adapter": ("Adapter", "Event", "Line", "StationState", "failed_boards"),
         "linelens.plugin.handshake": ("Handshake", "Shown"),
         "linelens.journal.export": ("spreadsheet_cell",),
-        "linelens.plugin.camera": ("Camera", "CameraSettings", "Capture"),
+        "linelens.plugin.camera": ("Camera", "CameraSettings"),
         "linelens.config.values": ("Secret",),
         "linelens.data.datasets": ("Example", "find_examples", "read_classes", "split_folders"),
         "linelens.data.evaluation": (
@@ -122,7 +122,7 @@ else:
         ),
         "linelens.plugin.trainer": ("Trainer",),
         "linelens.plugin.sink": ("Sink",),
-        "linelens.plugin.source": ("Feed", "Source"),
+        "linelens.plugin.source": ("Capture", "Feed", "Source"),
         "linelens.data.labelled_files": ("LabelledFile", "read_labels"),
         "linelens.base.roles": ("Role",),
         "linelens.base.validation": ("validate",),

@@ -34,6 +34,7 @@ class EditHistory(Service):
         stored = self._writes.recall(_STATE)
         if stored and (differences := "; ".join(_differences(json.loads(stored), now))):
             by = f"an edit of {config.path.name if config.path else 'the configuration'}"
+            by = config.revision[1] or by
             by += "" if self._running else ", found at the start"
             self._writes.record_change(by, "edit", differences)
         self._writes.remember(_STATE, json.dumps(now))

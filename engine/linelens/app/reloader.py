@@ -84,6 +84,9 @@ class ConfigReloader(Service):
                 models = _model_stamps(planner)
                 try:
                     config, unmet = self._as_far_as_possible(read_config(path))
+                    config.note_revision()
+                    if self._stations.by_name and not config.stations:
+                        raise LinelensError(f"{path}: stations: this key is needed")
                     planner = Planner(config, Plugins(), planner.registry)
                     models = _model_stamps(planner)
                     then = partial(self._consider, check_config(planner), unmet)

@@ -4,17 +4,46 @@ import os
 import signal
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from linelens.app.engine import Engine
+from linelens.base.errors import LinelensError
 from linelens.base.log import log
 from linelens.base.tuning import use_one_heap
-from linelens.config import Config
+from linelens.config import Config, make_config, read_config
+from linelens.config.clients import CONFIG_NAME
 from linelens.inspection.plans import Planner
+from linelens.learning.line import read_line
 from linelens.models.registry import Registry
 from linelens.plugin.discovery import Plugins
 from linelens.stations.pending_config import check_config
+
+
+def starting_config(named: Path | None, home: Path) -> Config:
+    """With no file, it has no stations, and they are set up in the console."""
+    path = (named or Path(CONFIG_NAME)).absolute()
+    missing = named is None and not os.path.lexists(path)
+    config = make_config({}, path) if missing else read_config(named or Path(CONFIG_NAME))
+    if not config.stations and (last := _last_line(home)):
+        if last == path and not missing:
+            raise LinelensError(
+                f"{path} has lost its stations. Put them back, or delete it to set up anew"
+            )
+        if missing and last.exists():
+            raise LinelensError(
+                f"there is no {CONFIG_NAME} here, and the home {home} last ran with {last}. Name "
+                f"that file, or make an empty {CONFIG_NAME} here to set up anew"
+            )
+    return config
+
+
+def _last_line(home: Path) -> Path | None:
+    """A line that is started in the wrong folder must not come up with nothing to inspect."""
+    with suppress(LinelensError):
+        if (last := read_line(home).config).stations:
+            return last.path
+    return None
 
 
 def run_engine(config: Config, home: Path) -> None:
@@ -22,6 +51,7 @@ def run_engine(config: Config, home: Path) -> None:
     use_one_heap()
     home, plugins = home.absolute(), Plugins()
     pending = check_config(Planner(config, plugins, Registry(home)))
+    config.note_revision()
     for problem in plugins.problems():
         log.warning(problem)
     with ExitStack() as resources:

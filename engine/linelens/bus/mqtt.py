@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from secrets import token_hex
 from typing import Any
 
 from paho.mqtt.client import Client
@@ -43,7 +44,7 @@ def session_id(home: Path, engine: str, prefix: str, stations: Iterable[str]) ->
     if not file.exists() and not (home / FILE_NAME).exists():
         with suppress(OSError):  # The journal will say what is wrong with the disk.
             home.mkdir(parents=True, exist_ok=True)
-            file.write_text("\n".join(sorted(stations)), encoding="utf-8")
+            file.write_text("\n".join(sorted(stations)) or token_hex(8), encoding="utf-8")
     began_with = file.read_bytes() if file.exists() else b""
     return f"linelens-{engine}-{xxh32_hexdigest(prefix.encode() + began_with)}"
 

@@ -31,15 +31,18 @@ UrlOption = Annotated[
 ]
 
 
-def run(config: Annotated[Path, typer.Argument(help="The stations.")] = DEFAULT_CONFIG) -> None:
-    """Run the engine until it is stopped."""
-    from linelens.app.running import run_engine
+def run(
+    config: Annotated[
+        Path | None, typer.Argument(help="The stations; else ./linelens.toml.")
+    ] = None,
+) -> None:
+    """Run the engine until it is stopped. With no configuration, its console opens on set-up."""
+    from linelens.app.running import run_engine, starting_config
     from linelens.base.home import home_folder
     from linelens.base.log import configure_logging
-    from linelens.config import read_config
 
     configure_logging()
-    run_engine(read_config(config), home_folder())
+    run_engine(starting_config(config, home := home_folder()), home)
 
 
 def send(

@@ -2,8 +2,9 @@
 
 import re
 import socket
+from contextlib import suppress
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
@@ -14,6 +15,8 @@ from linelens.config.bus import MqttConfig, ZeroMQConfig
 from linelens.config.console import ConsoleConfig
 from linelens.config.journal import JournalConfig
 from linelens.config.learning import KeptConfig
+from linelens.config.revisions import Revisions
+from linelens.config.setup import SetupConfig
 from linelens.config.stations import AdapterConfig, RouteConfig, SinkConfig, StationConfig
 from linelens.config.workers import WorkersConfig
 from linelens.data.toml import read_table
@@ -45,10 +48,12 @@ class Config(BaseModel):
     """How long results are kept."""
     kept: KeptConfig = Field(default_factory=KeptConfig)
     """Which pictures are kept for reviews and retraining."""
+    setup: SetupConfig = Field(default_factory=SetupConfig)
+    """What set-up in the console may reach."""
     commands: CommandsConfig = Field(default_factory=CommandsConfig)
     """What a controller may change."""
-    stations: dict[Name, StationConfig] = Field(min_length=1)
-    """The stations, by name."""
+    stations: dict[Name, StationConfig] = Field(default_factory=dict)
+    """The stations, by name. With none, the console opens on set-up."""
     routes: dict[Name, RouteConfig] = Field(default_factory=dict)
     """Groups of stations whose results make up a board summary, by name."""
     adapters: dict[Name, AdapterConfig] = Field(default_factory=dict)
@@ -56,6 +61,7 @@ class Config(BaseModel):
     sinks: dict[Name, SinkConfig] = Field(default_factory=dict)
     """Plugins that get every result, by name."""
     _file: tuple[Path, object] | None = None
+    _revision: tuple[int, str | None] = 0, None
 
     @model_validator(mode="after")
     def _routes_can_be_completed(self) -> Self:
@@ -73,6 +79,19 @@ class Config(BaseModel):
         return self._file[0] if self._file else None
 
     @property
+    def revision(self) -> tuple[int, str | None]:
+        """Its number and who saved it, once `note_revision` has found that out."""
+        return self._revision
+
+    def note_revision(self) -> None:
+        """It waits for the disk. An engine also runs from a folder that it cannot write."""
+        with suppress(LinelensError):
+            if self._file:
+                found = Revisions(self._file[0]).current()
+                if file_stamp(self._file[0]) == self._file[1]:
+                    self._revision = found.number, found.by
+
+    @property
     def stamps(self) -> dict[Path, object]:
         """Its file's stamp, from just before it was read."""
         return dict([self._file] if self._file else [])
@@ -83,10 +102,15 @@ class Config(BaseModel):
         return self.path.parent if self.path else Path.cwd()
 
 
-def read_config(path: Path, kind: type[Config] = Config) -> Config:
-    stamp, table = file_stamp(path), read_table(path)
+def read_config(path: Path) -> Config:
+    stamp = file_stamp(path)
+    return make_config(read_table(path), path, stamp)
+
+
+def make_config(table: dict[str, Any], path: Path, stamp: object = None) -> Config:
+    """As if `table` had been read from `path`."""
     try:
-        config = validate(kind, table)
+        config = validate(Config, table)
     except LinelensError as error:
         raise error.under(f"{path}: ") from None
     config._file = path.absolute(), stamp

@@ -33,6 +33,7 @@ class Start(NamedTuple):
     key: Path | None = None
     shifts: Mapping[str, time] = {}
     must_be_locked: bool = False
+    config: Path = Path("linelens.toml")
 
 
 class Refusal(NamedTuple):
@@ -117,6 +118,8 @@ class Snapshot(NamedTuple):
     previews: Mapping[str, Preview]
     backlog: int
     """Results that the broker has yet to acknowledge."""
+    revision: int = 0
+    """Of the configuration that is in force."""
 
     def is_grid(self, station: str, view: str) -> bool:
         return any(each.is_grid and view in each.views for each in self.scopes.get(station, ()))

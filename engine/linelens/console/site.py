@@ -3,6 +3,7 @@
 from asyncio import to_thread
 from contextlib import suppress
 from functools import cached_property
+from threading import Lock
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from linelens.console.guides import Guides
     from linelens.console.inspectors import Inspectors
     from linelens.console.overview import Overview
+    from linelens.console.setup.context import Setup
     from linelens.plugin.discovery import Plugins
 
 LAST_ROW = 2**63 - 1
@@ -45,6 +47,8 @@ class Site:
     """What needs the plugins is made when it is first used, since they are slow to import."""
 
     def __init__(self, start: Start, engine: EngineLink) -> None:
+        self._setup: Setup | None = None
+        self._making_setup = Lock()
         self.home = start.home
         self.start = start
         self.engine = engine
@@ -76,6 +80,15 @@ class Site:
         from linelens.console.overview import Overview
 
         return Overview(self.home, self.inspectors)
+
+    @property
+    def setup(self) -> "Setup":
+        with self._making_setup:
+            if self._setup is None:
+                from linelens.console.setup.context import Setup
+
+                self._setup = Setup(self.start.config, self.home, self.plugins)
+            return self._setup
 
     def frame(self, row: int) -> Frame:
         with reading(self.home) as journal:

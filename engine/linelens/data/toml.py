@@ -22,7 +22,10 @@ _BACKSLASH = "in double quotes a backslash starts an escape, so write / or two b
 def read_table(path: Path) -> dict[str, Any]:
     """A TOML file, or a JSON one if its name says so."""
     # Both formats are Unicode. A guess among code pages would garble a label in silence.
-    text = read_text(path, UNICODE)
+    return parse_table(read_text(path, UNICODE), path)
+
+
+def parse_table(text: str, path: Path) -> dict[str, Any]:
     try:
         table = json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
         if not isinstance(table, dict):

@@ -43,7 +43,7 @@ def replay_model(
     for place, inspection in Line(line.home, config).inspections():
         if place in places:
             inspection.model = str(model.ref)
-    runner, as_now = _Runner(Line(line.home, config)), _Runner(line)
+    runner, as_now = Runner(Line(line.home, config)), Runner(line)
     active = line.planner.registry.find(model.ref.name).ref
     users = line.users.get(model.ref.name, {})
     following = {place for place, each in users.items() if "@" not in (each.model or "")}
@@ -86,7 +86,7 @@ def replay_recipe(
     }
     if recipe and recipe not in (known := {each for _, each in recipes}):
         raise LinelensError(f"unknown recipe {recipe!r}; {suggest(recipe, known)}")
-    runner = _Runner(Line(line.home, config))
+    runner = Runner(Line(line.home, config))
 
     def run(_: int, kept: Kept, given: dict[str, Verdict]) -> Pairs:
         if (kept.station, recipe or kept.recipe) not in recipes:
@@ -97,7 +97,7 @@ def replay_recipe(
     return _compare(line, recipe or str(config.path), run, station, most)
 
 
-class _Runner:
+class Runner:
     def __init__(self, line: Line) -> None:
         self._planner = line.planner
         self._pipeline = Pipeline(line.planner.plugins.inspector)
@@ -110,6 +110,9 @@ class _Runner:
         job = job._replace(claims=Claims.of(kept.header))
         answers = zip(plan.inspections, self._pipeline.run(plan.steps, [job])[0], strict=True)
         return [make_verdict(each, kept.header, answer, 0) for each, answer in answers]
+
+    def load(self, station: str, recipe: str) -> None:
+        self._loaded(station, recipe, None)
 
     def _load(self, station: str, recipe: str, only: frozenset[str] | None) -> Plan:
         plan = self._planner.plan(station, recipe)

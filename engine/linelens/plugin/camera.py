@@ -5,18 +5,16 @@ from __future__ import annotations
 import os
 import time
 from abc import abstractmethod
+from collections.abc import Generator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from datetime import UTC, datetime
 from itertools import count
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from pydantic import BaseModel, Field
 
-from linelens.plugin.source import Feed, Source
+from linelens.plugin.source import Capture, Feed, Source
 from linelens_contracts import Result
-
-if TYPE_CHECKING:
-    from linelens.imaging.image import Image
 
 _CHECK_S = 0.25
 # So that a camera can say itself what is wrong, before the engine ends its process.
@@ -33,12 +31,6 @@ class CameraSettings(BaseModel):
 
 
 CameraSettingsT = TypeVar("CameraSettingsT", bound=CameraSettings)
-
-
-class Capture(NamedTuple):
-    image: Image
-    encoding: str | None = None
-    """The GenICam pixel format of an array that is not grey or RGB."""
 
 
 class Camera(Source[CameraSettingsT]):
@@ -67,6 +59,14 @@ class Camera(Source[CameraSettingsT]):
         try:
             self.open()
             self.serve(feed)
+        finally:
+            self.close()
+
+    def preview(self) -> Generator[Capture | None, None, None]:
+        try:
+            self.open()
+            while capture := self.take(time.monotonic()):
+                yield capture
         finally:
             self.close()
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, Protocol
 
 from pydantic import BaseModel
 
@@ -17,6 +17,12 @@ if TYPE_CHECKING:
 
 STALE_TRIGGER_S = 1.0
 """A trigger that is older when it reaches its source is refused."""
+
+
+class Capture(NamedTuple):
+    image: Image
+    encoding: str | None = None
+    """The GenICam pixel format of an array that is not grey or RGB."""
 
 
 class Trigger(Protocol):
@@ -95,6 +101,19 @@ class Source(ABC, Generic[SettingsT]):
     @classmethod
     def takes_triggers(cls, settings: SettingsT) -> bool:
         return False
+
+    @classmethod
+    def discover(cls, settings: Mapping[str, Any]) -> Mapping[str, Mapping[str, Any]]:
+        """The equipment that is connected: by a name for people, the settings that choose it.
+
+        The console offers these. `settings` are those that have been filled in so far.
+        """
+        return {}
+
+    def preview(self) -> Generator[Capture | None, None, None]:
+        """Live pictures for the console, with None while there is no new one. Nothing may be
+        acknowledged or used up. Without this, it shows pictures only once it is live."""
+        yield None
 
     @abstractmethod
     def run(self, feed: Feed) -> None:

@@ -61,7 +61,7 @@ def without_equipment(config: Path) -> str:
 
     read_config(config)  # So that a fault is reported under the user's own file.
     table = {key: value for key, value in read_table(config).items() if key not in _OUTSIDE}
-    for station in table["stations"].values():
+    for station in table.get("stations", {}).values():
         for key in _EQUIPMENT:
             station.pop(key, None)
     return tomli_w.dumps(table)

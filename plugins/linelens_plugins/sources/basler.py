@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Generator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ _NO_BLOCK_ID = 2**64 - 1
 class Settings(CameraSettings):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    transport: str
+    transport: str = Field(examples=["usb", "gige"])
     """`usb`, `gige`, `emulator`, or the pylon device class of another GenICam transport. No other
     is searched."""
     serial: str | None = None
@@ -34,20 +35,39 @@ class Settings(CameraSettings):
 
 
 class Basler(Camera[Settings]):
+    """A Basler or other GenICam camera, on USB or the network."""
+
     name = "basler"
     Settings = Settings
     _camera: Any = None
     _layer: Any = None
 
-    def open(self) -> None:
-        if self.settings.transport == "emulator":
-            os.environ.setdefault("PYLON_CAMEMU", "1")
+    @classmethod
+    def discover(cls, settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+        camera = cls(Settings(transport=(transport := settings.get("transport", "usb"))))
         try:
-            from pypylon import pylon
-        except ImportError:
-            raise LinelensError("it needs pypylon: install linelens[basler]") from None
-        self._pylon = pylon
-        self._camera = camera = pylon.InstantCamera(self._device())
+            return {
+                f"{each.GetModelName()} {serial}": {"transport": transport, "serial": serial}
+                for serial, each in camera._devices().items()
+            }
+        finally:
+            camera.close()
+
+    def preview(self) -> Generator[Capture | None, None, None]:
+        try:
+            self.open()
+            while not self._wire:
+                yield self.take(0)
+            while True:
+                grab = self._camera.RetrieveResult(_WAIT_MS, self._pylon.TimeoutHandling_Return)
+                yield self._capture(grab) if grab.IsValid() else None
+        finally:
+            self.close()
+
+    def open(self) -> None:
+        device = self._device()
+        pylon = self._pylon
+        self._camera = camera = pylon.InstantCamera(device)
         camera.Open()
         if file := self.settings.features_file:
             pylon.FeaturePersistence.Load(str(file.expanduser()), camera.GetNodeMap(), True)
@@ -139,15 +159,24 @@ class Basler(Camera[Settings]):
                     return str(camera.TriggerSource.Value)
         return None
 
-    def _device(self) -> Any:
+    def _devices(self) -> dict[str, Any]:
         """Only the one transport layer is opened, so no other network is searched."""
-        transport, serial = self.settings.transport, self.settings.serial
+        if (transport := self.settings.transport) == "emulator":
+            os.environ.setdefault("PYLON_CAMEMU", "1")
+        try:
+            from pypylon import pylon
+        except ImportError:
+            raise LinelensError("it needs pypylon: install linelens[basler]") from None
+        self._pylon = pylon
         factory, wanted = self._pylon.TlFactory.GetInstance(), _TRANSPORTS.get(transport, transport)
         self._layer = factory.CreateTl(wanted)
         if self._layer is None:
             hint = suggest(transport, _TRANSPORTS)
             raise LinelensError(f"pylon has no transport {transport!r}; {hint}")
-        devices = {each.GetSerialNumber(): each for each in self._layer.EnumerateDevices()}
+        return {each.GetSerialNumber(): each for each in self._layer.EnumerateDevices()}
+
+    def _device(self) -> Any:
+        transport, serial, devices = self.settings.transport, self.settings.serial, self._devices()
         if serial is None and len(devices) > 1:
             raise LinelensError(f"say which camera, as `serial`: {', '.join(devices)}")
         if (device := devices.get(serial or next(iter(devices), ""))) is None:

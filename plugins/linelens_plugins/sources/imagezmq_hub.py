@@ -48,6 +48,8 @@ class Settings(BaseModel):
 
 
 class ImageZmqHub(Source[Settings]):
+    """A program that sends pictures with imagezmq."""
+
     name = "imagezmq"
     Settings = Settings
 

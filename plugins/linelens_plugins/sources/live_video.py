@@ -9,6 +9,7 @@ import re
 import threading
 import time
 from abc import abstractmethod
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
@@ -27,6 +28,7 @@ _DRIFT = 0.001
 _SIDES = cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT
 _BEYOND_ANY_SIDE = 16_384
 _USUAL_SHAPES = 16 / 10, 5 / 4, 1, 3 / 2, 16 / 9, 4 / 3
+_VIDEO_NODES, _LASTING_NAMES = Path("/sys/class/video4linux"), Path("/dev/v4l/by-id")
 
 
 class LiveSettings(CameraSettings):
@@ -169,9 +171,23 @@ class LiveVideo(Camera[LiveSettingsT]):
 
 
 class UsbCamera(LiveVideo[UsbSettings]):
+    """A webcam or USB microscope that is plugged into this computer."""
+
     name = "usb-camera"
     Settings = UsbSettings
     repeats_are_frozen = True
+
+    @classmethod
+    def discover(cls, settings: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+        """By a path that outlasts a restart, where there is one."""
+        lasting = {it.resolve().name: it for it in _LASTING_NAMES.glob("*")}
+        found = {}
+        for node in sorted(_VIDEO_NODES.glob("video*")):
+            with suppress(OSError):
+                if (node / "index").read_text().strip() == "0":  # Its others give no pictures.
+                    name = f"{(node / 'name').read_text().strip()} ({node.name})"
+                    found[name] = {"device": str(lasting.get(node.name, f"/dev/{node.name}"))}
+        return found
 
     def connect(self) -> cv2.VideoCapture:
         settings = self.settings
@@ -223,6 +239,8 @@ def _choose_size(video: cv2.VideoCapture, width: int | None, height: int | None)
 
 
 class Rtsp(LiveVideo[RtspSettings]):
+    """A network camera's video stream."""
+
     name = "rtsp"
     Settings = RtspSettings
     repeats_are_frozen = False

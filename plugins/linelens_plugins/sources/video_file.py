@@ -16,6 +16,8 @@ class Settings(CameraSettings):
 
 
 class VideoFile(Camera[Settings]):
+    """A recording, played as if it were a camera."""
+
     name = "video-file"
     Settings = Settings
 

@@ -24,6 +24,8 @@ class SimulatedCameraSettings(CameraSettings):
 
 
 class SimulatedCamera(Camera[SimulatedCameraSettings]):
+    """A stand-in for a camera, which sees one picture file."""
+
     name = "simulated"
     Settings = SimulatedCameraSettings
 

@@ -18,13 +18,16 @@ class Needs(NamedTuple):
     role: Role | None
     """None lets in those who have not logged in, if the guard does."""
     large_body: bool = False
+    most_bytes: int = _MAX_BODY_BYTES
 
 
-def needs(role: Role | None, *, large_body: bool = False) -> Callable[[_Endpoint], _Endpoint]:
+def needs(
+    role: Role | None, *, large_body: bool = False, most_bytes: int = _MAX_BODY_BYTES
+) -> Callable[[_Endpoint], _Endpoint]:
     """Goes under `@app.get`. A route that takes a `large_body` must limit that itself."""
 
     def declare(endpoint: _Endpoint) -> _Endpoint:
-        vars(endpoint)["needs"] = Needs(role, large_body)
+        vars(endpoint)["needs"] = Needs(role, large_body, most_bytes)
         return endpoint
 
     return declare
@@ -50,18 +53,18 @@ class GuardedRoute(APIRoute):
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
-        role, large_body = getattr(self.endpoint, "needs", Needs(Role.ADMIN))
+        role, large_body, most_bytes = getattr(self.endpoint, "needs", Needs(Role.ADMIN))
 
         async def guarded(request: Request) -> Response:
             if role:
                 require(request, role)
-            if not large_body and _has_a_large_body(request):
-                raise Denied("too-large", f"give a Content-Length, of {_MAX_BODY_BYTES:,} at most")
+            if not large_body and _has_a_large_body(request, most_bytes):
+                raise Denied("too-large", f"give a Content-Length, of {most_bytes:,} at most")
             return await handle(request)
 
         return guarded
 
 
-def _has_a_large_body(request: Request) -> bool:
+def _has_a_large_body(request: Request, most_bytes: int) -> bool:
     headers = request.headers
-    return "transfer-encoding" in headers or int(headers.get("content-length", 0)) > _MAX_BODY_BYTES
+    return "transfer-encoding" in headers or int(headers.get("content-length", 0)) > most_bytes

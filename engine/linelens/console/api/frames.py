@@ -41,15 +41,17 @@ def add(app: FastAPI, site: Site) -> None:
     ) -> Response:
         """Status 204 if there is none. `X-Scale` is the frame's pixels per pixel of this."""
         if small and (held := site.live.find(row)) and view in held.preview.views:
-            return _response(await site.live.tile(held, view))
+            return picture_response(await site.live.tile(held, view))
         kept = await to_thread(site.records.pictures, row)
         if kept is None or view not in kept.views:
-            return _response(None)
+            return picture_response(None)
         is_grid = (await site.live.snapshot()).is_grid(kept.station, view)
         async with site.live.drawing:
             size = _TILE_PIXELS if small else _FULL_PIXELS
             shown = await to_thread(show, kept.views[view], is_grid, size)
-        return _response(shown and shown._replace(scale=shown.scale * kept.scales.get(view, 1)))
+        return picture_response(
+            shown and shown._replace(scale=shown.scale * kept.scales.get(view, 1))
+        )
 
     @app.get("/api/frames/{row}/guides", summary="Where its calls lie on a good board")
     @needs(Role.VIEWER)
@@ -72,7 +74,7 @@ def add(app: FastAPI, site: Site) -> None:
     @app.get("/api/good-boards/{key}", summary="A guide's good board", response_class=Response)
     @needs(Role.VIEWER)
     def good_board(key: str) -> Response:
-        return _response(site.guides.boards.get(key))
+        return picture_response(site.guides.boards.get(key))
 
     @app.get("/api/frames/{row}/truth", summary="Whether a class or a text would pass")
     @needs(Role.VIEWER)
@@ -90,7 +92,7 @@ def add(app: FastAPI, site: Site) -> None:
         return Truth(truth=known or truth, known=bool(known), hint=hint, passes=passes)
 
 
-def _response(shown: Shown | None) -> Response:
+def picture_response(shown: Shown | None) -> Response:
     if shown is None:
         return Response(status_code=204)
     headers = {"x-scale": str(shown.scale)}

@@ -49,6 +49,7 @@ class Line(BaseModel):
     counted_from: float
     waiting: int
     stations: dict[str, Station]
+    revision: int = Field(description="Of the configuration that is in force; 0 if not known.")
     user: str | None = Field(description="Who is logged in.")
     role: Role = Field(description="Theirs. With no login, everyone is an admin.")
 
@@ -118,6 +119,7 @@ def add(app: FastAPI, site: Site) -> None:
         return Line(
             status=snapshot.status,
             now=time.time(),
+            revision=snapshot.revision,
             user=request.scope.get("user"),
             role=request.scope["role"],
             counted_from=counts.since,

@@ -1,8 +1,11 @@
 """The engine's side of the console: its port, its process, and the answers to its requests."""
 
+import os
 import socket
 import ssl
+import threading
 import time
+import webbrowser
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
@@ -15,6 +18,7 @@ from linelens.base.log import log
 from linelens.base.loop import Loop
 from linelens.base.processes.supervisor import PATIENCE_S, Supervisor
 from linelens.config import Config
+from linelens.config.clients import CONFIG_NAME
 from linelens.config.service import Service
 from linelens.console import protocol
 from linelens.console.in_engine.tallies import Tally
@@ -59,6 +63,7 @@ class Console(Service):
         self._replacements = journal.replacements
         self._tallies: dict[str, Tally] = defaultdict(Tally)
         self._second_at = 0.0
+        self._revision = 0
         self._server: _Server | None = None
         if not config.console.enabled:
             return
@@ -76,6 +81,7 @@ class Console(Service):
         return [f"the console is down: {problem}"] if problem else []
 
     def configure(self, config: Config) -> None:
+        self._revision = config.revision[0]
         for gone in self._tallies.keys() - config.stations:
             del self._tallies[gone]
 
@@ -136,7 +142,7 @@ class Console(Service):
             if tally.total and tally.total != seen.get(name, tally.total):
                 previews[name] = tally.preview()
         backlog = self._journal.newest - (self._writes.counter(DELIVERED) or 0)
-        return protocol.Snapshot(self._status(), figures, scopes, previews, backlog)
+        return protocol.Snapshot(self._status(), figures, scopes, previews, backlog, self._revision)
 
 
 class _Server(Supervisor):
@@ -228,6 +234,7 @@ def _start_message(engine: Config, home: Path) -> protocol.Start:
         key,
         config.shifts,
         config.must_be_locked,
+        engine.path or folder / CONFIG_NAME,
     )
 
 
@@ -241,8 +248,15 @@ def _listen(config: Config) -> socket.socket | None:
         problem = f"cannot listen on {config.console.listen}: {error.strerror}"
         if "listen" in config.console.model_fields_set:
             raise LinelensError(f"console.listen: {problem}") from None
-        log.warning("there is no console; set [console] listen", cause=problem)
-        return None
+        if config.stations:
+            log.warning("there is no console; set [console] listen", cause=problem)
+            return None
+        listener = socket.create_server((address[0], 0), backlog=_BACKLOG)  # Set-up needs one.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Connections inherit it.
-    log.info("serving the console", address=config.console.url)
+    url = f"{config.console.url.rpartition(':')[0]}:{listener.getsockname()[1]}"
+    log.info("serving the console", address=url)
+    if not config.stations:
+        log.info("there is no station yet; set one up in the console", address=url)
+        if os.isatty(2) and os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}:
+            threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
     return listener

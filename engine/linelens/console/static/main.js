@@ -13,6 +13,7 @@ import { loadPlugins, pluginPages, stationsOf } from "./plugins.js";
 import { qualityPage } from "./quality.js";
 import { repairPage } from "./repair.js";
 import { framePage, queuePage } from "./review.js";
+import { setupPage } from "./setup/page.js";
 
 const PAGES = {
   line: linePage,
@@ -24,6 +25,7 @@ const PAGES = {
   board: boardPage,
   models: modelsPage,
   manage: managePage,
+  setup: setupPage,
 };
 const STATES = { ready: "pass", degraded: "review", lost: "fail" };
 const RETRY_MS = 2000;
@@ -63,7 +65,8 @@ async function showPage() {
   const [, asked, values] = location.hash.match(/^#\/([\w-]*)\??(.*)/) ?? [];
   const pages = { ...Object.fromEntries(pluginPages.map((it) => [it.name, it.page])), ...PAGES };
   const needed = [...find("nav").children].find((tab) => tab.hash === `#/${asked}`)?.dataset.role;
-  const name = Object.hasOwn(pages, asked) && may(needed ?? "viewer") ? asked : "line";
+  const first = !Object.keys(feed.line.stations).length && may("engineer") ? "setup" : "line";
+  const name = Object.hasOwn(pages, asked) && may(needed ?? "viewer") ? asked : first;
   shownAs = feed.line.role;
   shown?.abort();
   const { signal } = (shown = new AbortController());

@@ -30,17 +30,18 @@ function marksOn(view, verdicts) {
   return marks.sort((a, b) => a.loud - b.loud);
 }
 
+export const readPicture = async (response) =>
+  response.status === 204
+    ? null
+    : {
+        bitmap: await createImageBitmap(await response.blob()),
+        framePixels: Number(response.headers.get("x-scale")),
+        levels: response.headers.get("x-levels")?.split(" ").map(Number),
+      };
+
 /** Resolves with null if there is none, and with undefined if it could not be had. */
 export function fetchPicture(path, patience) {
-  const read = async (response) =>
-    response.status === 204
-      ? null
-      : {
-          bitmap: await createImageBitmap(await response.blob()),
-          framePixels: Number(response.headers.get("x-scale")),
-          levels: response.headers.get("x-levels")?.split(" ").map(Number),
-        };
-  return request(path, read, { patience }).catch(() => undefined);
+  return request(path, readPicture, { patience }).catch(() => undefined);
 }
 
 /** Resolves with a map from each view to what `fetchPicture` gives. */

@@ -4,17 +4,18 @@ import heapq
 import math
 import time
 from collections import OrderedDict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from concurrent.futures import Future
 from contextlib import closing, suppress
 from functools import partial
 from itertools import count
 from queue import Empty, SimpleQueue
 
-from linelens.sdk import Feed, Result, Source
+from linelens.sdk import Capture, Feed, Result, Source
 from linelens_plugins.sources.hot_folder.arrival import Arrival
 from linelens_plugins.sources.hot_folder.files import File, NotYet, Place, place_mark
 from linelens_plugins.sources.hot_folder.names import Name, as_text, read_name
+from linelens_plugins.sources.hot_folder.newest import newest_pictures
 from linelens_plugins.sources.hot_folder.settings import Settings
 from linelens_plugins.sources.hot_folder.watching import Found, Stamp, Watcher
 from linelens_plugins.sources.hot_folder.wholeness import is_local
@@ -27,8 +28,14 @@ _UNANSWERED_BYTES = 250_000_000
 
 
 class HotFolder(Source[Settings]):
+    """A folder into which an AOI machine or a camera saves its pictures."""
+
     name = "hot-folder"
     Settings = Settings
+
+    def preview(self) -> Generator[Capture | None, None, None]:
+        for data in newest_pictures(self.settings.folder.expanduser()):
+            yield Capture(data) if data else None
 
     def run(self, feed: Feed) -> None:
         folder = self.settings.folder.expanduser().resolve()

@@ -1,0 +1,1 @@
+"""Setting up stations in the browser: drafts, uploads, live pictures and revisions."""

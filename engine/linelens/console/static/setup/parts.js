@@ -1,0 +1,64 @@
+// What the steps of set-up are built from.
+
+import { fill, h } from "../dom.js";
+
+export const NAME_RULES = {
+  required: true,
+  maxlength: 64,
+  pattern: "[\\p{L}\\p{N}][\\p{L}\\p{N}_.\\-]*",
+  title: "Letters, digits, - _ and . with no spaces",
+};
+
+export const button = (text, onclick, kind = "", more = {}) =>
+  h("button", { type: "button", class: kind, onclick, ...more }, text);
+
+/** It is off while its work goes on. */
+export function busy(work) {
+  return async (event) => {
+    const pressed = event.currentTarget;
+    pressed.disabled = true;
+    try {
+      await work(event);
+    } finally {
+      pressed.disabled = false;
+    }
+  };
+}
+
+export function fileButton(text, take, { multiple = false, accept = "image/*" } = {}) {
+  const onchange = busy(async () => {
+    const files = [...input.files];
+    input.value = "";
+    if (files.length) await take(files);
+  });
+  const input = h("input", { type: "file", multiple, accept, onchange });
+  return h("label.button.picks-file", {}, text, input);
+}
+
+export const option = (title, about, onclick) =>
+  h("button.option", { type: "button", onclick }, h("b", {}, title), h("small", {}, about));
+
+export const step = (number, title, ...content) =>
+  h(
+    "section.card.step",
+    { "aria-label": title },
+    h("h2", {}, h("span.step-number", {}, number), title),
+    content,
+  );
+
+/**
+ * Draws again when the `shape` changes. It does so for new `values` too, unless they are being
+ * typed into it.
+ */
+export function panel(draw, tag = "div.stack") {
+  const element = h(tag);
+  const drawn = {};
+  element.show = (shape, values) => {
+    const [reshaped, refilled] = Object.entries({ shape, values }).map(
+      ([key, it]) => drawn[key] !== (drawn[key] = JSON.stringify(it ?? null)),
+    );
+    const typing = element.contains(document.activeElement.closest("input, select, textarea"));
+    if (reshaped || (refilled && !typing)) fill(element, draw());
+  };
+  return element;
+}
