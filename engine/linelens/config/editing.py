@@ -2,8 +2,9 @@
 
 import re
 import tomllib
-from collections.abc import Mapping, MutableMapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import product
 from typing import Any
 
 import tomlkit
@@ -11,8 +12,9 @@ from tomlkit.exceptions import TOMLKitError
 from tomlkit.items import InlineTable
 
 from linelens.base.errors import LinelensError
-from linelens.config.differences import is_same
+from linelens.config.differences import Key, is_same, value_at
 
+_CANNOT = "this change cannot be written into the file as it is laid out"
 _ON_ONE_LINE = ("settings", "expect")
 _HEADING = re.compile(r"^((?:[ \t]*#.*\n(?:[ \t]*\n)*)+)([ \t]*\[[^\[\]\n,]+\].*\n)", re.MULTILINE)
 
@@ -21,35 +23,52 @@ def edited(text: str, wanted: Mapping[str, Any]) -> str:
     """`text`, with the fewest changes that make it read as `wanted`."""
     plain = text.replace("\r\n", "\n")
     plain += "\n" if plain and not plain.endswith("\n") else ""
-    old = tomllib.loads(plain)
-    if is_same(old, wanted):
+    if is_same(table := tomllib.loads(plain), wanted):
         return text
-    # Among dotted keys, tomlkit may put a new heading where it swallows the lines after it.
-    for inline in (False, True):
-        with suppress(TOMLKitError, ValueError, TypeError, KeyError):
-            document = tomlkit.parse(_HEADING.sub(r"\2", plain))
-            _merge(document, old, wanted, inline)
-            result = _with_headings(document.as_string(), plain)
-            if is_same(tomllib.loads(result), wanted):
-                return result.replace("\n", "\r\n") if "\r\n" in text else result
-    raise LinelensError("this change cannot be written into the file as it is laid out")
+    result = _HEADING.sub(r"\2", plain)
+    for key, value in list(_steps(table, wanted, ())):
+        _put(table, key, value)
+        result = _with(result, key, table)
+    if not is_same(tomllib.loads(result := _with_headings(result, plain)), wanted):
+        raise LinelensError(_CANNOT)
+    return result.replace("\n", "\r\n") if "\r\n" in text else result
 
 
-def _merge(
-    table: MutableMapping[str, Any], old: Mapping[str, Any], new: Mapping[str, Any], inline: bool
-) -> None:
-    inline = inline or isinstance(table, InlineTable)
-    for key, value in new.items():
-        if key in old and is_same(old[key], value):
-            continue
-        if value and isinstance(value, dict) and isinstance(old.get(key), dict):
-            _merge(table[key], old[key], value, inline)
-            continue
-        if isinstance(old.get(key), dict):
-            del table[key]
-        table[key] = _item(value, inline or key in _ON_ONE_LINE)
-    for key in old.keys() - new.keys():
-        del table[key]
+def _steps(old: Any, new: Any, key: Key) -> Iterator[tuple[Key, Any]]:
+    """Each key with its new value, or with None. Additions come first, so no table runs empty."""
+    if isinstance(old, dict) and isinstance(new, Mapping) and (new or not key):
+        for name in {**new, **old}:
+            yield from _steps(old.get(name), new.get(name), (*key, name))
+    elif not is_same(old, new):
+        yield key, new
+
+
+def _with(text: str, key: Key, wanted: Mapping[str, Any]) -> str:
+    """tomlkit can go wrong among dotted keys and scattered tables, so each try is read back."""
+    value = value_at(wanted, key)
+    for inline, afresh in product((False, True), repeat=2):
+        with suppress(TOMLKitError, ValueError, TypeError, LookupError):
+            document = tomlkit.parse(text)
+            if afresh and value_at(document, key) is not None:
+                _put(document, key, None)
+                document = tomlkit.parse(document.as_string())
+            tables = (value_at(document, key[:length]) for length in range(len(key)))
+            on_one_line = key[-1] in _ON_ONE_LINE or any(
+                isinstance(it, InlineTable) for it in tables
+            )
+            _put(document, key, None if value is None else _item(value, inline or on_one_line))
+            if is_same(tomllib.loads(result := document.as_string()), wanted):
+                return result
+    if len(key) > 1:
+        return _with(text, key[:-1], wanted)
+    raise LinelensError(_CANNOT)
+
+
+def _put(table: Any, key: Key, value: Any) -> None:
+    if value is None:
+        del value_at(table, key[:-1])[key[-1]]
+    else:
+        value_at(table, key[:-1])[key[-1]] = value
 
 
 def _item(value: Any, inline: bool) -> Any:
