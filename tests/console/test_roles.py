@@ -19,7 +19,7 @@ import linelens
 from linelens.app.commands import Commands, role_for
 from linelens.base.commands import Giver, InnerCommand, Refused
 from linelens.base.roles import Role
-from linelens.config.clients import ClientConfig
+from linelens.config import Config
 from linelens.config.console import ConsoleConfig
 from linelens.config.users import RemoveUser, SetUser, Users, check_reach, hash_password
 from linelens.console.access.certificate import own_certificate
@@ -111,7 +111,7 @@ def test_every_command_is_refused_at_the_door_unless_the_role_allows_it(tmp_path
 
     with closing(Journal(tmp_path)) as journal:
         door = Commands(Reached(), journal, PendingWrites(journal), lambda: True, tmp_path)
-        door.configure(ClientConfig())
+        door.configure(Config())
         for kind in _all_commands():
             needed, replies = role_for(kind), []
             below = COMMANDS_BELOW_ENGINEER.get(kind.__name__)
