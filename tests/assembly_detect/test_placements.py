@@ -211,3 +211,13 @@ def test_a_workbook_may_have_a_sheet_for_each_side():
         ("C1", 25.4, 1, 90, "top"),
         ("C2", 25.4, 1, 90, "bottom"),
     ]
+
+
+def test_a_starred_part_is_no_remark():
+    rows = "* placed by hand: 1 of 2\n*C1,1u,C_0603,1,2,90,top\nC2,1u,C_0603,4,2,0,top\n"
+    assert [each.ref for each in read(KICAD + rows)] == ["*C1", "C2"]
+
+
+def test_units_may_stand_in_a_row_of_their_own():
+    (part,) = read(KICAD + ",,,[mil],[mil],deg,\nC1,1u,C_0603,1000,500,90,top\n")
+    assert pose(part) == ("C1", 25.4, 12.7, 90, "top")

@@ -229,3 +229,20 @@ def test_a_zemax_listing_of_something_else_is_refused(diagnose, rng):
     ):
         assert diagnose(file).reason == "bad-grid"
         assert cause in diagnose(file).summary
+
+
+@pytest.mark.parametrize(
+    ("heading", "line"),
+    [
+        ("E,Y,X", "{e},{y},{x}"),
+        ("No,x (mm),y (mm),z (mm),Irradiance,Remark", "{n},{x},{y},400,{e},checked"),
+        ("x,y,reading\nmm,mm,W/m2", "{x},{y},{tenfold}"),
+    ],
+)
+def test_points_are_found_by_their_headings(diagnose, rng, heading, line):
+    values = MACHINE.measure(TILTED, rng)
+    points = enumerate(zip(X.flat, Y.flat, values.flat, strict=True))
+    lines = [line.format(n=n, x=x + 75, y=y + 75, e=e, tenfold=10 * e) for n, (x, y, e) in points]
+    report = diagnose("\n".join([heading, *lines]).encode())
+    assert (report.reason, report.findings[0].ref) == ("tilted-unit", "U8")
+    assert report.measurements["mean_mw_cm2"] == pytest.approx(values.mean(), abs=0.01)

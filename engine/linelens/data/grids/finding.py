@@ -14,13 +14,19 @@ from linelens.imaging.grid import Floats, Grid
 from linelens.imaging.pictures import Undecodable
 
 _MOST_TITLE_ROWS, _MOST_TITLE_CELLS, _LONGEST_TITLE_CELL = 100, 30, 300
+_AXIS = re.compile(r"(?:pos(?:ition)?\W?)?([xy])(?![a-z])")
+_READING = re.compile(r"irrad|intens|reading|value|w ?/|^e(?![a-z])")
 
 
 def find_grid(sheet: Sheet) -> Grid:
+    if headed := _headed_points(sheet):
+        return headed
     rows = _rows_of_block(sheet)
     columns = _columns_of_block(sheet, rows)
-    if _lists_points(_block(sheet, rows, columns)):
-        grid = _from_points(sheet, rows, columns)
+    if len(columns) == 3 and _lists_points(_block(sheet, rows, columns)[:, :2]):
+        heading = sheet.text(rows[0] - 1, columns[0]).casefold() if rows[0] else ""
+        x, y = columns[1::-1] if heading.startswith(("y", "row")) else columns[:2]
+        grid = _from_points(sheet, rows, x, y, columns[2])
     else:
         grid = _from_matrix(sheet, rows, columns)
     return replace(grid, title=_text_around(sheet, rows, columns))
@@ -136,22 +142,46 @@ def _axis(sheet: Sheet, rows: range, columns: range) -> Floats | None:
     return _unless_counting(line)
 
 
+def _headed_points(sheet: Sheet) -> Grid | None:
+    """A list of points with columns named x and y, in any order and among any others."""
+    for row in range(min(len(sheet.lines), _MOST_TITLE_ROWS)):
+        named = np.flatnonzero(sheet.filled[row] & np.isnan(sheet.numbers[row])).tolist()
+        headings = {at: sheet.text(row, at).casefold() for at in named[:_MOST_TITLE_CELLS]}
+        axes = {found[1]: at for at, text in headings.items() if (found := _AXIS.match(text))}
+        if len(axes) < 2:
+            continue
+        x, y = axes["x"], axes["y"]
+        below = row + 1 + np.flatnonzero(np.isfinite(sheet.numbers[row + 1 :, [x, y]]).any(1))
+        if len(below) and _lists_points(sheet.numbers[below][:, [x, y]]):
+            rows = range(below[0], below[-1] + 1)
+            others = {at: text for at, text in headings.items() if at not in (x, y)}
+            grid = _from_points(sheet, rows, x, y, _column_of_readings(sheet, rows, others))
+            return replace(grid, title=_text_around(sheet, rows, range(x, x + 1)))
+    return None
+
+
+def _column_of_readings(sheet: Sheet, rows: range, headings: dict[int, str]) -> int:
+    numeric = [at for at in headings if np.isfinite(sheet.numbers[rows, at]).any()]
+    named = [at for at in numeric if _READING.search(headings[at])]
+    if len(named or numeric) != 1:
+        raise Undecodable("beside x and y, one column must be the readings: call it `irradiance`")
+    return (named or numeric)[0]
+
+
 def _lists_points(block: Floats) -> bool:
-    """Whether rows are x, y and a reading."""
-    if block.shape[1] != 3 or len(block) < 9:
+    """Whether these two columns are the x and y of a grid's cells."""
+    if len(block) < 9:
         return False
-    axes = [np.unique(line[np.isfinite(line)]) for line in block.T[:2]]
+    axes = [np.unique(line[np.isfinite(line)]) for line in block.T]
     return all(1 < len(axis) <= len(block) / 2 and _is_span(axis) for axis in axes)
 
 
-def _from_points(sheet: Sheet, rows: range, columns: range) -> Grid:
-    heading = sheet.text(rows[0] - 1, columns[0]).casefold() if rows[0] else ""
-    order = -1 if heading.startswith(("y", "row")) else 1
+def _from_points(sheet: Sheet, rows: range, of_x: int, of_y: int, of_readings: int) -> Grid:
     (x, across), (y, down) = (
-        np.unique(line, return_inverse=True)
-        for line in _numbers(sheet, rows, columns[:2]).T[::order]
+        np.unique(_numbers(sheet, rows, range(at, at + 1)).ravel(), return_inverse=True)
+        for at in (of_x, of_y)
     )
-    readings = _readings(sheet, rows, columns[2:]).ravel()
+    readings = _readings(sheet, rows, range(of_readings, of_readings + 1)).ravel()
     if not len(x) * len(y) == len(rows) == len(np.unique(down * len(x) + across)):
         raise Undecodable(f"the {len(rows)} points do not fill a grid of {len(x)}×{len(y)} once")
     values = np.empty((len(y), len(x)))

@@ -8,6 +8,7 @@ from linelens.sdk import LinelensError, Row, Table, decode_tables, decode_text
 from linelens_plugins.assembly_detect.placements.columns import (
     find_columns,
     read_side,
+    split_heading,
     split_number,
 )
 
@@ -57,9 +58,25 @@ def _listing(table: Table) -> Listing | None:
 
 
 def _below(table: Table, start: int, headings: Sequence[str]) -> Listing:
+    if start < len(table.rows) and _is_units(units := table.rows[start].cells, headings):
+        at = find_columns(headings)["x"]
+        if not split_heading(headings[at])[1]:
+            headings = [*headings[:at], f"{headings[at]} {units[at]}", *headings[at + 1 :]]
+        start += 1
     remarks = [*table.rows[:start], *filter(_is_remark, table.rows[start:])]
     text = "\n".join(" ".join(each.cells) for each in remarks)
     return Listing(text, headings, list(_rows(table, start, headings)), table.sheet)
+
+
+def _is_units(cells: Sequence[str], headings: Sequence[str]) -> bool:
+    """Whether this row only gives the unit of x and y, as a second row of headings."""
+    places = (find_columns(headings)[key] for key in "xy")
+    texts = {cells[at] if at < len(cells) else "" for at in places}
+    return (
+        len(texts) == 1
+        and not re.search(r"\d", text := texts.pop())
+        and bool(split_heading(f"x {text}")[1])
+    )
 
 
 def _implied_headings(cells: Sequence[str]) -> Sequence[str] | None:
@@ -87,7 +104,14 @@ def _allegro(text: str) -> Listing:
 
 
 def _is_remark(row: Row) -> bool:
-    return "".join(row.cells).startswith(("#", "*"))
+    """A star may also mark a part, whose row then has its x, y and rotation."""
+    text = "".join(row.cells)
+    is_part = text.startswith("*") and row.cells[0].strip("* ") and _count_numbers(row.cells) > 2
+    return text.startswith(("#", "*")) and not is_part
+
+
+def _count_numbers(cells: Sequence[str]) -> int:
+    return sum(bool(split_number(each)) for each in cells)
 
 
 def _rows(
@@ -110,7 +134,7 @@ def _rows(
 
 def _has_numbers(cell: str, separator: str | None) -> bool:
     """As many as a row has, which a description of several lines has not."""
-    return bool(separator) and sum(bool(split_number(each)) for each in cell.split(separator)) > 2
+    return bool(separator) and _count_numbers(cell.split(separator)) > 2
 
 
 def _join_words(words: list[str], columns: dict[str, int], count: int) -> list[str]:
