@@ -19,7 +19,6 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from linelens.base.commands import Refused
 from linelens.base.errors import LinelensError
 from linelens.base.roles import Role
-from linelens.console.access import users
 from linelens.console.access.routes import GuardedRoute, require
 from linelens.console.api import (
     changes,
@@ -36,6 +35,7 @@ from linelens.console.api import (
 from linelens.console.api.setup import pictures, revisions, stations
 from linelens.console.guard import Guard, refusal
 from linelens.console.link import Denied
+from linelens.console.manage import users
 from linelens.console.site import Site
 
 _STATIC = Path(__file__).with_name("static")

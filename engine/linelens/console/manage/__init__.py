@@ -1,0 +1,1 @@
+"""The Manage page: users, qualification, reports, products and backups."""
