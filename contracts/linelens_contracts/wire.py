@@ -28,6 +28,7 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _NESTING = {"{": 1, "[": 1, "}": -1, "]": -1}
+_validate = FrameHeader.__pydantic_validator__.validate_python
 _KNOWN_KEYS = frozenset(FrameHeader.model_fields)
 # Unknown keys are ignored, but ignoring a misspelling of these could pass a wrong part.
 _DECIDING_KEYS = ("expect", "recipe")
@@ -65,7 +66,7 @@ def decode_object(raw: bytes, what: str) -> dict[str, Any]:
 def decode_header(raw: bytes) -> FrameHeader:
     fields = decode_object(raw, "header")
     try:
-        header = FrameHeader.model_validate(fields)
+        header: FrameHeader = _validate(fields)
     except ValidationError as error:
         faults = {str(fault["loc"][0]): fault["msg"] for fault in error.errors()}
         problem = "; ".join(f"{key}: {message}" for key, message in faults.items())
@@ -73,7 +74,7 @@ def decode_header(raw: bytes) -> FrameHeader:
         # A serial that is only too long, as from a padded buffer, still names its board.
         names = {key: value for key, value in _salvage(raw).items() if key != "id"}
         raise BadHeader(problem, names | sound) from None
-    for key in fields.keys() - _KNOWN_KEYS:
+    for key in () if _KNOWN_KEYS.issuperset(fields) else fields.keys() - _KNOWN_KEYS:
         if meant := get_close_matches(key.lower()[:7], _DECIDING_KEYS, n=1, cutoff=0.8):
             raise BadHeader(f"unknown key {key!r}; did you mean {meant[0]!r}?", fields)
     return header

@@ -4,6 +4,7 @@ import math
 import sqlite3
 import time
 from collections import deque
+from functools import lru_cache, partial
 
 from linelens.base.log import warn_sparingly
 from linelens.bus.publisher import Outgoing, Publisher, outgoing
@@ -16,7 +17,7 @@ from linelens_contracts import Topics
 _EVENTS_PER_READ = 32
 # For a backlog in one turn, since the loop has deadlines to keep.
 _BACKLOG_S = 0.01
-_MAX_UNJOURNALLED = 10_000
+_MAX_UNJOURNALLED = _MOST_TOPICS = 10_000
 
 
 class Outbox:
@@ -27,6 +28,8 @@ class Outbox:
         self._writes = writes
         self._publisher = publisher
         self._topics = topics
+        self._verdicts_topic = lru_cache(_MOST_TOPICS)(partial(_verdicts_topic, topics))
+        self._results_topics = lru_cache(_MOST_TOPICS)(partial(_results_topics, topics))
         self._delivered = self._published = writes.cursor(DELIVERED) or Cursor()
         self._on_the_way: deque[tuple[Cursor, int]] = deque()
         """Each event, and the number of its last message."""
@@ -105,9 +108,10 @@ class Outbox:
 
     def _of_result(self, event: ResultEvent, this_run: bool) -> list[Outgoing]:
         station, decided_at, decided_tick, deadline_s, body, observed, verdicts = event
-        topics = self._topics
-        topic_of = topics.observed if observed else topics.verdicts
-        messages = [outgoing(topic_of(station, name), verdict) for name, verdict in verdicts]
+        messages = []
+        for name, verdict in verdicts:
+            topic = self._verdicts_topic(station, name, observed)
+            messages.append((topic, verdict, False, topic, math.inf))
         if not observed:
             late_after = decided_tick + deadline_s
             # Either clock may have been set since the last run, so both must agree.
@@ -115,7 +119,14 @@ class Outbox:
                 decided_tick <= time.monotonic() and 0 <= time.time() - decided_at <= deadline_s
             ):
                 late_after = -math.inf
-            messages.append(
-                (topics.results(station), body, False, topics.late(station), late_after)
-            )
+            results, late = self._results_topics(station)
+            messages.append((results, body, False, late, late_after))
         return messages
+
+
+def _verdicts_topic(topics: Topics, station: str, inspection: str, observed: bool) -> str:
+    return (topics.observed if observed else topics.verdicts)(station, inspection)
+
+
+def _results_topics(topics: Topics, station: str) -> tuple[str, str]:
+    return topics.results(station), topics.late(station)

@@ -48,6 +48,11 @@ class Plan:
     id: int = field(default_factory=_plan_ids.__next__, init=False)
 
     @cached_property
+    def due_s(self) -> float:
+        """A little short of the deadline, which leaves time to journal and publish an error."""
+        return self.deadline_s - min(self.deadline_s / 10, 0.05)
+
+    @cached_property
     def views(self) -> frozenset[str]:
         with_codes = (view for step in self.steps if step.barcode for view in step.barcode.views)
         return frozenset((*(view for step in self.steps for view in step.views), *with_codes))

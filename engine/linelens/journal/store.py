@@ -119,13 +119,16 @@ class Journal(Reader):
     def events(
         self, after: Cursor, most: int, until: Cursor | None = None
     ) -> list[tuple[Cursor, Event]]:
-        """A follower that keeps up gets the rest of a recent commit's results, from memory."""
-        if until is None and after.notice == self.newest_notice:
-            for before, events, _ in reversed(self._recent):
-                if before <= after.result:
-                    rest = enumerate(events[after.result - before :], after.result + 1)
-                    return [(Cursor(row, after.notice), event) for row, event in rest]
-        latest = len(self._recent[-1].events) if self._recent else 0
+        """For the one follower in this process. If it keeps up, it gets results from memory."""
+        recent = self._recent
+        while len(recent) > 1 and recent[1].after <= after.result:
+            self._recent_bytes -= recent.popleft().size
+        if until is None and after.notice == self.newest_notice and recent:
+            before, events, _ = recent[0]
+            if before <= after.result:
+                rest = enumerate(events[after.result - before :], after.result + 1)
+                return [(Cursor(row, after.notice), event) for row, event in rest]
+        latest = len(recent[-1].events) if recent else 0
         return super().events(after, most + latest, until)  # Or it would never catch up.
 
     def commit(self, changes: Transaction) -> None:

@@ -1,8 +1,8 @@
 """A frame between its acceptance and its verdicts."""
 
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
 
@@ -19,27 +19,27 @@ from linelens_contracts import FrameHeader, Outcome, Verdict
 _keys = count(time.time_ns())
 
 
-@dataclass(eq=False, slots=True)
 class AcceptedFrame:
-    header: FrameHeader
-    plan: Plan
-    accepted_tick: float
-    key: int = field(default_factory=_keys.__next__)
-    views: dict[str, Payload] = field(default_factory=dict)
-    fingerprints: list[bytes] = field(default_factory=list)
-    marks: set[bytes] = field(default_factory=set)
-    reply_tos: list[ReplyTo] = field(default_factory=list)
-    journalled: bool = False
-    """Its acceptance is in the journal, or on the way there."""
-    started_tick: float | None = None
-    alone: bool = False
-    """It was in a batch that ended a worker, and may be the cause."""
-    due_tick: float = field(init=False)
-    """A little before the deadline, which leaves time to journal and publish an error."""
+    __slots__ = (
+        "accepted_tick", "alone", "due_tick", "fingerprints", "header", "journalled", "key",
+        "marks", "plan", "reply_tos", "started_tick", "views",
+    )  # fmt: skip
 
-    def __post_init__(self) -> None:
-        deadline_s = self.plan.deadline_s
-        self.due_tick = self.accepted_tick + deadline_s - min(deadline_s / 10, 0.05)
+    def __init__(self, header: FrameHeader, plan: Plan, accepted_tick: float) -> None:
+        self.header = header
+        self.plan = plan
+        self.accepted_tick = accepted_tick
+        self.due_tick = accepted_tick + plan.due_s
+        self.key = next(_keys)
+        self.views: dict[str, Payload] = {}
+        self.fingerprints: list[bytes] = []
+        self.marks: Collection[bytes] = ()
+        self.reply_tos: list[ReplyTo] = []
+        self.journalled = False
+        """Its acceptance is in the journal, or on the way there."""
+        self.started_tick: float | None = None
+        self.alone = False
+        """It was in a batch that ended a worker, and may be the cause."""
 
     def will_answer(self, reply_to: ReplyTo) -> bool:
         return any(each.peer == reply_to.peer for each in self.reply_tos)

@@ -42,7 +42,8 @@ class FrozenCameras:
         header = frame.header
         serial = ""
         if frame.plan.check_frozen and not header.simulated:
-            serial = canonical(header.serial) or ",".join(map(canonical, header.serials))
+            if header.serial or header.serials:
+                serial = canonical(header.serial) or ",".join(map(canonical, header.serials))
             if not serial and frame.plan.reads_codes:  # A frozen picture repeats its code too.
                 serial = header.id
         if not (serial or self._runs):

@@ -20,6 +20,7 @@ from linelens_contracts import FrameHeader, Outcome
 from linelens_contracts.wire import MAX_PAYLOAD_BYTES, BadHeader, decode_header
 
 _ID_BYTES = 40
+_TOO_LARGE = error_report("too-large", f"the frame is larger than {MAX_PAYLOAD_BYTES:,} bytes")
 
 
 class Intake:
@@ -43,19 +44,24 @@ class Intake:
                 return
         except sqlite3.Error:  # It may have a verdict already, and must not get a second.
             refusal = UNAVAILABLE
-        if not delivery.comes_again:  # One that sends again has no gaps, only delays.
-            self._follow_sequence(station, header, now)
-        if refusal := refusal or _refusal(delivery):
+        # One that sends again has no gaps, only delays.
+        if header.seq is not None and not delivery.comes_again:
+            self._follow_sequence(station, header, header.seq, now)
+        if not refusal and len(delivery.data) > MAX_PAYLOAD_BYTES:
+            refusal = _TOO_LARGE
+        if refusal := refusal or delivery.refusal:
             frame = station.refuse(header, refusal, now, delivery.sent)
-        elif self._is_surplus_view(station, header, delivery):
+        elif self._is_surplus_view(station, header, delivery, now):
             return
         else:
             frame = station.admit(header, delivery, now)
         self._recorder.track(frame, fingerprint, delivery)
 
-    def _is_surplus_view(self, station: Station, header: FrameHeader, delivery: Delivery) -> bool:
+    def _is_surplus_view(
+        self, station: Station, header: FrameHeader, delivery: Delivery, now: float
+    ) -> bool:
         """A view that no inspection uses must not open a second frame under the same id."""
-        if (frame := station.completed_without(header, time.monotonic())) is None:
+        if (frame := station.completed_without(header, now)) is None:
             return False
         if frame.plan.views == {ONLY_VIEW}:  # Dropping it would leave a picture unseen.
             event = "each view is inspected as a frame of its own; set `view` in the inspections"
@@ -66,13 +72,11 @@ class Intake:
                 return self._recorder.answer_repeat(frame.fingerprints[0], delivery, frame.plan)
         return True
 
-    def _follow_sequence(self, station: Station, header: FrameHeader, now: float) -> None:
-        if header.seq is None:
+    def _follow_sequence(self, station: Station, header: FrameHeader, seq: int, now: float) -> None:
+        last = self._recorder.advance_sequence(station.name, header.sender or "", seq)
+        if last is None or seq <= last + 1:
             return
-        last = self._recorder.advance_sequence(station.name, header.sender or "", header.seq)
-        if last is None or header.seq <= last + 1:
-            return
-        first, final, missed = last + 1, header.seq - 1, header.seq - last - 1
+        first, final, missed = last + 1, seq - 1, seq - last - 1
         sender = f" from {header.sender}" if header.sender else ""
         summary = f"{missed} frames{sender} never arrived: seq {first} to {final}"
         report = error_report("missed", summary, count=missed, first_seq=first, last_seq=final)
@@ -96,12 +100,6 @@ def _read_header(delivery: Delivery) -> tuple[FrameHeader, Report | None]:
     except BadHeader as error:
         header = FrameHeader.model_validate({"id": _made_up_id()} | error.salvaged)
         return header, error_report("bad-header", str(error))
-
-
-def _refusal(delivery: Delivery) -> Report | None:
-    if len(delivery.data) > MAX_PAYLOAD_BYTES:
-        return error_report("too-large", f"the frame is larger than {MAX_PAYLOAD_BYTES:,} bytes")
-    return delivery.refusal
 
 
 def _made_up_id() -> str:

@@ -43,7 +43,7 @@ class FrameQueue:
         self._joining: dict[str, AcceptedFrame] = {}
         self._triggered: set[int] = set()
         self._waiting: OrderedDict[int, AcceptedFrame] = OrderedDict()
-        self._drained_at = 0.0
+        self._drained_at = self._last_due = 0.0
         self._open_bytes = 0
         self._joined: OrderedDict[str, AcceptedFrame] = OrderedDict()
         self._recent_costs: deque[float] = deque(maxlen=5)
@@ -103,12 +103,14 @@ class FrameQueue:
         self, header: FrameHeader, payload: Payload, now: float, plan: Plan | None = None
     ) -> AcceptedFrame:
         """The frame that this message opens or joins. It may be decided already."""
-        view = header.view or ONLY_VIEW
-        if (frame := self.joined_by(header, now)) is None:
-            if other := self._joining.get(header.id):
-                self._give_up(other)  # Another board under the same id: never mix the two.
+        frame = self._joining.get(header.id)
+        if frame and not self.joined_by(header, now):
+            self._give_up(frame)  # Another board under the same id: never mix the two.
+            frame = None
+        if frame is None:
             frame = self._joining[header.id] = self._open_frame(header, now, plan or self.plan)
-        if self._add(frame, ONLY_VIEW if frame.plan.views == {ONLY_VIEW} else view, payload):
+        view = header.view if header.view and frame.plan.views != {ONLY_VIEW} else ONLY_VIEW
+        if self._add(frame, view, payload):
             del self._joining[header.id]
             if header.view:
                 self._joined.pop(header.id, None)
@@ -170,8 +172,11 @@ class FrameQueue:
             fitting = int(min((first.due_tick - now) / 2, turn_s) / median_low(self._recent_work))
             fitting = min(fitting, _MAX_BATCH_BYTES * len(self._open) // (self._open_bytes + 1))
             size = max(1, min(fitting, _MAX_BATCH, -(-len(self._waiting) // workers)))
-        followers = islice(self._waiting.values(), 1, size)
-        batch = [first, *takewhile(lambda f: f.plan is first.plan and not f.alone, followers)]
+        batch, plan = [first], first.plan
+        for frame in islice(self._waiting.values(), 1, size):
+            if frame.plan is not plan or frame.alone:
+                break
+            batch.append(frame)
         for frame in batch:
             del self._waiting[frame.key]
             frame.started_tick = now
@@ -236,11 +241,15 @@ class FrameQueue:
 
     def _open_frame(self, header: FrameHeader, now: float, plan: Plan) -> AcceptedFrame:
         frame = AcceptedFrame(header, plan, now)
-        if (newest := next(reversed(self._open.values()), frame)) is frame:
+        if not self._open:
+            self._last_due = 0
             self.on_busy(self)
         self._open[frame.key] = frame
-        if frame.due_tick < newest.due_tick:  # The deadline has just been shortened.
+        if frame.due_tick >= self._last_due:
+            self._last_due = frame.due_tick
+        else:  # The deadline has been shortened.
             self._open = OrderedDict(sorted(self._open.items(), key=lambda it: it[1].due_tick))
+            self._last_due = next(reversed(self._open.values())).due_tick
         return frame
 
     def _add(self, frame: AcceptedFrame, view: str, payload: Payload) -> bool:
@@ -261,7 +270,8 @@ class FrameQueue:
     def _has_room_for(self, frame: AcceptedFrame) -> bool:
         if len(self._open) > MAX_OPEN_FRAMES or self._open_bytes > MAX_OPEN_BYTES:
             self.fail(frame, error_report("overrun", "the station's queue is full"))
-        elif len(frame.views) > (most := max(MAX_VIEWS, len(frame.plan.views))):
+        elif (views := len(frame.views)) > MAX_VIEWS and views > len(frame.plan.views):
+            most = max(MAX_VIEWS, len(frame.plan.views))
             self.fail(frame, error_report("overrun", f"the frame has more than {most} views"))
         return frame.key in self._open
 
@@ -290,11 +300,13 @@ class FrameQueue:
         """The one way out for an open frame, so that none is decided twice."""
         if self._open.pop(frame.key, None) is None:
             return
-        self._waiting.pop(frame.key, None)
-        self._triggered.discard(frame.key)
-        if self._joining.get(frame.header.id) is frame:
-            del self._joining[frame.header.id]
-        self._open_bytes -= sum(len(payload.data) for payload in frame.views.values())
+        if frame.started_tick is None:
+            self._waiting.pop(frame.key, None)
+            self._triggered.discard(frame.key)
+            if self._joining.get(frame.header.id) is frame:
+                del self._joining[frame.header.id]
+        for payload in frame.views.values():
+            self._open_bytes -= len(payload.data)
         self._decide(frame, answers)
         frame.views = {}
         self.on_decided(frame, answers)

@@ -110,7 +110,7 @@ class Recorder(Service):
         frame.fingerprints.append(fingerprint)
         self._in_hand[fingerprint] = frame
         if delivery.marks:
-            frame.marks.update(delivery.marks)
+            frame.marks = {*frame.marks, *delivery.marks}
         if (reply_to := delivery.reply_to) and not (
             frame.reply_tos and frame.will_answer(reply_to)
         ):
@@ -263,13 +263,19 @@ class Recorder(Service):
             for fingerprint in was.fingerprints:
                 self._in_hand.pop(fingerprint, None)
             for reply_to in was.reply_tos:
-                reply_to.reply(for_sender(it.ruling.event.body, it.plan.observed))
+                body = it.ruling.event.body
+                reply_to.reply(for_sender(body, True) if it.plan.observed else body)
+        unheeded: tuple[str, bool] | None = None
         for it in frames:
             event, outcome, _, serial, challenge, is_panel, _ = it.ruling
             if outcome is not _PASS:
                 _warn_of_errors(it)
-            elif not (challenge or is_panel or self._heeds_passes(event.station, bool(serial))):
-                continue
+            elif not (challenge or is_panel):
+                kind = event.station, bool(serial)
+                if kind == unheeded or not self._heeds_passes(*kind):
+                    unheeded = kind
+                    continue
+            unheeded = None
             self._follow(event.verdict(0))
 
 

@@ -272,7 +272,7 @@ class Station:
 
     def _settle(self, frame: AcceptedFrame, answers: Sequence[WrittenAnswer]) -> None:
         """Only a worker can tell that a picture is damaged, so a changeover may be undone."""
-        for changeover, made_at in list(self._claimed.items()):
+        for changeover, made_at in list(self._claimed.items()) if self._claimed else ():
             others = [each for each in changeover.claims if each is not frame.header]
             if len(others) == len(changeover.claims):
                 continue

@@ -78,7 +78,7 @@ class SharedFrames:
                 self._loop.watch(server.fileno(), partial(self._admit, server))
                 self._server = server
 
-    def take(self, reference: memoryview) -> tuple[memoryview, bytes] | None:
+    def take(self, reference: bytes | memoryview) -> tuple[memoryview, bytes] | None:
         """A frame's bytes and digest; None if its client shares nothing with this engine."""
         if len(reference) != REFERENCE.size:
             raise ValueError("it is no reference to shared memory")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 import zmq
+import zmq.backend
 
 from linelens.base.errors import LinelensError
 from linelens.base.log import warn_sparingly
@@ -31,6 +32,11 @@ _REDIAL_S = 1
 _LONGEST_BACKLOG_S = 2
 # pyzmq's multipart calls take several times as long as their parts, most of it in flags.
 _NOW, _NOW_AND_MORE = int(zmq.NOBLOCK), int(zmq.NOBLOCK | zmq.SNDMORE)
+_send = zmq.backend.Socket.send  # Its wrapper takes as long again.
+_SMALL_BYTES = 16 * 1024
+_MOST_ROUTES = 1024
+
+Part = bytes | memoryview
 
 
 def open_socket(context: zmq.Context[zmq.Socket[bytes]], kind: int) -> zmq.Socket[bytes]:
@@ -71,24 +77,24 @@ def open_dealer(address: str, keys: Keys | None) -> tuple[zmq.Socket[bytes], Mon
     return socket, monitor
 
 
-def receive_now(socket: zmq.Socket[bytes]) -> list[memoryview]:
-    """The parts of the next message; none if there is none."""
+def receive_now(socket: zmq.Socket[bytes]) -> list[Part]:
+    """The parts of the next message; none if there is none. Only large ones are not copied."""
     try:
-        part = socket.recv(_NOW, copy=False)
+        part = socket.recv(_NOW, False)
     except zmq.Again:
         return []
-    parts = [part.buffer]
-    while part.more:
-        parts.append((part := socket.recv(copy=False)).buffer)
-    return parts
+    parts: list[Part] = []
+    while True:
+        parts.append(part.bytes if len(part) <= _SMALL_BYTES else part.buffer)
+        if not part.more:
+            return parts
+        part = socket.recv(0, False)
 
 
-def send_now(
-    socket: zmq.Socket[bytes], envelope: Sequence[bytes], body: bytes | memoryview
-) -> None:
+def send_now(socket: zmq.Socket[bytes], envelope: Sequence[bytes], body: Part) -> None:
     for part in envelope:
-        socket.send(part, _NOW_AND_MORE)
-    socket.send(body, _NOW, copy=len(body) < zmq.COPY_THRESHOLD)
+        _send(socket, part, _NOW_AND_MORE)
+    _send(socket, body, _NOW, len(body) < zmq.COPY_THRESHOLD)
 
 
 class Inlet:
@@ -147,10 +153,10 @@ class Inlet:
     def _has_backlog(self) -> bool:
         return time.monotonic() < self._backlog_until and bool(self._socket.poll(0))
 
-    def _route(self, parts: Sequence[memoryview]) -> None:
+    def _route(self, parts: Sequence[Part]) -> None:
         raise NotImplementedError
 
-    def _deliver(self, station: str, body: Sequence[memoryview], reply_to: ReplyTo | None) -> None:
+    def _deliver(self, station: str, body: Sequence[Part], reply_to: ReplyTo | None) -> None:
         # With a part too few or too many there is no telling which is the header.
         header, data = body if len(body) == 2 else (b"", b"".join(body))
         reuse_memory(len(data))
@@ -171,6 +177,8 @@ class Listener(Inlet):
         secret_key: str | None,
         clients: Collection[str],
     ) -> None:
+        self._routes: dict[tuple[Part, Part], tuple[str, ReplyTo]] = {}
+        """By peer and topic, for frames that bring their own bytes."""
         self._tap, self._asking = tap, topics.capture("")
         self._shared, self._sharing = SharedFrames(loop), sharing_topic(topics)
         socket = open_socket(context, zmq.ROUTER)
@@ -186,7 +194,12 @@ class Listener(Inlet):
         self._shared.close()
         super().close()
 
-    def _route(self, parts: Sequence[memoryview]) -> None:
+    def _route(self, parts: Sequence[Part]) -> None:
+        if len(parts) == 4 and type(parts[1]) is bytes:
+            peer, sent_topic, header, data = parts
+            if route := self._routes.get((peer, sent_topic)):
+                self._accept(Delivery(route[0], bytes(header), data, route[1], sent=self._sent))
+                return
         from_req_socket = len(parts) > 2 and not parts[1]
         start = 2 if from_req_socket else 1
         topic = _topic(parts[start])
@@ -199,13 +212,17 @@ class Listener(Inlet):
         envelope = [*map(bytes, parts[:start]), self._topics.results(station).encode()]
         reply_to = ReplyTo(envelope[0], partial(send_now, self._socket, envelope))
         if not is_shared:
+            if 0 < len(parts[1]) <= _SMALL_BYTES:
+                if len(self._routes) >= _MOST_ROUTES:
+                    self._routes.clear()
+                self._routes[parts[0], parts[1]] = station, reply_to
             self._deliver(station, parts[start + 1 :], reply_to)
         elif not (station and self._deliver_shared(station, parts[-2], parts[-1], reply_to)):
             self._shared.listen()
             send_now(self._socket, [*envelope[:-1], self._sharing.encode()], self._shared.name)
 
     def _deliver_shared(
-        self, station: str, header: memoryview, reference: memoryview, reply_to: ReplyTo
+        self, station: str, header: Part, reference: Part, reply_to: ReplyTo
     ) -> bool:
         """False if the memory was shared with another engine. Its client then sends it again."""
         delivery = Delivery(station, bytes(header), reference, reply_to, sent=self._sent)
@@ -218,7 +235,7 @@ class Listener(Inlet):
         self._accept(delivery)
         return True
 
-    def _send_copy(self, peer: bytes, parts: Sequence[bytes | memoryview]) -> None:
+    def _send_copy(self, peer: bytes, parts: Sequence[Part]) -> None:
         self._socket.send_multipart([peer, *parts], zmq.NOBLOCK, copy=False)
 
 
@@ -276,7 +293,7 @@ class Subscriber(Inlet):
             self._monitor.redial()
             self._look_again_if_dropped()
 
-    def _route(self, parts: Sequence[memoryview]) -> None:
+    def _route(self, parts: Sequence[Part]) -> None:
         topic = _topic(parts[0])
         named = self._topics.station_of_frame(topic)
         if named and named in self.stations:
@@ -289,5 +306,5 @@ class Subscriber(Inlet):
             warn_sparingly(event, topic, topic=topic, publisher=self._address)
 
 
-def _topic(part: memoryview) -> str:
+def _topic(part: Part) -> str:
     return bytes(part[:1024]).decode(errors="replace")

@@ -26,6 +26,8 @@ _HARMLESS_WARNING = re.compile(
 )
 _EXTRAS, _HEAD_BYTES = re.compile(rb"\xff[\xe1-\xef]"), 700
 _MARKER = re.compile(rb"\xff[\xc0-\xcf\xd9-\xfe]")
+_MORE_THAN_ONE_SCAN = re.compile(rb"\xff(?:\xc2|\xd8\xff)")
+"""Where a progressive picture, or a further one, may start."""
 _NEXT_PICTURE = re.compile(rb"\0*+(?=\xff\xd8\xff)")
 _GAIN_MAP = re.compile(rb"hdrgm|HDRGainMap|iso:ts:21496")
 _PROGRESSIVE, _HUFFMAN_TABLES, _END_OF_IMAGE, _SCAN = 0xC2, 0xC4, 0xD9, 0xDA
@@ -36,7 +38,8 @@ _FILL_GREY = 128
 
 def decode(data: Data, enough: int | None) -> Stored:
     stored = _decode_first(data, enough)
-    _check_structure(whole := bytes(data))
+    if _MORE_THAN_ONE_SCAN.search(whole := bytes(data), 2):
+        _check_structure(whole)
     if _HOLE in whole:
         _check_for_holes(whole)
     return stored
