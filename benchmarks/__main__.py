@@ -7,7 +7,7 @@ from importlib import import_module
 
 MODULES = ("engine", "classify", "ocr", "verify", "assembly", "program", "exposure", "equipment")
 MODULES += ("serving", "interfaces", "growth", "endurance", "console", "learning", "scale")
-MODULES += ("program_laying", "program_finding", "adapters", "boards")
+MODULES += ("program_laying", "program_finding", "adapters", "boards", "codes")
 
 
 def main() -> None:

@@ -1,0 +1,88 @@
+"""Reads a Data Matrix or QR code whose lattice is known."""
+
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+from zxingcpp import BarcodeFormat, BarcodeFormats
+
+from linelens.imaging.codes.code import Code
+from linelens.imaging.codes.decoding import cut, decode
+from linelens.imaging.codes.lattice import Lattice
+from linelens.imaging.locating.transforms import Array
+
+MATRICES = BarcodeFormats([BarcodeFormat.DataMatrix, BarcodeFormat.QRCode, BarcodeFormat.Aztec])
+_LIKELY, _UNMISTAKABLE = 0.88, 0.93
+_MODULE = 5
+"""Pixels, in the upright window."""
+_MIDDLE, _REACHES = 4, (24, 50)
+"""Modules from the window's middle."""
+
+
+def read_matrix(grey: Array, lattice: Lattice, thorough: bool) -> list[Code]:
+    """With the codes beside it that are read on the way."""
+    found: list[Code] = []
+    for reach in _REACHES[: 1 + thorough]:
+        size = (2 * reach * _MODULE,) * 2
+        window, pose = cut(grey, lattice.centre, lattice.angle, lattice.pitch / _MODULE, size)
+        for picture in _renderings(window, thorough and reach == _REACHES[0]):
+            for code in decode(picture, MATRICES, pose):
+                if code.text and code.covers(lattice.centre):
+                    return [code, *(each for each in found if each.text)]
+                if code.text or (code.covers(lattice.centre) and _lies_on(lattice, code)):
+                    found.append(code)
+    if lattice.is_random and lattice.likeness >= _UNMISTAKABLE:  # Its finder may be damaged.
+        corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * _MIDDLE * lattice.pitch
+        found.append(Code(None, "", tuple(map(tuple, (lattice.centre + corners).tolist()))))
+    return found
+
+
+def _lies_on(lattice: Lattice, code: Code) -> bool:
+    """zxing takes many a corner for a code that it cannot read."""
+    corners = np.array(code.outline) @ (1, 1j)
+    sides = (corners - np.roll(corners, 1)) * np.exp(-1j * lattice.angle) / lattice.pitch
+    fits = (abs(sides) > 7) & (abs(sides) < 50) & (abs(np.angle(sides**4)) < 0.3)
+    return bool(fits.all()) and lattice.likeness >= _LIKELY
+
+
+def _renderings(window: Array, thorough: bool) -> Iterator[Array]:
+    """The mean over one module makes dots and squares alike."""
+    smooth = cv2.blur(window, (_MODULE, _MODULE))
+    yield _black_and_white(smooth, 0.5)
+    yield window
+    if thorough:
+        squared = _squared(smooth)
+        yield from (_black_and_white(squared, share) for share in (0.5, 0.35, 0.65))
+        yield from (_black_and_white(smooth, share) for share in (0.38, 0.62))
+        for joining in (cv2.MORPH_CLOSE, cv2.MORPH_OPEN):  # For light dots, and for dark ones.
+            joined = cv2.morphologyEx(window, joining, np.ones((_MODULE, _MODULE), np.uint8))
+            yield _black_and_white(cv2.blur(joined, (3, 3)), 0.5)
+
+
+def _squared(smooth: Array) -> Array:
+    """Each pixel gets the tone of the nearest module's middle, so that all edges are straight.
+
+    The middles are where tones are most decided, which follows a lattice that is a little bent.
+    """
+    low, high = _tones(smooth)
+    decided = np.minimum(abs(smooth.astype(np.float32) - (low + high) / 2), (high - low) / 2)
+    decided -= cv2.blur(decided, (_MODULE, _MODULE))
+    around, maps = (11 * _MODULE,) * 2, []
+    for place in np.indices(smooth.shape, np.float32)[::-1]:
+        phase = place * np.float32(2 * np.pi / _MODULE)
+        sine, cosine = (cv2.blur(decided * wave(phase), around) for wave in (np.sin, np.cos))
+        middle = np.arctan2(sine, cosine) * np.float32(_MODULE / (2 * np.pi))
+        maps.append(middle + _MODULE * np.rint((place - middle) / _MODULE))
+    return cv2.remap(smooth, maps[0], maps[1], cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+
+
+def _black_and_white(window: Array, share: float) -> Array:
+    low, high = _tones(window)
+    return cv2.threshold(window, low + share * (high - low), 255, cv2.THRESH_BINARY)[1]
+
+
+def _tones(window: Array) -> tuple[float, float]:
+    """Dark and light in its middle, since its surroundings may be far darker or lighter."""
+    middle = slice(len(window) // 2 - _MIDDLE * _MODULE, len(window) // 2 + _MIDDLE * _MODULE)
+    low, high = np.percentile(window[middle, middle], (8, 92))
+    return float(low), float(high)
