@@ -183,3 +183,14 @@ def test_resizing_in_strips_changes_no_pixel(width, height):
     with in_small_strips(), patch.object(quality, "LARGE_PIXELS", 0):
         assert np.array_equal(quality.resize(PICTURE, width, height), whole[0])
         assert np.array_equal(quality.halve(PICTURE, height), whole[1])
+
+
+@pytest.mark.parametrize("mode", ["RGB", "L", "RGBA", "P"])
+@pytest.mark.parametrize("top_down", [False, True])
+def test_a_bmp_with_padded_rows_gives_the_pixels_that_opencv_reads(mode, top_down):
+    data = bytearray(saved("BMP", PICTURE[:95, :127], mode))
+    if top_down:
+        struct.pack_into("<i", data, 22, -95)
+    expected = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)[..., ::-1]
+    with in_small_strips():
+        assert np.array_equal(decode_file(memoryview(data)).picture, expected)

@@ -158,4 +158,6 @@ def _converted(pixels: Pixels, conversion: int | None) -> Pixels:
 
 
 def _to_8_bits(pixels: Pixels, bits: int) -> Picture:
-    return np.asarray(pixels >> (bits - 8) if bits > 8 else pixels, np.uint8)
+    if bits <= 8:
+        return np.asarray(pixels, np.uint8)
+    return np.right_shift(pixels, bits - 8, np.empty(pixels.shape, np.uint8), casting="unsafe")

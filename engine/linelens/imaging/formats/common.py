@@ -18,6 +18,7 @@ DEPTHS = (8, 10, 12, 14, 16)
 # Quarter turns and mirroring, by EXIF's orientation.
 _TURNS = {2: (0, True), 3: (2, False), 4: (2, True), 5: (3, True)}
 _TURNS |= {6: (3, False), 7: (1, True), 8: (1, False)}
+_ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
 
 
 class Undecodable(LinelensError):
@@ -50,8 +51,9 @@ def several_pictures(kind: str) -> Undecodable:
 
 def upright(pixels: Pixels, orientation: int) -> Pixels:
     quarter_turns, mirrored = _TURNS.get(orientation, (0, False))
-    pixels = np.rot90(pixels, quarter_turns)
-    return np.ascontiguousarray(pixels[:, ::-1] if mirrored else pixels)
+    if quarter_turns:
+        pixels = np.asarray(cv2.rotate(pixels, _ROTATIONS[quarter_turns]))
+    return np.ascontiguousarray(cv2.flip(pixels, 1) if mirrored else pixels)
 
 
 def decode_with_opencv(data: Data) -> Pixels:
@@ -59,7 +61,7 @@ def decode_with_opencv(data: Data) -> Pixels:
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
     if pixels is None:
         raise ValueError("its pixels cannot be read")
-    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB))
+    return np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, pixels))
 
 
 def unused_low_bits(values: Pixels) -> int:
