@@ -17,6 +17,7 @@ from linelens.learning.backlog import Backlog
 from linelens.sdk import decode_file, encode_picture
 from linelens.stations.frames import Decided
 from linelens_contracts import FrameHeader, Outcome
+from support import eventually
 
 VIEWS = {"top": Payload(b"\n" * 60_000), "../side": Payload(b"\1" * 39_000, "mono8", 200, 195)}
 FRAME = Kept("a", "default", FrameHeader(id="../../x\n", expect={"label": "é"}), VIEWS)
@@ -143,6 +144,24 @@ def test_a_spent_allowance_rests_for_a_second_but_still_covers_serials(monkeypat
     assert not allowance.covers(has_serial=False)
     now = 101
     assert allowance.covers(has_serial=False)
+
+
+def test_in_a_flood_small_pictures_wait_for_the_lull(home):
+    def small_rows():
+        archive.tick(0)
+        return [row for row, _ in kept_files(home, "small")]
+
+    flooded, plan = True, SimpleNamespace(station="a", recipe="default", takes_grids=False)
+    archive = FrameArchive(home, KeptConfig(passes=0), 0, lambda: None, lambda: flooded)
+    archive._allowance.spend(4, has_serial=True)
+    for row, outcome in (1, Outcome.PASS), (2, Outcome.FAIL):
+        answers, ruling = [WrittenAnswer(outcome, "", b"")], SimpleNamespace(serial="SN1")
+        archive.follow([Decided(row, FRAME.header, plan, {"": Payload(b"x")}, answers, ruling)])
+    eventually(lambda: read_kept(home, 2))
+    assert small_rows() == []
+    flooded = False
+    eventually(lambda: small_rows() == [1])
+    archive.close()
 
 
 def test_a_backlog_keeps_room_for_what_matters():

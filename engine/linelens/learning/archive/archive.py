@@ -34,7 +34,7 @@ class FrameArchive(Service):
         is_flooded: Callable[[], bool] = lambda: False,
     ) -> None:
         """While it `is_flooded`, the workers need every core."""
-        self._is_flooded = is_flooded
+        self._is_flooded, self._flooded = is_flooded, False
         self.config = config
         self._read_journal_problem = journal_problem
         self._backlog: Backlog[tuple[int, Shelf, Kept]] = Backlog(4096, 256 * MB)
@@ -51,9 +51,9 @@ class FrameArchive(Service):
         self.config = config.kept
 
     def follow(self, frames: Sequence[Decided]) -> None:
-        small = self.config.small_pictures
+        small, self._flooded = self.config.small_pictures, self._is_flooded()
         with_serial = small and self._allowance.covers(has_serial=True)
-        with_none = small and self._allowance.covers(has_serial=False) and not self._is_flooded()
+        with_none = small and self._allowance.covers(has_serial=False) and not self._flooded
         for frame in frames:
             if shelf := self._shelf(frame):
                 self._keep(frame, shelf)
@@ -69,7 +69,8 @@ class FrameArchive(Service):
         if journal_problem and not self._journal_problem and "locked" not in journal_problem:
             self._must_give_up = True
         self._journal_problem = journal_problem
-        if self._must_give_up or now >= self._trim_at:
+        self._flooded = self._is_flooded()
+        if self._must_give_up or now >= self._trim_at or self._small_is_due:
             self._trim_at = now + _TRIM_S
             self._wake.set()
 
@@ -77,6 +78,12 @@ class FrameArchive(Service):
         self._closing = True
         self._wake.set()
         self._thread.join(_FAREWELL_S)
+
+    @property
+    def _small_is_due(self) -> bool:
+        """In a flood, what was saved up waits for the lull, and so do the frames that fit."""
+        may_go_on = self._closing or not self._flooded or self._allowance.is_repaid
+        return may_go_on and bool(self._to_shrink)
 
     def _shelf(self, frame: Decided) -> Shelf | None:
         """An overrun is treated as a pass is: the machine has no time for it."""
@@ -105,7 +112,7 @@ class FrameArchive(Service):
             kept = Kept(frame.plan.station, frame.plan.recipe, frame.header, frame.views)
             has_serial = bool(frame.ruling.serial)
             self._to_shrink.offer((frame.row, kept, has_serial), frame.views, has_serial)
-            if not self._wake.is_set():
+            if self._small_is_due and not self._wake.is_set():
                 self._wake.set()
 
     def _write_small(self, store: Store) -> None:
@@ -130,8 +137,10 @@ class FrameArchive(Service):
                 try:
                     if self._backlog:
                         store.put(*self._backlog.take())
-                    else:
+                    elif self._small_is_due:
                         self._write_small(store)
+                    else:
+                        break
                 except Exception as error:  # One odd frame must not end the keeping of all.
                     warn_sparingly("cannot keep a frame", "", cause=describe(error))
             if not self._closing:

@@ -24,6 +24,10 @@ class Allowance:
         self._rest_until = {True: 0.0, False: 0.0}
         """For frames with a serial, and with none."""
 
+    @property
+    def is_repaid(self) -> bool:
+        return time.monotonic() >= self._repaid_at
+
     def covers(self, has_serial: bool) -> bool:
         """Half of it is only for frames with a serial, which someone may look up."""
         if (now := time.monotonic()) < self._rest_until[has_serial]:
