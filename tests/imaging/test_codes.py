@@ -50,8 +50,10 @@ def test_other_formats_are_read(kind, text):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_spoilt_code_is_told_from_none(kind):
+    radius = {"DataMatrix": 24, "QRCode": 46, "Code128": 58}[kind]
+
     def blot(picture):
-        cv2.circle(picture, (450, 350), {"DataMatrix": 24}.get(kind, 55), (220, 220, 220), -1)
+        cv2.circle(picture, (450, 350), radius, (220, 220, 220), -1)
 
     assert {each.text for each in read_codes(shot(6, kind, spoil=blot))} == {None}
 
@@ -67,6 +69,6 @@ def test_only_codes_within_the_boxes_count():
     assert read_codes(picture, [(500, 300, 300, 300), (2000, 0, 9, 9)]) == []
 
 
-def test_the_code_on_a_real_chip_is_read(shared_data):
+def test_the_codes_on_real_chips_are_read(shared_data):
     picture = read_picture(shared_data / "boards-with-cad/butterstick-r1.0a/top.jpg")
-    assert [each.format for each in read_codes(picture) if each.text] == ["DataMatrix"]
+    assert [each.format for each in read_codes(picture) if each.text] == ["DataMatrix"] * 2

@@ -18,7 +18,7 @@ BARS = BarcodeFormats(
 )
 _BANDS, _BAND = 5, 6
 _MARGIN, _WINDOW, _FINER = 500, 65, 2
-_LEAST_EDGES, _SHORTEST_UNCHECKED = 24, 4
+_LEAST_EDGES, _SHORTEST_UNCHECKED = 18, 4
 
 
 def read_bars(grey: Array, bars: Bars) -> list[Code]:

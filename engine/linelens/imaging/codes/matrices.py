@@ -1,6 +1,7 @@
 """Reads a Data Matrix or QR code whose lattice is known."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -12,7 +13,7 @@ from linelens.imaging.codes.lattice import Lattice
 from linelens.imaging.locating.transforms import Array
 
 MATRICES = BarcodeFormats([BarcodeFormat.DataMatrix, BarcodeFormat.QRCode, BarcodeFormat.Aztec])
-_LIKELY, _UNMISTAKABLE = 0.88, 0.93
+_LIKELY, _PLAIN, _PLAINEST = 0.88, 0.93, 0.97
 _MODULE = 5
 """Pixels, in the upright window."""
 _MIDDLE, _REACHES = 4, (24, 50)
@@ -31,10 +32,22 @@ def read_matrix(grey: Array, lattice: Lattice, thorough: bool) -> list[Code]:
                     return [code, *(each for each in found if each.text)]
                 if code.text or (code.covers(lattice.centre) and _lies_on(lattice, code)):
                     found.append(code)
-    if lattice.is_random and lattice.likeness >= _UNMISTAKABLE:  # Its finder may be damaged.
-        corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * _MIDDLE * lattice.pitch
-        found.append(Code(None, "", tuple(map(tuple, (lattice.centre + corners).tolist()))))
     return found
+
+
+def damaged(unread: Sequence[Lattice]) -> Iterator[Code]:
+    """Codes that zxing does not even find: random modules, or plain ones in several places."""
+    plain = [each for each in unread if each.likeness >= _PLAINEST]
+    for lattice in unread:
+        agreeing = {
+            tuple(each.centre)
+            for each in plain
+            if abs(each.pitch / lattice.pitch - 1) < 0.03
+            and math.dist(each.centre, lattice.centre) < _REACHES[0] * lattice.pitch
+        }
+        if len(agreeing) >= 4 or (lattice.is_random and lattice.likeness >= _PLAIN):
+            corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * _MIDDLE * lattice.pitch
+            yield Code(None, "", tuple(map(tuple, (lattice.centre + corners).tolist())))
 
 
 def _lies_on(lattice: Lattice, code: Code) -> bool:

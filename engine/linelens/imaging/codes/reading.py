@@ -4,7 +4,6 @@ Decoders miss small, turned and dotted codes in a large picture, and take long o
 places are found first, at each scale, and each is cut out upright and cleaned for the decoder.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import cv2
@@ -14,8 +13,8 @@ from zxingcpp import BarcodeFormat, BarcodeFormats
 from linelens.imaging.codes.bars import read_bars
 from linelens.imaging.codes.code import Code
 from linelens.imaging.codes.decoding import decode
-from linelens.imaging.codes.lattice import code_lattices
-from linelens.imaging.codes.matrices import MATRICES, read_matrix
+from linelens.imaging.codes.lattice import Lattice, code_lattices
+from linelens.imaging.codes.matrices import MATRICES, damaged, read_matrix
 from linelens.imaging.codes.spots import Bars, Edges
 from linelens.imaging.locating.transforms import Array
 from linelens.imaging.pictures import Picture
@@ -73,14 +72,16 @@ def _read_level(grey: Array, edges: Edges, known: list[Code]) -> Iterator[Code]:
     def is_known(point: Array) -> bool:
         return any(each.covers(point) for each in known)
 
-    failures = Counter[bool]()
+    failed: dict[bool, list[Lattice]] = {True: [], False: []}
     spots = 2 * edges.matrices(max(grey.size // _PIXELS_A_SPOT, _LEAST_SPOTS)) + 0.5
     for lattice in code_lattices(grey, spots):
-        plain = lattice.likeness >= _PLAIN and failures[True] < _FAILURES
-        if failures[False] < _FAILURES_IF_DOUBTFUL and not is_known(lattice.centre):
+        plain = lattice.likeness >= _PLAIN and len(failed[True]) < _FAILURES
+        if len(failed[False]) < _FAILURES_IF_DOUBTFUL and not is_known(lattice.centre):
             yield from (found := read_matrix(grey, lattice, thorough=plain))
             known += [each for each in found if each.text]
-            failures[plain] += not is_known(lattice.centre)
+            if not is_known(lattice.centre):
+                failed[plain].append(lattice)
+    yield from damaged(failed[True])
     for centre, angle, length in edges.bars(_MOST_BARS):
         if not is_known(2 * centre):
             yield from (found := read_bars(grey, Bars(2 * centre, angle, 2 * length)))
