@@ -151,6 +151,7 @@ def test_in_a_flood_small_pictures_wait_for_the_lull(home):
         archive.tick(0)
         return [row for row, _ in kept_files(home, "small")]
 
+    home.mkdir()
     flooded, plan = True, SimpleNamespace(station="a", recipe="default", takes_grids=False)
     archive = FrameArchive(home, KeptConfig(passes=0), 0, lambda: None, lambda: flooded)
     archive._allowance.spend(4, has_serial=True)

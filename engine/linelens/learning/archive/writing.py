@@ -46,7 +46,7 @@ class Writer:
     def _fill(self, parts: Parts) -> Iterator[int]:
         """Yields how full the chunk is, each time that it is to be written."""
         filled = 0
-        for rest in map(memoryview, parts):
+        for rest in (memoryview(each) for each in parts):
             while rest:
                 size = min(len(rest), _CHUNK_BYTES - filled)
                 self._chunk[filled : filled + size], rest = rest[:size], rest[size:]
