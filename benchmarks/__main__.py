@@ -1,6 +1,8 @@
 """Prints the figures of the named sections, or of whole modules, as Markdown tables."""
 
 import argparse
+import atexit
+import gc
 import os
 import platform
 from importlib import import_module
@@ -8,10 +10,12 @@ from importlib import import_module
 MODULES = ("engine", "classify", "ocr", "verify", "assembly", "program", "exposure", "equipment")
 MODULES += ("serving", "interfaces", "growth", "endurance", "console", "learning", "scale")
 MODULES += ("program_laying", "program_finding", "adapters", "boards", "codes")
+MODULES += ("features",)
 
 
 def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # As in the `linelens` command.
+    atexit.register(gc.unfreeze)  # Or zxing-cpp takes what was frozen for a leak.
     modules = {name: import_module(f"benchmarks.{name}") for name in MODULES}
     by_module = {name: module.sections() for name, module in modules.items()}
     by_module["long"] = {  # Only when asked for.

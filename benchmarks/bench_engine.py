@@ -16,6 +16,7 @@ _ENTRY_POINTS = """[linelens]
 timers = benchmarks.equipment_plugin
 plain = benchmarks.plain_plugin
 calls = benchmarks.calls_plugin
+findings = benchmarks.findings_plugin
 """
 
 
