@@ -32,7 +32,7 @@ from linelens.console.api import (
     review,
     session,
 )
-from linelens.console.api.setup import pictures, revisions, stations
+from linelens.console.api.setup import parts, pictures, products, revisions, stations
 from linelens.console.guard import Guard, refusal
 from linelens.console.link import Denied
 from linelens.console.manage import users
@@ -72,7 +72,7 @@ def make_routes(site: Site) -> tuple[FastAPI, Callable[[Request], Awaitable[Resp
     inspect = inspecting.add(app, site)
     for routes in (line, frames, review, history, models, changes, pages, probes, session, users):
         routes.add(app, site)
-    for routes in (stations, pictures, revisions):
+    for routes in (stations, pictures, revisions, products, parts):
         routes.add(app, site)
     for path, page in ("/", "index.html"), ("/login", "login.html"):
         app.add_route(path, partial(_page, page), include_in_schema=False)

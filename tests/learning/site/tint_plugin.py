@@ -18,10 +18,15 @@ class Settings(BaseModel):
     strict: bool = False
 
 
+class TintTeacher(sdk.Teacher):
+    title = "A colour"
+
+
 class Tint(sdk.Inspector):
     name = "tint"
     Expect = Expected
     Settings = Settings
+    teacher = TintTeacher()
     learns_from = "classes"
 
     def __init__(self, bundle, settings):

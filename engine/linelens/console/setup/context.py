@@ -10,6 +10,7 @@ from linelens.config.differences import is_same, value_at
 from linelens.config.setup import SetupConfig
 from linelens.config.stations import SourceConfig
 from linelens.config.store import Table
+from linelens.console.setup.benches import Benches
 from linelens.console.setup.catalogue import overrides
 from linelens.console.setup.checks import open_store
 from linelens.console.setup.places import Places
@@ -28,6 +29,7 @@ class Setup:
         """Where the names of files in the configuration start from."""
         self.store = open_store(file, home, plugins)
         self.uploads = Uploads(self.folder)
+        self.benches = Benches(home, self.uploads, plugins)
         self.previews = Previews(self.folder)
         self.trials = Trials()
         self._home, self._plugins = home, plugins

@@ -20,8 +20,8 @@ export class Stage {
     h(
       "div.zooms",
       {},
-      button("+", () => this.#zoomBy(2), "", { "aria-label": "Zoom in" }),
-      button("−", () => this.#zoomBy(0.5), "", { "aria-label": "Zoom out" }),
+      button("+", () => this.zoomBy(2), "", { "aria-label": "Zoom in" }),
+      button("−", () => this.zoomBy(0.5), "", { "aria-label": "Zoom out" }),
     ),
   );
 
@@ -67,11 +67,18 @@ export class Stage {
     if (width) this.onResize();
   }
 
-  #zoomBy(factor) {
+  /** Moves the picture, so that one point comes to lie where another does now. */
+  pan([x, y], [toX, toY]) {
+    this.#window.scrollBy((x - toX) / this.unit, (y - toY) / this.unit);
+  }
+
+  /** With a `point`, that comes into the middle. */
+  zoomBy(factor, point) {
     const view = this.#window;
     const middle = (start, seen, all) => (start + seen / 2) / all;
-    const x = middle(view.scrollLeft, view.clientWidth, view.scrollWidth);
-    const y = middle(view.scrollTop, view.clientHeight, view.scrollHeight);
+    const [across, down] = point?.map((it, axis) => it / this.size[axis]) ?? [];
+    const x = across ?? middle(view.scrollLeft, view.clientWidth, view.scrollWidth);
+    const y = down ?? middle(view.scrollTop, view.clientHeight, view.scrollHeight);
     this.#zoom = Math.min(Math.max(this.#zoom * factor, 1), MOST_ZOOM);
     this.#fit();
     view.scrollTo(
