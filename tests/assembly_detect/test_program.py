@@ -131,6 +131,9 @@ def test_a_limit_from_the_console_wins_and_can_be_taken_back(line, program):
     (part,) = (each for each in layout(program, settings).parts if each.ref == ref)
     assert (part.limits["tolerance"].value, part.limits["tolerance"].usual) == (2, 0.8)
     assert not any(part.caught.values())  # The proof holds only up to 1.
+    wide = edit(program, {}, refs=[ref], limits={"max_shift_mm": 3})
+    (part,) = (each for each in layout(program, wide).parts if each.ref == ref)
+    assert [fault for fault, seen in part.caught.items() if not seen] == ["shifted"]
     cleared = edit(program, settings, refs=[ref], limits={"tolerance": None, "max_shift_mm": None})
     assert cleared == {"parts": {"R*": {"tolerance": 0.8}}}
     for change in {"refs": ["Z9"], "mask": True}, {"refs": [ref], "limits": {"tolerance": -1}}:
@@ -282,10 +285,13 @@ def test_a_bad_board_that_was_accepted_costs_no_coverage(line, program, tmp_path
         assert calls(inspect(again)) >= {(missing, "missing"), (turned, "reversed")}
 
 
-def test_with_no_design_parts_are_found_and_odd_photos_left_out(line, tmp_path, capsys):
+def test_with_no_design_parts_are_found_and_odd_photos_left_out(line, program, tmp_path, capsys):
     absent = Fault("missing", line.part("capacitor"), "reflowed")
     photos = [line.photo(unit=unit, angle=40 * unit) for unit in range(4)]
     bundle = teach(tmp_path, [Line(SEED + 1).photo(), *photos, line.photo(absent, unit=4)])
+    settings = {"mask": ["P1"], "mask_boxes": [[1, 2, 3, 4]], "tolerance": 0.9}
+    assert AssemblyDetect.teacher.carried_over(program, program, settings) == settings
+    assert AssemblyDetect.teacher.carried_over(bundle, program, settings) == {"tolerance": 0.9}
     assert "Left out" in capsys.readouterr().err
     inspect = load(bundle)
     assert inspect(line.photo(unit=7, angle=200)).outcome == "pass"

@@ -31,14 +31,14 @@ def empty(tmp_path_factory):
 @pytest.fixture(scope="module")
 def simulated(tmp_path_factory):
     folder, rng = tmp_path_factory.mktemp("simulated"), np.random.default_rng(800_003)
-    product, light = smt.make_product(rng, 24, 18), smt.Light.random(rng)
+    product, light = smt.make_product(rng, 18, 14), smt.Light.random(rng)
     gone = next(each.ref for each in product.parts if each.kind == "resistor" and each.fit)
     shots = {}
     for number, (name, faults) in enumerate(
         {"good": [], "bad": [smt.Fault("missing", gone)]}.items()
     ):
         unit = smt.build(product, rng := np.random.default_rng(number), faults, variation=0.5)
-        shots[name] = smt.photograph(unit, rng, light, 22, (800, 640), 0)
+        shots[name] = smt.photograph(unit, rng, light, 22, (640, 520), 0)
         (folder / f"{name}.jpg").write_bytes(encode_picture(shots[name].picture))
     smt.write_kicad(product, design := folder / "board.kicad_pcb")
     good, bad = folder / "good.jpg", folder / "bad.jpg"
@@ -215,7 +215,7 @@ def test_a_design_is_laid_by_two_clicks_and_its_parts_are_edited(empty, simulate
 
 def test_a_third_partys_classifier_is_taught_from_captured_pictures(empty, visit):
     with visit(empty, "setup?station=feeder", foreseen=["409"]) as page:
-        user, inbox = Technician(page), empty.engine.folder / "stations/feeder/inbox"
+        user, inbox = Technician(page), empty.engine.folder / "stations/feeder/incoming"
         user.press(re.compile("^Folder"))
         user.press("Make a new folder for this station")
         page.get_by_label("A colour").check()
@@ -245,11 +245,11 @@ def test_a_third_partys_classifier_is_taught_from_captured_pictures(empty, visit
 def test_a_region_is_cut_out_as_the_line_would_cut_it(empty, simulated):
     bench, picture = Bench(empty, "regions", "tint"), simulated.shots["good"].picture
     reference = bench.upload("reference.jpg", simulated.good.read_bytes(), into="")
-    region = {"reference": reference, "box": [300, 250, 120, 90]}
+    region = {"reference": reference, "box": [260, 210, 120, 90]}
     moved = encode_picture(np.roll(picture, (17, -31), (0, 1)))
     (photo,) = bench.add("chip", "a.jpg", moved, region=region).json()["photos"]["chip"]
     cut = read_picture(bench.folder / photo["file"])
-    assert np.abs(cut.astype(int) - picture[250:340, 300:420]).mean() < 6
+    assert np.abs(cut.astype(int) - picture[210:300, 260:380]).mean() < 6
     before = bench.state()
     refusal = bench.add("chip", "mat.png", tinted((9, 90, 9)), region=region)
     assert "mat.png: the board of" in refusal.json()["message"]

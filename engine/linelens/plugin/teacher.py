@@ -79,6 +79,8 @@ class Layout:
     parts: Sequence[TaughtPart]
     masks: Sequence[Corners] = ()
     warnings: Sequence[str] = ()
+    notes: Sequence[str] = ()
+    """To stand below the coverage."""
 
 
 class LayoutEdit(BaseModel):

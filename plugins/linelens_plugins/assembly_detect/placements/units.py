@@ -13,7 +13,7 @@ _LEAST_PLACES, _MOST_TRIED = 4, 300
 _NARROWEST_MM, _LEAST_SPAN_MM, _MOST_SPAN_MM = 0.5, 4, 1500
 # The usual gap from a part's centre to the nearest other, in widths of the part.
 _LEAST_ROOM, _MOST_USUAL_ROOM = 0.6, 25
-_FIX = "Give mm, mil or inch, with `--unit`, `expect.unit` or `--set unit=`"
+GIVE_A_UNIT = "Give mm, mil or inch, with `--unit`, `expect.unit` or `--set unit=`"
 
 
 def choose_unit(
@@ -26,7 +26,7 @@ def choose_unit(
     if len(unique := {(x, y): name for x, y, name in places}) < _LEAST_PLACES:
         if unit := given or next(iter(usual), None):
             return unit
-        raise LinelensError(f"the file states no unit. {_FIX}")
+        raise LinelensError(f"the file states no unit. {GIVE_A_UNIT}")
     spots = np.array(list(unique))
     step = len(spots) // _MOST_TRIED + 1
     gaps = [np.partition(np.hypot(*(spots - spot).T), 1)[1] for spot in spots[::step]]
@@ -48,4 +48,4 @@ def choose_unit(
     chosen = [unit for unit in usual if unit in possible] or (likely if len(likely) == 1 else [])
     if unit := given or next(iter(chosen), None):
         return unit
-    raise LinelensError(f"the file states no unit, and its parts do not tell. {_FIX}")
+    raise LinelensError(f"the file states no unit, and its parts do not tell. {GIVE_A_UNIT}")

@@ -13,7 +13,7 @@ class BoardTeacher(sdk.Teacher):
     title = "A whole board"
     about = (
         "Names each part that is missing, wrong, reversed or misplaced. One good board is enough "
-        "to start, and each further one means fewer false calls."
+        "to start, and more mean fewer false calls. Check each first: its faults would be learnt."
     )
     inspection = "parts"
     folders: ClassVar[Mapping[str, str]] = {"good": "Good boards", "bare": "Empty boards"}

@@ -1,5 +1,7 @@
 """A program's parts on its reference, as a station with given settings would judge them."""
 
+from typing import Literal
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -11,6 +13,7 @@ from linelens_plugins.assembly_detect.program.rules import Rule
 from linelens_plugins.assembly_detect.settings import AssemblySettings, PartLimits
 
 _COARSE_PX_PER_MM = 15
+_AS_TAUGHT = AssemblySettings()
 _latest: dict[str, tuple[Plan, Picture]] = {}
 
 
@@ -38,7 +41,10 @@ def layout_of(bundle: Bundle, settings: AssemblySettings) -> Layout:
         warnings.append(
             f"The photo has {scale:.0f} pixels a millimetre. Small faults need {_COARSE_PX_PER_MM}."
         )
-    return Layout(reference, [_shown(part, plan, settings) for part in plan.parts], masks, warnings)
+    blobs = bundle.manifest.metrics.get("surface_covered", 0)
+    notes = [f"Of the blobs that it drew between the parts, {blobs:.0%} were seen."]
+    parts = [_shown(part, plan, settings) for part in plan.parts]
+    return Layout(reference, parts, masks, warnings, notes)
 
 
 def moved(points: ArrayLike, transform: ArrayLike) -> list[Point]:
@@ -67,21 +73,30 @@ def _shown(part: Part, plan: Plan, settings: AssemblySettings) -> TaughtPart:
     }
     if not plan.designed:
         del limits["max_shift_mm"]
-    proven = not rule.masked and rule.tolerance <= 1
+    about = f"{part.value} {part.footprint}".strip() or part.kind
     return TaughtPart(
         part.ref,
         [(round(x, 1), round(y, 1)) for x, y in part.body.corners().tolist()],
-        f"{part.value} {part.footprint}".strip() or part.kind,
-        "masked"
-        if rule.masked
-        else "checked"
-        if not part.unchecked
-        else ("waived" if rule.waived else "unchecked"),
+        about if _is_to_be_fitted(part) else f"{about}, not to be fitted",
+        _state(part, rule),
         part.unchecked,
-        {fault: caught and proven for fault, caught in part.caught.items()},
+        _still_caught(part, rule, Rule.of(part, plan, _AS_TAUGHT)),
         limits,
         facts if plan.designed else {},
     )
+
+
+def _state(part: Part, rule: Rule) -> Literal["checked", "unchecked", "waived", "masked"]:
+    if rule.masked:
+        return "masked"
+    return ("waived" if rule.waived else "unchecked") if part.unchecked else "checked"
+
+
+def _still_caught(part: Part, rule: Rule, proven: Rule) -> dict[str, bool]:
+    """What teaching proved holds only within the limits that it proved it with."""
+    loosened = {"shifted": rule.shift > proven.shift, "rotated": rule.turn > proven.turn}
+    void = rule.masked or rule.tolerance > 1
+    return {key: seen and not (void or loosened.get(key)) for key, seen in part.caught.items()}
 
 
 def is_own(pattern: str, part: Part) -> bool:

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from linelens.sdk import Landmark, NamedFile, Reading
+from linelens.sdk import Landmark, LinelensError, NamedFile, Reading
 from linelens_plugins.assembly_detect.design import Part, read_design
 from linelens_plugins.assembly_detect.design.bom import read_bom
+from linelens_plugins.assembly_detect.placements.units import GIVE_A_UNIT
 
 
 def read_files(options: Mapping[str, Any]) -> Reading:
@@ -18,7 +19,11 @@ def read_files(options: Mapping[str, Any]) -> Reading:
         summaries["bom"] = f"{len(entries)} parts" + f", {empty} not to be fitted" * (empty > 0)
     if "design" not in options:
         return Reading(summaries)
-    design = read_design(Path(options["design"]), options.get("side"), bom, options.get("unit"))
+    try:
+        design = read_design(Path(options["design"]), options.get("side"), bom, options.get("unit"))
+    except LinelensError as error:
+        advice = "Choose the unit, and then give the file again"
+        raise LinelensError(str(error).replace(GIVE_A_UNIT, advice)) from None
     sides = sorted(Counter(part.side for part in design.parts).items(), reverse=True)
     summaries["design"] = ", ".join(f"{count} parts on the {side}" for side, count in sides)
     # An anchor is named by its reference alone, which on a panel means the first that has it.

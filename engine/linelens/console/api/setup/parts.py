@@ -34,7 +34,7 @@ def add(app: FastAPI, site: Site) -> None:
         return kind.teacher and kind.teacher.layout(bundle, validate(kind.Settings, settings))
 
     @app.post("/api/setup/models/{model}/parts", summary="Its parts and coverage, after an edit")
-    @needs(Role.ENGINEER)
+    @needs(Role.ENGINEER, most_bytes=1 << 20)
     def parts(model: str, body: Question) -> dict[str, Any]:
         """With the `settings` for the configuration. `parts` is null if the model knows none."""
         bundle, settings = registry.find(model).open(), body.settings
@@ -48,7 +48,7 @@ def add(app: FastAPI, site: Site) -> None:
         answer = {"settings": settings, "labels": bundle.manifest.labels, "sha256": bundle.sha256}
         if (layout := layout_of(bundle, settings)) is None:
             return answer | {"parts": None}
-        shown = {"masks": layout.masks, "warnings": layout.warnings}
+        shown = {"masks": layout.masks, "warnings": layout.warnings, "notes": layout.notes}
         return answer | shown | {"parts": [asdict(each) for each in layout.parts]}
 
     @app.get(

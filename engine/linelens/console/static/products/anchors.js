@@ -72,7 +72,10 @@ export async function askAnchors({ draft, path, state }) {
       prompt,
       pixels.size < 2
         ? ["Click the middle of ", part, " on the photo."]
-        : ["That is enough to try. ", part && ["If it has failed before, also click ", part, "."]],
+        : [
+            "That is enough to try. ",
+            part && ["If two have not been enough, also click ", part, "."],
+          ],
     );
     const undo = (ref) => () => (pixels.delete(ref), next());
     const chip = (ref) =>

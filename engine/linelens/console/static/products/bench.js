@@ -81,7 +81,8 @@ function teachBar({ teaching: job, takes_anchors, anchors }, inUse, ready, actio
     h(
       "div.teach-bar",
       {},
-      !fresh && button(done ? "Teach again" : "Teach", actions.teach, !byHand, !ready),
+      !(fresh && inUse) &&
+        button(done ? "Teach again" : "Teach", actions.teach, !byHand && !fresh, !ready),
       done && !inUse && button(`Use ${job.model}`, actions.use, fresh),
       takes_anchors &&
         job &&
@@ -107,7 +108,7 @@ export function benchView(context, signal) {
     if (job?.state === "running") awaited = true;
     else if (awaited) {
       awaited = false;
-      if (job?.state === "done") await use(context, job);
+      if (job?.state === "done") (taught.revealNext(), await use(context, job));
     }
     show();
     return answer;

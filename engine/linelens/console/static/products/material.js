@@ -185,8 +185,10 @@ export function materialView(bench, onBusy) {
     "div.stack",
   );
   const files = region(
-    (stored, chosen) => [
+    (stored, chosen, corrected) => [
       Object.entries(teacher.files).map((it) => fileZone(stored, it)),
+      corrected.length > 0 &&
+        note(`Corrected by hand, whatever the files say: ${corrected.join(", ")}`),
       h(
         "div.bar",
         {},
@@ -203,7 +205,7 @@ export function materialView(bench, onBusy) {
     if (!state) return;
     fields.disabled = element.busy || state.teaching?.state === "running";
     photos.show(Object.entries(state.photos), regions(), [...opened]);
-    files.show(state.files, state.choices);
+    files.show(state.files, state.choices, Object.keys(state.corrections));
   };
   return element;
 }

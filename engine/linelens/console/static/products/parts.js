@@ -5,8 +5,8 @@ import { Shapes } from "./shapes.js";
 
 const MOST_NAMED = 12;
 const KINDS = {
-  checked: "every fault is seen",
-  partly: "some faults are not",
+  checked: "fully proven",
+  partly: "partly proven",
   unchecked: "unchecked",
   waived: "waived",
   masked: "masked",
@@ -20,7 +20,7 @@ function partButtons(parts, choose, most = MOST_NAMED) {
   return h("div.refs", {}, parts.slice(0, most).map(button), more > 0 && `and ${more} more`);
 }
 
-function coverage(parts, choose) {
+function coverage({ parts, notes }, choose) {
   const faults = [...new Set(parts.flatMap((it) => Object.keys(it.caught)))];
   const rows = faults.map((fault) => {
     const tried = parts.filter((it) => fault in it.caught);
@@ -31,7 +31,9 @@ function coverage(parts, choose) {
   return [
     h("h3", {}, `Coverage of ${parts.length} parts`),
     rows.length > 0 && table(["Fault", "Seen at", "Not at"], rows),
-    note("Teaching drew each fault on each part. Click a part to waive it, mask it or set limits."),
+    note(["Teaching drew each fault on each part.", ...notes].join(" ")),
+    note("Real faults can be harder to see, so try known-bad boards too."),
+    note("Click a part to waive it, mask it or set its limits."),
   ];
 }
 
@@ -89,18 +91,18 @@ function partForm(part, corrections, { edit, correct, choose }) {
         "Waive",
         part.state === "waived",
         (waive) => edit({ refs, waive }),
-        " It is still compared.",
+        "It is still compared.",
       ),
     check(
       "Mask",
       part.state === "masked",
       (mask) => edit({ refs, mask }),
-      " No fault here is seen.",
+      "No fault here is seen.",
     ),
     h("div.limits", {}, Object.entries(part.limits).map(limit)),
     correct &&
       Object.keys(part.facts).length > 0 && [
-        note("Correct the design. That counts once you teach again."),
+        note("Correct the design, and then teach again:"),
         Object.entries(part.facts).map(fact),
         Object.keys(corrections).length > 0 && h("button", undo, "Go back to the design"),
       ],
@@ -155,7 +157,7 @@ export function partsView(picture, bench, editParts) {
   );
   const side = region((_, part, corrections, correctable) => {
     if (part) return partForm(part, corrections, { edit, choose, correct: correctable && correct });
-    if (typeof chosen !== "number") return coverage(layout.parts, choose);
+    if (typeof chosen !== "number") return coverage(layout, choose);
     const drop_mask = chosen;
     const onclick = () => ((chosen = null), edit({ drop_mask }));
     const text = note("Between the parts, no fault is seen here. The parts are still judged.");

@@ -50,7 +50,8 @@ export class Shapes {
     this.#shapes = shapes.map((it) => ({ ...it, box: boundsOf(it.corners) }));
     const outline = ({ corners, kind, label }) =>
       svg("polygon", { points: corners.join(" "), class: kind, "data-ref": label });
-    this.#outlines.replaceChildren(...shapes.map(outline));
+    const halo = ({ corners }) => outline({ corners, kind: "halo" });
+    this.#outlines.replaceChildren(...shapes.map(halo), ...shapes.map(outline));
     this.#label();
   }
 

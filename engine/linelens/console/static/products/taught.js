@@ -31,6 +31,7 @@ export function taughtView(bench, signal) {
     draft.change((table) => change(new Map(inspectionsOf(table, product, inspector)).get(name)));
   const askParts = ({ model, settings }, more) =>
     post(partsPath(model), { settings, ...more }, { patience: PATIENCE_MS });
+  let awaited = false;
   let [drawn, board, editing] = [null, null, Promise.resolve()];
 
   /** One after another, since each starts from the settings that the last one made. */
@@ -71,13 +72,19 @@ export function taughtView(bench, signal) {
     );
   }
 
+  /** What is drawn next is the result that the user has waited for. */
+  element.revealNext = () => (awaited = true);
   element.update = () => {
     const found = inspections();
     const key = JSON.stringify(found);
     if (drawn === key) return board?.view.show();
     drawn = key;
     if (!found.length) return fill(element);
-    draw(found, key).catch((error) => fill(element, h("p.warning", {}, error.message)));
+    const reveal = () => {
+      if (awaited) element.scrollIntoView({ block: "nearest" });
+      awaited = false;
+    };
+    draw(found, key).then(reveal, (error) => fill(element, h("p.warning", {}, error.message)));
   };
   return element;
 }
