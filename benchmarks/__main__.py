@@ -8,7 +8,16 @@ import platform
 from importlib import import_module
 
 MODULES = ("engine", "classify", "ocr", "verify", "assembly", "program", "exposure", "equipment")
-MODULES += ("serving", "interfaces", "growth", "endurance", "console", "learning", "scale")
+MODULES += (
+    "serving",
+    "interfaces",
+    "growth",
+    "stalls",
+    "endurance",
+    "console",
+    "learning",
+    "scale",
+)
 MODULES += ("program_laying", "program_finding", "adapters", "boards", "codes")
 MODULES += ("features",)
 

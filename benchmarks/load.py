@@ -30,7 +30,7 @@ def as_shots(frames: Sequence[Mapping[str, Payload]]) -> list[Shot]:
 def flat_out(address: str, station: str, shots: Sequence[Shot], count: int, window: int) -> float:
     """Frames a second, with `window` of them unanswered. Raises if any ends in an error."""
     messages = iter(_messages(station, shots, count))
-    with closing(_dealer(address)) as socket:
+    with closing(dealer(address)) as socket:
         began = time.perf_counter()
         for message in islice(messages, window):
             _send(socket, message)
@@ -44,7 +44,7 @@ def flat_out(address: str, station: str, shots: Sequence[Shot], count: int, wind
 def one_at_a_time(address: str, station: str, shots: Sequence[Shot], count: int) -> list[float]:
     """Milliseconds from sending each frame to its result."""
     took = []
-    with closing(_dealer(address)) as socket:
+    with closing(dealer(address)) as socket:
         for message in _messages(station, shots, count):
             began = time.perf_counter()
             _send(socket, message)
@@ -74,7 +74,7 @@ def _messages(station: str, shots: Sequence[Shot], count: int) -> list[Messages]
     ]
 
 
-def _dealer(address: str) -> zmq.Socket:
+def dealer(address: str) -> zmq.Socket:
     socket = zmq.Context.instance().socket(zmq.DEALER)
     socket.linger, socket.immediate, socket.rcvtimeo = 0, 1, 60_000
     socket.connect(address)

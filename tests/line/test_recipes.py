@@ -228,3 +228,14 @@ def test_the_choice_and_the_command_ids_outlive_the_engine_but_no_command_waits_
     )
     assert inspect(line).items() >= {"recipe": "broken", "reason": "recipe-refused"}.items()
     assert "ignored a retained command" in line.engine.log
+
+
+def test_one_of_many_recipes_is_checked_though_it_does_not_stay_loaded(line):
+    recipe = 'recipes.p{}.inspections.kind = {{ inspector = "probe", model = "m@{}" }}\n'.format
+    many = line.original + "".join(recipe(n, 2) for n in range(12))
+    many = many.replace("[stations.b]\n", '[stations.b]\nrecipe = "default"\n')
+    edit(line, many + recipe(12, 3), "refused the edited configuration")
+    assert "recipes.p12" in problem(line, "was refused")
+    edit(line, many)
+    assert inspect(line, "b", recipe="p7")["model"]["version"] == 2
+    assert inspect(line, "b", recipe="default")["recipe"] == "default"

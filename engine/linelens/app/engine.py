@@ -20,7 +20,7 @@ from linelens.base.errors import LinelensError
 from linelens.base.guard import Guard
 from linelens.base.log import log
 from linelens.base.loop import Loop
-from linelens.base.tuning import tune_for_frames
+from linelens.base.tuning import share_the_interpreter, tune_for_frames
 from linelens.boards.alarms import Alarms
 from linelens.boards.boards import Boards
 from linelens.boards.dispositions import Dispositions
@@ -194,6 +194,7 @@ class Engine:
         if self._stop_asked:
             return
         tune_for_frames()
+        share_the_interpreter()
         self._take_frames(True)
         for part in (self._mqtt, self._inlets, self._reloader):
             part.start()

@@ -11,6 +11,7 @@ from linelens.base.errors import LinelensError
 from linelens.journal.store import Journal
 from linelens.learning.promotion import check_promotion
 from linelens.models.registry import Registry, StoredModel
+from linelens.stations.recipes.swaps import plan_aside
 from linelens.stations.station import Station
 from linelens.stations.stations import Stations
 from linelens_contracts.commands import Promote, Rollback
@@ -24,8 +25,13 @@ def try_recipe(
     station: Station, recipe: str, held: ExitStack, model: StoredModel | None = None
 ) -> Generator[None, None, str | None]:
     """Returns why it does not load. If it does, it stays loaded until `held` closes."""
+    if recipe not in station.plans:
+        return f"{recipe} has been removed from the configuration"
+    planning = plan_aside(station.planner, station.plans[recipe], model)
+    while not planning.done():
+        yield
     try:
-        plan = station.planner.plan(station.name, recipe, trying=model)
+        plan = planning.result()
     except LinelensError as error:
         return str(error)
     return (yield from station.try_plan(plan, held))

@@ -3,10 +3,12 @@
 import ctypes
 import gc
 import os
+import sys
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # From glibc's malloc.h.
 _REUSED_BYTES, _MOST_REUSED_BYTES = 32 * 1024 * 1024, 512 * 1024 * 1024
 _REUSED_FRAMES = 64
+_SWITCH_S = 0.0003
 _largest_frame = -1
 
 
@@ -21,6 +23,18 @@ def tune_for_frames() -> None:
     gc.freeze()  # A full collection would otherwise walk every module, in the midst of a frame.
     gc.set_threshold(10_000)  # A batch's objects are gone again before any collection.
     reuse_memory(0)
+
+
+def share_the_interpreter() -> None:
+    """After each of the loop's system calls, a thread that computes would keep it for 5 ms."""
+    sys.setswitchinterval(_SWITCH_S)
+
+
+def give_memory_back() -> None:
+    """After models were unloaded."""
+    gc.collect()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def reuse_memory(frame_bytes: int) -> None:

@@ -4,6 +4,7 @@ It passes only on evidence: every site of every station has passed since it last
 route, and nothing newer says otherwise.
 """
 
+from collections import Counter
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
@@ -73,6 +74,7 @@ class Board:
             site.count = max(site.count, site_count(sites), count if anonymous else 0)
             site.names += self._at(station).unannounced(sites)
             self._keep(site)
+        self._at(station).note_route(routed)
         return site
 
     def rule(self, station: str, told: Disposition) -> Site | None:
@@ -93,7 +95,9 @@ class Board:
     def outcome(self, route: RouteConfig) -> Outcome:
         """That of a summary, at far less cost."""
         lacks = any(self._at(each).lacks_any(route.sites.get(each)) for each in route.stations)
-        standing = (it for (station, _), it in self._trouble.items() if station in route.stations)
+        standing = (
+            it for (station, it), n in self._troubles.items() if n and station in route.stations
+        )
         outcome = worst([Outcome.ERROR if lacks else Outcome.PASS, *standing])
         return Outcome.ERROR if self._challenge and outcome is Outcome.PASS else outcome
 
@@ -163,16 +167,19 @@ class Board:
     def _survey(self) -> None:
         self._coverage: dict[str, Coverage] = {}
         self._trouble: dict[tuple[str, str], Outcome] = {}
+        self._troubles: Counter[tuple[str, Outcome]] = Counter()
+        """How many sites of each station stand so."""
         for site in self.sites.values():
             self._keep(site)
 
     def _keep(self, site: Site) -> None:
         self.sites[place := (site.station, site.key)] = site
         self._at(site.station).note(site, self.visit)
+        if before := self._trouble.pop(place, None):
+            self._troubles[site.station, before] -= 1
         if (frame := site.deciding(self.visit)) and frame.outcome is not Outcome.PASS:
             self._trouble[place] = frame.outcome
-        else:
-            self._trouble.pop(place, None)
+            self._troubles[site.station, frame.outcome] += 1
 
     def _at(self, station: str) -> Coverage:
         if station not in self._coverage:

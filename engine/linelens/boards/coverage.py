@@ -22,15 +22,21 @@ class Coverage:
         self._anonymous: dict[int, set[str]] = defaultdict(set)
         """By attempt: one of a higher attempt may be a retake of any other."""
         self._known: dict[str, str] = {}
+        self._awaited: set[str] = set()
+        """Of `names`, those that have not been seen."""
+        self._announced: Sites | None = None
+        """A route's list, once all of it is among `names`. No frame need go through it again."""
 
     def note(self, site: Site, visit: int) -> None:
         key = site.key
         self._known[key] = site.name
         if site.visit == visit:
             self.count = max(self.count, site.count)
-            self.names |= {canonical(name): name for name in site.names}
+            self.names |= (names := {canonical(name): name for name in site.names})
+            self._awaited |= names.keys() - self.seen
         for frame in site.of_visit(visit):
             self.seen.add(key)
+            self._awaited.discard(key)
             if site.anonymous:
                 self._anonymous[frame.attempt].add(key)
             # Earlier releases, which give no `order`, did not tell the two kinds apart.
@@ -38,8 +44,13 @@ class Coverage:
                 self._named.add(key)
 
     def unannounced(self, sites: Sites | None) -> list[str]:
-        names = _names(sites)
+        if sites is self._announced or not (names := _names(sites)):
+            return []
         return [names[key] for key in names.keys() - self.names.keys()]
+
+    def note_route(self, routed: Sites | None) -> None:
+        if not self.unannounced(routed):
+            self._announced = routed
 
     def is_full(self, attempt: int, count: int) -> bool:
         """Whether as many frames with no site have come as there are sites."""
@@ -52,7 +63,11 @@ class Coverage:
         return not self.lacks_any(routed)
 
     def lacks_any(self, routed: Sites | None) -> bool:
-        return not self.seen or bool(self._unseen(routed)) or self._shortfall(routed) > 0
+        if not self.seen or self._awaited or self._shortfall(routed) > 0:
+            return True
+        if not self._is_bounded(routed):
+            return len(self._known) > len(self.seen)
+        return bool(self._unseen(routed))
 
     def missing(self, routed: Sites | None) -> list[str]:
         if not self.seen:
@@ -70,7 +85,7 @@ class Coverage:
     def _unseen(self, routed: Sites | None) -> set[str]:
         if not self._is_bounded(routed):  # Then it has at least the sites that it had last time.
             return self._known.keys() - self.seen
-        return (self.names.keys() - self.seen) | (_names(routed).keys() - self.seen)
+        return self._awaited | ({*map(canonical, self.unannounced(routed))} - self.seen)
 
     def _shortfall(self, routed: Sites | None) -> int:
         """A frame with no site may show a site that is named, so the two kinds do not add up."""

@@ -1,6 +1,7 @@
 """`[stations]`, and the routes, adapters and sinks that follow them."""
 
 import re
+from collections.abc import Container
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -18,6 +19,8 @@ from linelens_contracts import DEFAULT_RECIPE
 from linelens_contracts.frame import Sites
 from linelens_contracts.status import Mode
 from linelens_contracts.topics import Name
+
+_FEW_RECIPES = 8
 
 
 class InspectionConfig(BaseModel):
@@ -83,8 +86,9 @@ class RecipeConfig(BaseModel):
     """How to read the serial from the picture. A station's holds for recipes that have none."""
     code: Pattern | None = None
     """A regular expression. A code in the picture that fits it chooses this recipe."""
-    preload: bool = True
-    """Keep the recipe's models loaded, so that changing over to it takes no time."""
+    preload: bool | None = None
+    """Keep the recipe's models loaded, so that changing over to it takes no time. If left out, a
+    station with over eight recipes keeps only those that have run in the last eight hours."""
 
 
 class Challenge(BaseModel, frozen=True, coerce_numbers_to_str=True):
@@ -171,6 +175,15 @@ class StationConfig(RecipeConfig):
     @property
     def all_recipes(self) -> dict[str, RecipeConfig]:
         return {DEFAULT_RECIPE: self, **self.recipes} if self.inspections else self.recipes
+
+    def kept_loaded(self, run_lately: Container[str]) -> list[str]:
+        """The recipes that stay in the workers, even while another is in force."""
+        few = len(recipes := self.all_recipes) <= _FEW_RECIPES
+        return [
+            name
+            for name, own in recipes.items()
+            if own.preload or (own.preload is None and (few or name in run_lately))
+        ]
 
     @property
     def first_recipe(self) -> str:

@@ -1,22 +1,30 @@
 """Named places on a board, given on a reference picture of it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from linelens.base.named_files import NamedFile
 
 Box = tuple[int, int, int, int]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Layout:
     """A reference picture, and every box on it that a recipe inspects."""
 
     reference: NamedFile
     boxes: tuple[Box, ...]
 
+    @cached_property
+    def _key(self) -> str:
+        """Each region of each frame looks its layout up, so that must not go through them all."""
+        return f"{self.reference.sha256} {self!r}"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Layout) and self._key == other._key
+
     def __hash__(self) -> int:
-        """Each region of each frame looks its layout up, so this must not go through them all."""
-        return hash((self.reference, len(self.boxes)))
+        return hash(self._key)
 
 
 @dataclass(frozen=True)

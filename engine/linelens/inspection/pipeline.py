@@ -60,11 +60,14 @@ class Pipeline:
         self._loaded[step.instance_key] = inspector
         return inspector
 
-    def keep_only(self, steps: Sequence[Step]) -> None:
+    def keep_only(self, steps: Sequence[Step]) -> bool:
+        """Whether that has unloaded an inspector."""
+        before = len(self._loaded)
         keys = {step.instance_key for step in steps}
         layouts = {layout for step in steps for layout in step.layouts}
         self._loaded = {key: each for key, each in self._loaded.items() if key in keys}
         self._locators = {key: each for key, each in self._locators.items() if key in layouts}
+        return len(self._loaded) < before
 
     def run(
         self, steps: Sequence[Step], jobs: Sequence[Job], batch_bytes: float = _CACHED_BYTES

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 from itertools import count
@@ -45,6 +46,8 @@ class Plan:
     key: str = ""
     """Where its inspections stand in the configuration, for messages."""
     check_frozen: bool = True
+    stamp: object = None
+    """The planner's, from just before it was made."""
     id: int = field(default_factory=_plan_ids.__next__, init=False)
 
     @cached_property
@@ -86,6 +89,16 @@ class Plan:
             for step in self.steps
         ]
 
+    def again(self) -> "Plan":
+        """The same under another id, so that a pool can hold it apart."""
+        object.__setattr__(plan := copy(self), "id", next(_plan_ids))
+        return plan
+
+    def prepared(self) -> "Plan":
+        """Works out now what the loop would otherwise have to, in the midst of a frame."""
+        _ = self.views, self.problem, [each.written for each in self.inspections]
+        return self
+
     def standing_in_for(self, recipe: str) -> "Plan":
         """Only names the verdicts that refuse the frames of a recipe which cannot be had."""
         steps = tuple(Step(step.name, step.inspector, None, step.views) for step in self.steps)
@@ -110,6 +123,9 @@ class Planner:
         recipe = recipe or settings.first_recipe
         own = settings.all_recipes[recipe]
         key = f"stations.{station}.{'' if own is settings else f'recipes.{recipe}.'}inspections"
+        stamp = None
+        with suppress(LinelensError):  # Its step will say so, with the key.
+            stamp = None if trying else self.stamp(station, recipe)
         try:
             found: _Found = {}
             steps = [self._step(station, *each, trying, found) for each in own.inspections.items()]
@@ -134,7 +150,14 @@ class Planner:
             tuple(settings.challenges),
             key,
             settings.check_frozen,
-        )
+            stamp,
+        ).prepared()
+
+    def renewed(self, plan: Plan) -> Plan:
+        """As `plan` would give it now, and at once unless the registry has changed."""
+        if plan.stamp == self.stamp(plan.station, plan.recipe):
+            return plan.again()
+        return self.plan(plan.station, plan.recipe)
 
     def models(self, station: str, recipe: str) -> list[str]:
         """As the recipe refers to them, so with a version where it pins one."""

@@ -1,13 +1,25 @@
 """A configuration, checked as far as that can be done without loading a model."""
 
+import json
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
+
+from xxhash import xxh32_hexdigest
 
 from linelens.base.errors import LinelensError, describe
 from linelens.base.validation import validate
 from linelens.config import Config
 from linelens.config.users import check_reach
 from linelens.inspection.plans import Plan, Planner
+
+HIDDEN = "hidden "
+# Equipment's settings may hold a password anywhere, as in a camera's address.
+_PRIVATE = re.compile(
+    r"(^(sinks|adapters)|\.sources)\..*\.settings\.|(password|secret|token|api_?key|url)[^.]*$",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -17,16 +29,12 @@ class PendingConfig:
     """By station and recipe."""
     triggered: dict[str, set[str]]
     """By station, the sources that take triggers."""
+    settings: dict[str, str]
+    """Each key that is set, and each file that an inspection uses, for the record of edits."""
 
     @property
     def config(self) -> Config:
         return self.planner.config
-
-    @property
-    def files(self) -> dict[str, str]:
-        """The start of the SHA-256 of each file that an inspection uses, by name."""
-        steps = (it for own in self.plans.values() for plan in own.values() for it in plan.steps)
-        return {name: it[:12] for step in steps for name, it in step.file_hashes.items()}
 
 
 def check_config(planner: Planner) -> PendingConfig:
@@ -45,9 +53,21 @@ def check_config(planner: Planner) -> PendingConfig:
         name: {recipe: planner.plan(name, recipe) for recipe in station.all_recipes}
         for name, station in config.stations.items()
     }
-    return PendingConfig(
-        planner, plans, {name: _triggered(name, planner) for name in config.stations}
-    )
+    triggered = {name: _triggered(name, planner) for name in config.stations}
+    keys = dict(_flatten(config.model_dump(mode="json", exclude_defaults=True)))
+    steps = (it for own in plans.values() for plan in own.values() for it in plan.steps)
+    keys |= {f"the file {name}": it[:12] for step in steps for name, it in step.file_hashes.items()}
+    return PendingConfig(planner, plans, triggered, keys)
+
+
+def _flatten(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict) and value:
+        for name, inner in value.items():
+            yield from _flatten(inner, f"{key}.{name}" if key else name)
+        return
+    text = json.dumps(value, ensure_ascii=False)
+    # Enough of a hash to notice an edit, and too little to find a password by.
+    yield key, HIDDEN + xxh32_hexdigest(text.encode())[:5] if _PRIVATE.search(key) else text
 
 
 def _triggered(station: str, planner: Planner) -> set[str]:

@@ -37,6 +37,11 @@ def recipe_to_resume(station: str, config: StationConfig, writes: PendingWrites)
     return chosen if chosen and config.recipe in (None, configured) else config.first_recipe
 
 
+def run_lately(station: str, config: StationConfig, writes: PendingWrites) -> set[str]:
+    recipe = recipe_to_resume(station, config, writes)
+    return {recipe} | Changeovers(writes.recall(f"changeovers/{station}"), recipe).run_lately()
+
+
 class Station:
     """After a changeover that failed there is no recipe: the line may have moved on without us."""
 
@@ -78,7 +83,7 @@ class Station:
         else:
             stored = writes.recall(f"changeovers/{queue.name}")
             self._changeovers, self._adopted = Changeovers(stored, chosen or name), True
-        self._loaded = LoadedRecipes(queue.name, self._pool, planner, loaded)
+        self._loaded = LoadedRecipes(queue.name, self._pool, planner, plans, loaded)
         queue.plan, last = plans[config.first_recipe], self._changeovers.last
         if not config.check_frozen:
             self._frozen.forget()
@@ -208,7 +213,7 @@ class Station:
         for name, plan in self.loaded.items():
             if (refusal := self._pool.refusal(plan)) is None:
                 started &= self._pool.has_started(plan)
-            elif self.config.all_recipes[name].preload:
+            elif self.config.all_recipes[name].preload is not False:
                 raise LinelensError(refusal)
         return started
 
@@ -229,7 +234,7 @@ class Station:
             self._bind(_stored_choice(self.name, self._writes)[1])
 
     def tick(self) -> None:
-        self._loaded.tick(self.chosen)
+        self._loaded.tick(self.chosen, self.config.kept_loaded(self._changeovers.run_lately()))
         if swapper_in_force := self._loaded.swappers.get(self.chosen):
             self._queue.plan = swapper_in_force.plan
 

@@ -5,14 +5,15 @@ import time
 from collections.abc import Callable, Iterator
 
 from linelens.base.commands import Refused
-from linelens.base.errors import suggest
+from linelens.base.errors import LinelensError, suggest
 from linelens.inspection.plans import Plan
 from linelens.journal.pending import PendingWrites
 from linelens.stations.decisions import UNAVAILABLE
 from linelens.stations.frames import AcceptedFrame
 from linelens.stations.pending_config import PendingConfig
 from linelens.stations.queue import FrameQueue
-from linelens.stations.station import Station, recipe_to_resume
+from linelens.stations.recipes.checks import RecipeChecks
+from linelens.stations.station import Station, recipe_to_resume, run_lately
 from linelens.workers.pool import Pool
 from linelens.workers.protocol import StartWorker
 
@@ -42,10 +43,11 @@ class Stations:
         self._make_queue = make_queue
         self._writes = writes
         self._loading: dict[str, tuple[Pool, dict[str, Plan]]] = {}
+        self._checks = RecipeChecks()
 
     def prepare(self, pending: PendingConfig) -> None:
         self.discard()
-        self.pending = pending
+        self.pending, unchecked = pending, []
         for name, config in pending.config.stations.items():
             if name in self.by_name:
                 pool = self._in_use[name][1]
@@ -56,20 +58,28 @@ class Stations:
             # A recipe that was chosen and refused must not hold up every edit, or the start.
             running = name in self.by_name and not self.by_name[name].fault
             chosen = recipe_to_resume(name, config, self._writes) if running else None
-            wanted = [it for it, own in config.all_recipes.items() if own.preload or it == chosen]
-            self._loading[name] = pool, {recipe: pending.plans[name][recipe] for recipe in wanted}
+            kept = {chosen, *config.kept_loaded(run_lately(name, config, self._writes))}
+            plans = pending.plans[name]
+            self._loading[name] = pool, {it: plan for it, plan in plans.items() if it in kept}
+            proved = self._proved(name)
+            unchecked += [
+                (pool, plans[it], proved.get(it))
+                for it, own in config.all_recipes.items()
+                if own.preload is None and it not in kept
+            ]
+        self._checks = RecipeChecks(unchecked)
         for pool, plan in self._pending_plans():
             pool.want(plan)
 
     @property
     def refusal(self) -> str | None:
-        return next(
-            filter(None, (pool.refusal(plan) for pool, plan in self._pending_plans())), None
-        )
+        refusals = (pool.refusal(plan) for pool, plan in self._pending_plans())
+        return next(filter(None, refusals), self._checks.refusal)
 
     @property
     def is_warm(self) -> bool:
-        return all(pool.is_warm(plan) for pool, plan in self._pending_plans())
+        plans = self._pending_plans()
+        return self._checks.passed and all(pool.is_warm(plan) for pool, plan in plans)
 
     @property
     def settled(self) -> bool:
@@ -77,6 +87,7 @@ class Stations:
         return self.pending is None and all(each.settled for each in self.by_name.values())
 
     def discard(self) -> None:
+        self._checks.close()
         for pool, plan in self._pending_plans():
             pool.drop(plan)
         self.pending, self._loading = None, {}
@@ -99,7 +110,11 @@ class Stations:
 
     def has_started(self) -> bool:
         """Whether every worker has loaded all that it can. Raises if that is not enough."""
-        return all([station.has_started() for station in self.by_name.values()])  # noqa: C419
+        self._checks.advance()
+        if self._checks.refusal:
+            raise LinelensError(self._checks.refusal)
+        started = [station.has_started() for station in self.by_name.values()]
+        return all(started) and self._checks.passed
 
     def find(self, name: str) -> Station:
         """For a command."""
@@ -149,6 +164,7 @@ class Stations:
                 pool.tick(now)
             else:
                 self._pools.pop(key).close()
+        self._checks.advance()
         if self.pending is None:  # Or the edit, with its older models, would undo a swap.
             for station in self.by_name.values():
                 station.tick()
@@ -156,6 +172,13 @@ class Stations:
     def close(self) -> None:
         for pool in self._pools.values():
             pool.close()
+
+    def _proved(self, name: str) -> dict[str, Plan]:
+        """The station's plans that were known to load when they came into force."""
+        if (station := self.by_name.get(name)) is None:
+            return {}
+        recipes = station.config.all_recipes
+        return {it: plan for it, plan in station.plans.items() if recipes[it].preload is not False}
 
     def _pending_plans(self) -> Iterator[tuple[Pool, Plan]]:
         return ((pool, plan) for pool, plans in self._loading.values() for plan in plans.values())

@@ -10,7 +10,7 @@ from typing import Protocol
 from linelens.base.errors import describe
 from linelens.base.idle_cores import CoreTable, cores
 from linelens.base.processes.channel import serve_parent
-from linelens.base.tuning import tune_for_frames
+from linelens.base.tuning import give_memory_back, tune_for_frames
 from linelens.inspection.jobs import Job
 from linelens.inspection.pipeline import Pipeline
 from linelens.inspection.steps import Step
@@ -81,7 +81,8 @@ class Server:
         self._plans.pop(plan, None)
         self._unused.discard(plan)
         self._gauge.forget(plan)
-        self._pipeline.keep_only([step for steps in self._plans.values() for step in steps])
+        if self._pipeline.keep_only([step for steps in self._plans.values() for step in steps]):
+            give_memory_back()
 
     def _send(self, event: Event) -> None:
         with self._sending:

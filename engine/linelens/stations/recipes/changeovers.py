@@ -12,6 +12,7 @@ from linelens.inspection.plans import Plan
 from linelens_contracts import FrameHeader
 
 REMEMBERED = 64
+_LATELY_S = 8 * 3600
 
 
 @dataclass(eq=False)
@@ -36,6 +37,13 @@ class Changeovers:
     @property
     def last(self) -> Changeover:
         return self.all[-1]
+
+    def run_lately(self) -> set[str]:
+        since = time.monotonic() - _LATELY_S
+        return {
+            self.last.recipe,
+            *(it.recipe for it, end in pairwise(self.all) if end.tick > since),
+        }
 
     def at(self, tick: float) -> Changeover | None:
         """None if that is further back than it remembers."""

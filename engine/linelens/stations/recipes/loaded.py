@@ -2,8 +2,7 @@
 
 import math
 import time
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Container, Mapping
 
 from linelens.base.errors import LinelensError, suggest
 from linelens.inspection.plans import Plan, Planner
@@ -16,15 +15,21 @@ _LINGER_S = 5
 
 
 class LoadedRecipes:
-    """Those of one configuration. The `preloaded` ones stay; others come and go as needed."""
+    """Those of one configuration. Some are kept; others come and go as needed."""
 
     def __init__(
-        self, station: str, pool: Pool, planner: Planner, preloaded: Mapping[str, Plan]
+        self,
+        station: str,
+        pool: Pool,
+        planner: Planner,
+        plans: Mapping[str, Plan],
+        preloaded: Mapping[str, Plan],
     ) -> None:
         self.swappers = {name: Swapper(plan, pool, planner) for name, plan in preloaded.items()}
         self._station = station
         self._pool = pool
         self._planner = planner
+        self._plans = plans
         self._recipes = planner.config.stations[station].all_recipes
         self._chosen: str | None = None
         self._used_at: dict[str, float] = {}
@@ -39,7 +44,7 @@ class LoadedRecipes:
             self.unload(name)
         if name not in self.swappers:
             try:
-                plan = self._planner.plan(self._station, name)
+                plan = self._planner.renewed(self._plans[name])
             except LinelensError as error:
                 return error_report("recipe-refused", str(error))
             self.swappers[name] = Swapper(plan, self._pool, self._planner)
@@ -50,7 +55,7 @@ class LoadedRecipes:
         if old in self._earlier:
             plan = self._earlier[old][0]
         else:
-            self._pool.want(plan := replace(old))
+            self._pool.want(plan := old.again())
         self._earlier[old] = plan, time.monotonic()
         return plan
 
@@ -66,13 +71,12 @@ class LoadedRecipes:
         if swapper := self.swappers.pop(name, None):
             swapper.close()
 
-    def tick(self, chosen: str) -> None:
+    def tick(self, chosen: str, kept: Container[str]) -> None:
         self._chosen = chosen
         self._used_at[chosen] = now = time.monotonic()
         for name, swapper in list(self.swappers.items()):
             idle = now - self._used_at.get(name, -math.inf) > _LINGER_S
-            kept = name == chosen or self._recipes[name].preload
-            if kept or not (idle or self.refusal(swapper.plan)):
+            if name == chosen or name in kept or not (idle or self.refusal(swapper.plan)):
                 swapper.tick()
             else:
                 self.unload(name)

@@ -1,9 +1,27 @@
 """Keeps one loaded recipe on the registry's active models, with no gap in between."""
 
+from concurrent.futures import Future, ThreadPoolExecutor
+
 from linelens.base.errors import LinelensError
 from linelens.base.log import log
 from linelens.inspection.plans import Plan, Planner
+from linelens.models.registry import StoredModel
 from linelens.workers.pool import Pool
+
+_FEW_STEPS = 50
+_aside = ThreadPoolExecutor(1, "planning")
+
+
+def plan_aside(planner: Planner, like: Plan, trying: StoredModel | None = None) -> Future[Plan]:
+    """The plan of its recipe as it would be now. A large one is made on a thread."""
+    if len(like.steps) > _FEW_STEPS:
+        return _aside.submit(planner.plan, like.station, like.recipe, trying)
+    planned: Future[Plan] = Future()
+    try:
+        planned.set_result(planner.plan(like.station, like.recipe, trying))
+    except LinelensError as error:
+        planned.set_exception(error)
+    return planned
 
 
 class Swapper:
@@ -14,19 +32,25 @@ class Swapper:
         self.problem: str | None = None
         self._pool = pool
         self._planner = planner
-        self._stamp: object = None
+        self._stamp = plan.stamp
+        self._planning: Future[Plan] | None = None
         self._candidate: Plan | None = None
         pool.want(plan)
 
     @property
     def settled(self) -> bool:
         """It has swapped to what the registry now says, or refused that."""
-        return self._candidate is None and self._stamp == self._present_stamp()
+        return not (self._candidate or self._planning) and self._stamp == self._present_stamp()
 
     def tick(self) -> None:
         if (stamp := self._present_stamp()) != self._stamp:
             self._stamp = stamp
-            self._consider_registry()
+            self._planning = plan_aside(self._planner, self.plan)
+        if self._planning:
+            if not self._planning.done():
+                return  # A candidate from before may just have been rolled back.
+            planned, self._planning = self._planning, None
+            self._consider(planned)
         if candidate := self._candidate:
             if refusal := self._pool.refusal(candidate):
                 self._refuse(refusal)
@@ -40,9 +64,9 @@ class Swapper:
     def _present_stamp(self) -> object:
         return self._planner.stamp(self.plan.station, self.plan.recipe)
 
-    def _consider_registry(self) -> None:
+    def _consider(self, planned: Future[Plan]) -> None:
         try:
-            plan = self._planner.plan(self.plan.station, self.plan.recipe)
+            plan = planned.result()
         except LinelensError as error:
             self._refuse(str(error))
             return
