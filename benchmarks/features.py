@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from statistics import median
 
 import cv2
 import httpx
@@ -24,6 +25,7 @@ from linelens.base.tuning import tune_for_frames
 from linelens.client import Client, Frame
 from linelens.client.frame import as_payload
 from linelens.imaging.pictures import decode_raw
+from linelens.inspection.jobs import Payload
 from linelens.sdk import Picture, decode_file, encode_picture, find_inspector, find_scene
 from linelens.testing import inspectors
 from linelens_sim.dataset import render
@@ -36,7 +38,12 @@ _BOARDS = {1: 300, 1000: 20}
 
 
 def sections() -> dict[str, Callable[[], Iterable[Row]]]:
-    return {"formats": formats, "picture-sizes": picture_sizes, "plant": plant}
+    return {
+        "formats": formats,
+        "picture-sizes": picture_sizes,
+        "plant": plant,
+        "idle-cores": idle_cores,
+    }
 
 
 def formats() -> Iterator[Row]:
@@ -70,6 +77,54 @@ def picture_sizes() -> Iterator[Row]:
             run = partial(bench.run, [inspectors.as_job(files, None)])
             cells.append(f"{size[0]}×{size[1]}: {milliseconds(run, rounds=2)[0]:.1f} ms")
         yield Row(name, "; ".join(cells))
+
+
+def idle_cores() -> Iterator[Row]:
+    """From sending one frame to its result, with one worker and with two, by turns."""
+    board = _noisy(render(find_scene("assembly-detect"), _SEED, 0).views[""], _SIZES[-1])
+    frames = {"assembly-detect, Bayer": as_payload(board[..., 1], "bayerrg8")}
+    config = """[stations.s0]
+        deadline_ms = 60000
+        inspections.k = { inspector = "assembly-detect", identify = true }
+    """
+    for number, (name, count) in enumerate([("char-ocr", 40), ("component-classify", 200)], 1):
+        picture, boxes = _with_parts(board, name, count)
+        (reference := scratch() / f"{name}.jpg").write_bytes(encode_picture(picture))
+        frames[f"{count} regions for {name}, RGB"] = as_payload(picture)
+        config += f'[stations.s{number}]\ndeadline_ms = 60000\nreference = "{reference}"\n'
+        for n, box in enumerate(boxes):
+            inspection = f'{{ inspector = "{name}", region = "r{n}", identify = true }}'
+            config += f"regions.r{n} = {box}\ninspections.r{n} = {inspection}\n"
+    with ExitStack() as stack:
+        engines = (bench_engine(f"workers.count = {count}\n{config}") for count in (1, 2))
+        clients = [stack.enter_context(Client(stack.enter_context(it).zeromq)) for it in engines]
+        for number, (name, payload) in enumerate(frames.items()):
+            times = [[_latency(it, f"s{number}", payload) for it in clients] for _ in range(7)]
+            one, two = map(median, zip(*times[2:], strict=True))
+            yield Row(name, f"{one:.0f} ms; {two:.0f} ms: {one / two:.2f}×")
+
+
+def _with_parts(board: Picture, scene: str, count: int) -> tuple[Picture, list[list[int]]]:
+    parts = [render(find_scene(scene), _SEED, index).views[""] for index in range(8)]
+    picture, boxes = board.copy(), []
+    width, height = (316, 303) if scene == "char-ocr" else (202, 152)
+    for number in range(count):
+        row, column = divmod(number, 4000 // width)
+        left, top = 700 + column * width, 700 + row * height
+        part = cv2.resize(parts[number % len(parts)], (width, height), interpolation=cv2.INTER_AREA)
+        picture[top : top + height, left : left + width] = part
+        boxes.append([left, top, width, height])
+    return picture, boxes
+
+
+def _latency(client: Client, station: str, payload: Payload) -> float:
+    time.sleep(0.15)  # For the last frame to be kept.
+    data, encoding, width, height = payload
+    began = time.perf_counter()
+    result = client.inspect(station, data, encoding=encoding, width=width, height=height)
+    if result.outcome == "error":
+        raise RuntimeError(f"a frame ended in an error: {result}")
+    return 1000 * (time.perf_counter() - began)
 
 
 def plant() -> Iterator[Row]:

@@ -1,5 +1,7 @@
 """Regions follow the board, and a board that is not found is never a pass."""
 
+import threading
+
 import cv2
 import numpy as np
 import pytest
@@ -185,3 +187,23 @@ def test_real_boards_are_found_by_a_photo_of_another_unit(shared_data):
     for photo in others:
         whole, part = (each.locate(read_picture(photo)).to_frame for each in (locator, cropped))
         assert whole @ (800, 460, 1) == pytest.approx(part @ (345, 70, 1), abs=6)
+
+
+@pytest.mark.parametrize("thread_safe", [True, False])
+def test_only_a_thread_safe_inspector_gets_its_regions_on_several_threads(
+    tmp_path, monkeypatch, thread_safe
+):
+    def watched(self, samples, plain=Spot.inspect):
+        threads.append(threading.get_ident())
+        if len(threads) > 2 and thread_safe:
+            together.wait()
+        return plain(self, samples)
+
+    again = 'inspections.again = { inspector = "spot", region = "u3" }'
+    inspect = station(tmp_path, picture := placed(BOARD)[0], CONFIG + again)
+    alone, threads, together = inspect(picture), [], threading.Barrier(2, timeout=20)
+    monkeypatch.setattr(cv2, "getNumThreads", lambda: 2)
+    monkeypatch.setattr(Spot, "thread_safe", thread_safe)
+    monkeypatch.setattr(Spot, "inspect", watched)
+    assert inspect(picture) == alone and [each.outcome for each in alone] == ["pass"] * 4
+    assert len(set(threads)) == 1 + thread_safe

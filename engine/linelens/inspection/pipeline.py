@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from typing import Any, Self
 
 from pydantic import BaseModel
 
 from linelens.base.errors import BadExpectation, describe
+from linelens.base.idle_cores import spread
 from linelens.data.grids import decode_grid
 from linelens.imaging.codes.code import Code
 from linelens.imaging.codes.reading import read_codes
@@ -84,8 +86,8 @@ class Pipeline:
         answers: list[list[Answer]] = []
         while len(answers) < len(jobs):
             taken = _run_step(steps[0], inspectors[steps[0].name], frames, batch_bytes)
-            for step in steps[1:]:
-                _run_step(step, inspectors[step.name], taken)
+            if len(steps) > 1:
+                _run_later_steps(steps, inspectors, taken)
             answers += [frame.settled(steps) for frame in taken]
             del taken
         return answers
@@ -205,6 +207,24 @@ class _Frame:
         if isinstance(pose := self.poses[key], NotLocated):
             raise NotLocated(str(pose))
         return pose
+
+
+def _run_later_steps(
+    steps: Sequence[Step], inspectors: Mapping[str, Inspector[Any, Any]], frames: list[_Frame]
+) -> None:
+    """Once a board is located, its other regions go model by model, and on idle cores too."""
+    located: set[tuple[tuple[str, ...], Layout]] = set()
+    by_model: dict[str, list[Step]] = {}
+    for step in steps:
+        place = step.region and (step.views, step.region.layout)
+        if place in located and inspectors[step.name].thread_safe:
+            by_model.setdefault(step.instance_key, []).append(step)
+        elif step is not steps[0]:
+            _run_step(step, inspectors[step.name], frames)
+        if place:
+            located.add(place)
+    together = chain.from_iterable(by_model.values())
+    spread(lambda step: _run_step(step, inspectors[step.name], frames), together)
 
 
 def _run_step(

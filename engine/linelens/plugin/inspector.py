@@ -151,6 +151,8 @@ class Inspector(ABC, Generic[SettingsT, ExpectT]):
     """Further views, which a sample has if its frame has them."""
     enough_pixels: int | None = None
     """If set, a large JPEG or raw frame may be decoded smaller, with no side shorter than this."""
+    thread_safe: ClassVar[bool] = False
+    """Whether `inspect` may run on several threads at once, each for a region of one board."""
 
     def __init__(self, bundle: Bundle | None, settings: SettingsT) -> None:
         self.bundle = bundle

@@ -25,6 +25,7 @@ class CharOcr(sdk.Inspector[OcrSettings, ExpectedMarking]):
     """Reads the marking on a part, and checks it against the expected text, pattern or value."""
 
     name = "char-ocr"
+    thread_safe = True
     Settings = OcrSettings
     Expect = ExpectedMarking
     needs_expectation = True
@@ -43,7 +44,7 @@ class CharOcr(sdk.Inspector[OcrSettings, ExpectedMarking]):
         self.reader = Reader(bundle, self.sure)
 
     def inspect(self, samples: Sequence[Sample[ExpectedMarking]]) -> list[Report]:
-        return [self._inspect(sample) for sample in samples]
+        return sdk.spread(self._inspect, samples)
 
     def would_pass(self, verdict: sdk.Verdict, truth: str) -> bool | None:
         return ExpectedMarking.model_validate(verdict.expect).is_met_by(truth)

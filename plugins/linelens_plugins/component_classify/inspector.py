@@ -35,6 +35,7 @@ class ComponentClassify(sdk.Inspector[ClassifySettings, ExpectedPart]):
     """Names a part, and checks it against the expected one."""
 
     name = "component-classify"
+    thread_safe = True
     Settings = ClassifySettings
     Expect = ExpectedPart
     needs_expectation = True

@@ -30,6 +30,7 @@ class DefectVerify(sdk.Inspector[VerifySettings, NoOptions]):
     """Tells true defects from an AOI machine's false calls."""
 
     name = "defect-verify"
+    thread_safe = True
     Settings = VerifySettings
     shipped_model = Path(__file__).with_name("model")
     trainer = VerifyTrainer(name)
