@@ -130,11 +130,12 @@ def test_a_fixture_that_stays_still_is_not_taken_for_the_board(tmp_path):
     assert inspect(FIXTURE)[0].reason == "not-located"
 
 
-def test_two_boards_that_fit_alike_are_not_guessed_between(tmp_path):
+def test_a_second_board_is_no_pass(tmp_path):
     config = CONFIG.replace("200, 180", "40, 40").replace("560, 390", "400, 250")
     inspect = station(tmp_path, BOARD, config)
     assert inspect(placed(BOARD, 30, 50, 5)[0])[0].outcome == "pass"
-    assert "more than one place" in inspect(np.hstack([BOARD, BOARD]))[0].summary
+    report = inspect(np.hstack([BOARD, BOARD]))[0]
+    assert (report.outcome, report.summary) == ("review", "2 boards are in view, not 1")
 
 
 def test_in_a_panel_no_board_stands_in_for_its_neighbour(tmp_path):
@@ -153,9 +154,9 @@ def test_in_a_panel_no_board_stands_in_for_its_neighbour(tmp_path):
 
 
 def test_a_frame_is_decoded_once_and_located_once(inspect, monkeypatch):
-    calls, decode, locate = [], pipeline_module.decode_file, Locator.locate
+    calls, decode, locate = [], pipeline_module.decode_file, Locator.locate_among
     monkeypatch.setattr(pipeline_module, "decode_file", lambda *a: calls.append(1) or decode(*a))
-    monkeypatch.setattr(Locator, "locate", lambda *a: calls.append(2) or locate(*a))
+    monkeypatch.setattr(Locator, "locate_among", lambda *a: calls.append(2) or locate(*a))
     assert [each.outcome for each in inspect(placed(BOARD)[0], ".jpg")] == ["pass"] * 3
     assert calls == [1, 2]
 

@@ -80,6 +80,11 @@ class RecipeConfig(BaseModel):
     """Each region's x, y, width and height in the reference, by name."""
     boards: int | None = Field(default=None, ge=1, le=1000)
     """How many boards a frame shows. The regions repeat for each."""
+    outline: tuple[Offset, Offset, Length, Length] | None = None
+    """The box of one board in the reference. By default, all that hangs together with the
+    regions."""
+    bad_mark: tuple[Offset, Offset, Length, Length] | None = None
+    """The box in the reference that is inked or covered on a board that is not to be used."""
     skip_marked: bool = False
     """Skip a panel's boards that are crossed out or bear a bad mark."""
     barcode: BarcodeConfig | None = None
@@ -160,7 +165,7 @@ class StationConfig(RecipeConfig):
             raise ValueError("give it `inspections`, or `recipes`")
         if self.inspections and DEFAULT_RECIPE in self.recipes:
             raise ValueError(f"its own `inspections` are the recipe {DEFAULT_RECIPE!r} already")
-        if not self.inspections and (self.regions or self.reference):
+        if not self.inspections and (self.regions or self.reference or self.outline):
             raise ValueError("`reference` and `regions` belong in each recipe that uses them")
         if not self.inspections and (self.boards or self.skip_marked or self.code):
             raise ValueError("`boards`, `skip_marked` and `code` belong in each recipe")

@@ -14,6 +14,11 @@ class Layout:
 
     reference: NamedFile
     boxes: tuple[Box, ...]
+    boards: int = 1
+    """How many a frame shows, unless it says."""
+    outline: Box | None = None
+    """Of the board in the reference, if that was given."""
+    bad_mark: Box | None = None
 
     @cached_property
     def _key(self) -> str:

@@ -3,17 +3,21 @@
 from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from linelens.base.errors import BadExpectation, LinelensError, suggest
 from linelens.base.named_files import with_files
-from linelens.base.validation import takes_any_key, validate
+from linelens.base.validation import Model, takes_any_key, validate
 from linelens.inspection.steps import Step
 from linelens.plugin.inspector import Inspector
 
 
 class NoExpectation(BadExpectation):
     pass
+
+
+class _Counted(BaseModel):
+    boards: int = Field(ge=1, le=1000)
 
 
 def split_keyed(
@@ -32,6 +36,8 @@ def share_out(
     plain, keyed = split_keyed(expect, kinds)
     for key, value in plain.items():
         takers = [name for name, kind in kinds.items() if key in kind.model_fields]
+        if key == "boards":
+            takers += [step.name for step in steps if step.layouts and step.name not in takers]
         takers = takers or [name for name, kind in kinds.items() if takes_any_key(kind)]
         if not takers:
             known = [field for kind in kinds.values() for field in kind.model_fields]
@@ -57,6 +63,17 @@ def _check_agreement(key: str, steps: Sequence[Step]) -> None:
         )
 
 
+def boards_in(expect: Mapping[str, Any]) -> int | None:
+    """Regions repeat for each board, so this key counts even where no inspector knows it."""
+    if (count := expect.get("boards")) is None:
+        return None
+    return _validated(_Counted, {"boards": count}).boards
+
+
+def without_boards(expect: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in expect.items() if key != "boards"}
+
+
 def without_nulls(expect: Mapping[str, Any]) -> dict[str, Any]:
     """Senders write an unset field as null, which must not erase what the station expects."""
     return {key: value for key, value in expect.items() if value is not None}
@@ -65,12 +82,18 @@ def without_nulls(expect: Mapping[str, Any]) -> dict[str, Any]:
 def parse_expectation(
     step: Step, inspector: Inspector[Any, Any], values: Mapping[str, Any]
 ) -> BaseModel:
+    if "boards" in values and step.layouts and "boards" not in inspector.Expect.model_fields:
+        values = without_boards(values)
     if not values and inspector.needs_expectation and not step.identify:
         raise NoExpectation("nothing is expected: send `expect`, or set `identify = true`")
     values = with_files(inspector.file_keys, values, step.files)
-    try:
-        expect = validate(inspector.Expect, values, "expect")
-    except LinelensError as error:
-        raise BadExpectation(str(error)) from None
+    expect = _validated(inspector.Expect, values)
     inspector.check_expect(expect)
     return expect
+
+
+def _validated(kind: type[Model], values: Mapping[str, Any]) -> Model:
+    try:
+        return validate(kind, values, "expect")
+    except LinelensError as error:
+        raise BadExpectation(str(error)) from None

@@ -16,20 +16,25 @@ from linelens.data.grids import decode_grid
 from linelens.imaging.codes.code import Code
 from linelens.imaging.codes.reading import read_codes
 from linelens.imaging.drawing import draw_verdict
-from linelens.imaging.locating import Cut, Locator, NotLocated, Pose, box_in_frame
+from linelens.imaging.locating import Cut, NotLocated, box_in_frame
+from linelens.imaging.locating.region_boards import RegionBoard, RegionBoards
 from linelens.imaging.pictures import Decoded, Picture, Undecodable, decode_file, decode_raw
 from linelens.imaging.quality import light_and_focus
 from linelens.imaging.regions import Box, Layout, Region
 from linelens.inspection.barcodes import Barcode, CodeError
+from linelens.inspection.boards import LISTED
 from linelens.inspection.expectations import (
     NoExpectation,
+    boards_in,
     parse_expectation,
     share_out,
+    without_boards,
     without_nulls,
 )
 from linelens.inspection.jobs import Answer, Claims, Job, Look, missing_views_report
 from linelens.inspection.loading import load_inspector
 from linelens.inspection.panels import checked_boards, settle
+from linelens.inspection.regions import panel_report
 from linelens.inspection.steps import Step
 from linelens.plugin.inspector import Inspector, Report, Sample, error_report
 from linelens_contracts import Outcome, Verdict, worst
@@ -45,7 +50,7 @@ class Pipeline:
     def __init__(self, find_inspector: FindInspector) -> None:
         self._find_inspector = find_inspector
         self._loaded: dict[str, Inspector[Any, Any]] = {}
-        self._locators: dict[Layout, Locator] = {}
+        self._locators: dict[Layout, RegionBoards] = {}
 
     def load(self, step: Step) -> Inspector[Any, Any]:
         """Make `step` runnable, or raise `LinelensError` with the reason why it is not."""
@@ -58,7 +63,7 @@ class Pipeline:
             parse_expectation(step, inspector, step.expect)
         for layout in step.layouts:
             if layout not in self._locators:
-                self._locators[layout] = Locator(layout)
+                self._locators[layout] = RegionBoards(layout)
         self._loaded[step.instance_key] = inspector
         return inspector
 
@@ -108,22 +113,26 @@ class _Frame:
     """A job on its way through the steps."""
 
     job: Job
-    locators: Mapping[Layout, Locator] = field(default_factory=dict)
+    locators: Mapping[Layout, RegionBoards] = field(default_factory=dict)
     shares: dict[str, dict[str, Any]] = field(default_factory=dict)
     answers: dict[str, Answer] = field(default_factory=dict)
     decoded: dict[tuple[str, int | None], Decoded] = field(default_factory=dict)
-    poses: dict[tuple[str, Layout], Pose | NotLocated] = field(default_factory=dict)
+    located: dict[tuple[str, Layout], list[RegionBoard] | NotLocated] = field(default_factory=dict)
     measured: set[str] = field(default_factory=set)
     codes: Mapping[str, Sequence[Code]] | None = None
     """By view. None unless they were read, and leave the frame to be inspected."""
     codes_anywhere: Mapping[str, list[Code]] | None = None
     has_boards: bool = False
+    expected_boards: int | None = None
 
     def sharing_expectation(
         self, kinds: Mapping[str, type[BaseModel]], steps: Sequence[Step]
     ) -> Self:
         try:
             self.shares = share_out(self.job.expect, kinds, steps) if self.job.expect else {}
+            if self.locators:
+                counts = filter(None, map(boards_in, self.shares.values()))
+                self.expected_boards = max(counts, default=None)
         except BadExpectation as error:
             refusal = Answer(without_nulls(self.job.expect), error_report("bad-expect", str(error)))
             self.answers = dict.fromkeys(kinds, refusal)
@@ -166,9 +175,10 @@ class _Frame:
         if region is None:
             known = self.codes_anywhere
             return known[view] if known and view in known else read_codes(picture)
-        if isinstance(region, Region):
-            region = box_in_frame(region.box, self._pose(view, region.layout).to_frame)
-        return read_codes(picture, [region])
+        if not isinstance(region, Region):
+            return read_codes(picture, [region])
+        poses = filter(None, (each.pose for each in self.boards(view, region.layout)))
+        return read_codes(picture, [box_in_frame(region.box, each.to_frame) for each in poses])
 
     def decode(self, view: str, enough_pixels: int | None) -> Decoded:
         if self.locators or self.codes is not None:  # They need every pixel; others share that.
@@ -190,23 +200,33 @@ class _Frame:
         decoded = ((view, self.decode(view, enough_pixels)) for view in views)
         return tuple(Look(view, *light_and_focus(it.picture), it.scale) for view, it in decoded)
 
-    def cut(self, views: Sequence[str], region: Region) -> dict[str, Cut]:
+    def cut(self, views: Sequence[str], region: Region, board: int) -> dict[str, Cut]:
         """The board is located in the first view, and taken to lie the same way in the others."""
         pictures = {view: self.decode(view, None).picture for view in views}
-        first, pose = pictures[views[0]], self._pose(views[0], region.layout)
+        first, pose = pictures[views[0]], self.boards(views[0], region.layout)[board].pose
+        if pose is None:
+            raise NotLocated("no board is seen in its place")
         if any(picture.shape != first.shape for picture in pictures.values()):
             raise NotLocated(f"the views of {region.name} differ in size")
         return {view: pose.cut(picture, region) for view, picture in pictures.items()}
 
-    def _pose(self, view: str, layout: Layout) -> Pose:
-        if (key := (view, layout)) not in self.poses:
+    def boards(self, view: str, layout: Layout) -> list[RegionBoard]:
+        if (key := (view, layout)) not in self.located:
+            picture, expected = self.decode(view, None).picture, self.expected_boards
             try:
-                self.poses[key] = self.locators[layout].locate(self.decode(view, None).picture)
+                self.located[key] = self.locators[layout].find(picture, expected or layout.boards)
             except NotLocated as error:
-                self.poses[key] = error
-        if isinstance(pose := self.poses[key], NotLocated):
-            raise NotLocated(str(pose))
-        return pose
+                self.located[key] = error
+        if isinstance(boards := self.located[key], NotLocated):
+            raise NotLocated(str(boards))
+        return boards
+
+    def panel(self, view: str, layout: Layout) -> list[RegionBoard] | None:
+        """None unless the regions repeat. What goes wrong here shows again when they are cut."""
+        with suppress(Exception):
+            if (boards := self.boards(view, layout))[0].place:
+                return boards
+        return None
 
 
 def _run_later_steps(
@@ -238,8 +258,11 @@ def _run_step(
         if step.name in frame.answers:
             continue
         expect = {**step.expect, **frame.shares.get(step.name, {})}
-        prepared = _prepare(step, inspector, frame, expect)
-        if isinstance(prepared, Report):
+        if step.region and (boards := frame.panel(step.views[0], step.region.layout)):
+            expect["boards"] = frame.expected_boards or step.region.layout.boards
+            frame.answers[step.name] = _on_each_board(step, inspector, frame, expect, boards)
+            frame.has_boards = True
+        elif isinstance(prepared := _prepare(step, inspector, frame, expect), Report):
             frame.answers[step.name] = Answer(expect, prepared)
         else:
             batch.append((frame, expect, prepared))
@@ -257,6 +280,33 @@ def _run_step(
     return taken
 
 
+def _on_each_board(
+    step: Step,
+    inspector: Inspector[Any, Any],
+    frame: _Frame,
+    expect: Mapping[str, Any],
+    boards: Sequence[RegionBoard],
+) -> Answer:
+    """The region of every board that is not skipped goes to the inspector in one batch."""
+    listed = frame.job.claims.skip if frame.job.claims else ()
+    prepared = [
+        (index + 1 in listed and LISTED)
+        or (step.skip_marked and board.place and board.place.mark)
+        or _prepare(step, inspector, frame, without_boards(expect), index)
+        for index, board in enumerate(boards)
+    ]
+    samples = [each for each in prepared if isinstance(each, Sample)]
+    judged = _inspect(inspector, samples) if samples else []
+    in_turn = iter(judged)
+    reports = [next(in_turn) if isinstance(each, Sample) else each for each in prepared]
+    report = panel_report(boards, reports, expect["boards"])
+    if not samples:
+        return Answer(expect, report)
+    worst_one = max(range(len(samples)), key=lambda index: judged[index].outcome.severity)
+    looks = frame.looks(step, None) if step.sampler and step.sampler.picks() else None
+    return Answer(expect, report, looks, _region_of(step, samples[worst_one]))
+
+
 def _region_of(step: Step, sample: Sample[Any]) -> Box | None:
     if step.region is None:
         return None
@@ -265,12 +315,16 @@ def _region_of(step: Step, sample: Sample[Any]) -> Box | None:
 
 
 def _prepare(
-    step: Step, inspector: Inspector[Any, Any], frame: _Frame, expect: Mapping[str, Any]
+    step: Step,
+    inspector: Inspector[Any, Any],
+    frame: _Frame,
+    expect: Mapping[str, Any],
+    board: int = 0,
 ) -> Sample[Any] | Report:
     if missing := [view for view in step.views if view not in frame.job.views]:
         return missing_views_report(missing)
     try:
-        return _decoded_sample(step, inspector, frame, expect, inspector.enough_pixels)
+        return _decoded_sample(step, inspector, frame, expect, inspector.enough_pixels, board)
     except Undecodable as error:
         return error_report(error.reason, str(error))
     except NoExpectation as error:
@@ -287,6 +341,7 @@ def _decoded_sample(
     frame: _Frame,
     expect: Mapping[str, Any],
     enough_pixels: int | None,
+    board: int = 0,
 ) -> Sample[Any]:
     if step.input == "grid":
         grids = {view: decode_grid(*frame.job.views[view]) for view in step.views}
@@ -295,15 +350,17 @@ def _decoded_sample(
     if inspector.optional_views:
         names += tuple(it for it in inspector.optional_views if it in frame.job.views)
     if step.region:
-        cuts = frame.cut(names, step.region)
+        cuts = frame.cut(names, step.region, board)
         pictures = {view: cut.picture for view, cut in cuts.items()}
         in_frame = partial(box_in_frame, to_frame=cuts[step.views[0]].to_frame)
     else:
         views = {view: frame.decode(view, enough_pixels) for view in names}
         pictures = {view: decoded.picture for view, decoded in views.items()}
         in_frame = partial(_scaled, scale=views[step.views[0]].scale)
-    skip = frame.job.claims.skip if frame.job.claims else ()
     expected = parse_expectation(step, inspector, expect)
+    if step.region and frame.panel(step.views[0], step.region.layout):  # This is one of its boards.
+        return Sample(pictures, expected, {}, in_frame)
+    skip = frame.job.claims.skip if frame.job.claims else ()
     return Sample(pictures, expected, {}, in_frame, skip, step.skip_marked)
 
 

@@ -22,6 +22,7 @@ from linelens.config.stations import (
 )
 from linelens.imaging.regions import Box, Layout, Region
 from linelens.inspection.barcodes import Barcode
+from linelens.inspection.expectations import boards_in
 from linelens.inspection.steps import ONLY_VIEW, Sampler, Step, find_model, make_step
 from linelens.inspection.verdicts import Inspection
 from linelens.models.registry import Registry, StoredModel
@@ -254,7 +255,9 @@ class Planner:
         picture = self.shelf.read(self.config.folder / Path(file).expanduser())
         used = {recipe.inspections[each.name].region for each in steps if each.views[0] == view}
         used |= {barcode.region} if barcode and barcode.view == view else set()
-        return Layout(picture, tuple(box for name, box in recipe.regions.items() if name in used))
+        boxes = tuple(box for name, box in recipe.regions.items() if name in used)
+        boards = recipe.boards or max(boards_in(each.expect) or 1 for each in steps)
+        return Layout(picture, boxes, boards, recipe.outline, recipe.bad_mark)
 
 
 def _barcode_config(

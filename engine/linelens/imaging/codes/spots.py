@@ -12,7 +12,7 @@ _NOISE = 12
 """Added to the strength of a place's edges, so that a sensor's noise is no pattern."""
 _LEAST_DENSITY, _LEAST_BAR_DENSITY = 0.4, 0.3
 _LEAST_BAR_CELLS, _LEAST_BAR_LENGTH = 24, 12
-_SQUARE = np.ones((3, 3), np.uint8)
+_SQUARE, _AROUND = np.ones((3, 3), np.uint8), np.ones((5, 5), np.uint8)
 
 
 class Bars(NamedTuple):
@@ -42,7 +42,7 @@ class Edges:
         """Points, the likeliest first."""
         uneven = cv2.morphologyEx(cv2.blur(self._light, (3, 3)), cv2.MORPH_GRADIENT, _SQUARE)
         density = cv2.erode(self._along, _SQUARE) / (self._strongest + uneven)
-        peaks = (density > _LEAST_DENSITY) & (density == cv2.dilate(density, None, iterations=2))
+        peaks = (density > _LEAST_DENSITY) & (density == cv2.dilate(density, _AROUND))
         likeliest = np.argsort(-density[peaks], kind="stable")[:most]
         return np.asarray((np.argwhere(peaks)[likeliest, ::-1] + 0.5) * _CELL - 0.5)
 

@@ -4,7 +4,7 @@ Matched features propose a pose. It is refined on corners near the regions, and 
 the frame then looks like the reference at those corners.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -21,14 +21,14 @@ from linelens.imaging.locating.pattern import (
     working_copy,
 )
 from linelens.imaging.locating.pose import REGION_SHARE, NotLocated, Pose
-from linelens.imaging.locating.transforms import Array, moved, zoom
+from linelens.imaging.locating.transforms import Array, moved, scale_of, zoom
 from linelens.imaging.pictures import Picture, Undecodable, decode_file
 from linelens.imaging.regions import Box, Layout
 
 # Lengths are in pixels of the working copy, whose longer side is at most _SIDE.
 _SIDE = 640
 _FEATURES, _LEVELS = 1000, 6
-_LEAST_MATCHES = 10
+_LEAST_MATCHES, _BESIDE = 10, 8
 _CORNERS_A_BOARD, _CORNERS_A_REGION = 150, 40
 # The share of corners that must be alike: fewer, where many of the features matched as well.
 _BOARD_SHARE, _WELL_MATCHED_SHARE = 0.6, 0.35
@@ -51,7 +51,7 @@ class Locator:
         except Undecodable as error:
             raise LinelensError(f"the reference {name}: {error}") from None
         height, width = reference.shape[:2]
-        for box in layout.boxes:
+        for box in (*layout.boxes, *filter(None, (layout.outline, layout.bad_mark))):
             if box[0] + box[2] > width or box[1] + box[3] > height:
                 raise LinelensError(f"the region {list(box)} leaves {name}, of {width}×{height}")
         self._name, self._boxes = name, layout.boxes
@@ -68,6 +68,10 @@ class Locator:
         self._on_board = self._near.any(0) | _nearest(distances.min(0), _CORNERS_A_BOARD)
 
     def locate(self, picture: Picture) -> Pose:
+        return self.locate_among(picture, None)[0]
+
+    def locate_among(self, picture: Picture, outline: Box | None) -> tuple[Pose, bool]:
+        """Also whether anything beside the board, which has this `outline`, looks like another."""
         height, width = picture.shape[:2]
         shrink = min(1, _SIDE / max(width, height))
         if abs(width / height / self._aspect - 1) > 0.01:  # The reference was cropped.
@@ -75,16 +79,39 @@ class Locator:
         grey = working_copy(picture, shrink)
         unmoved = zoom(shrink / self._shrink)
         fits: list[_Fit] = []
-        for proposal, matches in self._proposals(grey, unmoved):
+        features = Features.quick(grey, _FEATURES, _LEVELS)
+        for proposal, matches in self._proposals(features, unmoved):
             pose = self._refined(grey, proposal)
             if not any(self._same(pose, earlier.pose) for earlier in fits):
                 fits.append(_Fit(pose, matches, self._pattern.alike(grey, pose)))
         fit, counted = self._board_among(fits, unmoved) or self._best_of(fits)
         if not self._is_convincing(fit, counted):
             raise self._not_found()
+        has_company = outline is not None and self._has_company(features, fit.pose, outline)
+        return self._pose(fit, counted, shrink), has_company
+
+    def refine(self, picture: Picture, guesses: Sequence[Array]) -> list[Pose]:
+        """Of boards that were found otherwise, each from the reference to `picture`."""
+        shrink = self._shrink / scale_of(guesses[0])
+        grey, poses = working_copy(picture, shrink), []
+        for guess in guesses:
+            pose = self._refined(grey, zoom(shrink) @ guess @ zoom(1 / self._shrink))
+            fit = _Fit(pose, 0, self._pattern.alike(grey, pose))
+            poses.append(self._pose(fit, np.ones_like(fit.alike), shrink))
+        return poses
+
+    def _pose(self, fit: _Fit, counted: Array, shrink: float) -> Pose:
         shares = [_share(fit.alike, near & counted) for near in self._near]
         to_frame = zoom(1 / shrink) @ fit.pose @ zoom(self._shrink)
         return Pose(to_frame, dict(zip(self._boxes, shares, strict=True)))
+
+    def _has_company(self, features: Features, pose: Array, outline: Box) -> bool:
+        there = moved(features.points, np.linalg.inv(pose)) / self._shrink
+        beside = _distances(there, outline) * self._shrink > _BESIDE
+        if beside.sum() < _LEAST_MATCHES:
+            return False
+        others = Features(*(each[beside] for each in features))
+        return any(count for _, count in self._proposals(others, pose))
 
     def _board_among(self, fits: list[_Fit], unmoved: Array) -> tuple[_Fit, Array] | None:
         """A board that has moved in a fixture that has not, and the corners that may be its own."""
@@ -118,9 +145,8 @@ class Locator:
     def _not_found(self) -> NotLocated:
         return NotLocated(f"the board of {self._name} was not found in the picture")
 
-    def _proposals(self, grey: Array, unmoved: Array) -> Iterator[tuple[Array, int]]:
+    def _proposals(self, features: Features, unmoved: Array) -> Iterator[tuple[Array, int]]:
         """The poses that most matches agree on, each with their number."""
-        features = Features.quick(grey, _FEATURES, _LEVELS)
         if len(features.points) < _LEAST_MATCHES:
             return
         matcher = cv2.BFMatcher(cv2.NORM_HAMMING, True)

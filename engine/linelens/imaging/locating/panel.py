@@ -100,7 +100,7 @@ class PanelSearch:
 
     def _gaps(self, known: Sequence[Sighting], picture: Picture) -> list[Sighting]:
         """Free places in view that the known boards point to, the most agreed on first."""
-        poses = np.array([each.pose for each in known])
+        poses = np.array([self._flattened(each.pose) for each in known])
         steps = [*self._steps([*poses]), *self._taught_steps] or [
             shift(*way * self._sides * _GUESSED_PITCH) for way in (*np.eye(2), *-np.eye(2))
         ]
@@ -124,6 +124,12 @@ class PanelSearch:
                 gaps.append(replace(known[0], pose=guesses[at], likeness=0, bend=None))
                 free &= self._is_clear(corners.mean(1), guesses[at])
         return gaps
+
+    def _flattened(self, pose: Array) -> Array:
+        """One board's perspective is mostly noise, which would grow on the way to the next."""
+        corners = self._middle + self._sides * [(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)]
+        fit = np.linalg.lstsq(np.column_stack([corners, np.ones(4)]), moved(corners, pose))[0]
+        return np.vstack([fit.T, (0, 0, 1)])
 
     def _ends(self, pose: Array) -> Array:
         return moved(self._middle + np.outer((-0.5, 0.5), self._sides), pose).ravel()

@@ -21,7 +21,7 @@ REASONS = (
     | _numbered(
         200,
         "unsure unfamiliar bad-picture no-text ambiguous wrong-size views-disagree unexplained "
-        "no-scale unchecked cut-off",
+        "no-scale unchecked cut-off crossed-out bad-mark",
     )
     | _numbered(
         300,
