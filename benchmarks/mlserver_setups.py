@@ -18,6 +18,7 @@ from benchmarks.peers import environment
 from linelens.testing import free_port
 
 _PACKAGES = ("mlserver==1.7.1", "uvloop==0.21.0", "httptools", "onnxruntime", "simplejpeg")
+_PACKAGES += ("opencv-python-headless", "paho-mqtt")
 _WRK_SCRIPT = """
 local requests, at = {}, 0
 init = function()
@@ -48,6 +49,25 @@ class Served(NamedTuple):
     folder: Path
     http_ports: list[int]
     grpc_ports: list[int]
+    broker_port: int | None
+
+    def rate(self, protocol: str, window: int, seconds: int) -> float:
+        """Frames a second. With a broker, from the first result at its subscriber to the last."""
+        if self.broker_port is None:
+            return self.measure(protocol, window, seconds)[0]
+        listen = ["mosquitto_sub", "-h", "127.0.0.1", "-p", str(self.broker_port), "-q", "1"]
+        listen += ["--nodelay", "-t", "mlserver/results", "-F", "%U"]
+        heard, size = self.folder / "heard", 0
+        with heard.open("wb") as file, subprocess.Popen(listen, stdout=file) as subscriber:
+            try:
+                time.sleep(0.2)
+                self.measure(protocol, window, seconds)
+                while size < (size := heard.stat().st_size):
+                    time.sleep(0.2)
+            finally:
+                subscriber.terminate()
+        times = heard.read_text().split()
+        return (len(times) - 1) / (float(times[-1]) - float(times[0]))
 
     def measure(self, protocol: str, window: int, seconds: int) -> tuple[float, float]:
         """Frames a second, and the median latency in milliseconds."""
@@ -80,24 +100,32 @@ class Served(NamedTuple):
 
 
 @contextmanager
-def mlserver(setup: SetUp, model: Path, files: Sequence[bytes]) -> Iterator[Served]:
+def mlserver(
+    setup: SetUp, model: Path, files: Sequence[bytes], broker_port: int | None = None
+) -> Iterator[Served]:
+    """With a `broker_port`, it also commits each result to SQLite, and publishes it there."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         for number, file in enumerate(files):
             (folder / f"{number:04}.jpg").write_bytes(file)
         (folder / "bodies").write_text("".join(map(_body, files)))
         (folder / "post.lua").write_text(_WRK_SCRIPT)
-        ports = [_start(stack, folder / f"s{n}", setup, model) for n in range(setup.servers)]
+        ports = [
+            _start(stack, folder / f"s{n}", setup, model, broker_port) for n in range(setup.servers)
+        ]
         for http_port, _ in ports:
             _wait_until_ready(http_port)
-        yield Served(folder, *map(list, zip(*ports, strict=True)))
+        yield Served(folder, *map(list, zip(*ports, strict=True)), broker_port)
 
 
-def _start(stack: ExitStack, folder: Path, setup: SetUp, model: Path) -> tuple[int, int]:
+def _start(
+    stack: ExitStack, folder: Path, setup: SetUp, model: Path, broker_port: int | None
+) -> tuple[int, int]:
     server = {"host": "127.0.0.1", "http_port": free_port(), "grpc_port": free_port()}
     server |= {"debug": False, "gzip_enabled": False, "metrics_endpoint": None}
-    served = {"name": "m", "implementation": "benchmarks.mlserver_peer.Served"}
-    served |= {"parameters": {"uri": str(model)}}
+    kind = "Served" if broker_port is None else "Recorded"
+    served = {"name": "m", "implementation": f"benchmarks.mlserver_peer.{kind}"}
+    served |= {"parameters": {"uri": str(model), "extra": {"broker_port": broker_port}}}
     served |= {"max_batch_size": setup.batch, "max_batch_time": 0.002 if setup.batch else 0}
     folder.mkdir()
     (folder / "settings.json").write_text(json.dumps(server | {"parallel_workers": setup.workers}))
@@ -131,7 +159,7 @@ def _body(file: bytes) -> str:
 
 
 def _bin() -> Path:
-    return environment("mlserver", *_PACKAGES, "opencv-python-headless") / "bin"
+    return environment("mlserver-with-paho", *_PACKAGES) / "bin"
 
 
 def _environment() -> dict[str, str]:

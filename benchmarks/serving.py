@@ -20,6 +20,7 @@ from benchmarks.plain_model import PlainModel
 from benchmarks.plain_plugin import plain_bundle
 from benchmarks.report import Row, scratch
 from linelens.sdk import decode_file, encode_picture
+from linelens_sim.mosquitto import Mosquitto
 
 PLAIN = 'stations.a.inspections.k = { inspector = "plain", model = "m" }'
 SHIPPED = f'stations.a.inspections.k.inspector = "{INSPECTOR}"'
@@ -48,6 +49,7 @@ def small() -> Iterator[Row]:
     ours, theirs = median(latencies["linelens"]), median(latencies["MLServer"])
     yield Row("One frame at a time, p50", f"{ours:.2f} ms")
     yield Row("MLServer's, in that set-up", f"{theirs:.2f} ms")
+    yield from _against_one_that_records(model, files, window=256)
 
 
 def large() -> Iterator[Row]:
@@ -91,13 +93,7 @@ def two_workers() -> Iterator[Row]:
 
 def _side_by_side(model: Path, files: Sequence[bytes], window: int) -> Iterator[Row]:
     """Also returns the rates and the latencies, by who had them."""
-    tried = {}
-    for setup in SETUPS:
-        with mlserver(setup, model, files) as peer:
-            for protocol in ("REST", "gRPC"):
-                tried[setup, protocol] = rate = peer.measure(protocol, window, SECONDS)[0]
-                yield Row(f"Trying MLServer: {setup}, {protocol}", f"{rate:,.0f} frames/s")
-    setup, protocol = max(tried, key=tried.get)
+    setup, protocol = yield from _quickest("MLServer", model, files, window)
     shots = [[({}, file)] for file in files]
     with (
         bench_engine(PLAIN, {"m": model.parent}) as bench,
@@ -116,6 +112,38 @@ def _side_by_side(model: Path, files: Sequence[bytes], window: int) -> Iterator[
     rates = dict(zip(("linelens", "MLServer", "floor"), measured, strict=True))
     yield from (_spread(name, each) for name, each in rates.items())
     return rates, dict(zip(rates, latencies, strict=False))
+
+
+def _against_one_that_records(model: Path, files: Sequence[bytes], window: int) -> Iterator[Row]:
+    name = "MLServer with SQLite and MQTT"
+    with Mosquitto(scratch() / "peer-broker") as broker:
+        setup, protocol = yield from _quickest(name, model, files, window, broker.port)
+        with (
+            bench_engine(PLAIN, {"m": model.parent}) as bench,
+            mlserver(setup, model, files, broker.port) as peer,
+        ):
+            ours, theirs = _in_turn(
+                _sender(bench, [[({}, file)] for file in files], window),
+                partial(peer.rate, protocol, window, SECONDS),
+            )
+            latency = median(peer.measure(protocol, 1, 1)[1] for _ in range(ROUNDS))
+    yield _spread("linelens, in turn with that", ours)
+    yield _spread(name, theirs)
+    yield _ratio(f"Against {name}", ours, theirs)
+    yield Row("Its one frame at a time, p50", f"{latency:.2f} ms")
+
+
+def _quickest(
+    name: str, model: Path, files: Sequence[bytes], window: int, broker_port: int | None = None
+) -> Iterator[Row]:
+    """Also returns the quickest set-up and protocol."""
+    tried = {}
+    for setup in SETUPS:
+        with mlserver(setup, model, files, broker_port) as peer:
+            for protocol in ("REST", "gRPC"):
+                tried[setup, protocol] = rate = peer.rate(protocol, window, SECONDS)
+                yield Row(f"Trying {name}: {setup}, {protocol}", f"{rate:,.0f} frames/s")
+    return max(tried, key=tried.get)
 
 
 def _sender(bench: Bench, shots: Sequence[load.Shot], window: int) -> Callable[[], float]:

@@ -32,7 +32,7 @@ _REDIAL_S = 1
 _LONGEST_BACKLOG_S = 2
 # pyzmq's multipart calls take several times as long as their parts, most of it in flags.
 _NOW, _NOW_AND_MORE = int(zmq.NOBLOCK), int(zmq.NOBLOCK | zmq.SNDMORE)
-_send = zmq.backend.Socket.send  # Its wrapper takes as long again.
+_send: Callable[..., object] = zmq.backend.Socket.send  # Its wrapper takes as long again.
 _SMALL_BYTES = 16 * 1024
 _MOST_ROUTES = 1024
 
