@@ -17,6 +17,7 @@ from linelens.base.errors import describe
 from linelens.base.log import configure_logging, warn_sparingly
 from linelens.base.processes.channel import Channel, serve_parent
 from linelens.base.processes.events import RETRY_S, Down
+from linelens.base.tuning import tune_for_frames
 from linelens.base.validation import validate
 from linelens.client.frame import Frame, as_payload
 from linelens.journal.reads import open_reader
@@ -153,6 +154,7 @@ def serve(channel: Channel) -> None:
     needs, start = channel.receive(), channel.receive()
     kind, feed = plugins.source(start.plugin), HostFeed(channel, needs, start)
     os.chdir(start.folder)
+    tune_for_frames()
     while True:
         try:
             feed.started_at = time.monotonic()
