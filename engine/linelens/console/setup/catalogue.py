@@ -5,11 +5,19 @@ from pathlib import Path
 from typing import Any
 
 from linelens.base.errors import LinelensError
+from pydantic import BaseModel
+from linelens.config.stations import BarcodeConfig, RecipeConfig, StationConfig
 from linelens.console.setup.forms import about, form_of
 from linelens.models.bundle import Bundle
 from linelens.models.registry import Registry
 from linelens.plugin.discovery import Plugins
 from linelens.plugin.source import Source
+
+_OWN_FORMS: dict[str, tuple[type[BaseModel], tuple[str, ...]]] = {
+    "station": (StationConfig, ("deadline_ms", "mode", "check_frozen")),
+    "recipe": (RecipeConfig, ("boards", "skip_marked", "code")),
+    "barcode": (BarcodeConfig, ("pattern", "on", "view")),
+}
 
 
 def catalogue(plugins: Plugins, home: Path) -> dict[str, Any]:
@@ -33,7 +41,11 @@ def catalogue(plugins: Plugins, home: Path) -> dict[str, Any]:
         }
         for name, kind in sorted(plugins.sources.items())
     }
-    return {"inspectors": inspectors, "sources": sources}
+    own = {
+        name: [it for it in form_of(model) if it.name in keys]
+        for name, (model, keys) in _OWN_FORMS.items()
+    }
+    return {"inspectors": inspectors, "sources": sources, **own}
 
 
 def overrides(kind: type[Source[Any]], method: str) -> bool:

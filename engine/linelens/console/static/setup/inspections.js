@@ -8,13 +8,16 @@ import { foldedForm, form } from "./form.js";
 import { NAME_RULES, busy, button, fileButton, option, panel } from "./parts.js";
 import { RegionEditor } from "./regions.js";
 
+/** Stands for the reading of the serial among the inspections, none of which can have this name. */
+const CODE = "serial code";
 const NONE = { settings: [], expect: [], models: {} };
 
 /** It keeps its place among the others. */
 const renamed = (table, from, to) =>
   Object.fromEntries(Object.entries(table).map(([key, it]) => [key === from ? to : key, it]));
 
-export function inspectionsPanel(draft, signal, kinds) {
+export function inspectionsPanel(draft, signal, plugins) {
+  let kinds = plugins.inspectors;
   const recipe = () => draft.recipeTable;
   const all = () => recipe().inspections ?? {};
   const regions = () => recipe().regions ?? {};
@@ -26,7 +29,8 @@ export function inspectionsPanel(draft, signal, kinds) {
   const referenceKey = () => (isTable(recipe().reference) ? ["reference", view()] : ["reference"]);
   const reference = () => referenceKey().reduce((table, key) => table?.[key], recipe());
   const takeReference = ({ file }) => change((it) => put(it, referenceKey(), file));
-  const userOf = (region) => Object.keys(all()).find((it) => all()[it].region === region);
+  const users = () => ({ ...all(), ...(recipe().barcode && { [CODE]: recipe().barcode }) });
+  const userOf = (region) => Object.keys(users()).find((it) => users()[it].region === region);
 
   function add(box) {
     const taken = [...Object.keys(all()), ...Object.keys(regions())];
@@ -39,11 +43,29 @@ export function inspectionsPanel(draft, signal, kinds) {
   }
 
   function remove() {
-    const { region } = all()[chosen];
+    const { region } = users()[chosen];
+    change((it) => {
+      put(it, chosen === CODE ? ["barcode"] : ["inspections", chosen]);
+      if (region && !userOf(region) && draft.table.barcode?.region !== region)
+        put(it, ["regions", region]);
+    });
+  }
+
+  /** In place of the chosen inspection, which has no inspector yet. */
+  function readSerial() {
+    const { region, view } = all()[chosen];
     change((it) => {
       put(it, ["inspections", chosen]);
-      if (region && !userOf(region) && it.barcode?.region !== region) put(it, ["regions", region]);
+      [it.barcode, chosen] = [{ region, view }, CODE];
     });
+  }
+
+  function codeDetails() {
+    const set = (key, value) => change((it) => put(it.barcode, key, value));
+    return [
+      h("div.bar.centred", {}, h("h3", {}, CODE), button("Remove", remove, "quiet")),
+      form(plugins.barcode, recipe().barcode, set),
+    ];
   }
 
   async function rename() {
@@ -55,8 +77,8 @@ export function inspectionsPanel(draft, signal, kinds) {
     change((it) => {
       if (all()[chosen].region === chosen && !(name in regions())) {
         it.regions = renamed(it.regions, chosen, name);
-        for (const user of [...Object.values(all()), it.barcode])
-          if (user?.region === chosen) user.region = name;
+        for (const user of Object.values(users()))
+          if (user.region === chosen) user.region = name;
       }
       it.inspections = renamed(all(), chosen, name);
       chosen = name;
@@ -79,6 +101,7 @@ export function inspectionsPanel(draft, signal, kinds) {
 
   function details() {
     const own = all()[chosen];
+    if (chosen === CODE) return codeDetails();
     if (!own) return null;
     const set = (key, value) => change(() => put(all()[chosen], key, value));
     const head = h(
@@ -93,6 +116,8 @@ export function inspectionsPanel(draft, signal, kinds) {
     const fitting = Object.keys(kinds).filter((it) => !own.region || kinds[it].takes_regions);
     if (!own.inspector) {
       const tiles = fitting.map((it) => option(it, kinds[it].about, () => choose(it)));
+      if (!recipe().barcode)
+        tiles.push(option(CODE, "Reads the board's serial from a 1D or 2D code.", readSerial));
       return [head, note("Choose what inspects it."), h("div.options", {}, tiles)];
     }
     const kind = kinds[own.inspector] ?? NONE;
@@ -131,11 +156,11 @@ export function inspectionsPanel(draft, signal, kinds) {
   function list() {
     const entry = ([name, { inspector }]) =>
       button(
-        [name, h("small", {}, inspector || "no inspector yet")],
+        [name, h("small", {}, name !== CODE && (inspector || "no inspector yet"))],
         () => ((chosen = name === chosen ? null : name), update()),
         name === chosen ? "chosen" : "",
       );
-    return [Object.entries(all()).map(entry), button("+ Inspect the whole picture", () => add())];
+    return [Object.entries(users()).map(entry), button("+ Inspect the whole picture", () => add())];
   }
 
   function tools() {
@@ -161,6 +186,8 @@ export function inspectionsPanel(draft, signal, kinds) {
     panel(list, "div.bar"),
     panel(details),
   ];
+  const setOwn = (key, value) => change((it) => put(it, key, value));
+  const more = panel(() => foldedForm("Panels and changeover", plugins.recipe, recipe(), setOwn));
   const picture = h("div");
   const bench = h("div", {}, picture, h("div.stack", {}, entries, detail));
 
@@ -178,8 +205,8 @@ export function inspectionsPanel(draft, signal, kinds) {
   }
 
   function update() {
-    if (!(chosen in all())) chosen = null;
-    const [own, file] = [all()[chosen], reference()];
+    if (!(chosen in users())) chosen = null;
+    const [own, file] = [users()[chosen], reference()];
     const used = JSON.stringify(Object.values(all()).flatMap((it) => it.model ?? []));
     if (used !== (models ?? used)) learnModels();
     models = used;
@@ -187,11 +214,16 @@ export function inspectionsPanel(draft, signal, kinds) {
     [picture.hidden, bench.className] = [!file, file ? "workbench" : ""];
     editor.show(regions(), own?.region);
     bar.show([draft.recipe, recipesOf(draft.table), Boolean(file)]);
-    entries.show([chosen, Object.entries(all()).map(([name, it]) => [name, it.inspector])]);
+    entries.show([chosen, Object.entries(users()).map(([name, it]) => [name, it.inspector])]);
+    more.hidden = !Object.keys(all()).length;
+    more.show(
+      draft.recipe,
+      plugins.recipe.map((it) => recipe()[it.name]),
+    );
     const offered = kinds[own?.inspector]?.models;
     detail.show([draft.recipe, chosen, own?.inspector, own?.model, offered], own);
   }
 
   draft.follow(update, signal);
-  return h("div.stack", {}, bar, bench);
+  return h("div.stack", {}, bar, bench, more);
 }

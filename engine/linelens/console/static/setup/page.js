@@ -65,10 +65,10 @@ function steps(draft, plugins, signal) {
   const head = heading(draft);
   draft.follow(() => head.show(draft.isChanged), signal);
   const panels = [
-    ["Camera or folder", sourcesPanel(draft, plugins.sources, signal)],
+    ["Camera or folder", sourcesPanel(draft, signal, plugins.sources)],
     ["Products", productPanel(draft, signal)],
-    ["Regions and inspections", inspectionsPanel(draft, signal, plugins.inspectors)],
-    ["Try it, and make it live", trialPanel(draft, signal)],
+    ["Regions and inspections", inspectionsPanel(draft, signal, plugins)],
+    ["Try it, and make it live", trialPanel(draft, signal, plugins.station)],
   ].filter(([, content]) => content);
   return [head, panels.map(([title, content], at) => step(at + 1, title, content))];
 }

@@ -19,7 +19,7 @@ const TITLES = {
 const SEARCH_MS = 60_000;
 const titleOf = (kind) => TITLES[kind] ?? kind;
 
-export function sourcesPanel(draft, kinds, signal) {
+export function sourcesPanel(draft, signal, kinds) {
   const live = liveView(draft, signal);
   const sources = () => draft.table.sources ?? {};
   let adding = false;

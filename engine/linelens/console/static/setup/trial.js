@@ -15,26 +15,6 @@ import { SAVE_MS } from "./revisions.js";
 
 const POLL_MS = 400;
 const SEVERITY = ["pass", "review", "fail", "error"];
-const DEFAULT_DEADLINE_MS = 1000;
-const plain = { choices: [], required: false };
-const STATION_FIELDS = [
-  {
-    ...plain,
-    name: "deadline_ms",
-    kind: "number",
-    least: 1,
-    default: DEFAULT_DEADLINE_MS,
-    help: "A frame with no verdict by then is an error.",
-  },
-  {
-    ...plain,
-    name: "mode",
-    kind: "choice",
-    choices: ["live", "observe"],
-    default: "live",
-    help: "With `observe`, it inspects but tells no controller.",
-  },
-];
 
 const worst = (verdicts) =>
   verdicts.toSorted((a, b) => SEVERITY.indexOf(b.outcome) - SEVERITY.indexOf(a.outcome))[0];
@@ -52,7 +32,7 @@ function compared(frame) {
   };
 }
 
-export function trialPanel(draft, signal) {
+export function trialPanel(draft, signal, fields) {
   let files = [];
   /** The last trial, with the table and the files that it was of. */
   let tried = null;
@@ -178,7 +158,7 @@ export function trialPanel(draft, signal) {
     const tally = outcomes.filter(([times]) => times).map((it) => it.join(" "));
     const changed = all.some((it) => it.now) && ` ${count((it) => it.differs)} would change.`;
     const slowest = Math.max(...all.map((it) => it.took_ms));
-    const late = slowest > (draft.table.deadline_ms ?? DEFAULT_DEADLINE_MS);
+    const late = slowest > (draft.table.deadline_ms ?? fields.find((it) => it.name === "deadline_ms").default);
     const escapes = count((it) => it.escapes);
     return [
       h("p", { role: "status" }, h("b", {}, `${frames(all.length)}: ${tally.join(", ")}.`), changed),
@@ -246,7 +226,7 @@ export function trialPanel(draft, signal) {
   }
 
   const set = (key, value) => draft.set(key, value);
-  const settings = panel(() => form(STATION_FIELDS, draft.table, set));
+  const settings = panel(() => form(fields, draft.table, set));
   const [top, middle, end] = ["div.bar.centred", "div.stack", "div.bar.centred.finish"].map(
     (tag, at) => panel([start, report, finish][at], tag),
   );
@@ -254,7 +234,7 @@ export function trialPanel(draft, signal) {
   function update() {
     const [fresh, usable] = [Boolean(isFresh()), recipesOf(draft.whole).length > 0];
     const state = [usable, draft.isChanged, fresh, tried?.done];
-    settings.show(null, [draft.table.deadline_ms, draft.table.mode]);
+    settings.show(null, fields.map((it) => draft.table[it.name]));
     top.show(state);
     middle.show([state, problem?.message, tried?.id, tried?.total, tried?.frames.length]);
     end.show([state, savedAs, isInForce()]);
