@@ -268,3 +268,19 @@ def test_the_pages_offer_only_what_the_role_allows(locked, staff, visit, press):
         expect(page.get_by_label("Role of <b>lee</b>")).to_have_value("operator")
         page.get_by_label("Role of viewer").select_option("viewer")
         expect(page.get_by_role("heading", name="Users")).to_have_count(0)
+
+
+def test_a_restored_revision_brings_no_user_back_and_needs_an_admin_beyond_stations(locked, staff):
+    def restore(number, auth):
+        base = staff.get("/api/setup", auth=auth).json()["revision"]
+        return staff.post(f"/api/setup/revisions/{number}/restore", json={"base": base}, auth=auth)
+
+    config, engineer = locked.engine.config, (Role.ENGINEER, PASSWORD)
+    text = config.read_text()
+    config.write_text(f'kept.passes = 0.5\n{text}\nusers.gone.file = "password"\n')
+    old = staff.get("/api/setup", auth=engineer).json()["revision"]
+    config.write_text(text)
+    assert restore(old, engineer).json()["reason"] == "not-allowed"
+    restore(old, ADMIN).raise_for_status()
+    assert ("kept.passes" in config.read_text(), "gone" in config.read_text()) == (True, False)
+    config.write_text(text)

@@ -57,11 +57,17 @@ def _with(text: str, key: Key, wanted: Mapping[str, Any]) -> str:
                 isinstance(it, InlineTable) for it in tables
             )
             _put(document, key, None if value is None else _item(value, inline or on_one_line))
-            if is_same(tomllib.loads(result := document.as_string()), wanted):
+            if _reads_as(result := document.as_string(), wanted):
                 return result
     if len(key) > 1:
         return _with(text, key[:-1], wanted)
     raise LinelensError(_CANNOT)
+
+
+def _reads_as(text: str, wanted: Mapping[str, Any]) -> bool:
+    """The order of the stations counts, since a PLC knows them by number."""
+    table = tomllib.loads(text)
+    return is_same(table, wanted) and [*table.get("stations", ())] == [*wanted.get("stations", ())]
 
 
 def _put(table: Any, key: Key, value: Any) -> None:

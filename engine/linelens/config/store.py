@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -64,16 +65,24 @@ class ConfigStore:
 
         def text_of(now: Revision) -> str:
             table = {key: it for key, it in old.table.items() if key not in keep}
-            kept = self.last_readable(now.number)
+            kept = self.last_valid(now.number, having=("stations", *keep))
             return edited(old.text, table | {key: kept[key] for key in keep if key in kept})
 
         return self._save(text_of, by, f"restored revision {number}", base, ())
 
-    def last_readable(self, newest: int) -> Table:
-        """An edit by hand may have left a file that is not TOML."""
+    def valid(self, revision: Revision) -> Table:
+        """Its table. Raises if an edit by hand has left a mistake in it."""
+        make_config(revision.table, self.path)
+        return revision.table
+
+    def last_valid(self, newest: int, having: Key = ()) -> Table:
+        """A file with none of the keys in `having` counts as one that was emptied by mistake."""
         for number in range(newest, 0, -1):
-            if (table := _table(self.revisions.get(number))) is not None:
-                return table
+            with suppress(LinelensError):
+                if revision := self.revisions.get(number):
+                    table = self.valid(revision)
+                    if not having or table.keys() & having:
+                        return table
         return {}
 
     def require_unchanged(self, now: Revision, base: int | None, within: Key) -> None:
@@ -95,7 +104,7 @@ class ConfigStore:
             if (text := text_of(now)) == now.text:
                 return now
             table = parse_table(text, self.path)
-            self._check(make_config(table, self.path), self.last_readable(now.number), table)
+            self._check(make_config(table, self.path), self.last_valid(now.number), table)
             if saved := self.revisions.replace(now, text, by, note):
                 return saved
 

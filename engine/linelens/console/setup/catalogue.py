@@ -4,8 +4,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from linelens.base.errors import LinelensError
 from pydantic import BaseModel
+
+from linelens.base.errors import LinelensError
 from linelens.config.stations import BarcodeConfig, RecipeConfig, StationConfig
 from linelens.console.setup.forms import about, form_of
 from linelens.models.bundle import Bundle
@@ -54,7 +55,7 @@ def overrides(kind: type[Source[Any]], method: str) -> bool:
 
 def _models(inspector: str, shipped: Path | None, registry: Registry) -> dict[str, list[str]]:
     """The classes of each. The shipped one has no name."""
-    found = {}
+    found: dict[str, list[str]] = {}
     for name in ["", *registry.names()]:
         with suppress(LinelensError):
             if not name and shipped:

@@ -10,8 +10,8 @@ from linelens.config.store import Table
 from linelens.console.setup.vetting import HIDDEN, shown
 from linelens.plugin.discovery import Plugins
 
-_PLAIN = ("engine", "workers", "journal", "kept", "commands", "routes", "setup")
-_PLAIN_KEYS = ("role", "listen", "prefix", "enabled", "trusted_network", "adapter", "sink", "allow")
+_PLAIN = ("stations", "engine", "workers", "journal", "kept", "commands", "routes", "setup")
+_PLAIN_KEYS = ("role", "listen", "prefix", "adapter", "sink", "allow")
 
 
 class KeyChange(BaseModel):
@@ -23,10 +23,11 @@ class KeyChange(BaseModel):
 def changes(old: Table, new: Table, plugins: Plugins) -> list[KeyChange]:
     sides = [_without_secrets(each, plugins) for each in (old, new)]
     found = {}
-    for key, *values in differences(old, new):
+    for key, _, _ in differences(old, new):
         key = next((it for it in _starts(key) if HIDDEN in _at(sides, it)), key)
-        hidden = not _may_show(key) or HIDDEN in _at(sides, key)
-        values = [None if it is None else HIDDEN if hidden else it for it in _at(sides, key)]
+        values = _at(sides, key)
+        if HIDDEN in values or not _may_show(key, values):
+            values = [None if it is None else HIDDEN for it in values]
         found[key] = KeyChange(key=list(key), old=values[0], new=values[1])
     return list(found.values())
 
@@ -38,11 +39,10 @@ def _without_secrets(table: Table, plugins: Plugins) -> Any:
     return plain
 
 
-def _may_show(key: Key) -> bool:
-    """A key that an edit by hand has misspelt may hold anything."""
-    if key[0] == "stations":
-        return not any("passw" in each or "url" in each for each in key[2:])
-    return key[0] in _PLAIN or (key[-1] in _PLAIN_KEYS and "settings" not in key)
+def _may_show(key: Key, values: list[Any]) -> bool:
+    """Elsewhere, any text may be a secret, or say where one is."""
+    is_plain = key[-1] in _PLAIN_KEYS or all(isinstance(it, int | float | None) for it in values)
+    return key[0] in _PLAIN or (is_plain and "settings" not in key)
 
 
 def _starts(key: Key) -> list[Key]:

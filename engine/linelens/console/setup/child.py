@@ -56,7 +56,9 @@ def _serve(pipe: Connection) -> None:
     live_as_child(_FAREWELL_S)
     yield_to_the_engine()
     with suppress(EOFError, OSError):
-        work, arguments = pipe.recv()
+        if not (request := pipe.recv()):
+            return
+        work, arguments = request
         with closing(work(*arguments)) as items:
             while True:
                 try:

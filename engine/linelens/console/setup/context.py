@@ -6,7 +6,7 @@ from typing import Any
 from linelens.base.named_files import named_path
 from linelens.base.validation import validate
 from linelens.config import Config, make_config
-from linelens.config.differences import is_same, value_at
+from linelens.config.differences import differences, value_at
 from linelens.config.setup import SetupConfig
 from linelens.config.stations import SourceConfig
 from linelens.config.store import Table
@@ -47,9 +47,8 @@ class Setup:
     def alone(self, station: str, table: Table) -> Config:
         return make_config({"stations": {station: table}}, self.store.path)
 
-    def source(self, station: str, name: str, given: Table) -> tuple[str, Table]:
+    def source(self, station: str, name: str, given: Table, whole: Table) -> tuple[str, Table]:
         """The kind and the vetted settings of a source from a browser."""
-        whole = self.store.read().table
         old = shown(value_at(whole, ("stations", station)), self._plugins) or {}
         table = self.vetted(station, old | {"sources": {name: given}}, whole)
         source = validate(SourceConfig, table["sources"][name])
@@ -57,11 +56,13 @@ class Setup:
 
     def preview(self, station: str, name: str, given: Table) -> Preview | None:
         """None if only the station's own frames can show what it sees."""
-        plugin, settings = self.source(station, name, given)
+        whole = self.store.valid(self.store.read())
+        plugin, settings = self.source(station, name, given, whole)
         kind = self._plugins.source(plugin)
         checked = validate(kind.Settings, settings, "settings")
-        saved = value_at(self.store.read().table, ("stations", station, "sources", name)) or {}
-        in_force = saved.get("source") == plugin and is_same(saved.get("settings", {}), settings)
+        saved = value_at(whole, ("stations", station, "sources", name)) or {}
+        changed = {key[0] for key, _, _ in differences(saved.get("settings"), settings) if key}
+        in_force = saved.get("source") == plugin and changed <= CameraSettings.model_fields.keys()
         if not overrides(kind, "preview") or (in_force and isinstance(checked, CameraSettings)):
             return None
         return self.previews.watch(station, name, plugin, settings)

@@ -20,7 +20,7 @@ _MOST_DEPTH = 3
 class FormField(BaseModel):
     name: str
     kind: str
-    """yes-no, integer, number, text, choice, texts, secret, locked, path, file, group or json."""
+    """Which control it gets in `static/setup/form.js`."""
     help: str = ""
     required: bool = False
     default: Any = None
@@ -93,10 +93,10 @@ def _described(name: str, field: FieldInfo, is_file: bool, depth: int) -> FormFi
     if kinds == {"string"} and holds(annotation, PurePath):
         return FormField(name=name, kind="path")
     if kinds and kinds <= _SIMPLE.keys():
-        only = members[0] if len(members) == 1 else {"type": "string"}
+        only = members[0]
         return FormField(
             name=name,
-            kind=_SIMPLE[only["type"]],
+            kind=_SIMPLE[only["type"]] if len(members) == 1 else "either",
             choices=field.examples or [],
             least=only.get("minimum", only.get("exclusiveMinimum")),
             most=only.get("maximum", only.get("exclusiveMaximum")),

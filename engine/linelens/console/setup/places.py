@@ -16,6 +16,7 @@ from linelens.data.datasets import SUFFIXES
 
 _CAMERA = re.compile(r"/dev/(video\d+|v4l/by-(id|path)/\w[\w.:+-]*)")
 _RECORDINGS = frozenset({".avi", ".m4v", ".mjpeg", ".mkv", ".mov", ".mp4", ".webm", ".pfs"})
+_PLAYLISTS = (".m3u", ".m3u8", ".mpd", ".sdp")
 _MOST_READ, _MOST_SHOWN = 20_000, 500
 
 
@@ -54,6 +55,8 @@ class Places:
     def refusal(self, name: str, for_source: bool) -> str | None:
         """The same words whether it exists or not, if it lies out of bounds."""
         path = self._real(name)
+        if ".." in Path(name).parts or path.suffix.lower() in _PLAYLISTS:
+            return "it may lead to other files"
         if path.is_relative_to(self._own) and path != self._own:
             return None
         if not for_source:

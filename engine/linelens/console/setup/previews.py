@@ -16,8 +16,9 @@ from linelens.console.setup.child import Child
 from linelens.inspection.jobs import Payload
 from linelens.plugin.discovery import Plugins
 
-_IDLE_S, _EVERY_S, _RETRY_S, _PATIENCE_S = 6, 0.25, 2, 40
-_MOST_AT_ONCE = 4
+_IDLE_S, _EVERY_S, _RETRY_S, _PATIENCE_S = 6, 0.25, 4, 40
+_STILL_LOOKING_S = 0.8
+_MOST_AT_ONCE, _FIRST_STEPS = 4, 3
 _numbers = count(1)
 
 
@@ -28,6 +29,7 @@ class Preview:
         self.of = source, settings
         self.latest: tuple[int, Payload] | None = None
         self.problem: str | None = None
+        self.steps = 0
         self.wanted_at = time.monotonic()
         self._folder = folder
         self._stop = threading.Event()
@@ -37,6 +39,11 @@ class Preview:
     @property
     def running(self) -> bool:
         return not self._stop.is_set() and time.monotonic() < self.wanted_at + _IDLE_S
+
+    @property
+    def starting(self) -> bool:
+        """A source may need a few looks before it can tell that there is no picture."""
+        return self.latest is None and self.steps < _FIRST_STEPS
 
     def stop(self) -> None:
         self._stop.set()
@@ -51,6 +58,7 @@ class Preview:
                     while self.running:
                         payload, self.problem = child.next(_PATIENCE_S), None
                         self.latest = (next(_numbers), payload) if payload else self.latest
+                        self.steps += 1
                         self._stop.wait(_EVERY_S)
             except LinelensError as error:
                 self.latest, self.problem = None, str(error)
@@ -66,10 +74,11 @@ class Previews:
 
     def watch(self, station: str, name: str, source: str, settings: Mapping[str, Any]) -> Preview:
         with self._lock:
-            preview = self._running.pop((station, name), None)
             self._running = {key: it for key, it in self._running.items() if it.running}
-            if preview and not (preview.running and preview.of == (source, settings)):
-                preview.stop()
+            if (preview := self._running.get((station, name))) and preview.of != (source, settings):
+                if time.monotonic() < preview.wanted_at + _STILL_LOOKING_S:
+                    raise Denied("busy", "someone else is looking at it with other settings")
+                self._running.pop((station, name)).stop()
                 preview = None
             if not preview and len(self._running) >= _MOST_AT_ONCE:
                 raise Denied("busy", f"{_MOST_AT_ONCE} other sources are being looked at")

@@ -91,7 +91,7 @@ def _follow(trial: Trial, child: Child[int | Tried | None]) -> None:
 def _try(
     home: Path, now: Config | None, draft: Config, recipe: str, files: Sequence[str]
 ) -> Generator[int | Tried | None, None, None]:
-    from linelens.learning.evidence import reviews_by_key
+    from linelens.learning.evidence import decisions, reviews_by_key
     from linelens.learning.replay import Runner
     from linelens.stations.pending_config import check_config
 
@@ -117,6 +117,8 @@ def _try(
         if old and now and kept.recipe in now.stations[station].all_recipes:
             with suppress(LinelensError):  # The draft may be what mends it.
                 frame.before = old.run(kept, kept.recipe, job)
+        if frame.row and not frame.before:
+            frame.before = list(decisions(home, frame.row).values())
         new.load(station, kept.recipe)
         began = time.perf_counter()
         frame.after = new.run(kept, kept.recipe, job)
@@ -134,6 +136,8 @@ def _uploaded(files: Sequence[str], recipe: str, views: frozenset[str]) -> Itera
         name, _, view = (whole := Path(given_name(file)).stem).rpartition(".")
         if not (name and view in views):
             name, view = whole, next(iter(views)) if len(views) == 1 else ""
+        if name == "capture" and len(views) > 1:  # It is of one view only.
+            continue
         key = name if len(views) > 1 else file
         frames.setdefault(key, Tried(name=name, recipe=recipe)).files[view] = file
     return iter(frames.values())

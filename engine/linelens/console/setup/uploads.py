@@ -5,10 +5,11 @@ import os
 import re
 import shutil
 import tempfile
+import time
 import unicodedata
 from asyncio import to_thread
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import IO, Literal
 
@@ -20,11 +21,12 @@ from linelens_contracts.topics import check_name
 from linelens_contracts.wire import MAX_PAYLOAD_BYTES
 
 Kind = Literal["picture", "any"]
-STATIONS, INBOX = "stations", "incoming"
+STATIONS, INBOX, TRIAL = "stations", "incoming", "trial"
 MOST_STATION_BYTES, MOST_STATION_FILES = 4 << 30, 20_000
 _LEAST_FREE_BYTES = 256 << 20
 """The journal may be on the same disk."""
-_MOST_DEPTH, _MOST_PART_BYTES, _MOST_STEM = 4, 120, 48
+_DAY_S = 86_400
+_MOST_DEPTH, _MOST_PART_BYTES, _MOST_STEM = 4, 250, 48
 
 
 class Uploads:
@@ -60,6 +62,13 @@ class Uploads:
             raise Denied("refused", f"cannot write in {self._root}: {error.strerror}") from None
         return self.name_of(inbox)
 
+    def shed_trials(self, station: str, but: Collection[str]) -> None:
+        """Every trial captures a picture, so those from before yesterday go."""
+        for file in (self.folder(station) / TRIAL).glob("*"):
+            with suppress(OSError):
+                if self.name_of(file) not in but and file.stat().st_mtime < time.time() - _DAY_S:
+                    file.unlink()
+
     async def receive(
         self,
         request: Request,
@@ -89,6 +98,8 @@ class Uploads:
 
     def _target(self, station: str, name: str, into: str) -> Path:
         parts = [_part(each) for each in into.split("/")] if into else []
+        if parts[:1] == [INBOX]:
+            raise Denied("bad-request", "into: that is the hot folder; send the station a frame")
         if len(parts) > _MOST_DEPTH:
             raise Denied("bad-request", f"into: give {_MOST_DEPTH} folders at most")
         if re.search(r"[/\\]", name) or not name.strip(". "):
@@ -116,7 +127,7 @@ class Uploads:
         if kind == "picture":
             _check_picture(file.read(), target.name)
             file.seek(0)
-        digest = hashlib.file_digest(file, "sha256").hexdigest()[:10]  # type: ignore[arg-type]
+        digest = hashlib.file_digest(file, "sha256").hexdigest()[:10]  # type: ignore[call-overload]
         target = target.with_stem(f"{target.stem}-{digest}")
         if not target.exists():
             self._check_room(station, size)
@@ -136,7 +147,9 @@ class Uploads:
 
     def _check_room(self, station: str, size: int) -> None:
         folder = self.folder(station)
-        sizes = [it.lstat().st_size for it in folder.rglob("[!.]*") if it.is_file()]
+        tops = [it for it in folder.glob("*") if it.name != INBOX]  # That is the machine's to fill.
+        files = (it for top in tops for it in (top, *top.rglob("*")) if it.is_file())
+        sizes = [it.lstat().st_size for it in files]
         if len(sizes) >= MOST_STATION_FILES or sum(sizes) + size > MOST_STATION_BYTES:
             most = f"{MOST_STATION_FILES:,} files and {MOST_STATION_BYTES >> 30} GB"
             raise Denied("too-large", f"{folder} is full: uploads stop at {most}")

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, SecretBytes, SecretStr
 from pydantic_core import to_jsonable_python
 
+from linelens.base.validation import takes_any_key
 from linelens.config.differences import Key, is_same, value_at
 from linelens.config.store import Table
 from linelens.config.values import Secret
@@ -25,6 +26,7 @@ HIDDEN = "(hidden)"
 _PRIVATE_KEY = re.compile(r"passw|pwd|secret|token|credential|(^|_|api)key$|ur[il]$|dsn", re.I)
 _LOGIN = re.compile(r"://[^/]*@")
 _LIKE_A_PATH = re.compile(r"^\s*([/~]|(file|ipc|unix|sqlite):)|(^|/)(\.\.(/|$)|\.\w[^/]*/)", re.I)
+_UNWRITABLE = re.compile(r"[\0\ud800-\udfff]")
 _MOST_DEPTH = 12
 
 
@@ -42,13 +44,16 @@ class _Section(NamedTuple):
         return self.key[0] == "sources"
 
     def annotation(self, name: str) -> Any:
-        field = self.model and field_at(self.model, name)
+        field = field_at(self.model, name) if self.model else None
         return field.annotation if field else Any
 
     def is_private(self, name: str) -> bool:
         if self.model is None or holds(self.annotation(name), SecretStr, SecretBytes, Secret):
             return True
-        return self.key[-1] == "settings" and _looks_private(name, self.values[name])
+        is_misspelt = not (field_at(self.model, name) or takes_any_key(self.model))
+        return self.key[-1] == "settings" and (
+            is_misspelt or _looks_private(name, self.values[name])
+        )
 
 
 def shown(station: Any, plugins: Plugins) -> Any:
@@ -92,12 +97,18 @@ def _as_before(given: Any, old: Any, depth: int) -> Any:
         return copy.deepcopy(old)
     if isinstance(given, dict):
         pairs = ((key, it) for key, it in given.items() if it is not None)
-        return {key: _as_before(it, value_at(old, (key,)), depth + 1) for key, it in pairs}
+        return {_text(key): _as_before(it, value_at(old, (key,)), depth + 1) for key, it in pairs}
     if isinstance(given, list):
         return [_as_before(each, None, depth + 1) for each in given]
     if given is None:
         raise Denied("bad-request", "a list cannot hold null")
-    return given
+    return _text(given) if isinstance(given, str) else given
+
+
+def _text(text: str) -> str:
+    if _UNWRITABLE.search(text):
+        raise Denied("bad-request", f"{text[:100]!a} has a character that cannot be saved")
+    return text
 
 
 def _vet_secrets(section: _Section, old: Table) -> None:
@@ -160,13 +171,17 @@ def _sections(station: Any, plugins: Plugins) -> Iterator[_Section]:
     for name, source in _tables(station, "sources"):
         kind = plugins.sources.get(str(plugin := source.get("source")))
         if isinstance(values := source.get("settings"), dict):
-            yield _Section(("sources", name, "settings"), plugin, kind and kind.Settings, values)
+            yield _Section(
+                ("sources", name, "settings"), plugin, kind.Settings if kind else None, values
+            )
     for recipe_key, recipe in _recipes(station):
         for name, each in _tables(recipe, "inspections"):
             inspector = plugins.inspectors.get(str(plugin := each.get("inspector")))
             key = *recipe_key, "inspections", name
             if isinstance(values := each.get("settings"), dict):
-                yield _Section((*key, "settings"), plugin, inspector and inspector.Settings, values)
+                yield _Section(
+                    (*key, "settings"), plugin, inspector.Settings if inspector else None, values
+                )
             if inspector and isinstance(values := each.get("expect"), dict):
                 files = inspector.file_keys
                 yield _Section((*key, "expect"), plugin, inspector.Expect, values, files)

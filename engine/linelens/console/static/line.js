@@ -1,6 +1,6 @@
 // A tile for each station, to be read from across the room.
 
-import { address, fill, h, icon, link } from "./dom.js";
+import { address, fill, h, icon, link, note } from "./dom.js";
 import { feed, follow } from "./feed.js";
 import * as format from "./format.js";
 import { pictures } from "./picture.js";
@@ -168,6 +168,7 @@ export function linePage(page, _, signal) {
         tiles.map((tile) => tile.element),
       );
     }
+    if (!names.length && !page.children.length) fill(page, note("No station is set up yet."));
     page.style.setProperty("--columns", columnsFor(names.length, page));
     for (const tile of tiles) tile.update();
   }, signal);

@@ -71,7 +71,8 @@ def add(app: FastAPI, site: Site) -> None:
     def discover(station: str, body: Looking) -> dict[str, dict[str, Any]]:
         from linelens.console.setup.previews import discover
 
-        return discover(*site.setup.source(station, body.name, body.source or {}))
+        whole = site.setup.store.valid(site.setup.store.read())
+        return discover(*site.setup.source(station, body.name, body.source or {}, whole))
 
     async def latest(station: str, body: Looking) -> tuple[str, Payload | None]:
         """A camera that the engine holds cannot be opened again, so its frames are shown."""
@@ -83,7 +84,7 @@ def add(app: FastAPI, site: Site) -> None:
             if problem := preview.problem:
                 raise Denied("no-picture", problem)
             number, payload = preview.latest or (0, None)
-            return f"preview-{number}", payload
+            return "starting" if preview.starting else f"preview-{number}", payload
         await site.live.watch()
         if (held := site.live.latest(station)) is None:
             return "frame-0", None
@@ -97,8 +98,9 @@ def add(app: FastAPI, site: Site) -> None:
         mark, payload = await latest(station, body)
         shown = None
         if payload and mark != body.seen:
+            is_grid = bool((held := site.live.latest(station)) and held.grids)
             async with site.live.drawing:
-                if not (shown := await to_thread(show, payload, False, _FULL_PIXELS)):
+                if not (shown := await to_thread(show, payload, is_grid, _FULL_PIXELS)):
                     raise Denied("no-picture", "what it gives cannot be shown as a picture")
         response = picture_response(shown)
         response.headers["x-picture"] = mark

@@ -26,7 +26,7 @@ def add(app: FastAPI, site: Site) -> None:
     @app.get("/api/setup/revisions", summary="Who saved the configuration, when, and what changed")
     @needs(Role.ENGINEER)
     def revisions(before: Annotated[int | None, Query(ge=0)] = None) -> list[dict[str, Any]]:
-        """Newest first. `changes` is null for a revision that is not TOML."""
+        """Newest first. `changes` is null for a revision with a mistake in it."""
         from linelens.console.setup.changes import changes
 
         store, found = site.setup.store, []
@@ -35,8 +35,8 @@ def add(app: FastAPI, site: Site) -> None:
         for revision in filter(None, map(store.revisions.get, numbers[:_PAGE])):
             entry = revision.model_dump(include={"number", "at", "by", "note"}) | {"changes": None}
             with suppress(LinelensError):
-                earlier = store.last_readable(revision.number - 1)
-                entry["changes"] = changes(earlier, revision.table, site.plugins)
+                earlier = store.last_valid(revision.number - 1)
+                entry["changes"] = changes(earlier, store.valid(revision), site.plugins)
             found.append(entry)
         return found
 
@@ -47,7 +47,7 @@ def add(app: FastAPI, site: Site) -> None:
         now = store.read().number
         if number < 1 or not (old := store.revisions.get(number)):
             raise Denied("not-found", f"there is no revision {number}")
-        found = changes(store.last_readable(now), old.table, site.plugins)
+        found = changes(store.last_valid(now), store.valid(old), site.plugins)
         return now, [each for each in found if each.key[0] not in _NEVER_RESTORED]
 
     @app.get("/api/setup/revisions/{number}", summary="What restoring a revision would change")

@@ -42,7 +42,7 @@ class State(BaseModel):
     file: str
     revision: int
     stations: dict[str, Any] = Field(description="Their tables, with secrets as `(hidden)`.")
-    problem: str | None = Field(description="Why the file cannot be read.")
+    problem: str | None = Field(description="The mistake that an edit by hand has left.")
 
 
 def add(app: FastAPI, site: Site) -> None:
@@ -53,14 +53,13 @@ def add(app: FastAPI, site: Site) -> None:
 
         now, problem = site.setup.store.read(), None
         try:
-            stations = now.table.get("stations")
+            stations = site.setup.store.valid(now).get("stations", {})
         except LinelensError as error:
-            stations, problem = None, str(error).partition(" is read as ")[0]
-        tables = stations.items() if isinstance(stations, dict) else ()
+            stations, problem = {}, str(error)
         return State(
             file=str(site.setup.store.path),
             revision=now.number,
-            stations={name: shown(it, site.plugins) for name, it in tables if isinstance(it, dict)},
+            stations={name: shown(it, site.plugins) for name, it in stations.items()},
             problem=problem,
         )
 
@@ -112,19 +111,21 @@ def add(app: FastAPI, site: Site) -> None:
 
         setup, now = site.setup, site.setup.store.read()
         setup.store.require_unchanged(now, body.base, ("stations", station))
-        old = now.table.get("stations", {}).get(station)
-        new = setup.vetted(station, body.table, now.table)
+        old = (whole := setup.store.valid(now)).get("stations", {}).get(station)
+        new = setup.vetted(station, body.table, whole)
         draft, in_force = setup.alone(station, new), None
         recipes = draft.stations[station].all_recipes
         if (recipe := body.recipe or draft.stations[station].first_recipe) not in recipes:
             raise Denied("bad-request", f"unknown recipe {recipe!r}; {suggest(recipe, recipes)}")
         for file in body.files:
-            setup.uploads.find(station, file)
+            if not setup.uploads.find(station, file).is_file():
+                raise Denied("bad-request", f"{file} is a folder")
+        setup.uploads.shed_trials(station, but=body.files)
         with suppress(LinelensError):
             in_force = setup.alone(station, old) if old else None
         trial = setup.trials.begin(site.home, in_force, draft, recipe, body.files)
-        sides = ({"stations": {station: each}} for each in (old, new))
-        return {"id": trial.id, "changes": changes(next(sides), next(sides), site.plugins)}
+        before, after = ({"stations": {station: each}} for each in (old, new))
+        return {"id": trial.id, "changes": changes(before, after, site.plugins)}
 
     @app.get("/api/setup/stations/{station}/trials/{name}", summary="A trial's frames so far")
     @needs(Role.ENGINEER)

@@ -1,9 +1,9 @@
 // A station's table while it is being edited. Nothing of it is in force until it is made live.
 
-import { get, post, query, request } from "../api.js";
+import { get, pause, post, query, request } from "../api.js";
 
 export const DEFAULT = "default";
-const UPLOAD_MS = 600_000;
+const [UPLOAD_MS, OPENING_MS] = [600_000, 45_000];
 // Board programs take seconds on a small computer, and a first try should not end in a time-out.
 const NEW_STATION = { deadline_ms: 10_000 };
 
@@ -51,9 +51,12 @@ export class Draft {
   #listeners = new Set();
   /** The name of the source whose picture is shown. */
   source = null;
+  /** What the live view has last had an answer for, and whether that was a picture. */
+  looked = { at: null, hasPicture: false };
 
   constructor(name, state) {
     this.name = name;
+    this.folder = state.file.replace(/[^/]*$/, "");
     this.path = `setup/stations/${encodeURIComponent(name)}`;
     const held = JSON.parse(sessionStorage.getItem(`draft ${name}`));
     if (held) Object.assign(this, held);
@@ -87,9 +90,10 @@ export class Draft {
     const recipes = recipesOf(table);
     if (!recipes.includes(table.recipe)) {
       delete table.recipe;
-      const first = recipesOf(this.saved ?? {}).find((it) => recipes.includes(it)) ?? recipes[0];
+      const earlier = recipesOf(this.saved ?? {}).filter((it) => recipes.includes(it));
+      const first = earlier.includes(DEFAULT) ? DEFAULT : (earlier[0] ?? recipes[0]);
       const unsaid = recipes.length === 1 ? recipes[0] : DEFAULT;
-      if (first && first !== unsaid && !this.saved?.recipes?.[DEFAULT]) table.recipe = first;
+      if (first && first !== unsaid) table.recipe = first;
     }
     return table;
   }
@@ -128,7 +132,16 @@ export class Draft {
     return name ? { name, source: sources[name] } : {};
   }
 
-  capture({ into = "" } = {}) {
+  /** Waits for a source that is just being opened. */
+  async hasPicture() {
+    const until = Date.now() + OPENING_MS;
+    const isKnown = () => this.looked.at === JSON.stringify(this.looking);
+    while (!isKnown() && Date.now() < until) await pause(100);
+    return isKnown() && this.looked.hasPicture;
+  }
+
+  async capture({ into = "" } = {}) {
+    if (!(await this.hasPicture())) throw new Error("There is no live picture. Upload one instead.");
     return post(`${this.path}/capture`, { ...this.looking, into });
   }
 

@@ -42,7 +42,10 @@ function text(field, value, set) {
   return [input, list && h("datalist", { id: list }, options)];
 }
 
+/** A plugin may take a number in a spelling of its own, such as 4k7. */
 function number(field, value, set) {
+  const read = (written) => (Number.isFinite(Number(written)) ? Number(written) : written);
+  if ((field.least ?? field.most) == null) return typed("input", field, value, set, read);
   const step = field.kind === "integer" ? 1 : "any";
   const limits = { type: "number", step, min: field.least, max: field.most };
   return typed("input", field, value, set, Number, limits);
@@ -56,6 +59,12 @@ function choice(field, value, set, choices = field.choices, say = asText) {
   const list = select(field.name, all, chosen, () => set(choices[list.value]));
   list.required = field.required;
   return list;
+}
+
+/** Of a union such as `int | str`. 010 stays text. */
+function either(field, value, set) {
+  const isLiteral = (written) => /^(true|false|-?(0|[1-9]\d*)(\.\d*[1-9])?)$/.test(written);
+  return typed("input", field, value, set, (it) => (isLiteral(it) ? JSON.parse(it) : it));
 }
 
 /** It cannot be typed: it is chosen, or uploaded into the station's folder. */
@@ -112,6 +121,7 @@ const CONTROLS = {
   path: file,
   file: (field, value, set, { upload }) => file(field, value, set, { upload }),
   number,
+  either,
   text,
   texts,
   secret,
@@ -138,8 +148,9 @@ export function form(fields, values, set, tools) {
 }
 
 /** What must be given or has been is in sight, and the rest is folded away. */
-export function foldedForm(title, fields, values, set, tools) {
-  const inSight = fields.filter((it) => it.required || values?.[it.name] !== undefined);
+export function foldedForm(title, fields, values, set, tools, important = []) {
+  const matters = ({ name, required }) => required || important.includes(name);
+  const inSight = fields.filter((it) => matters(it) || values?.[it.name] !== undefined);
   const rest = fields.filter((it) => !inSight.includes(it));
   return [
     inSight.length > 0 && form(inSight, values, set, tools),

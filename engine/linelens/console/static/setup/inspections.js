@@ -153,6 +153,15 @@ export function inspectionsPanel(draft, signal, plugins) {
     ];
   }
 
+  async function addRecipe() {
+    const field = h("input", { name: "name", autofocus: true, ...NAME_RULES });
+    const about = note("Each product has regions and inspections of its own. It starts with none.");
+    const content = [h("label", {}, "Its name", field), about];
+    const { name } = (await ask("Another product", content, [["ok", "Add", "primary"]])) ?? {};
+    if (recipesOf(draft.table).includes(name)) draft.show(name);
+    else if (name) draft.set(["recipes", name], {});
+  }
+
   function list() {
     const entry = ([name, { inspector }]) =>
       button(
@@ -171,6 +180,7 @@ export function inspectionsPanel(draft, signal, plugins) {
       takeReference(await draft.upload(file, { into: "reference", kind: "picture" }));
     return [
       names.length > 1 && h("label.beside", {}, "Product", recipes),
+      names.length > 0 && button("Another product…", addRecipe, "quiet"),
       note(
         reference()
           ? "Drag on the picture to add a region. Click one to move it, or to size it by a corner."

@@ -11,6 +11,7 @@ import { Stage } from "./stage.js";
 const EVERY_MS = 300;
 const TYPING_MS = 900;
 const LOUPE = [260, 130];
+const LEAST_PER_MM = 15;
 const SAMPLE = 640;
 const CHIPS = [
   ["0201", 0.3],
@@ -83,13 +84,14 @@ function scaleAid(measured) {
     return fill(
       said,
       h("b", {}, `${format.number(perMm)} pixels a millimetre`),
-      note(`It sees ${seen} mm. Pixels across a chip's width: ${chips}.`),
+      note(`It sees ${seen} mm. Pixels across a chip: ${chips}.`),
+      perMm < LEAST_PER_MM && h("p.warning", {}, `Aim for ${LEAST_PER_MM} or more, to check parts.`),
     );
   }
   return { element: aid("Scale", field, said), show };
 }
 
-export function liveView(draft, signal) {
+export function liveView(draft, settings, signal) {
   let [picture, spot, line, seen, asked, askedAt] = [null, [0.5, 0.5], null, "", null, 0];
   let judged = [];
   const stage = new Stage(press, drawMarks);
@@ -133,6 +135,7 @@ export function liveView(draft, signal) {
   function say(text, kind = "waiting") {
     [seen, body.hidden] = ["", true];
     Object.assign(fill(status, text), { hidden: false, className: kind });
+    return true;
   }
 
   function show(found) {
@@ -145,26 +148,45 @@ export function liveView(draft, signal) {
     fill(caption, `${what}, ${stage.size.join(" × ")} pixels, seen at ${format.time(Date.now())}`);
   }
 
-  async function look() {
-    const looking = draft.looking;
-    if (asked !== JSON.stringify(looking)) {
-      [asked, askedAt] = [JSON.stringify(looking), Date.now()];
-      if (body.hidden) say("Connecting…");
-    }
-    if ((!looking.source && draft.isNew) || Date.now() < askedAt + TYPING_MS) return;
+  function whereTo({ settings: { folder } = {} }) {
+    const whole = /^[/~]/.test(folder) ? folder : draft.folder + folder;
+    return folder ? ` The newest one that is saved in ${whole} will show here.` : "";
+  }
+
+  /** Resolves with whether it is now known if there is a picture. */
+  async function look(looking) {
+    if (!looking.source && draft.isNew) return say("");
+    if (settings.querySelector(":is(input, select, textarea):invalid"))
+      return say("Fill in its settings.");
     const read = async (it) => [it.headers.get("x-picture"), await readPicture(it)];
-    const sent = { method: "POST", headers: { "content-type": "application/json" } };
-    const question = JSON.stringify({ ...looking, seen });
+    const headers = { "content-type": "application/json" };
+    const sent = { method: "POST", headers, body: JSON.stringify({ ...looking, seen }) };
     try {
-      const [mark, found] = await request(`${draft.path}/look`, read, { ...sent, body: question });
-      if (found) ((seen = mark), show(found));
-      else if (mark === "preview-0") say("There is no picture yet. It shows here when one comes.");
-      else if (mark === "frame-0") say("Its picture shows here once the live station gets a frame.");
+      const [mark, found] = await request(`${draft.path}/look`, read, sent);
+      if (mark === "starting") return false;
+      if (found) return ((seen = mark), show(found), true);
+      if (mark === "preview-0") return say(`There is no picture yet.${whereTo(looking.source)}`);
+      if (mark === "frame-0") return say("Its picture shows here once the live station gets one.");
+      return true;
     } catch (error) {
-      say(`No picture: ${error.message}`, "warning");
+      const held = looking.source?.source === draft.saved?.sources?.[looking.name]?.source;
+      const hint = " If the live station holds this camera, make the draft live to see the change.";
+      const hinted = held && error.reason === "no-picture" && !looking.source?.settings?.folder;
+      return say(`No picture: ${error.message}.${hinted ? hint : ""}`, "warning");
     }
   }
 
-  every(EVERY_MS, signal, look);
+  async function update() {
+    const at = JSON.stringify(draft.looking);
+    if (at !== asked) {
+      [asked, askedAt, seen] = [at, asked ? Date.now() : 0, ""];
+      if (body.hidden) say("Connecting…");
+      else fill(caption, "Taking up the new settings…");
+    }
+    if (Date.now() > askedAt + TYPING_MS && (await look(JSON.parse(at))))
+      draft.looked = { at, hasPicture: !body.hidden };
+  }
+
+  every(EVERY_MS, signal, update);
   return h("div.live", {}, status, body);
 }

@@ -104,7 +104,7 @@ export async function setupPage(page, values, signal) {
   if (draft) draft.follow(showTabs, signal);
   else showTabs();
 
-  const broken = "The file cannot be read. Correct it, or restore a revision. ";
+  const broken = "The file has a mistake. Correct it there, or restore a revision.\n";
   fill(
     page,
     tabs,

@@ -44,7 +44,7 @@ function entry({ number, at, by, note: why, changes }, isNewest) {
     ),
     changes
       ? h("details", { open }, h("summary", {}, count), changesTable(changes))
-      : h("p.warning", {}, "This text is not TOML, so the engine refused it."),
+      : h("p.warning", {}, "It has a mistake, so the engine refused it."),
   );
 }
 

@@ -20,7 +20,6 @@ const SEARCH_MS = 60_000;
 const titleOf = (kind) => TITLES[kind] ?? kind;
 
 export function sourcesPanel(draft, signal, kinds) {
-  const live = liveView(draft, signal);
   const sources = () => draft.table.sources ?? {};
   let adding = false;
 
@@ -80,11 +79,12 @@ export function sourcesPanel(draft, signal, kinds) {
     const skipOld = () => set(["since"], new Date().toISOString());
     return [
       kind
-        ? foldedForm("More settings", kind.settings, source.settings, set, tools)
+        ? foldedForm("More settings", kind.settings, source.settings, set, tools, ["trigger", "max_fps"])
         : h("p.warning", {}, `The source ${source.source} is not installed.`),
       (Object.keys(sources()).length > 1 || source.view) &&
         h("label", {}, "View, if the sources give one frame together", view),
       source.source === FOLDER &&
+        source.settings?.folder !== `stations/${draft.name}/incoming` &&
         !source.settings?.since &&
         !draft.saved?.sources?.[name] &&
         h(
@@ -101,7 +101,11 @@ export function sourcesPanel(draft, signal, kinds) {
     const { name } = draft.looking;
     const show = (it) => () => ((draft.source = it), (adding = false), update());
     const tab = ([it, { source }]) =>
-      button(`${it}: ${titleOf(source)}`, show(it), it === name && !adding ? "chosen" : "");
+      button(
+        [titleOf(source), Object.keys(sources()).length > 1 && h("small", {}, it)],
+        show(it),
+        it === name && !adding ? "chosen" : "",
+      );
     return [
       name &&
         h(
@@ -109,13 +113,14 @@ export function sourcesPanel(draft, signal, kinds) {
           {},
           Object.entries(sources()).map(tab),
           button("Add another", () => ((adding = !adding), update()), adding ? "chosen" : "quiet"),
-          button(`Remove ${name}`, () => draft.set(["sources", name]), "quiet"),
+          button("Stop using it", () => draft.set(["sources", name]), "quiet"),
         ),
       (adding || !name) && choices(),
     ];
   }
 
   const [top, form] = [panel(tabs), panel(settings)];
+  const live = liveView(draft, form, signal);
   function update() {
     const { name, source } = draft.looking;
     const shape = [name, source?.source, Object.keys(sources())];

@@ -4,7 +4,7 @@ import { get, pause, post, query, request } from "../api.js";
 import { address, ask, chip, fill, h, link, note, row, table, toast } from "../dom.js";
 import { feed, follow } from "../feed.js";
 import * as format from "../format.js";
-import { named, postAs } from "../operator.js";
+import { act, named, postAs } from "../operator.js";
 import { fetchPicture, fetchViews, sideBySide } from "../picture.js";
 import { Lens } from "../canvas.js";
 import { changesTable } from "./changes.js";
@@ -116,6 +116,13 @@ export function trialPanel(draft, signal, fields) {
     location.hash = address("line");
   }
 
+  const changeOver = () =>
+    act(
+      `stations/${encodeURIComponent(draft.name)}/recipe`,
+      { recipe: draft.recipe },
+      { patience: SAVE_MS },
+    );
+
   async function open(frame) {
     const uploaded = async ([view, file]) => [view, await fetchPicture(draft.picturePath(file))];
     const views = frame.row
@@ -198,7 +205,8 @@ export function trialPanel(draft, signal, fields) {
 
   const why = h("input", { maxlength: 200, placeholder: "Why, if you want it recorded" });
   why.ariaLabel = "Why";
-  const isInForce = () => feed.line.revision >= (savedAs ?? 0) && draft.name in feed.line.stations;
+  const isInForce = () => feed.line.revision >= draft.base && draft.name in feed.line.stations;
+  const running = () => feed.line.status.stations[draft.name]?.recipe;
 
   function finish() {
     if (draft.isChanged) {
@@ -206,10 +214,14 @@ export function trialPanel(draft, signal, fields) {
       const disabled = !(isFresh() && tried.done);
       return [why, button("Make it live", go, "primary", { disabled })];
     }
-    if (!isInForce()) return note("It is saved. The engine is loading it…");
+    if (!isInForce()) return note("It is saved, and the engine has yet to take it up.");
     const live = savedAs ? `It is live, as revision ${savedAs}.` : "This is what the station runs.";
     return [
       h("p.done", { role: "status" }, live),
+      running() !== draft.recipe && [
+        note(`It is on ${running()}.`),
+        button(`Change over to ${draft.recipe}`, busy(changeOver), "primary"),
+      ],
       fileButton("Send it a picture…", send, { multiple: true, accept: null }),
       link("line", {}, h("span.button", {}, "See the line")),
     ];
@@ -219,7 +231,7 @@ export function trialPanel(draft, signal, fields) {
     if (!recipesOf(draft.whole).length) return note("First add a product or an inspection above.");
     const kind = draft.isChanged && !isFresh() ? "primary" : "";
     return [
-      button("Try the draft", () => attempt(run), kind, { disabled: Boolean(isTrying()) }),
+      button(draft.isChanged ? "Try the draft" : "Try it", () => attempt(run), kind, { disabled: Boolean(isTrying()) }),
       fileButton("Try it on more pictures…", addFrames, { multiple: true, accept: null }),
       note("It runs on the live picture and the station's kept frames. Nothing is recorded."),
     ];
@@ -237,7 +249,7 @@ export function trialPanel(draft, signal, fields) {
     settings.show(null, fields.map((it) => draft.table[it.name]));
     top.show(state);
     middle.show([state, problem?.message, tried?.id, tried?.total, tried?.frames.length]);
-    end.show([state, savedAs, isInForce()]);
+    end.show([state, savedAs, isInForce(), running(), draft.recipe]);
     end.hidden = settings.hidden = !usable;
   }
 
