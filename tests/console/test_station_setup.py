@@ -144,7 +144,8 @@ def test_a_technician_sets_up_a_station_and_changes_it(fresh, visit):
         (aoi / "SN3.png").write_bytes(board(90))
         (seen,) = eventually(lambda: fresh.get("history", station="station-1")["frames"])
         eventually(lambda: fresh.get(f"frames/{seen['row']}")["views"])
-        assert (seen["serial"], seen["outcome"]) == ("SN3", "fail")
+        (verdict,) = fresh.get(f"frames/{seen['row']}")["verdicts"]
+        assert (verdict["serial"], verdict["outcome"]) == ("SN3", "fail")
 
         # Someone else saves meanwhile, and this draft would pass the board that failed.
         press("region-1")

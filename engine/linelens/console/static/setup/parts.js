@@ -47,18 +47,24 @@ export const step = (number, title, ...content) =>
   );
 
 /**
- * Draws again when the `shape` changes. It does so for new `values` too, unless they are being
- * typed into it.
+ * Draws again when the `shape` changes. It does so for new `values` too, unless they were
+ * entered into it. What was unfolded stays so.
  */
 export function panel(draw, tag = "div.stack") {
   const element = h(tag);
   const drawn = {};
+  let entering = null;
+  for (const type of ["input", "change"])
+    element.addEventListener(type, (event) => (entering = event), true);
   element.show = (shape, values) => {
     const [reshaped, refilled] = Object.entries({ shape, values }).map(
       ([key, it]) => drawn[key] !== (drawn[key] = JSON.stringify(it ?? null)),
     );
-    const typing = element.contains(document.activeElement.closest("input, select, textarea"));
-    if (reshaped || (refilled && !typing)) fill(element, draw());
+    if (!reshaped && (!refilled || entering?.eventPhase)) return;
+    const folds = () => [...element.querySelectorAll("details")];
+    const open = folds().flatMap((it) => (it.open ? it.firstChild.textContent : []));
+    fill(element, draw());
+    for (const it of folds()) it.open ||= open.includes(it.firstChild.textContent);
   };
   return element;
 }
