@@ -54,20 +54,25 @@ def check_config(planner: Planner) -> PendingConfig:
         for name, station in config.stations.items()
     }
     triggered = {name: _triggered(name, planner) for name in config.stations}
-    keys = dict(_flatten(config.model_dump(mode="json", exclude_defaults=True)))
-    steps = (it for own in plans.values() for plan in own.values() for it in plan.steps)
+    every = [plan for own in plans.values() for plan in own.values()]
+    secrets = {
+        f"{p.key}.{s.name}.settings.{it}" for p in every for s in p.steps for it in s.secrets
+    }
+    keys = dict(_flatten(config.model_dump(mode="json", exclude_defaults=True), secrets))
+    steps = (step for plan in every for step in plan.steps)
     keys |= {f"the file {name}": it[:12] for step in steps for name, it in step.file_hashes.items()}
     return PendingConfig(planner, plans, triggered, keys)
 
 
-def _flatten(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
+def _flatten(value: Any, secrets: set[str], key: str = "") -> Iterator[tuple[str, str]]:
     if isinstance(value, dict) and value:
         for name, inner in value.items():
-            yield from _flatten(inner, f"{key}.{name}" if key else name)
+            yield from _flatten(inner, secrets, f"{key}.{name}" if key else name)
         return
     text = json.dumps(value, ensure_ascii=False)
     # Enough of a hash to notice an edit, and too little to find a password by.
-    yield key, HIDDEN + xxh32_hexdigest(text.encode())[:5] if _PRIVATE.search(key) else text
+    is_private = key in secrets or _PRIVATE.search(key)
+    yield key, HIDDEN + xxh32_hexdigest(text.encode())[:5] if is_private else text
 
 
 def _triggered(station: str, planner: Planner) -> set[str]:

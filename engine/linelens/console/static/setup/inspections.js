@@ -155,9 +155,9 @@ export function inspectionsPanel(draft, signal, plugins) {
 
   async function addRecipe() {
     const field = h("input", { name: "name", autofocus: true, ...NAME_RULES });
-    const about = note("Each product has regions and inspections of its own. It starts with none.");
+    const about = note("It is for a product that needs no teaching, and starts with no region.");
     const content = [h("label", {}, "Its name", field), about];
-    const { name } = (await ask("Another product", content, [["ok", "Add", "primary"]])) ?? {};
+    const { name } = (await ask("A new recipe", content, [["ok", "Add", "primary"]])) ?? {};
     if (recipesOf(draft.table).includes(name)) draft.show(name);
     else if (name) draft.set(["recipes", name], {});
   }
@@ -179,8 +179,8 @@ export function inspectionsPanel(draft, signal, plugins) {
     const upload = async ([file]) =>
       takeReference(await draft.upload(file, { into: "reference", kind: "picture" }));
     return [
-      names.length > 1 && h("label.beside", {}, "Product", recipes),
-      names.length > 0 && button("Another product…", addRecipe, "quiet"),
+      names.length > 1 && h("label.beside", {}, "Recipe", recipes),
+      names.length > 0 && button("New recipe…", addRecipe, "quiet"),
       note(
         reference()
           ? "Drag on the picture to add a region. Click one to move it, or to size it by a corner."

@@ -220,7 +220,7 @@ export function trialPanel(draft, signal, fields) {
       h("p.done", { role: "status" }, live),
       running() !== draft.recipe && [
         note(`It is on ${running()}.`),
-        button(`Change over to ${draft.recipe}`, busy(changeOver), "primary"),
+        button(`Run ${draft.recipe} now`, busy(changeOver), "primary"),
       ],
       fileButton("Send it a picture…", send, { multiple: true, accept: null }),
       link("line", {}, h("span.button", {}, "See the line")),
