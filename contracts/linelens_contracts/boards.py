@@ -31,7 +31,9 @@ class BoardSummary(Message):
     schema_version: Literal[1] = 1
     serial: str
     route: str
-    revision: int = Field(description="Counts this board's summaries from 1. The highest holds.")
+    revision: int = Field(
+        description="Counts this board's summaries from 1; a restore skips some. The highest holds."
+    )
     code: int = Field(ge=1, le=4, description="1 pass, 2 fail, 3 review, 4 error.")
     outcome: Outcome
     reason: Reason

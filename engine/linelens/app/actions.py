@@ -4,9 +4,11 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
+from pathlib import Path
 
 from linelens.adapters.sources import Sources
 from linelens.app.switching import ModelSwitch, Work, on_a_thread, try_recipe
+from linelens.archives.restore import Restore, decide
 from linelens.base.commands import Command, Giver, Refused
 from linelens.base.errors import LinelensError, suggest
 from linelens.boards.dispositions import Dispositions
@@ -40,7 +42,9 @@ class Actions:
         registry: Registry,
         users: Users,
         changing_over: Callable[[], bool],
+        restart: Callable[[], None],
     ) -> None:
+        self._restart = restart
         self._changing_over = changing_over
         self._stations = stations
         self._sources = sources
@@ -64,6 +68,8 @@ class Actions:
                 )
             case Promote() | Rollback():
                 return (yield from self._models.perform(command, giver.name))
+            case Restore():
+                return self._restore(command)
         try:
             return (yield from on_a_thread(partial(self._on_files, command, giver.name)))
         except Refused:
@@ -93,6 +99,14 @@ class Actions:
                 reset_drift(registry.home, command.station)
                 return f"{command.station} takes a new baseline for drift"
         raise TypeError(f"nothing carries out {command.command}")
+
+    def _restore(self, command: Restore) -> str:
+        try:
+            decide(Path(command.folder), self._registry.home)
+        except OSError as error:
+            raise Refused("refused", f"cannot begin the restore: {error.strerror}") from None
+        self._restart()
+        return "the engine stops, and starts again from the backup"
 
     def _trigger(self, command: Trigger, sent_after: float | None) -> str:
         """A trigger that is refused has a result too, since that is what a controller waits for."""

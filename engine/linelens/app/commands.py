@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from linelens.app.actions import Actions
-from linelens.app.noted_changes import noted_changes
 from linelens.app.switching import Work
+from linelens.base.changes import noted_changes
 from linelens.base.commands import Answer, Command, Giver, InnerCommand, Refused
 from linelens.base.log import log
 from linelens.base.roles import Role

@@ -16,6 +16,7 @@ from linelens.app.readiness import Readiness
 from linelens.app.reloader import ConfigReloader
 from linelens.app.services import Services
 from linelens.app.watchdog import Watchdog
+from linelens.archives.resuming import Resuming
 from linelens.base.errors import LinelensError
 from linelens.base.guard import Guard
 from linelens.base.log import log
@@ -73,6 +74,8 @@ class Engine:
         will = topics.status(name), Status(engine=name, state="offline").to_json()
 
         self._taking_frames = self._stop_asked = self._offline = False
+        self.restarting = False
+        """It stops only so as to start again, on a restored home."""
         self._tick_at = 0.0
         taking = self._is_taking_frames
 
@@ -83,6 +86,7 @@ class Engine:
         self._embedded = None if config.mqtt.url else own(closing(EmbeddedBroker(broker.port)))
         journal = own(closing(Journal(home)))
         writes = PendingWrites(journal)
+        add(Resuming(home, config, journal, writes))
 
         # From a decided frame to the broker.
         self._publisher = publisher = Publisher(loop, broker, f"{client_id}-out", will)
@@ -118,7 +122,7 @@ class Engine:
         users = Users(home, config.console.users)
         actions = Actions(
             stations, sources, dispositions, recorder, journal, registry, users,
-            self._is_changing_over,
+            self._is_changing_over, self._ask_to_restart,
         )  # fmt: skip
         self._reloader = add(ConfigReloader(pending, stations, loop, self._apply))
         add(EditHistory(stations, writes))
@@ -144,7 +148,7 @@ class Engine:
         )  # fmt: skip
         add(console, guard)
         add(Retention(config, journal, writes), Guard("dropping old verdicts"))
-        add(Watchdog(health, taking), Guard("the watchdog"))
+        add(Watchdog(health, lambda: taking() or self.restarting), Guard("the watchdog"))
 
         self._readiness = Readiness(
             health,
@@ -175,6 +179,10 @@ class Engine:
     def ask_to_stop(self) -> None:
         self._stop_asked = True
         self._loop.hand_over(lambda: log.info("stopping"))
+
+    def _ask_to_restart(self) -> None:
+        self.restarting = True
+        self.ask_to_stop()
 
     def _apply(self, pending: PendingConfig) -> None:
         self._inlets.configure(pending.config)  # First, since it alone can fail.

@@ -11,6 +11,20 @@ from linelens.base.errors import LinelensError
 from linelens.config.service import Service
 
 
+def is_in_use(home: Path) -> bool:
+    """Whether an engine runs on it. Nothing is written there."""
+    if not home.is_dir():
+        return False
+    folder = os.open(home, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    finally:
+        os.close(folder)
+    return False
+
+
 class HomeLock(Service):
     """It locks the folder itself, since a lock file can be deleted while it is held."""
 

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -58,6 +59,8 @@ def run_engine(config: Config, home: Path) -> None:
         engine = Engine(pending, home, resources)
         _on_stop_signal(engine.ask_to_stop)
         engine.run()
+    if engine.restarting:  # As the same process, so that a service manager sees no end.
+        os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
 
 
 def _on_stop_signal(stop: Callable[[], None]) -> None:

@@ -2,12 +2,24 @@
 
 import os
 import stat
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
-    """A file that exists keeps its permissions and owner. Only one may write `path` at a time."""
+    with replacing(path, mode) as file:
+        file.write(data)
+
+
+@contextmanager
+def replacing(path: Path, mode: int = 0o600) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once the block has ended well.
+
+    One that exists keeps its permissions and owner. Only one may write `path` at a time.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
     staged = path.with_name(f".{path.name}.new")
     staged.unlink(missing_ok=True)
     try:
@@ -16,7 +28,7 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
                 old = path.stat()
                 os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
                 os.fchown(file.fileno(), old.st_uid, old.st_gid)
-            file.write(data)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         staged.replace(path)

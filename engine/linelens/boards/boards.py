@@ -13,6 +13,7 @@ from linelens.boards.routes import Routes
 from linelens.boards.stored import read_sites
 from linelens.config import Config
 from linelens.config.service import Service
+from linelens.journal.counters import FIRST_REVISION
 from linelens.journal.pending import PendingWrites
 from linelens.journal.store import Journal
 from linelens_contracts import Disposition, Verdict
@@ -171,6 +172,7 @@ class Boards(Service):
 
     def _summarise(self, key: Key, board: Board) -> None:
         route = self._routes.by_name[key[0]].config
+        board.revision = max(board.revision, self._writes.counter(FIRST_REVISION) or 0)
         self._writes.announce(board.summarise(key[0], route, self._engine))
 
     def _forget(self, key: Key) -> None:

@@ -7,7 +7,19 @@ from collections.abc import Callable
 import typer
 
 from linelens.base.errors import LinelensError
-from linelens.cli import bench, control, files, learning, line, models, plugins, users, verdicts
+from linelens.cli import (
+    archives,
+    bench,
+    control,
+    files,
+    learning,
+    line,
+    models,
+    plugins,
+    qualify,
+    users,
+    verdicts,
+)
 from linelens.plugin.discovery import Plugins
 
 
@@ -34,9 +46,12 @@ def build_app() -> typer.Typer:
         "reset-drift": learning.reset_drift,
         "eval": files.evaluate,
         "bench": bench.bench,
+        "qualify": qualify.qualify,
+        "backup": archives.backup,
+        "restore": archives.restore,
     }
     groups = {"models": models.app, "plugins": plugins.app, "verdicts": verdicts.app}
-    groups |= {"users": users.app}
+    groups |= {"users": users.app, "recipes": archives.recipes}
     for name, command in (own | Plugins().commands | own).items():
         if name not in groups:
             app.command(name)(command)
@@ -49,6 +64,7 @@ def main() -> None:
     # Its spinning pools make small matrices many times slower. torch has a pool of its own.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
+        archives.finish_restoring()
         build_app()(prog_name="linelens")
     except (LinelensError, OSError) as error:
         print(f"linelens: {error}", file=sys.stderr)

@@ -32,7 +32,7 @@ def user() -> str:
 
 def announce(command: str, message: str) -> None:
     """Have a change that was made here recorded and passed on, like one that came by the door."""
-    from linelens.app.noted_changes import note_change
+    from linelens.base.changes import note_change
     from linelens.base.home import home_folder
 
     note_change(home_folder(), user(), command, message)

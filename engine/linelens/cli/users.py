@@ -89,7 +89,7 @@ def _set(config: Path | None, **fields: Any) -> None:
 
 
 def _perform(config: Path | None, command: SetUser | RemoveUser) -> None:
-    from linelens.app.noted_changes import note_change
+    from linelens.base.changes import note_change
 
     users = _users(config)
     done = users.perform(command, user())

@@ -92,13 +92,16 @@ class ConfigStore:
         if not within or None in tables or not is_same(*(value_at(it, within) for it in tables)):
             raise Conflict(now)
 
-    def _save(
-        self, text_of: Callable[[Revision], str], by: str, note: str, base: int | None, within: Key
-    ) -> Revision:
+    def require_writable(self) -> None:
         if self.path.suffix.lower() == ".json":
             raise LinelensError(f"{self.path.name} is JSON, and only a TOML file can be edited")
         if self.path.exists() and not os.access(self.path, os.W_OK):
             raise LinelensError(f"{self.path} is read-only")
+
+    def _save(
+        self, text_of: Callable[[Revision], str], by: str, note: str, base: int | None, within: Key
+    ) -> Revision:
+        self.require_writable()
         while True:
             self.require_unchanged(now := self.read(), base, within)
             if (text := text_of(now)) == now.text:

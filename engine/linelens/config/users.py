@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from linelens.base.commands import InnerCommand, Refused
 from linelens.base.errors import LinelensError, suggest
+from linelens.base.files import write_atomically
 from linelens.base.roles import Role
-from linelens.base.saving import save
 from linelens.config.console import ConsoleConfig, User
 
 FILE_NAME = "users.json"
@@ -127,7 +127,7 @@ class Users:
             yield (stored := self._stored())
             if not any(it.role is Role.ADMIN for it in self._with_configured(stored).values()):
                 raise Refused("last-admin", "there must be an admin, so make someone one first")
-            save(self.path, _Accounts.dump_json(stored, indent=2), 0o600)
+            write_atomically(self.path, _Accounts.dump_json(stored, indent=2))
 
 
 def hash_password(password: str) -> str:

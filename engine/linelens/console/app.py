@@ -35,7 +35,7 @@ from linelens.console.api import (
 from linelens.console.api.setup import parts, pictures, products, revisions, stations
 from linelens.console.guard import Guard, refusal
 from linelens.console.link import Denied
-from linelens.console.manage import users
+from linelens.console.manage import archives, reports, studies, users
 from linelens.console.site import Site
 
 _STATIC = Path(__file__).with_name("static")
@@ -70,7 +70,9 @@ def make_routes(site: Site) -> tuple[FastAPI, Callable[[Request], Awaitable[Resp
     )
     app.router.route_class = GuardedRoute
     inspect = inspecting.add(app, site)
-    for routes in (line, frames, review, history, models, changes, pages, probes, session, users):
+    for routes in (line, frames, review, history, models, changes, pages, probes, session):
+        routes.add(app, site)
+    for routes in (users, archives, studies, reports):
         routes.add(app, site)
     for routes in (stations, pictures, revisions, products, parts):
         routes.add(app, site)

@@ -34,7 +34,9 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *_HEADERS]
+                # A report brings a policy of its own, which allows no script at all.
+                own = any(name == _HEADERS[0][0] for name, _ in message["headers"])
+                message["headers"] = [*message["headers"], *_HEADERS[own:]]
             await send(message)
 
         try:

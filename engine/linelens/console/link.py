@@ -12,7 +12,7 @@ from linelens.console.protocol import HEARTBEAT_S, Refusal, Request
 _STATUS = {"not-found": 404, "unknown-station": 404, "too-large": 413, "bad-request": 422}
 _STATUS |= dict.fromkeys(("not-ready", "journal-unavailable", "no-answer", "overrun"), 503)
 _STATUS |= {"no-login": 401, "other-site": 403, "other-host": 421, "too-many-tries": 429}
-_STATUS |= {"wrong-method": 405, "not-allowed": 403, "needs-https": 403}
+_STATUS |= {"wrong-method": 405, "not-allowed": 403, "needs-https": 403, "bad-archive": 422}
 _CONFLICT = 409
 
 

@@ -10,9 +10,10 @@ from pathlib import Path
 
 from xxhash import xxh32_hexdigest
 
+from linelens.base.commands import Refused
 from linelens.base.errors import LinelensError, suggest
 from linelens.base.named_files import FileCache
-from linelens.config import Config
+from linelens.config import Config, read_config
 from linelens.config.stations import (
     BarcodeConfig,
     Challenge,
@@ -115,6 +116,19 @@ class Planner:
         self.registry = registry
         self.shelf = FileCache()
         self._models: dict[tuple[str, str], list[str]] = {}
+
+    @classmethod
+    def of(cls, config: Path, home: Path) -> "Planner":
+        return cls(read_config(config), Plugins(), Registry(home))
+
+    def check_has(self, station: str, recipe: str | None = None) -> None:
+        """For names that a user has typed."""
+        if station not in (stations := self.config.stations):
+            hint = suggest(station, stations)
+            raise Refused("unknown-station", f"unknown station {station!r}; {hint}")
+        if recipe is not None and recipe not in (recipes := stations[station].all_recipes):
+            hint = suggest(recipe, recipes)
+            raise Refused("unknown-recipe", f"{station} has no recipe {recipe!r}; {hint}")
 
     def plan(
         self, station: str, recipe: str | None = None, trying: StoredModel | None = None

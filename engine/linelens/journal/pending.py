@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from datetime import UTC, datetime
 
-from linelens.journal.counters import NOTICES
+from linelens.journal.counters import FIRST_N, FIRST_NOTICE, NOTICES
 from linelens.journal.events import KINDS, Changed, Cursor, NoticeMessage
 from linelens.journal.reviews import Review
 from linelens.journal.store import Journal, Row, Transaction, verdict_row
@@ -106,8 +106,13 @@ class PendingWrites:
             self.put("counters", (name,), value)
 
     def count(self, name: str, more: int = 1) -> int:
-        self.set_counter(name, value := self._counters.get(name, 0) + more)
-        return value
+        last = self._counters.get(name) or self._counters.get(FIRST_N, 0)
+        self.set_counter(name, last + more)
+        return last + more
+
+    def skip_notices(self, until: int) -> None:
+        self._newest_notice = max(self._newest_notice, until)
+        self.set_counter(FIRST_NOTICE, self._newest_notice)
 
     def recall(self, name: str) -> str | None:
         return self._state.get(name)

@@ -21,8 +21,8 @@ from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from linelens.base.commands import Refused
 from linelens.base.errors import LinelensError, suggest
+from linelens.base.files import sync_folder
 from linelens.base.named_files import file_stamp
-from linelens.base.saving import sync_folder
 from linelens.models.bundle import MANIFEST, Bundle, Manifest
 from linelens_contracts import ModelRef
 from linelens_contracts.topics import check_name

@@ -13,8 +13,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
+from linelens.base.files import write_atomically
 from linelens.base.log import log
-from linelens.base.saving import save
 
 _VALID = timedelta(days=3650)
 _RENEWED_WITH = timedelta(days=365)
@@ -32,9 +32,9 @@ def own_certificate(home: Path, hosts: Iterable[str]) -> Path:
         key = ec.generate_private_key(ec.SECP256R1())
         certificate = _sign(key, wanted | _names(_of_this_machine()))
         plain = serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-        save(private, key.private_bytes(_PEM, *plain) + certificate.public_bytes(_PEM), 0o600)
+        write_atomically(private, key.private_bytes(_PEM, *plain) + certificate.public_bytes(_PEM))
     if not public.exists() or public.read_bytes() != certificate.public_bytes(_PEM):
-        save(public, certificate.public_bytes(_PEM))
+        write_atomically(public, certificate.public_bytes(_PEM), 0o644)
     fingerprint = certificate.fingerprint(hashes.SHA256()).hex()
     log.info("the console uses its own certificate", file=str(public), sha256=fingerprint)
     return private

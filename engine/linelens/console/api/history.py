@@ -44,6 +44,9 @@ class Zoned(BaseModel):
         except (LookupError, ValueError, OSError):
             raise ValueError("no time zone has this name; one is Europe/Prague") from None
 
+    def clock(self, site: Site) -> WallClock:
+        return WallClock(ZoneInfo(self.zone) if self.zone else None, site.start.shifts)
+
 
 class Search(Filter):
     before: str | None = Field(
@@ -92,9 +95,6 @@ class Record(BaseModel):
 
 
 def add(app: FastAPI, site: Site) -> None:
-    def clock(wanted: Zoned) -> WallClock:
-        return WallClock(ZoneInfo(wanted.zone) if wanted.zone else None, site.start.shifts)
-
     @app.get("/api/history", summary="Search frames, newest first")
     @needs(Role.VIEWER)
     def history(wanted: Annotated[Search, Query()]) -> Page:
@@ -116,13 +116,13 @@ def add(app: FastAPI, site: Site) -> None:
     def statistics(wanted: Annotated[Chart, Query()]) -> dict[str, Any]:
         fixed = WallClock(timezone(timedelta(minutes=wanted.utc_offset_min % 1440)))
         with site.index.reading() as database:
-            return trends.statistics(database, wanted, clock(wanted) if wanted.zone else fixed)
+            return trends.statistics(database, wanted, wanted.clock(site) if wanted.zone else fixed)
 
     @app.get("/api/quality", summary="First-pass and final yield, false calls and defects")
     @needs(Role.VIEWER)
     def breakdown(wanted: Annotated[Breakdown, Query()]) -> Quality:
         with site.index.reading() as database:
-            found = quality(database, wanted, wanted.by, clock(wanted))
+            found = quality(database, wanted, wanted.by, wanted.clock(site))
         return found.model_copy(update={"behind": site.index.behind})
 
     @app.get("/api/units", summary="Each unit's measurements over time")
@@ -142,11 +142,7 @@ def add(app: FastAPI, site: Site) -> None:
     @app.get("/api/summaries", summary="A board's summaries as published, newest first")
     @needs(Role.VIEWER)
     def summaries(serial: str) -> list[BoardSummary]:
-        query = "SELECT notice FROM summaries WHERE serial = ? ORDER BY notice DESC LIMIT ?"
-        with site.index.with_journal() as (database, journal):
-            rows = database.execute(query, (canonical(serial), _REVISIONS_SHOWN))
-            notices = filter(None, (journal.notice(row) for (row,) in rows))
-            return [BoardSummary.model_validate_json(each.body) for each in notices]
+        return summaries_of(site, serial)
 
     @app.get("/api/export", summary="What a search finds", response_class=StreamingResponse)
     @needs(Role.VIEWER)
@@ -157,12 +153,20 @@ def add(app: FastAPI, site: Site) -> None:
         `frame_outcome`, `frame_reason`, `engine_outcome` and `engine_reason` tell the rest.
         """
         as_csv, name = wanted.format == "csv", f"{wanted.table}.{wanted.format}"
-        pages = _pages(site, wanted, clock(wanted))
+        pages = _pages(site, wanted, wanted.clock(site))
         return StreamingResponse(
             _as_csv(pages, wanted.table) if as_csv else _as_lines(pages),
             media_type="text/csv" if as_csv else "application/x-ndjson",
             headers={"content-disposition": f'attachment; filename="{name}"'},
         )
+
+
+def summaries_of(site: Site, serial: str) -> list[BoardSummary]:
+    query = "SELECT notice FROM summaries WHERE serial = ? ORDER BY notice DESC LIMIT ?"
+    with site.index.with_journal() as (database, journal):
+        rows = database.execute(query, (canonical(serial), _REVISIONS_SHOWN))
+        notices = filter(None, (journal.notice(row) for (row,) in rows))
+        return [BoardSummary.model_validate_json(each.body) for each in notices]
 
 
 def _found(row: int, case: Case) -> Found:

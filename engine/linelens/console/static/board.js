@@ -5,7 +5,7 @@ import { address, card, chip, fill, h, link, note, region, row, table, tags } fr
 import { every } from "./feed.js";
 import * as format from "./format.js";
 import { pictures } from "./picture.js";
-import { exportLink } from "./search.js";
+import { exportLink, reportLink } from "./search.js";
 import { frameHeading, verdictDetails } from "./verdicts.js";
 
 const LOOK_MS = 3000;
@@ -74,6 +74,7 @@ export async function boardPage(page, { serial = "" }, signal) {
   const shown = region(record, "div.stack");
   const buttons = [
     h("a.button", { href: address("repair", { serial }) }, "Repair view"),
+    reportLink("Report", "board", { serial }),
     exportLink("Export CSV", { serial }, "verdicts"),
     exportLink("JSON lines", { serial }, "verdicts", "jsonl"),
   ];

@@ -6,7 +6,7 @@ import { feed, follow } from "./feed.js";
 import * as format from "./format.js";
 import { historyPage } from "./history.js";
 import { linePage } from "./line.js";
-import { managePage } from "./manage.js";
+import { managePage } from "./manage/page.js";
 import { modelsPage } from "./models.js";
 import { may } from "./operator.js";
 import { loadPlugins, pluginPages, stationsOf } from "./plugins.js";

@@ -4,7 +4,7 @@ import { get } from "./api.js";
 import { fill, h, link, note, region, row, table } from "./dom.js";
 import { every } from "./feed.js";
 import * as format from "./format.js";
-import { exportLink, searchForm, spanOf, tabs, ZONE } from "./search.js";
+import { exportLink, reportLink, searchForm, spanOf, tabs, ZONE } from "./search.js";
 
 const LOOK_MS = 5000;
 const WAYS = [
@@ -84,6 +84,7 @@ export async function qualityPage(page, values, signal) {
     const counted = { ...wanted, counted: true };
     fill(
       exports,
+      lot && reportLink("Report of the lot", "lot", { lot }),
       exportLink("Export boards", counted, "boards"),
       exportLink("Export calls", counted, "calls"),
     );

@@ -39,6 +39,11 @@ export function exportLink(text, wanted, table, format = "csv") {
   return h("a.button", { href, download: true }, text);
 }
 
+export function reportLink(text, kind, wanted) {
+  const href = `api/reports/${kind}${query({ ...wanted, zone: ZONE })}`;
+  return h("a.button", { href, target: "_blank" }, text);
+}
+
 export const field = (text, control) => h("label", {}, text, control);
 
 /** `names` are the fields that it always has, beside the station and the period. */

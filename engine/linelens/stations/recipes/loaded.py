@@ -7,6 +7,7 @@ from collections.abc import Container, Mapping
 from linelens.base.errors import LinelensError, suggest
 from linelens.inspection.plans import Plan, Planner
 from linelens.plugin.inspector import Report, error_report
+from linelens.stations.recipes.doubt import DOUBT
 from linelens.stations.recipes.swaps import Swapper
 from linelens.workers.pool import Pool
 
@@ -64,6 +65,13 @@ class LoadedRecipes:
         return error_report("recipe-refused", refusal) if refusal else None
 
     def unknown(self, name: str) -> Report:
+        if name.endswith(DOUBT):
+            cause = (
+                f"the home is restored or copied, and the line may have left {name[:-1]!r} since"
+            )
+            return error_report(
+                "unknown-recipe", f"{cause}; change over to the recipe that it is on"
+            )
         hint = suggest(name, self._recipes)
         return error_report("unknown-recipe", f"the station has no recipe {name!r}; {hint}")
 

@@ -34,17 +34,20 @@ class Registers:
         # A PLC that writes all its registers each cycle must not trigger again after a restart.
         self.inputs[_TRIGGER], self.inputs[_RECIPE], self._last = self._memory.numbers
         self._interrupted = True
+        self._recipe_is_recalled = True
         self._answered = self._last_decided = 0
 
     def resume(self, inputs: Sequence[int]) -> None:
         """Take these as they are, since there is no telling how old a trigger in them is."""
-        self.inputs = list(inputs)
+        self.inputs, self._recipe_is_recalled = list(inputs), False
         if (number := inputs[_TRIGGER]) and number != self._last:
             self._memory.note_frame(number, "")
         self._last = number or self._last
 
     def write(self, offset: int, values: Sequence[int], sent_after: float | None = None) -> None:
+        self._forget_an_old_recipe()
         before, written = list(self.inputs), range(offset, offset + len(values))
+        self._recipe_is_recalled &= _RECIPE not in written
         self.inputs[offset : written.stop] = values
         number, taken, recipe = self.inputs[:3]
         newly_taken = taken != before[_TAKEN]
@@ -89,10 +92,18 @@ class Registers:
             self._last_decided = number
 
     def sync(self) -> None:
+        self._forget_an_old_recipe()
         self._memory.sync()
 
     def close(self) -> None:
         self._memory.close()
+
+    def _forget_an_old_recipe(self) -> None:
+        """In a restored home, what is recalled of the register must not pass for the PLC's word."""
+        state = self._line.stations.get(self.handshake.station)
+        if self._recipe_is_recalled and state and state.recipe.endswith("?"):
+            self.inputs[_RECIPE], self._recipe_is_recalled = 0, False
+            self._memory.note_numbers(self.inputs[_TRIGGER], 0, self._last)
 
     def _show(self) -> Shown:
         if (shown := self.handshake.show()).result:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import AwareDatetime, BaseModel
 
-from linelens.base.saving import save
+from linelens.base.files import write_atomically
 
 FOLDER = "changes"
 
@@ -24,7 +24,11 @@ class NotedChange(BaseModel):
 def note_change(home: Path, by: str, command: str, message: str) -> None:
     """An engine records it within a second, or else when it next starts."""
     change = NotedChange(at=datetime.now(UTC), by=by, command=command, message=message)
-    save(home / FOLDER / f"{time.time_ns()}-{os.getpid()}.json", change.model_dump_json().encode())
+    write_atomically(
+        home / FOLDER / f"{time.time_ns()}-{os.getpid()}.json",
+        change.model_dump_json().encode(),
+        0o666,
+    )
 
 
 def noted_changes(home: Path) -> Iterator[tuple[Path, NotedChange]]:

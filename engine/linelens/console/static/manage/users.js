@@ -1,9 +1,9 @@
 // Who may log in, and one's own password.
 
-import { get, post } from "./api.js";
-import { ask, card, fill, h, note, row, select, table, toast } from "./dom.js";
-import { feed } from "./feed.js";
-import { act } from "./operator.js";
+import { get, post } from "../api.js";
+import { ask, card, fill, h, note, row, select, table, toast } from "../dom.js";
+import { feed } from "../feed.js";
+import { act } from "../operator.js";
 
 const ROLES = [
   ["viewer", "Viewer: looks"],

@@ -1,0 +1,1 @@
+"""Backups and exported products, and how an engine goes on from a home that is not its own."""

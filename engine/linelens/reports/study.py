@@ -1,0 +1,159 @@
+"""A study's record: what was tried, on which boards, and what that shows."""
+
+import hashlib
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import AwareDatetime, BaseModel
+
+from linelens.base.changes import note_change
+from linelens.base.errors import LinelensError
+from linelens.base.files import write_atomically
+from linelens.inspection.jobs import Payload
+from linelens.reports.agreement import Board, Figures, Limits, figures
+from linelens.reports.printing import inline_picture, render
+from linelens_contracts import ModelRef, Verdict
+
+FOLDER = "qualifications"
+_MOST_PICTURES = 24
+
+
+class Tried(BaseModel, frozen=True):
+    """One inspection, as it was set up."""
+
+    recipe: str
+    inspection: str
+    inspector: str
+    model: ModelRef | None
+    settings: dict[str, Any] | None
+    files: dict[str, str] | None
+
+    @classmethod
+    def of(cls, verdict: Verdict) -> "Tried":
+        return cls(**{key: getattr(verdict, key) for key in cls.model_fields})
+
+
+class Heading(BaseModel):
+    at: AwareDatetime
+    by: str
+    engine: str
+    station: str
+    recipe: str
+    figures: Figures
+
+
+class Study(Heading):
+    source: Literal["pictures", "line"]
+    confidence: float
+    tried: list[Tried]
+    expects: dict[str, list[dict[str, Any]]]
+    """By inspection."""
+    notes: list[str]
+    boards: list[Board]
+
+
+@dataclass
+class Trials:
+    """What either way of showing boards gathers."""
+
+    source: Literal["pictures", "line"]
+    engine: str
+    station: str
+    boards: list[Board] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+    tried: list[Tried] = field(default_factory=list)
+    expects: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    pictures: dict[str, str] = field(default_factory=dict)
+    """Of showings that went wrong, by caption."""
+
+    def note_set_up(self, verdicts: Sequence[Verdict]) -> None:
+        for verdict in verdicts:
+            if (tried := Tried.of(verdict)) not in self.tried:
+                self.tried.append(tried)
+            known = self.expects.setdefault(verdict.inspection, [])
+            if verdict.expect and verdict.expect not in known:
+                known.append(verdict.expect)
+
+    def add_picture(self, caption: str, payload: Payload) -> None:
+        if len(self.pictures) < _MOST_PICTURES and (picture := inline_picture(payload)):
+            self.pictures[caption] = picture
+
+    def concluded(self, by: str, limits: Limits) -> Study:
+        boards, repeats = _independent(self.boards)
+        notes, doubts = self.notes + repeats, list(self.doubts)
+        recipes = list(dict.fromkeys(each.recipe for each in self.tried))
+        if len(recipes) > 1 or len(self.tried) > len(self.expects):
+            doubts.append("The recipe, a model or a setting changed during the study.")
+        return Study(
+            at=datetime.now(UTC),
+            by=by,
+            engine=self.engine,
+            station=self.station,
+            recipe=", ".join(recipes),
+            figures=figures(boards, limits, doubts),
+            source=self.source,
+            confidence=limits.confidence,
+            tried=self.tried,
+            expects=self.expects,
+            notes=notes,
+            boards=boards,
+        )
+
+
+def keep(trials: Trials, home: Path, by: str, limits: Limits) -> tuple[Study, Path]:
+    """Concludes it, and returns it with its report. Every study is kept, however it came out."""
+    study = trials.concluded(by, limits)
+    report = home / FOLDER / f"{study.at:%Y%m%d-%H%M%S-%f}.html"
+    page = render("qualification", study=study, pictures=trials.pictures)
+    write_atomically(report, page.encode(), 0o666)
+    write_atomically(report.with_suffix(".json"), study.model_dump_json().encode(), 0o666)
+    said = f"{study.station} on {study.recipe}: {study.figures.conclusion} (study {report.stem})"
+    note_change(home, by, "qualify", said)
+    return study, report
+
+
+def kept_studies(home: Path, most: int) -> dict[str, Heading]:
+    """By name, newest first."""
+    found = {}
+    for path in sorted((home / FOLDER).glob("*.json"), reverse=True)[:most]:
+        with suppress(OSError, ValueError):
+            found[path.stem] = Heading.model_validate_json(path.read_bytes())
+    return found
+
+
+def digest_of(views: dict[str, Payload]) -> str:
+    """For a frame of one picture, its file's SHA-256."""
+    digest = hashlib.sha256()
+    for view in sorted(views):
+        digest.update(views[view].data)
+    return digest.hexdigest()
+
+
+def _independent(boards: Sequence[Board]) -> tuple[list[Board], list[str]]:
+    """The same bytes again are no new showing, and boards that share a picture are one board."""
+    merged: list[Board] = []
+    repeats = 0
+    for board in boards:
+        digests = {it.digest for it in board.showings} - {None}
+        same = [it for it in merged if any(each.digest in digests for each in it.showings)]
+        if other := next((it for it in same if it.truth != board.truth), None):
+            raise LinelensError(
+                f"the {other.truth} board {other.name} and the {board.truth} board {board.name} "
+                "have the very same picture"
+            )
+        showings = [each for it in (*same, board) for each in it.showings]
+        # Of two verdicts on the same bytes, one that differs must not be lost.
+        distinct = {(it.digest or n, it.outcome): it for n, it in [*enumerate(showings)][::-1]}
+        repeats += len(showings) - len(distinct)
+        name = " = ".join(it.name for it in (*same, board))
+        merged = [it for it in merged if not any(it is each for each in same)]
+        kept = [it for it in showings if any(it is each for each in distinct.values())]
+        merged.append(Board(name=name, truth=board.truth, showings=kept))
+    notes = [f"{repeats} of the showings had the very bytes of another, and do not count."]
+    joined = [f"Boards that share a picture count as one, so {len(boards)} count as {len(merged)}."]
+    return merged, notes * bool(repeats) + joined * (len(merged) < len(boards))
