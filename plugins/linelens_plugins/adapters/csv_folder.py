@@ -55,8 +55,7 @@ class CsvFolder(Adapter[CsvSettings]):
             with draft.open("w", encoding="utf-8", newline="") as file:
                 writer = csv.writer(file)
                 writer.writerow(_COLUMNS)
-                for row in _rows(board):
-                    writer.writerow(spreadsheet_cell(row.get(column)) for column in _COLUMNS)
+                writer.writerows(map(row.get, _COLUMNS) for row in _rows(board))
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(self._folder / _file_name(board))
@@ -74,18 +73,25 @@ def _file_name(board: Board) -> str:
 def _rows(board: Board) -> Iterator[Row]:
     """One for each finding, and at least one for each inspection and each frame."""
     whole = board._asdict() | {"at": rfc3339(board.at), "missing": " ".join(board.missing)}
+    whole = _safe(whole)
     for site in [_site_rows(each) for each in board.sites] or [iter([{}])]:
         yield from (whole | row for row in site)
 
 
 def _site_rows(site: Site) -> Iterator[Row]:
     row: Row = {"station": site.station, "site": site.site, "frame": site.frame, "by": site.by}
-    row |= {"frame_outcome": site.outcome, "frame_reason": site.reason}
+    row = _safe(row | {"frame_outcome": site.outcome, "frame_reason": site.reason})
     if not site.verdicts:
         yield row
     for verdict in site.verdicts:
+        shared = row | _safe(_verdict_cells(verdict))
         for finding in [_finding_cells(each) for each in verdict.findings] or [{}]:
-            yield row | _verdict_cells(verdict) | finding
+            yield shared | _safe(finding)
+
+
+def _safe(row: Row) -> Row:
+    """Every cell goes through here, once for all the rows that share it."""
+    return {column: spreadsheet_cell(cell) for column, cell in row.items() if column in _COLUMNS}
 
 
 def _verdict_cells(verdict: Verdict) -> Row:
@@ -96,7 +102,7 @@ def _verdict_cells(verdict: Verdict) -> Row:
 
 
 def _finding_cells(finding: Finding) -> Row:
-    cells = finding.model_dump(include={"label", "ref", "confidence", "text"})
+    cells = {key: getattr(finding, key) for key in ("label", "ref", "confidence", "text")}
     cells.update(zip(("x", "y", "width", "height"), finding.box or (), strict=False))
     return cells | {"finding_outcome": finding.outcome, "board": finding.measurements.get("board")}
 

@@ -12,10 +12,11 @@ from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
 from pydantic import BaseModel, ValidationError
-from xxhash import xxh3_64, xxh3_64_intdigest
+from xxhash import xxh3_64
 
 from linelens.inspection.jobs import Payload
 from linelens_contracts import FrameHeader
+from linelens_contracts.wire import MAX_PAYLOAD_BYTES
 
 Shelf = Literal["small", "sample", "faults"]
 """Small pictures of passes; passes and errors; fails and reviews."""
@@ -73,13 +74,13 @@ def kept_label(home: Path, row: int, shelves: Sequence[Shelf] = SHELVES) -> Labe
 
 def read_kept(home: Path, row: int, shelves: Sequence[Shelf] = SHELVES) -> Kept | None:
     for shelf in shelves:
-        with suppress(OSError, ValidationError):
-            first, _, data = kept_path(home, shelf, row).read_bytes().partition(b"\n")
-            label, views, start = Label.model_validate_json(first), {}, 0
+        with suppress(OSError, ValidationError), kept_path(home, shelf, row).open("rb") as file:
+            label, views, checksum = Label.model_validate_json(file.readline()), {}, xxh3_64()
             for view, (size, encoding, width, height) in label.views.items():
-                views[view] = Payload(data[start : start + size], encoding, width, height)
-                start += size
-            if xxh3_64_intdigest(data) == label.checksum:
+                data = file.read(min(max(size, 0), MAX_PAYLOAD_BYTES))
+                views[view] = Payload(data, encoding, width, height)
+                checksum.update(data)
+            if checksum.intdigest() == label.checksum and not file.read(1):
                 return Kept(label.station, label.recipe, label.header, views, label.scales)
     return None
 
