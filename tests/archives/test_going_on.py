@@ -1,16 +1,20 @@
 """An engine that starts from a backup, or from a copy of its home."""
 
 import shutil
+import struct
 import subprocess
 import tomllib
 from contextlib import closing
 
 import pytest
+from pymodbus.client import ModbusTcpClient
 
 from linelens.archives.identity import Identity
 from linelens.config.revisions import Revisions
 from linelens.sdk import LinelensError
+from linelens.testing import free_port
 from support import eventually, png
+from support.adapters import GOOD, PlantLine, station
 from support.console import ConsoleLine
 
 STATIONS = """
@@ -91,6 +95,34 @@ def test_no_number_comes_twice_and_no_old_recipe_is_taken_up(tmp_path):
             for key in {key for key, _ in given}:
                 own = [number for each, number in given if each == key]
                 assert own == sorted(set(own)), key
+
+
+def test_a_recipe_register_from_the_backup_does_not_pass_for_the_plcs_word(tmp_path):
+    settings = 'stations = ["a"], recipes = { 1 = "default", 2 = "slow" }'
+    listen = f'listen = "127.0.0.1:{(port := free_port())}"'
+    config = f'adapters.plc = {{ adapter = "modbus", settings = {{ {settings}, {listen} }} }}'
+    with closing(PlantLine(tmp_path / "line", config + station("a"))) as line:
+        (memory := line.engine.home / "adapters/plc/a.triggers").parent.mkdir(parents=True)
+        memory.write_bytes(struct.pack("<3H2x", 7, 1, 7))
+        (line.engine.home / "restored.json").write_text("{}")
+        line.show(GOOD)
+        line.engine.launch()
+        eventually(lambda: '"event": "degraded"' in line.engine.log, 120)
+        with ModbusTcpClient("127.0.0.1", port=port, timeout=30) as plc:
+
+            def trigger(number):
+                plc.write_register(100, number)
+                eventually(lambda: plc.read_holding_registers(4).registers == [number], 60)
+                code = eventually(lambda: plc.read_holding_registers(5).registers[0])
+                plc.write_register(101, number)
+                return code
+
+            eventually(
+                lambda: plc.connect() and plc.read_holding_registers(102).registers == [0], 60
+            )
+            assert trigger(8) == 4
+            plc.write_register(102, 1)
+            assert trigger(9) == 1
 
 
 def test_a_backup_carries_the_home_and_the_configuration(place, tmp_path):

@@ -7,7 +7,8 @@ import os
 import shutil
 import stat
 from contextlib import suppress
-from itertools import count
+from functools import partial
+from itertools import count, groupby
 from pathlib import Path
 from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZipFile, ZipInfo
 
@@ -17,6 +18,9 @@ from hypothesis import strategies as st
 
 from linelens.archives import restore
 from linelens.archives.archive import scratch, unpack
+from linelens.archives.importing import Import
+from linelens.config.store import ConfigStore
+from linelens.inspection.plans import Planner
 from linelens.sdk import LinelensError
 
 EXPORT = "recipes", "export", "a", "coils", "--out"
@@ -176,3 +180,24 @@ def test_a_kill_at_any_step_of_a_restore_leaves_the_old_or_the_new(place, tmp_pa
         if not killed:
             break
     assert seen == sorted(seen) and seen.count(0) > 1 and seen.count(1) > 8
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_kill_at_any_step_of_an_import_leaves_the_old_or_the_new(place, tmp_path):
+    place("first").command(*EXPORT, product := tmp_path / "product")
+    pattern, seen = place("second", label="second"), []
+
+    def open_store(path, _):  # Without the trial in a process of its own, which takes seconds.
+        return ConfigStore(path, lambda *_: None)
+
+    for step in count():
+        second = type(pattern)(Path(shutil.copytree(pattern.folder, tmp_path / str(step))))
+        job = Import(second.config, second.home, "a", "kim", replace=True)
+        killed = killed_at(step, partial(job.run, product, "it", open_store))
+        model, parts = Planner.of(second.config, second.home).plan("a", "coils").steps
+        (file,) = parts.files.values()
+        seen.append((model.model.open().read("label.txt"), file.data))
+        if not killed:
+            break
+    assert [it for it, _ in groupby(seen)] == [(b"second", b"C7,second"), (b"first", b"C7,first")]
+    assert len(seen) > 8

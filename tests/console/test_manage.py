@@ -1,12 +1,29 @@
 """Studies, reports, and a product's way out and in, in the browser."""
 
+from contextlib import closing
 from zipfile import ZipFile
 
+import pytest
 from playwright.sync_api import expect
 
 from support import png
+from support.console import ConsoleLine
 
 JUDGE = {"do": "judge"}
+STATIONS = """
+routes.smt.stations = ["aoi"]
+stations.aoi = { deadline_ms = 60000, inspections.kind.inspector = "probe" }
+stations.desk = { deadline_ms = 60000, inspections.kind = { inspector = "probe", model = "m" } }
+"""
+
+
+@pytest.fixture(scope="module")
+def line(tmp_path_factory):
+    """Of its own, since these tests change its recipes."""
+    with closing(ConsoleLine(tmp_path_factory.mktemp("manage"), STATIONS)) as line:
+        line.add_model("first")
+        line.start()
+        yield line
 
 
 def test_a_study_on_the_line_counts_each_board_by_its_worst_site(line, visit, press):
@@ -41,13 +58,13 @@ def test_a_study_on_a_folder_and_a_product_moved(line, visit, press, tmp_path):
     assert line.http.post("/api/studies/pictures", params=outside, content=b"x").status_code == 422
     with visit(line, "manage", foreseen=["422"]) as page:
         press(page, "Study on pictures")
-        page.get_by_label("Station").select_option("crowd default")
+        page.get_by_label("Station").select_option("aoi default")
         page.get_by_label("The folder").set_input_files(tmp_path / "boards")
         press(page, "Run")
         expect(page.get_by_text("1 of 1 bad boards passed")).to_be_visible()
 
         with page.expect_download() as saved:
-            press(page, "Export default of tablet")
+            press(page, "Export default of desk")
         assert any(it.startswith("models/") for it in ZipFile(saved.value.path()).namelist())
         for file, said in (
             (tmp_path / "boards/bad/b/1.png", "is damaged"),
@@ -55,11 +72,11 @@ def test_a_study_on_a_folder_and_a_product_moved(line, visit, press, tmp_path):
         ):
             press(page, "Import a product")
             page.get_by_label("The exported file").set_input_files(file)
-            page.get_by_label("Station").select_option("watch")
+            page.get_by_label("Station").select_option("aoi")
             page.get_by_label("Another name").fill("moved")
             press(page, "Import")
             expect(page.get_by_text(said)).to_be_visible()
-        expect(page.get_by_label("Export moved of watch")).to_be_visible()
+        expect(page.get_by_label("Export moved of aoi")).to_be_visible()
     assert not list(line.engine.home.glob(".scratch-*"))
 
 

@@ -19,10 +19,12 @@ from linelens.base.errors import LinelensError
 from linelens.base.named_files import named_path
 from linelens.config import make_config
 from linelens.config.revisions import Revisions
+from linelens.config.users import Users
 from linelens.data.text import UNICODE, read_text
 from linelens.data.toml import parse_table
 from linelens.journal.opening import FILE_NAME
 from linelens.journal.recovery.copies import copy_journal
+from linelens.models.registry import Registry
 
 PICTURES, USERS, UPLOADS = "kept", "users.json", "stations"
 # A model's record comes before the bundles, so that it names none that the backup lacks.
@@ -67,6 +69,7 @@ def make_backup(
     sizes = [_size(path) for part in parts for path in _files_of(home / part)]
     if not (journal or sizes):
         raise LinelensError(f"there is nothing in {home} to back up; check LINELENS_HOME")
+    check_models_and_users(home)
     same_disk = folder.stat().st_dev == home.stat().st_dev
     require_room(folder, journal * (1 + same_disk) + sum(sizes))
     require_room(home, journal)
@@ -78,6 +81,17 @@ def make_backup(
             _add_all(archive, "home", home, _files_of(home / part), packed=part == PICTURES)
         archive.finish(about)
     return about
+
+
+def check_models_and_users(home: Path) -> None:
+    """A restore asks this of a backup, so a backup asks it first."""
+    registry = Registry(home)
+    for name in registry.names():
+        try:
+            registry.find(name).open().check()
+        except LinelensError as error:
+            raise error.under(f"the model {name}: ") from None
+    Users(home, ()).all()
 
 
 def _add_configuration(archive: Writer, path: Path, work: Path) -> About:

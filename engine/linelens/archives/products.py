@@ -55,9 +55,7 @@ def export_product(file: IO[bytes], planner: Planner, station: str, name: str, b
             holder[key] = members.setdefault(path, f"files/{len(members)}/{path.name}")
             archive.add(holder[key], path)
         for model in filter(None, (step.model for step in plan.steps)):
-            bundle = model.open()
-            for each in bundle.manifest.files:
-                bundle.read(each)  # A corrupt model is refused here, and not on the other line.
+            (bundle := model.open()).check()
             for each in (MANIFEST, *bundle.manifest.files):
                 archive.add(f"models/{bundle.sha256}/{each}", bundle.folder / each)
         for path in files_under(folder := config.folder / material_folder(station, name)):

@@ -17,7 +17,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from linelens.archives.archive import Index, bad_archive, is_plain_name, scratch, unpack
-from linelens.archives.backup import CARRIED, UPLOADS, USERS, About
+from linelens.archives.backup import CARRIED, UPLOADS, USERS, About, check_models_and_users
 from linelens.archives.resuming import MARK, Restored, read_mark
 from linelens.base.commands import InnerCommand
 from linelens.base.errors import LinelensError
@@ -28,12 +28,10 @@ from linelens.base.roles import Role
 from linelens.config import make_config
 from linelens.config.editing import edited
 from linelens.config.revisions import Revisions
-from linelens.config.users import Users
 from linelens.data.text import UNICODE, read_text
 from linelens.data.toml import parse_table
 from linelens.journal.opening import FILE_NAME
 from linelens.journal.recovery.copies import check_journal, reach_of
-from linelens.models.registry import Registry
 
 _PLAN, _READY, _CLEARED = "plan.json", "ready", "cleared"
 _OF_THE_JOURNAL = ("journal.*", "journal-rebuilt-*", "console.sqlite*")
@@ -126,12 +124,7 @@ def _check_home(home: Path, index: Index) -> None:
             raise LinelensError(f"{name[:200]!r} is no part of a backup")
     if (home / FILE_NAME).exists():
         check_journal(home / FILE_NAME)
-    registry = Registry(home)
-    for name in registry.names():
-        bundle = registry.find(name).open()
-        for each in bundle.manifest.files:
-            bundle.read(each)
-    Users(home, ()).all()
+    check_models_and_users(home)
     for private in (it for it in home.rglob("*") if it.suffix == ".pem" or it.name == USERS):
         private.chmod(0o644 if "certificate" in private.name else 0o600)
 

@@ -11,7 +11,7 @@ import typer
 from linelens.base.errors import LinelensError
 from linelens.cli.archives import LineConfig, line_config
 from linelens.cli.learning import user
-from linelens.cli.options import AsJson, Station
+from linelens.cli.options import AsJson, Expect, Station, pairs
 from linelens.cli.output import echo_table, printable
 
 _TIMES = ["%Y-%m-%d", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S"]
@@ -34,6 +34,7 @@ def qualify(
     recipe: Annotated[
         str | None, typer.Option(help="For a folder, if the station has several.")
     ] = None,
+    expect: Expect = None,
     good: Annotated[list[str] | None, _serials("good")] = None,
     bad: Annotated[list[str] | None, _serials("bad")] = None,
     since: Annotated[
@@ -65,12 +66,14 @@ def qualify(
     from linelens.reports.study import keep
 
     home = home_folder()
-    if bool(folder) == bool(good or bad or since) or (recipe and not folder):
+    if bool(folder) == bool(good or bad or since) or ((recipe or expect) and not folder):
         raise LinelensError("give either a folder of pictures, or serials with --good and --bad")
     if out and (out.is_dir() or out.suffix.lower() not in (".html", ".htm")):
         raise LinelensError("--out: the report is HTML, so name a file such as report.html")
     if folder:
-        trials = show_pictures(Planner.of(line_config(config), home), station, recipe, folder)
+        trials = show_pictures(
+            Planner.of(line_config(config), home), station, recipe, folder, pairs(expect)
+        )
     else:
         trials = recall_boards(home, station, _split(good), _split(bad), since)
     limits = Limits(

@@ -22,8 +22,7 @@ def load_inspector(
     """An inspector whose model is whole, and answers its golden samples as it should."""
     try:
         if bundle is not None:
-            for name in bundle.manifest.files:
-                bundle.read(name)
+            bundle.check()
         inspector = kind(bundle, validate(kind.Settings, settings or {}, "settings"))
         if bundle is not None and bundle.manifest.golden:
             # Golden answers hold for the default settings, where the inspector has such.

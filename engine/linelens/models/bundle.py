@@ -104,6 +104,11 @@ class Bundle:
             raise LinelensError(f"the model's {name} is corrupt: it does not match its hash")
         return data
 
+    def check(self) -> None:
+        """Raises unless every file matches its hash."""
+        for name in self.manifest.files:
+            self.read(name)
+
     def session(self, name: str = "model.onnx") -> onnxruntime.InferenceSession:
         """Weights that are not inside the graph lie in the folder `<name>.data`."""
         folder = f"{name}.data/"

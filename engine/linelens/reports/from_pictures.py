@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 from linelens.base.errors import LinelensError
 from linelens.data.datasets import Example, find_examples
@@ -20,7 +21,13 @@ _REPEAT = re.compile(r"(.+?)(?:[-_ .]\d{1,2}| ?\(\d{1,2}\))")
 _LAYOUT = "give it the folders good/BOARD/ and bad/BOARD/, each with one board's pictures"
 
 
-def show_pictures(planner: Planner, station: str, recipe: str | None, root: Path) -> Trials:
+def show_pictures(
+    planner: Planner,
+    station: str,
+    recipe: str | None,
+    root: Path,
+    expect: dict[str, Any] | None = None,
+) -> Trials:
     """Through the same pipeline as the station's frames."""
     planner.check_has(station, recipe)
     if not recipe and len(recipes := planner.config.stations[station].all_recipes) > 1:
@@ -28,6 +35,7 @@ def show_pictures(planner: Planner, station: str, recipe: str | None, root: Path
     plan, pipeline = planner.plan(station, recipe), Pipeline(planner.plugins.inspector)
     if plan.problem:
         raise LinelensError(plan.problem)
+    header = FrameHeader(id="qualify", expect=expect or {})
     trials = Trials("pictures", plan.engine, station)
     boards = {truth: _boards(it, plan, trials) for truth, it in _folders(root, trials).items()}
     for step in plan.steps:
@@ -37,7 +45,8 @@ def show_pictures(planner: Planner, station: str, recipe: str | None, root: Path
             board = Board(name=name, truth=truth, showings=[])
             for example in examples:
                 views, was_wrong = _read(example), board.is_wrong
-                board.showings.append(showing := _show(example, views, plan, pipeline, trials))
+                job = Job.of(header, views, plan.reads_codes)
+                board.showings.append(showing := _show(example.id, job, plan, pipeline, trials))
                 if board.is_wrong and not was_wrong:
                     caption = f"The {truth} board {name}, {showing.name}: {showing.outcome}"
                     trials.add_picture(caption, next(iter(views.values())))
@@ -92,19 +101,17 @@ def _read(example: Example) -> dict[str, Payload]:
     return {view: Payload(file.read_bytes()) for view, file in example.files.items()}
 
 
-def _show(
-    example: Example, views: dict[str, Payload], plan: Plan, pipeline: Pipeline, trials: Trials
-) -> Showing:
+def _show(name: str, job: Job, plan: Plan, pipeline: Pipeline, trials: Trials) -> Showing:
     header = FrameHeader(id="qualify")
-    (answers,) = pipeline.run(plan.steps, [Job.of(header, views, plan.reads_codes)])
+    (answers,) = pipeline.run(plan.steps, [job])
     verdicts = [
         make_verdict(it, header, one, 0) for it, one in zip(plan.inspections, answers, strict=True)
     ]
     trials.note_set_up(verdicts)
     worst = max(verdicts, key=lambda verdict: verdict.outcome.severity)
     return Showing(
-        name=example.id,
+        name=name,
         outcome=worst.outcome,
         summary="" if worst.outcome is Outcome.PASS else worst.summary or worst.reason,
-        digest=digest_of(views),
+        digest=digest_of(job.views),
     )

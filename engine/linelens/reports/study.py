@@ -1,7 +1,7 @@
 """A study's record: what was tried, on which boards, and what that shows."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -126,7 +126,7 @@ def kept_studies(home: Path, most: int) -> dict[str, Heading]:
     return found
 
 
-def digest_of(views: dict[str, Payload]) -> str:
+def digest_of(views: Mapping[str, Payload]) -> str:
     """For a frame of one picture, its file's SHA-256."""
     digest = hashlib.sha256()
     for view in sorted(views):

@@ -114,7 +114,8 @@ def add(app: FastAPI, site: Site) -> None:
         with reading(home) as journal:
             found = [Change(**dict(each)) for each in journal.changes(_SHOWN)]
         for name in registry.names():
-            for added in (record := registry.record(name)).versions:
+            record = registry.record(name)
+            for added in (each for each in record.versions if each.by):
                 said = f"{name}@{added.version} was added"
                 said += ", and is active" if added is record.versions[0] else ""
                 found.append(Change(at=added.added_at, by=added.by, command="add", message=said))
