@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 from paho.mqtt.client import Client, MQTTMessage, topic_matches_sub
 from paho.mqtt.reasoncodes import ReasonCode
@@ -24,6 +24,13 @@ class Received(NamedTuple):
     """When it arrived, by `time.monotonic`."""
 
 
+class _LinearClient(Client):
+    """After each write, paho slices off the rest of its packet. Of a view, that is no copy."""
+
+    def _packet_queue(self, command: int, packet: Any, *more: Any, **named: Any) -> Any:
+        return super()._packet_queue(command, cast(bytes, memoryview(packet)), *more, **named)
+
+
 class Subscription:
     """Follows topic filters at a broker, on a thread of its own."""
 
@@ -38,7 +45,7 @@ class Subscription:
         self._refusal: str | None = None
         self.trouble: str | None = None
         """Why it is not connected, where that is known."""
-        self._client = client = new_client(self.broker)
+        self._client = client = new_client(self.broker, kind=_LinearClient)
         client.on_connect = self._on_connect
         client.on_subscribe = lambda *_: self._subscribed.set()
         client.on_pre_connect = lambda *_: hear_errors(client, self._on_error)
