@@ -37,7 +37,30 @@ class Job(NamedTuple):
 
 def sections() -> dict[str, Callable[[], Iterable[Row]]]:
     names = dict.fromkeys(case.inspector for case in CASES)
-    return {f"interfaces-{name}": partial(_inspector, name) for name in names}
+    return {f"interfaces-{name}": partial(_inspector, name) for name in names} | {
+        "raw-frames": _raw
+    }
+
+
+def _raw() -> Iterator[Row]:
+    """The client once its shared memory has been used, and the floor, for three turns each."""
+    for name, size in ("component-classify", None), ("assembly-detect", (5472, 3648)):
+        case = Case(name, None, size)
+        station = (
+            f'deadline_ms = 60000\ninspections.k = {{ inspector = "{name}", identify = true }}'
+        )
+        with bench_engine(f"[stations.a]\n{station}") as bench, closing(Floor()) as floor:
+            frames = case.frames()
+            bare = partial(floor.rate, partial(inspector_work, name), [(f, {}) for f in frames], 1)
+            job = _job(case, frames, bare(), bench, Path())
+            _client(job)
+            floors, rates = zip(*((bare(), _client(job)) for _ in range(3)), strict=True)
+            yield _row(case, float(np.median(floors)), {"client": float(np.median(rates))})
+
+
+def _job(case: Case, frames: list[Views], floor: float, bench: Bench, incoming: Path) -> Job:
+    count = len(frames) * max(2, round(SECONDS * floor / len(frames)))
+    return Job(case, frames, count, int(np.clip(floor / 6, 6, 128)), bench, incoming)
 
 
 def _inspector(name: str) -> Iterator[Row]:
@@ -54,10 +77,8 @@ def _inspector(name: str) -> Iterator[Row]:
             frames = case.frames()
             bare = partial(floor.rate, partial(inspector_work, name), [(f, {}) for f in frames], 1)
             first = bare()
-            count = len(frames) * max(2, round(SECONDS * first / len(frames)))
-            window = int(np.clip(first / 6, 6, 128))
-            job = Job(case, frames, count, window, bench, incoming)
-            load.flat_out(bench.zeromq, "a", load.as_shots(frames), window, window)
+            job = _job(case, frames, first, bench, incoming)
+            load.flat_out(bench.zeromq, "a", load.as_shots(frames), job.window, job.window)
             rates = {way: measure(job) for way, measure in _WAYS.items()}
             yield _row(case, (first + bare()) / 2, rates)
 
