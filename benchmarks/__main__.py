@@ -19,7 +19,7 @@ MODULES += (
     "scale",
 )
 MODULES += ("program_laying", "program_finding", "adapters", "boards", "codes")
-MODULES += ("features",)
+MODULES += ("features", "program_panels")
 
 
 def main() -> None:

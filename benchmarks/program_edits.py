@@ -24,7 +24,7 @@ class Editor:
     def __init__(self, bundle: Bundle, photo: Picture) -> None:
         program = Program.load(bundle)
         self.parts, self._px_per_mm, self._photo = program.plan.parts, program.plan.px_per_mm, photo
-        self._sighting = BoardLocator(program).search.find(photo)[0]
+        self._sighting = BoardLocator(program).places(photo, 1)[0].sighting
         self._rng = np.random.default_rng(0)
 
     def spread(self, kind: str, most: int, together: int) -> Iterator[list[Part]]:

@@ -39,6 +39,9 @@ class Finding(Message):
     box: tuple[int, int, int, int] | None = Field(
         default=None, description="x, y, width, height, in the pixels of the frame as sent."
     )
+    view: str | None = Field(
+        default=None, exclude_if=not_, description="The view that `box` is in, if not in all."
+    )
     text: str | None = None
     ref: str | None = Field(default=None, description="A reference designator, such as C7.")
     measurements: Measurements = Field(default_factory=dict)

@@ -88,6 +88,8 @@ class Controller:
         if isinstance(message, Verdict):
             score.latest_model = str(message.model or message.inspector)
             score.models[score.latest_model] += 1
+            if message.boards and message.outcome is Outcome.FAIL:
+                score.latest_panel = message.summary
             score.named_right += named_class(message) == truth.label
             return
         score_result(score, message, truth, received.tick)

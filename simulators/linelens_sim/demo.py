@@ -1,10 +1,11 @@
 """A whole simulated line on loopback: broker, engine, a camera per inspector and a controller."""
 
+import io
 import json
 import signal
 import tempfile
 import threading
-from contextlib import closing
+from contextlib import closing, redirect_stderr
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,11 @@ from linelens.client import Subscription
 from linelens.sdk import LinelensError, find_inspector, validate
 from linelens.testing import free_port
 from linelens_contracts import Topics
+from linelens_sim.dataset import render
 from linelens_sim.line import SimulatedLine
 from linelens_sim.player import Player
 from linelens_sim.scenario import Scenario
+from linelens_sim.scenes.smt import PanelScene
 from linelens_sim.terminal import play_live
 from linelens_sim.versions import copy_as_new_version
 
@@ -32,8 +35,10 @@ _STATIONS: dict[str, dict[str, Any]] = {
     "feeder": {"scene": "component-classify", "rate": 20, "pictures": 22, "via": "zeromq"},
     "marking": {"scene": "char-ocr", "rate": 2, "pictures": 10},
     "assembly": {"scene": "assembly-detect", "rate": 1, "pictures": 5},
+    "panel": {"scene": "smt-panel", "rate": 1, "pictures": 5, "defect_rate": 0.4},
 }
 _SWAPPED, _PUBLISHING = "feeder", "aoi"
+_PANEL, _PROGRAM, _PROGRAMS = "panel", "controller", "assembly-detect"
 
 
 def run_demo(seconds: float | None) -> None:
@@ -45,12 +50,14 @@ def run_demo(seconds: float | None) -> None:
     stations = _STATIONS | {_PUBLISHING: _STATIONS[_PUBLISHING] | {"via": publish}}
     round_s = seconds or _ROUND_S
     scenario = validate(Scenario, {"seed": _SEED, "seconds": round_s, "stations": stations})
-    console.print("Starting a simulated line. One part in ten is bad.")
+    console.print("Starting a simulated line. Some of its parts are bad.")
     with (
         tempfile.TemporaryDirectory(prefix="linelens-demo-") as folder,
         closing(SimulatedLine(Path(folder), _config(publish), console=True)) as line,
     ):
         _add_two_versions(line)
+        console.print("Teaching a board program from one photo of a panel, and its design.")
+        _teach(line)
         line.engine.launch()
         player = Player(scenario, line.addresses)
         player.render()
@@ -85,7 +92,7 @@ def _promote(console: Console, url: str) -> None:
 def _config(publish: str) -> str:
     inspections = (
         f'stations.{name}.inspections.main.inspector = "{station["scene"]}"'
-        for name, station in _STATIONS.items()
+        for name, station in (_STATIONS | {_PANEL: {"scene": _PROGRAMS}}).items()
     )
     return f"""
         engine = "{_ENGINE}"
@@ -94,6 +101,9 @@ def _config(publish: str) -> str:
         journal.budget_mb = 200
         stations.{_SWAPPED}.inspections.main.model = "{_MODEL}"
         stations.{_PUBLISHING}.subscribe = ["{publish}"]
+        stations.{_PANEL}.inspections.main.model = "{_PROGRAM}"
+        stations.{_PANEL}.barcode = {{}}
+        stations.{_PANEL}.deadline_ms = 5000
     """ + "\n".join(inspections)
 
 
@@ -102,3 +112,15 @@ def _add_two_versions(line: SimulatedLine) -> None:
     assert shipped is not None
     for bundle in (shipped, copy_as_new_version(shipped, line.engine.folder / "next", "a demo")):
         line.engine.add_model(_MODEL, bundle)
+
+
+def _teach(line: SimulatedLine) -> None:
+    scene, folder = PanelScene(), line.engine.folder / "teaching"
+    for each in ("good", "model"):
+        (folder / each).mkdir(parents=True)
+    (folder / "good" / "panel.jpg").write_bytes(render(scene, _SEED, 0, False).encoded()[""])
+    scene.describe(folder, {})
+    options = {"design": folder / "board.kicad_pcb"}
+    with redirect_stderr(io.StringIO()):
+        program = find_inspector(_PROGRAMS).train(folder / "good", folder / "model", options)
+    line.engine.add_model(_PROGRAM, program.folder)

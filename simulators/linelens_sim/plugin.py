@@ -20,7 +20,7 @@ def register_scenes(register: Callable[[Scene], None]) -> None:
     from linelens_sim.scenes.markings import MarkingScene
     from linelens_sim.scenes.patches import PatchScene
     from linelens_sim.scenes.patches.referenced import ReferencedScene
-    from linelens_sim.scenes.smt import SmtScene
+    from linelens_sim.scenes.smt import PanelScene, SmtScene
 
     register(ComponentScene())
     register(UnknownScene())
@@ -30,6 +30,7 @@ def register_scenes(register: Callable[[Scene], None]) -> None:
     register(BoardScene())
     register(ExposureScene())
     register(SmtScene())
+    register(PanelScene())
 
 
 @hookimpl

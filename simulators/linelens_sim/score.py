@@ -30,6 +30,8 @@ class Score:
     models: Counter[str] = field(default_factory=Counter)
     """Verdicts by the model that decided."""
     latest_model: str = ""
+    latest_panel: str = ""
+    """What was found on the last panel that failed."""
     latencies_ms: list[float] = field(default_factory=list, repr=False)
     """From when each frame was due to be sent until its result arrived."""
     first_tick: float = field(default=0, repr=False)

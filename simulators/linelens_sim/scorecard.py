@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rich.table import Table
+from rich.text import Text
 
 from linelens_contracts import Outcome
 from linelens_sim.scenario import Limits, Scenario
@@ -49,12 +50,15 @@ class Scorecard:
 
     def table(self) -> Table:
         table = Table("station", "model", box=None, pad_edge=False, padding=(0, 1, 0, 0))
+        table.caption_justify = "left"
         for heading in ("rate/s", *Outcome, "p50 ms", "p99 ms"):
             table.add_column(heading, justify="right")
         for name, score in self.scores.items():
             counts = (str(score.outcomes[outcome]) for outcome in Outcome)
             latencies = f"{score.p50_ms:.1f}", f"{score.p99_ms:.1f}"
             table.add_row(name, score.latest_model, f"{score.rate:.1f}", *counts, *latencies)
+            if score.latest_panel:
+                table.caption = Text(f"The last fault at {name}: {score.latest_panel}")
         return table
 
     def summary(self) -> list[str]:

@@ -10,9 +10,9 @@ import httpx
 import numpy as np
 import pytest
 
+from assembly_detect.programs import calls, load, retrain, teach
 from linelens.learning.archive.kept import kept_views
 from linelens.sdk import Bundle, LayoutEdit, LinelensError, encode_picture
-from linelens.testing.inspectors import Bench, as_job
 from linelens_plugins.assembly_detect.inspector import AssemblyDetect
 from linelens_plugins.assembly_detect.program.judging import Networks
 from linelens_plugins.assembly_detect.program.locating import BoardLocator
@@ -46,35 +46,6 @@ class Line:
             each for each, variants in able if variant in variants or (variants and not variant)
         ]
         return max(fitting, key=lambda each: each.size).ref
-
-
-def dataset(folder, pictures, name="{}"):
-    (folder / "good").mkdir(parents=True)
-    for number, picture in enumerate(pictures):
-        (folder / "good" / f"{name.format(number)}.jpg").write_bytes(encode_picture(picture))
-    return folder
-
-
-def teach(folder, pictures, **options):
-    (out := folder / "model").mkdir(parents=True)
-    return AssemblyDetect.train(dataset(folder / "photos", pictures), out, options)
-
-
-def retrain(start, folder, pictures):
-    (out := folder / "model").mkdir(parents=True)
-    reviewed = dataset(folder / "photos", pictures, f"review-{{}}-{folder.name.encode().hex()}")
-    return AssemblyDetect(start, AssemblyDetect.Settings()).retrain(reviewed, out)
-
-
-def load(bundle, **settings):
-    bench = Bench(AssemblyDetect, bundle.folder, settings, None)
-    return lambda picture, **expect: bench.run([as_job({"": picture}, expect)])[0]
-
-
-def calls(report):
-    return {
-        (each.ref, each.label) for each in report.findings if each.outcome in ("fail", "review")
-    }
 
 
 def stained(picture, bundle, ref):
@@ -238,7 +209,8 @@ def test_a_part_that_is_missing_beside_its_twins_is_found_on_the_taught_board(li
     assert not [*odd_parts(taught, network := Networks(taught).parts)]
     twins = [part.twins for part in taught.plan.parts]
     part = next(it for it in taught.plan.parts if it.twins and twins.count(it.twins) > 1)
-    (board,) = BoardLocator(taught).boards(line.photo(Fault("missing", part.ref, "reflowed")))
+    photo = line.photo(Fault("missing", part.ref, "reflowed"))
+    (board,) = BoardLocator(taught).boards({"": photo}).values()
     taught.looks[0] = board.picture
     assert [*odd_parts(taught, network)] == [(part, "missing")]
 

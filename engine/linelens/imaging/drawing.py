@@ -20,7 +20,7 @@ _BANNER_WIDTH = 900
 """A banner may make a small picture's sheet so wide; beyond that, it takes more lines."""
 
 
-def draw_verdict(picture: Picture, verdict: Verdict) -> Picture:
+def draw_verdict(picture: Picture, verdict: Verdict, view: str = "") -> Picture:
     """The picture with its findings' boxes, under a banner with the outcome."""
     zoom = -(-_LEAST_WIDTH // max(picture.shape[:2]))
     photo = Image.fromarray(picture).resize((picture.shape[1] * zoom, picture.shape[0] * zoom))
@@ -28,7 +28,7 @@ def draw_verdict(picture: Picture, verdict: Verdict) -> Picture:
     font = ImageFont.load_default(size)
     pen = ImageDraw.Draw(photo)
     for finding in verdict.findings:
-        if finding.box:
+        if finding.box and finding.view in (None, view):
             x, y, width, height = (side * zoom for side in finding.box)
             colour = _COLOURS[finding.outcome]
             pen.rectangle((x, y, x + width, y + height), outline=colour, width=max(2, size // 8))

@@ -105,7 +105,7 @@ class Pipeline:
         else:
             sample = _decoded_sample(step, inspector, _Frame(job), verdict.expect, None)
             pictures = inspector.draw(sample, verdict)
-        return {view: draw_verdict(picture, verdict) for view, picture in pictures.items()}
+        return {view: draw_verdict(picture, verdict, view) for view, picture in pictures.items()}
 
 
 @dataclass
@@ -273,7 +273,7 @@ def _run_step(
     reports = _inspect(inspector, [prepared for _, _, prepared in batch]) if batch else []
     for (frame, expected, sample), report in zip(batch, reports, strict=True):
         picked = step.sampler and step.sampler.picks()
-        looks = frame.looks(step, inspector.enough_pixels) if picked else None
+        looks = frame.looks(step, inspector.pixels_for(expected)) if picked else None
         frame.answers[step.name] = Answer(expected, report, looks, _region_of(step, sample))
         if report.boards:
             frame.has_boards = True
@@ -324,7 +324,7 @@ def _prepare(
     if missing := [view for view in step.views if view not in frame.job.views]:
         return missing_views_report(missing)
     try:
-        return _decoded_sample(step, inspector, frame, expect, inspector.enough_pixels, board)
+        return _decoded_sample(step, inspector, frame, expect, inspector.pixels_for(expect), board)
     except Undecodable as error:
         return error_report(error.reason, str(error))
     except NoExpectation as error:

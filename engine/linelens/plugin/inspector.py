@@ -176,6 +176,10 @@ class Inspector(ABC, Generic[SettingsT, ExpectT]):
     def check_expect(self, expect: ExpectT) -> None:
         """Raise `BadExpectation` if this model cannot check `expect`."""
 
+    def pixels_for(self, expect: Mapping[str, Any]) -> int | None:
+        """`enough_pixels`, where that depends on a frame's expectation, as yet unchecked."""
+        return self.enough_pixels
+
     def draw(self, sample: Sample[ExpectT], verdict: Verdict) -> Mapping[str, Picture]:
         """A picture for each view, in the frame's own pixels, on which the findings are drawn."""
         return {view: grid.as_picture() for view, grid in sample.grids.items()} or sample.views

@@ -98,9 +98,11 @@ def evaluate_detector(boards: DetectedBoards, dataset: Path, judge: sdk.Judge) -
     )
 
 
-def evaluate_taught(dataset: Path, judge: sdk.Judge) -> sdk.Evaluation:
+def evaluate_taught(dataset: Path, judge: sdk.Judge, views: Sequence[str]) -> sdk.Evaluation:
     """Every folder but the good one holds bad boards."""
-    examples = [it for it in sdk.read_classes(dataset, "test") if plain(str(it.label)) != "bare"]
+    examples = [
+        it for it in sdk.read_classes(dataset, "test", views) if plain(str(it.label)) != "bare"
+    ]
     verdicts = judge(examples, [{}] * len(examples))
     # anomalib keeps good pictures to test on in `normal_test`.
     good = np.array([is_good(plain(str(it.label)).removesuffix("test")) for it in examples])

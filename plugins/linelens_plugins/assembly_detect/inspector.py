@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from linelens import sdk
 from linelens.sdk import Bundle, Report, Sample
@@ -37,10 +37,12 @@ class AssemblyDetect(sdk.Inspector[AssemblySettings, ExpectedBoard]):
         super().__init__(bundle, settings)
         bundle = self.require_bundle()
         self._boards: DetectedBoards | ProgramBoards | TaughtBoards
+        self._taught = 1
         if is_program(bundle):
             from linelens_plugins.assembly_detect.program import inspecting
 
             self._boards = inspecting.ProgramBoards(bundle, settings)
+            self._taught = self._boards.boards
         elif "taught" in bundle.manifest.preprocessing:
             self._boards = TaughtBoards(bundle, settings)
         else:
@@ -56,6 +58,12 @@ class AssemblyDetect(sdk.Inspector[AssemblySettings, ExpectedBoard]):
     def check_expect(self, expect: ExpectedBoard) -> None:
         self._boards.check_expect(expect)
 
+    def pixels_for(self, expect: Mapping[str, Any]) -> int | None:
+        """A frame of another number of boards than was taught may have no pixels to spare."""
+        return (
+            None if "boards" in expect and expect["boards"] != self._taught else self.enough_pixels
+        )
+
     def inspect(self, samples: Sequence[Sample[ExpectedBoard]]) -> list[Report]:
         if isinstance(boards := self._boards, DetectedBoards):
             return [boards.report(sample.image, sample.expect) for sample in samples]
@@ -64,6 +72,7 @@ class AssemblyDetect(sdk.Inspector[AssemblySettings, ExpectedBoard]):
     def implied_label(self, verdict: sdk.Verdict, accepted: bool) -> str | None:
         """A board that was not found, or not wholly, shows nothing to learn."""
         whole = verdict.reason not in (CUT_OFF.reason, NOT_FOUND.reason)
+        whole &= not any(each.skipped for each in verdict.boards or ())  # Nobody looked at those.
         return "good" if accepted and whole and verdict.outcome is not sdk.Outcome.ERROR else None
 
     def good_place(self, verdict: sdk.Verdict, finding: sdk.Finding) -> sdk.GoodPlace | None:
@@ -76,4 +85,4 @@ class AssemblyDetect(sdk.Inspector[AssemblySettings, ExpectedBoard]):
 
         if isinstance(self._boards, DetectedBoards):
             return evaluate_detector(self._boards, dataset, judge)
-        return evaluate_taught(dataset, judge)
+        return evaluate_taught(dataset, judge, self.require_bundle().manifest.views)

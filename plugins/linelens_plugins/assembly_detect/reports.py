@@ -23,6 +23,7 @@ class Doubt(NamedTuple):
 NOT_FOUND = Doubt("unknown-board", "the taught board is not in the picture")
 NO_BOARD = Doubt("no-board", "there is no board in the picture")
 CUT_OFF = Doubt("cut-off", "the board is partly out of the picture")
+UNCOVERED = Doubt("unchecked", "some parts are in none of the views")
 
 
 def miscounted(found: int, expected: int) -> Doubt:

@@ -69,6 +69,8 @@ class AssemblySettings(BaseModel):
     """Patterns of parts that a program does not judge at all."""
     mask_boxes: list[tuple[int, int, PositiveInt, PositiveInt]] = Field(default=[])
     """Places that a program does not watch, as x, y, width, height on the first taught photo."""
+    bad_mark: tuple[int, int, PositiveInt, PositiveInt] | None = None
+    """The place that is inked or covered on a board that is not to be used, as in `mask_boxes`."""
     findings: Literal["faults", "all"] = "faults"
     """With `all`, a program also lists the parts that pass."""
 
@@ -86,7 +88,7 @@ class ExpectedBoard(BaseModel):
     unit: Unit | None = None
     """The unit of a file that states none."""
     boards: int | None = Field(default=None, ge=1, le=1000)
-    """How many boards a program must find in the frame. By default, one."""
+    """How many boards a program must find in the frame. By default, as many as it was taught."""
 
     @model_validator(mode="before")
     @classmethod

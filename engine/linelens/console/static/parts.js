@@ -50,20 +50,20 @@ function around([x, y, width, height]) {
   return [x + (width - side) / 2, y + (height - side) / 2, side, side];
 }
 
-function ownPicture(verdict, { views }) {
-  return views.get(viewsOf(verdict)?.[0]) ?? views.values().next().value;
+function ownPicture(verdict, { views }, view) {
+  return views.get(view ?? viewsOf(verdict)?.[0]) ?? views.values().next().value;
 }
 
 export const callName = ({ ref, text, label }) => [ref, text ?? label].filter(Boolean).join(" ");
 
 /** A call with no place, such as a count that falls short, shows the whole of both boards. */
 export function enlarged(verdict, scene, guide, call, lens) {
-  const { box, outcome } = verdict.findings[call.finding];
+  const { box, outcome, view } = verdict.findings[call.finding];
   const shown = (name, picture, place, kind, turn) => {
     const marks = place ? [{ box: place, outcome: kind, loud: kind !== "pass" }] : [];
     return figure(name, picture, { marks, lens, focus: place && around(place), turn });
   };
-  const own = ownPicture(verdict, scene);
+  const own = ownPicture(verdict, scene, view);
   const good = guide.taught ? "Good board" : "A board that passed";
   return h(
     "div.pictures",

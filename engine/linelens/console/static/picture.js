@@ -17,7 +17,7 @@ export function viewsOf({ station, recipe, inspection }) {
 function marksOn(view, verdicts) {
   const marks = verdicts.flatMap((verdict) => {
     if (viewsOf(verdict)?.includes(view) === false) return [];
-    const found = verdict.findings.filter((finding) => finding.box);
+    const found = verdict.findings.filter((it) => it.box && (it.view ?? view) === view);
     const boxes = found.map(({ box, outcome, ref, text, label }) => {
       const caption = [ref, text ?? label].filter(Boolean).join(" ");
       return { box, outcome, caption, loud: isCall({ outcome }) };

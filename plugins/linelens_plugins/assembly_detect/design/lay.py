@@ -8,7 +8,7 @@ from linelens_plugins.assembly_detect.design.anchors import Anchors, anchored_vi
 from linelens_plugins.assembly_detect.design.centring import centred, trimmed
 from linelens_plugins.assembly_detect.design.closeups import Closeups
 from linelens_plugins.assembly_detect.design.fitting import find_view
-from linelens_plugins.assembly_detect.design.laying import LaidPart, Laying, State, View
+from linelens_plugins.assembly_detect.design.laying import LaidPart, Laying
 from linelens_plugins.assembly_detect.design.matching import Match, Pattern, refine
 from linelens_plugins.assembly_detect.design.model import Artwork, Design, Part
 from linelens_plugins.assembly_detect.design.photo import Photo
@@ -72,10 +72,5 @@ def _laying(match: Match, photo: Photo) -> Laying:
     survey = Survey(face, photo, view, colour)
     parts = survey.sized(face.parts)
     outline = None if face.outline is None else view.to_pixels(face.outline)
-    laid = (_laid(part, view, survey.state(part)) for part in parts)
+    laid = (LaidPart.of(part, view, survey.state(part)) for part in parts)
     return Laying(view, face.side, view.px_per_mm(face.bounds.centre), outline, tuple(laid))
-
-
-def _laid(part: Part, view: View, state: State) -> LaidPart:
-    seen = part.moved(view.to_pixels)
-    return LaidPart(part, seen.body, seen.extent, seen.pads, seen.pin1, state)

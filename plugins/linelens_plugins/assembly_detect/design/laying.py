@@ -1,7 +1,7 @@
 """A design as it lies on one photo, in pixels whose centres are whole numbers."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -51,6 +51,11 @@ class LaidPart:
     state: State
     """What the photo seems to show there."""
 
+    @classmethod
+    def of(cls, part: Part, view: View, state: State) -> "LaidPart":
+        seen = part.moved(view.to_pixels)
+        return cls(part, seen.body, seen.extent, seen.pads, seen.pin1, state)
+
 
 @dataclass(frozen=True, eq=False)
 class Laying:
@@ -63,6 +68,15 @@ class Laying:
 
     def to_pixels(self, points_mm: ArrayLike) -> Points:
         return self.view.to_pixels(points_mm)
+
+    def shifted(self, x: int, y: int) -> "Laying":
+        """From a window with its corner at this pixel, to the whole photo."""
+        homography = np.array([(1, 0, x), (0, 1, y), (0, 0, 1)]) @ self.view.homography
+        middle = self.view.middle[0] + x, self.view.middle[1] + y
+        view = replace(self.view, homography=homography, middle=middle)
+        parts = tuple(LaidPart.of(each.part, view, each.state) for each in self.parts)
+        outline = None if self.outline is None else self.outline + np.array([x, y])
+        return replace(self, view=view, outline=outline, parts=parts)
 
     @property
     def disagreements(self) -> tuple[LaidPart, ...]:

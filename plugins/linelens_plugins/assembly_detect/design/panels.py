@@ -1,17 +1,18 @@
-"""Tells which board of a panel each part is on, where references repeat from board to board."""
+"""A panel's design, in which references repeat from board to board."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from linelens_plugins.assembly_detect.design.model import Part
+from linelens_plugins.assembly_detect.design.model import Artwork, Design, Part
+from linelens_plugins.assembly_detect.placements.geometry import Points
 
 _Spots = NDArray[np.complex128]
 
-_SAME_PLACE_MM = 0.1
+_SAME_PLACE_MM, _AROUND_MM = 0.1, 2
 _MOST_BOARDS = 200
 
 
@@ -36,6 +37,50 @@ def number_boards(parts: Sequence[Part]) -> list[Part]:
             for group, order in zip(groups, orders, strict=True):
                 numbered[group[order[board]]] = replace(parts[group[order[board]]], board=number)
     return numbered
+
+
+def one_board(design: Design) -> tuple[Design, list[Points]]:
+    """The first board of a panel, and the pose that leads from it to each board.
+
+    A design whose boards are not all alike stays whole, so that none of its parts goes unchecked.
+    """
+    everything = design.parts + design.other_side
+    boards: dict[int, dict[tuple[str, str], Part]] = defaultdict(dict)
+    for part in everything:
+        boards[part.board][part.side, part.ref] = part
+    first = boards[1]
+    if len(boards) == 1 or any(_bill(each) != _bill(first) for each in boards.values()):
+        return design, []
+    poses = [_pose(first, boards[number]) for number in sorted(boards)]
+    corners = np.concatenate([part.extent.corners() for part in first.values()])
+    low, high = corners.min(0) - _AROUND_MM, corners.max(0) + _AROUND_MM
+
+    def on_it(points: ArrayLike) -> bool:
+        return bool(((low < points) & (points < high)).all())
+
+    artwork = {
+        side: Artwork(
+            tuple(pad for pad in each.pads if on_it(pad.box.centre)),
+            tuple(stroke for stroke in each.silkscreen if on_it(stroke.points)),
+        )
+        for side, each in design.artwork.items()
+    }
+    parts, others = (
+        tuple(part for part in some if part.board == 1)
+        for some in (design.parts, design.other_side)
+    )
+    return replace(design, parts=parts, other_side=others, artwork=artwork, outline=None), poses
+
+
+def _bill(board: Mapping[tuple[str, str], Part]) -> dict[tuple[str, str], tuple[object, ...]]:
+    return {key: (it.value, it.footprint, it.fit) for key, it in board.items()}
+
+
+def _pose(first: Mapping[tuple[str, str], Part], other: Mapping[tuple[str, str], Part]) -> Points:
+    key, part = next(iter(first.items()))
+    way = 1j ** ((other[key].body.angle_deg - part.body.angle_deg) / 90)
+    move = complex(*other[key].origin) - way * complex(*part.origin)
+    return np.array([(way.real, -way.imag, move.real), (way.imag, way.real, move.imag), (0, 0, 1)])
 
 
 def _order(anchors: _Spots, turns: _Spots, spots: _Spots) -> NDArray[np.intp]:

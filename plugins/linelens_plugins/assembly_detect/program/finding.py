@@ -4,17 +4,19 @@ import math
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from linelens.sdk import Picture, onnx_session
+from linelens_plugins.assembly_detect.design.model import Kind
 from linelens_plugins.assembly_detect.placements.geometry import Box
 
 NETWORK = Path(__file__).parent / "networks" / "finder.onnx"
-KINDS = ("resistor", "capacitor", "led", "diode", "ic", "connector", "through-hole", "other")
+KINDS: tuple[Kind, ...] = get_args(Kind)
+"""In the order of the network's outputs."""
 
 Mask = NDArray[np.bool_]
 Plane = NDArray[np.float32]
@@ -28,15 +30,14 @@ _STRIDE, _TILE, _OVERLAP = 32, 1024, 96
 _LEAST_MM2 = 0.09
 _LEAST_CONFIDENCE, _SURE = 0.56, 0.8
 _RIM_SIDE, _GLANCES = 768, (256, 448, 768)
-_NEARLY_ALL, _UNSURE_GROUND = 0.92, 0.2
+_NEARLY_ALL, _UNSURE_GROUND, _MARGIN = 0.92, 0.2, 0.045
 
 
 @dataclass(frozen=True)
 class FoundPart:
     body: Box
     """In the photo's pixels. Its length is its longer side, and its angle is from 0 to 180."""
-    kind: str
-    """One of KINDS."""
+    kind: Kind
     confidence: float
 
 
@@ -91,10 +92,18 @@ def find_assembly(photo: Picture) -> Mask:
     else:
         doubtful = unlike | (np.maximum(likely, closer) > 0.5)
     mask = _filled(_joined(boards, doubtful, reach * 0.015), reach * 0.12)
-    mask = _grown(mask, max(2, reach * 0.045))
+    mask = _grown(mask, max(2, reach * _MARGIN))
     if mask.mean() > _NEARLY_ALL or likely[~mask].mean() > _UNSURE_GROUND:
         return everything
     return np.asarray(cv2.resize(mask.astype(np.uint8) * 255, (width, height)) > 0)
+
+
+def find_ground(picture: Picture, mask: Mask) -> Mask:
+    """All round `mask`, and what its margin has of the same colours."""
+    if mask.all():
+        return ~mask
+    rim = _grown(~np.pad(mask, 1), 1.5 * _MARGIN * math.sqrt(mask.sum()))[1:-1, 1:-1]
+    return np.asarray(~mask | (rim & _is_like(picture, ~mask)))
 
 
 def _fitted(width: int, height: int, side: int) -> tuple[int, int]:
@@ -118,8 +127,12 @@ def _unlike_ground(picture: Picture, boards: Mask, reach: float) -> Mask:
         near = _grown(boards, reach * 0.1)
     if near.all():
         return np.zeros_like(boards)
+    return near & ~_is_like(picture, ~near)
+
+
+def _is_like(picture: Picture, ground: Mask) -> Mask:
     colours = cv2.GaussianBlur(picture, (0, 0), 0.8)
-    samples = colours[~near][:: max(1, int((~near).sum()) // 20_000)]
+    samples = colours[ground][:: max(1, int(ground.sum()) // 20_000)]
     known = np.zeros((32, 32, 32), np.float32)
     for shade in np.linspace(0.4, 1.15, 16):
         np.add.at(known, tuple((np.minimum(samples * shade, 255) // 8).astype(int).T), 1)
@@ -128,7 +141,7 @@ def _unlike_ground(picture: Picture, boards: Mask, reach: float) -> Mask:
         padded = np.moveaxis(known, axis, 0)
         padded[1:] += padded[:-1].copy()
         padded[:-1] += padded[1:].copy()
-    return np.asarray(near & (known[tuple(np.moveaxis(colours // 8, 2, 0))] == 0))
+    return np.asarray(known[tuple(np.moveaxis(colours // 8, 2, 0))] > 0)
 
 
 def _joined(boards: Mask, doubtful: Mask, gap: float) -> Mask:

@@ -5,7 +5,18 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from linelens.sdk import BadExpectation, Bundle, Finding, GoodPlace, Outcome, Report, Sample
+from linelens.sdk import (
+    BadExpectation,
+    Bundle,
+    Finding,
+    GoodPlace,
+    Outcome,
+    Picture,
+    Place,
+    Report,
+    Sample,
+    spread,
+)
 from linelens_plugins.assembly_detect.boxes import Floats, as_finding_box
 from linelens_plugins.assembly_detect.program.calls import FAILS_FROM, Call
 from linelens_plugins.assembly_detect.program.judging import (
@@ -15,7 +26,8 @@ from linelens_plugins.assembly_detect.program.judging import (
 )
 from linelens_plugins.assembly_detect.program.locating import Board, BoardLocator
 from linelens_plugins.assembly_detect.program.model import Part, Program
-from linelens_plugins.assembly_detect.reports import NOT_FOUND, miscounted, sum_up
+from linelens_plugins.assembly_detect.program.panels import BoardReport, sum_up_panel, unusable
+from linelens_plugins.assembly_detect.reports import NOT_FOUND, sum_up
 from linelens_plugins.assembly_detect.settings import AssemblySettings, ExpectedBoard
 
 _MOST_PLACES = 50
@@ -26,8 +38,9 @@ class ProgramBoards:
     def __init__(self, bundle: Bundle, settings: AssemblySettings) -> None:
         program = Program.load(bundle)
         self._plan, self._reference = program.plan, program.looks[0]
-        self._locator = BoardLocator(program)
+        self._locator = BoardLocator(program, settings.bad_mark)
         self._judge = BoardJudge(program, Networks(program), settings)
+        self.boards = len(program.plan.layout) or 1
         self._list_all = settings.findings == "all"
         self.enough_pixels: int | None = bundle.manifest.preprocessing["program"]["enough_pixels"]
 
@@ -37,29 +50,53 @@ class ProgramBoards:
                 "this model was taught from good boards, and already knows what to expect. "
                 "To check a design, teach it with `--set design=FILE`"
             )
+        if self._plan.views and (expect.boards or 1) > 1:
+            raise BadExpectation("a model of several views knows what they show as one board")
 
     def report(self, sample: Sample[ExpectedBoard]) -> Report:
-        if not (boards := self._locator.boards(sample.image)):
+        if self._plan.views:
+            board = self._locator.joined(sample.views)
+            return self._judged(sample, board, 1, False) if board else sum_up([], NOT_FOUND, "")
+        expected = sample.expect.boards or self.boards
+        if not (places := self._locator.places(sample.image, expected)):
             return sum_up([], NOT_FOUND, "")
-        judgements = [self._judge.judge(each.picture, unseen=each.unseen) for each in boards]
-        findings = [
-            finding
-            for number, pair in enumerate(zip(boards, judgements, strict=True), 1)
-            for finding in self._findings(sample, *pair, number, len(boards) > 1)
-        ]
+        many = len(places) > 1 or expected > 1
+
+        def judge(numbered: tuple[int, Place]) -> BoardReport:
+            number, place = numbered
+            size = place.sighting.size
+            corners = place.sighting.to_frame(np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * size)
+            box = _within(corners, sample.image)
+            # With a wrong count, a number may mean another board than the sender thinks.
+            if number in sample.skip and len(places) == expected:
+                return BoardReport(box, "listed")
+            if sample.skip_marked and place.mark:
+                return BoardReport(box, place.mark)
+            report = None
+            if place.found:
+                board = self._locator.board(sample.image, place.sighting, many)
+                report = self._judged(sample, board, number, many)
+            if report and (report.outcome is Outcome.PASS or not many or not place.mark):
+                return BoardReport(box, report)
+            return BoardReport(box, unusable(number, box, place.mark))
+
+        return sum_up_panel(spread(judge, enumerate(places, 1)), expected)
+
+    def _judged(
+        self, sample: Sample[ExpectedBoard], board: Board, number: int, many: bool
+    ) -> Report:
+        judgement = self._judge.judge(board.picture, unseen=board.unseen)
+        findings = [*self._findings(sample, board, judgement, number, many)]
         findings.sort(key=lambda each: -(each.measurements.get("score") or 0))
-        doubt = next((each.doubt for each in boards if each.doubt), None)
-        if len(boards) != (expected := sample.expect.boards or 1):
-            doubt = miscounted(len(boards), expected)
-        parts = len(self._plan.parts) * len(boards)
+        parts = len(self._plan.parts)
         called = sum(bool(each.ref) and each.outcome is not Outcome.PASS for each in findings)
         return sum_up(
             findings,
-            doubt,
+            board.doubt,
             f"all {parts} parts are as taught" if parts else "the board is like the good ones",
-            score=round(max(each.score for each in judgements), 3),
-            likeness=round(min(each.sighting.likeness for each in boards), 3),
-            boards=len(boards),
+            score=round(judgement.score, 3),
+            likeness=round(board.sighting.likeness, 3),
+            boards=1,
             parts=parts,
             parts_passed=parts - called,
         )
@@ -79,17 +116,19 @@ class ProgramBoards:
         number: int,
         one_of_many: bool,
     ) -> Iterator[Finding]:
-        frame = np.tile(sample.image.shape[1::-1], 2)
         for call in [*judgement.parts, *judgement.places[:_MOST_PLACES]]:
             part = None if call.part is None else self._plan.parts[call.part]
             label, outcome, text = self._worded(call, part)
+            if call.part in board.unseen_parts:
+                label, outcome, text = "unchecked", Outcome.REVIEW, "unchecked (it is out of view)"
             if outcome not in (Outcome.FAIL, Outcome.REVIEW) and not self._list_all:
                 continue
             corners = call.box.corners()
-            box = as_finding_box(_around(board.sighting.to_frame(corners)).clip(0, frame))
+            view, there = board.in_view(corners)
+            box = _within(there, sample.views[view] if view else sample.image)
             if part is None:
                 x, y, width, height = sample.in_frame(box)
-                text += f" at {x + width // 2}, {y + height // 2}"
+                text += f" at {x + width // 2}, {y + height // 2}" + f" in {view}" * bool(view)
             keys = ("good_x", "good_y", "good_width", "good_height")
             on_good = dict(zip(keys, as_finding_box(_around(corners).clip(0)), strict=True))
             yield Finding(
@@ -98,6 +137,7 @@ class ProgramBoards:
                 ref=part.ref if part else None,
                 text=text + f" on board {number}" * one_of_many,
                 box=box,
+                view=view or None,
                 measurements={"score": round(call.score, 2), **call.measurements, "board": number}
                 | {**on_good, "board_deg": round(board.sighting.turn_deg)},
             )
@@ -128,3 +168,7 @@ def _named(part: Part) -> str:
 
 def _around(points: Floats) -> Floats:
     return np.asarray(np.concatenate([points.min(0), points.max(0)]) + 0.5)
+
+
+def _within(corners: Floats, picture: Picture) -> tuple[int, int, int, int]:
+    return as_finding_box(_around(corners).clip(0, np.tile(picture.shape[1::-1], 2)))

@@ -20,6 +20,7 @@ class Light:
         self._plane = np.column_stack([np.ones(x.size), x.ravel(), y.ravel()])
         self._wanted = self._samples(reference)
         self._mask = mask
+        self.own_sharpness = self.sharpness(reference)
 
     def matched(self, board: Picture) -> tuple[Picture, float]:
         """With the gain that it took. That may slope, but not bend, which could hide a part."""

@@ -27,10 +27,11 @@ Mask = NDArray[np.bool_]
 Pose = tuple[float, float, float]
 """Along a part and across it in pixels, and a turn in degrees."""
 
-FORMAT = 1
+FORMAT = 2
 REVIEWED = "review-"
 """How the engine's names for reviewed frames begin."""
 READER_FILE = "reader.onnx"
+OUT_OF_VIEW = "the taught photo does not show it"
 PART_LIMIT, SURFACE_LIMIT = 1.0, -2.0
 """The log odds from which a part is called and a cell counts, unless teaching finds others."""
 
@@ -82,6 +83,23 @@ class Part(BaseModel):
         return along, across, degrees
 
 
+class Label(BaseModel):
+    """A code, with what is printed round it. Each board has its own."""
+
+    code: Box
+    extent: Box
+
+
+class View(BaseModel):
+    """One of several pictures that together show the board."""
+
+    name: str
+    size: tuple[int, int]
+    """Its width and height, at the reference's scale."""
+    corners: list[tuple[float, float]]
+    """Where it lay on the taught board."""
+
+
 class Plan(BaseModel):
     frame_size: tuple[int, int]
     """Of a taught photo, at the reference's scale."""
@@ -102,11 +120,24 @@ class Plan(BaseModel):
     parts_as_taught: list[Part] = Field(default=[], description="Before any review was learnt.")
     looks: list[str] = Field(default=[], description="Where each good board came from.")
     alphabet: str = ""
+    layout: list[list[list[float]]] = []
+    """For a panel, the pose of each board on one plane."""
+    labels: list[Label] = []
+    views: list[View] = []
+    seams: dict[str, float] = {}
+    """By how much each two views of a good board differ where they overlap."""
 
     @property
     def photo_scale(self) -> float:
         """Pixels of the first photo for each of the reference."""
         return abs(complex(self.to_photo[0][0], self.to_photo[1][0]))
+
+    def from_photo(self, box: tuple[int, int, int, int]) -> Box:
+        x, y, width, height = box
+        back = np.linalg.inv(self.to_photo)
+        middle, along = back @ (x + width / 2, y + height / 2, 1), complex(*back[:2, 0])
+        degrees = float(np.angle(along, deg=True))
+        return Box((middle[0], middle[1]), width * abs(along), height * abs(along), degrees)
 
 
 @dataclass

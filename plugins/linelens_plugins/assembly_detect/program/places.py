@@ -39,8 +39,7 @@ class Places:
         self.tolerances = np.array(tolerances, np.float32)[self._owners]
         self.limits = program.limits + self._allowances()
         masked = [it.extent for it, rule in zip(self._parts, rules, strict=True) if rule.masked]
-        to_reference = np.linalg.inv(self._plan.to_photo)
-        masked += [_on_the_reference(each, to_reference) for each in settings.mask_boxes]
+        masked += map(self._plan.from_photo, settings.mask_boxes)
         self.limits[surface.cells_of(masked, 1) | ~surface.watched] = np.inf
 
     def calls(self, excess: Scores, scores: Scores, kinds: Scores, explained: Mask) -> list[Call]:
@@ -132,11 +131,3 @@ def _groups(cells: Mask, joined: np.ndarray) -> Iterator[Cells]:
         around = np.s_[top : top + height, left : left + width]
         rows, columns = np.nonzero(cells[around] & (numbers[around] == number))
         yield rows + top, columns + left
-
-
-def _on_the_reference(box: tuple[int, int, int, int], to_reference: np.ndarray) -> Box:
-    x, y, width, height = box
-    middle = to_reference @ (x + width / 2, y + height / 2, 1)
-    along = complex(*to_reference[:2, 0])
-    degrees = math.degrees(math.atan2(along.imag, along.real))
-    return Box((middle[0], middle[1]), width * abs(along), height * abs(along), degrees)

@@ -11,8 +11,9 @@ from linelens_plugins.assembly_detect.boxes import Floats
 from linelens_plugins.assembly_detect.design.laying import LaidPart, Laying
 from linelens_plugins.assembly_detect.placements.geometry import Box
 from linelens_plugins.assembly_detect.program.comparing import PARTS_FILE, SHIPPED, SURFACE_FILE
-from linelens_plugins.assembly_detect.program.finding import FoundPart, find_assembly, find_parts
+from linelens_plugins.assembly_detect.program.finding import FoundPart, find_parts
 from linelens_plugins.assembly_detect.program.model import (
+    OUT_OF_VIEW,
     SURFACE_LIMIT,
     Mask,
     Part,
@@ -33,12 +34,14 @@ LACKING = "the taught board lacks it"
 _CHIPS = ("resistor", "capacitor")
 _ABSENT = {
     "absent": LACKING,
-    "out-of-view": "the taught photo does not show it",
+    "out-of-view": OUT_OF_VIEW,
 }
 
 
-def draft_program(photo: Picture, name: str, laying: Laying | None, megapixels: float) -> Program:
-    mask = find_assembly(photo)
+def draft_program(
+    photo: Picture, mask: Mask, name: str, laying: Laying | None, megapixels: float, alone: bool
+) -> Program:
+    """`mask` is the board. If it is `alone` and fills the photo, the whole picture is judged."""
     if laying:
         mask, px_per_mm = _with_the_design(mask, laying), laying.px_per_mm
         parts = [_designed(each, px_per_mm) for each in laying.parts]
@@ -49,7 +52,7 @@ def draft_program(photo: Picture, name: str, laying: Laying | None, megapixels: 
             found.px_per_mm or _SURFACE_SCALE * (area / np.clip(area, *_UNSCALED_AREAS)) ** 0.5
         )
         parts = _numbered([it for it in found.parts if it.confidence > _SURE], px_per_mm)
-    fixed = mask.mean() > _WHOLE_PICTURE
+    fixed = alone and bool(mask.mean() > _WHOLE_PICTURE)
     zoom = _zoom(px_per_mm, parts, int(mask.sum()))
     cut_out = _cut_out(np.ones_like(mask) if fixed else mask, zoom, fixed)
     reference = cut_out.straighten(photo)

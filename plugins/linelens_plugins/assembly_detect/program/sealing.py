@@ -10,8 +10,9 @@ from linelens.sdk import Bundle, Finding, Golden
 from linelens.training.golden import write_golden
 from linelens.training.progress import say
 from linelens_plugins.assembly_detect.program.inspecting import ProgramBoards
-from linelens_plugins.assembly_detect.program.model import FORMAT, Part, Program
+from linelens_plugins.assembly_detect.program.model import FORMAT, Part, Plan, Program
 from linelens_plugins.assembly_detect.program.proving import Prover
+from linelens_plugins.assembly_detect.program.views import as_views
 from linelens_plugins.assembly_detect.settings import AssemblySettings, ExpectedBoard
 
 _MOST_NAMED = 12
@@ -26,15 +27,17 @@ def seal(
     for line in _told(len(parts), coverage, surface, unchecked):
         say(line)
     program.save(out)
-    enough = min(program.plan.frame_size) if program.plan.photo_scale > 1.9 else None
+    views = [view.name for view in program.plan.views]
+    enough = min(program.plan.frame_size) if program.plan.photo_scale > 1.9 and not views else None
     manifest = sdk.Manifest(
         inspector=inspector,
+        views=views,
         preprocessing={"program": {"format": FORMAT, "enough_pixels": enough}},
         metrics={"parts": len(parts), "coverage": coverage, "unchecked": unchecked}
         | {"surface_covered": round(surface, 3)},
         origin=dict(origin),
     )
-    golden = _golden(Bundle.seal(out, manifest), prover, parts, out)
+    golden = _golden(Bundle.seal(out, manifest), prover, program.plan, out)
     return Bundle.seal(out, manifest.model_copy(update={"golden": golden}))
 
 
@@ -71,12 +74,13 @@ def _listed(refs: Sequence[str]) -> str:
     return ", ".join(refs[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
-def _golden(bundle: Bundle, prover: Prover, parts: Sequence[Part], out: Path) -> list[Golden]:
+def _golden(bundle: Bundle, prover: Prover, plan: Plan, out: Path) -> list[Golden]:
     """The board with one part missing, which a loaded program must name."""
     boards = ProgramBoards(bundle, AssemblySettings())
-    for part in [each for each in parts if each.caught.get("missing")][:3]:
+    for part in [each for each in plan.parts if each.caught.get("missing")][:3]:
         picture = prover.planter.planted([part], "missing")
-        report = boards.report(sdk.Sample({"": picture}, ExpectedBoard()))
+        views = as_views(picture, plan.views) if plan.views else {"": picture}
+        report = boards.report(sdk.Sample(views, ExpectedBoard()))
         scores = [each.measurements["score"] or 0 for each in report.findings]
         if (
             scores
@@ -84,7 +88,5 @@ def _golden(bundle: Bundle, prover: Prover, parts: Sequence[Part], out: Path) ->
             and scores[0] > 1.5 * max(scores[1:], default=1)
         ):
             first = report.findings[0]
-            return write_golden(
-                out, [({"": picture}, [Finding(label=first.label, text=first.text)])]
-            )
+            return write_golden(out, [(views, [Finding(label=first.label, text=first.text)])])
     return []

@@ -1,29 +1,27 @@
 """From photos of good boards to a proven program. It needs neither torch nor a download."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from linelens import sdk
-from linelens.sdk import Bundle, LinelensError
+from linelens.sdk import Bundle, Example
 from linelens.training.progress import say, track
-from linelens_plugins.assembly_detect.design import Laying, lay_design, read_design
-from linelens_plugins.assembly_detect.design.corrections import corrected
 from linelens_plugins.assembly_detect.program.judging import BoardJudge, Networks
 from linelens_plugins.assembly_detect.program.learning import Learner
 from linelens_plugins.assembly_detect.program.lettering import Letterer
 from linelens_plugins.assembly_detect.program.locating import UPRIGHT_DEG, Board, BoardLocator
 from linelens_plugins.assembly_detect.program.model import READER_FILE, REVIEWED, Program
 from linelens_plugins.assembly_detect.program.proving import Prover
-from linelens_plugins.assembly_detect.program.reference import LACKING, draft_program
+from linelens_plugins.assembly_detect.program.reference import LACKING
 from linelens_plugins.assembly_detect.program.sealing import seal
+from linelens_plugins.assembly_detect.program.starting import boards_in, start_program
 from linelens_plugins.assembly_detect.program.survey import odd_parts
 from linelens_plugins.assembly_detect.settings import AssemblySettings
 from linelens_plugins.assembly_detect.training.options import TeachingOptions
 
-_MOST_PHOTOS, _REFERENCES_TO_TRY, _BOARDS_TO_CHECK_BY = 96, 3, 12
+_BOARDS_TO_CHECK_BY = 12
 _RIGID = 0.5
 """A board is less like its reference than this only if its parts are seen from other sides."""
 _WORTH_LEARNING = 0.7
@@ -32,17 +30,20 @@ _UNSEEN_ABSENCE = "its absence cannot be seen"
 
 
 def teach(
-    inspector: str, good: Sequence[Path], bare: Sequence[Path], out: Path, options: TeachingOptions
+    inspector: str,
+    good: Sequence[Example],
+    bare: Sequence[Example],
+    out: Path,
+    options: TeachingOptions,
 ) -> Bundle:
-    program, found = _start(good, options)
+    program, locator, found = start_program(good, options)
     boards = {name: each.picture for name, each in found.items()}
     turns = (abs(each.sighting.turn_deg) for each in found.values())
     program.plan.upright = program.plan.fixed and max(turns, default=0) < UPRIGHT_DEG
-    locator = BoardLocator(program)
     program.plan.sharpness = float(
         np.median([*map(locator.light.sharpness, [program.looks[0], *boards.values()])])
     )
-    program.bare = next((board.picture for _, board in _boards(locator, bare, bare=True)), None)
+    program.bare = next((board.picture for _, board in boards_in(locator, bare, bare=True)), None)
     _find_markings(program)
     networks = Networks(program)
     for part, fault in [*odd_parts(program, networks.parts)]:
@@ -63,17 +64,17 @@ def teach(
     return seal(inspector, program, _keep_coverage(program, networks, learner), out, origin)
 
 
-def teach_further(start: Bundle, good: Sequence[Path], out: Path) -> Bundle:
+def teach_further(start: Bundle, good: Sequence[Example], out: Path) -> Bundle:
     """If a review has since been undone or overruled, all the others are learnt anew without it."""
-    program, names = Program.load(start), {file.stem for file in good}
+    program, names = Program.load(start), {each.id for each in good}
     learnt = {name.partition(" (")[0] for name in program.plan.looks}
     if any(name.startswith(REVIEWED) for name in learnt - names):
         program.forget_reviews()
         learnt = set(program.plan.looks)
     networks = Networks(program)
     learner, before = Learner(program, networks), len(program.looks)
-    new = [file for file in good if file.stem not in learnt]
-    for name, board in _boards(BoardLocator(program), new):
+    new = [each for each in good if each.id not in learnt]
+    for name, board in boards_in(BoardLocator(program), new):
         if learner.judge.judge(board.picture).score > _WORTH_LEARNING:
             _tell(learner.add(board.picture, name, vouched=True))
     _tell(learner.settle(range(before, len(program.looks)), vouched=True))
@@ -82,63 +83,6 @@ def teach_further(start: Bundle, good: Sequence[Path], out: Path) -> Bundle:
     origin = {**start.manifest.origin, "pictures": len(program.looks)}
     proof = _keep_coverage(program, networks, learner)
     return seal(start.manifest.inspector, program, proof, out, origin)
-
-
-def _start(files: Sequence[Path], options: TeachingOptions) -> tuple[Program, dict[str, Board]]:
-    """The first photo is the reference, unless it is the odd one out."""
-    design = options.design and read_design(options.design, options.side, options.bom, options.unit)
-    design = design and corrected(design, options.corrections or {})
-    faults: list[LinelensError] = []
-    for first in files[: 1 if options.anchors else _REFERENCES_TO_TRY]:
-        try:
-            photo = sdk.read_picture(first)
-            if fault := sdk.QualityLimits(min_detail=0, min_sharpness=0).fault(
-                sdk.Quality.of(photo)
-            ):
-                raise LinelensError(f"{first} shows no board: it is {fault}")
-            laying: Laying | None = None
-            if design:
-                say(f"Laying {design.name} on {first.name}")
-                laying = lay_design(design, photo, options.anchors)
-            program = draft_program(photo, first.stem, laying, options.megapixels)
-        except LinelensError as error:
-            faults.append(error)
-            continue
-        others = [file for file in files if file != first][:_MOST_PHOTOS]
-        left_out: list[str] = []
-        found = dict(_boards(BoardLocator(program), others, left_out))
-        if 2 * (1 + len(found)) > len(others) + (len(others) > 1):
-            _tell(left_out)
-            return program, found
-        faults.append(
-            LinelensError(
-                "found no board that most of the photos have in common. "
-                "Teach one product at a time, in focus and wholly in view"
-            )
-        )
-    raise faults[0] if faults else LinelensError("the folder `good` has no photos")
-
-
-def _boards(
-    locator: BoardLocator,
-    files: Sequence[Path],
-    left_out: list[str] | None = None,
-    bare: bool = False,
-) -> Iterator[tuple[str, Board]]:
-    tell = say if left_out is None else left_out.append
-    for file in track(files, "Finding the boards", len(files)) if files else ():
-        try:
-            boards = locator.boards(sdk.read_picture(file))
-        except sdk.Undecodable as error:
-            tell(f"Left out {error}")
-            continue
-        if not boards:
-            tell(f"Left out {file}: the board of the other photos is not in it.")
-        for number, board in enumerate(boards):
-            if board.doubt and not bare:
-                tell(f"Left out {file}: {board.doubt.summary}.")
-            else:
-                yield file.stem + f" ({number + 1})" * (len(boards) > 1), board
 
 
 def _find_markings(program: Program) -> None:

@@ -38,6 +38,12 @@ class TeachingOptions(BaseModel):
     corrections: dict[str, Correction] | None = Field(
         default=None, description="By part, its true `value`, `fit` or `polarised`."
     )
+    boards: int | None = Field(
+        default=None, ge=1, le=400, description="How many the photos show. Left out: as it seems."
+    )
+    views: list[str] = Field(
+        default=[], max_length=16, description="Of a board that takes several pictures."
+    )
     megapixels: float = Field(
         default=8, ge=0.02, le=40, description="A larger board's surface is judged in this many."
     )
@@ -46,6 +52,21 @@ class TeachingOptions(BaseModel):
     @classmethod
     def _in_any_case(cls, given: object) -> object:
         return given.strip().lower() if isinstance(given, str) else given
+
+    @field_validator("views", mode="before")
+    @classmethod
+    def _as_a_list(cls, given: object) -> object:
+        return given.replace(",", " ").split() if isinstance(given, str) else given
+
+    @model_validator(mode="after")
+    def _views_of_one_board(self) -> Self:
+        if len({view.casefold() for view in self.views}) < max(
+            len(self.views), 2 * bool(self.views)
+        ):
+            raise ValueError("`views` needs two or more names, each once")
+        if self.views and (self.boards or 1) > 1:
+            raise ValueError("with `views`, a panel is taught as one board")
+        return self
 
     @model_validator(mode="after")
     def _with_a_design(self) -> Self:

@@ -1,6 +1,6 @@
 """Tells by the dataset which kind of model is wanted. Only a detector needs torch."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,20 +27,21 @@ class AssemblyTrainer(sdk.Trainer):
         from linelens_plugins.assembly_detect.program.teaching import teach
 
         # Only from a folder whose name says that they are good: a bad board would be learnt too.
-        if not (good := _photos(dataset, is_good)):
+        teaching = sdk.validate(TeachingOptions, options)
+        if not (good := _photos(dataset, is_good, teaching.views)):
             raise LinelensError(
                 f"{dataset} has neither boxes (COCO, YOLO or VOC) "
                 "nor photos in a folder `good` to teach from"
             )
-        bare = _photos(dataset, lambda name: plain(name) == "bare")
-        return teach(self.inspector, good, bare, out, sdk.validate(TeachingOptions, options))
+        bare = _photos(dataset, lambda name: plain(name) == "bare", teaching.views)
+        return teach(self.inspector, good, bare, out, teaching)
 
     def retrain(self, start: Bundle, settings: Any, dataset: Path, out: Path) -> Bundle:
         from linelens_plugins.assembly_detect.program.teaching import teach_further
 
         if not is_program(start):
             raise LinelensError("only a board program learns from reviews; use `linelens train`")
-        if not (good := _photos(dataset, is_good)):
+        if not (good := _photos(dataset, is_good, start.manifest.views)):
             raise LinelensError("no board has been accepted, and a program learns from good ones")
         return teach_further(start, good, out)
 
@@ -49,9 +50,11 @@ def is_program(bundle: Bundle) -> bool:
     return "program" in bundle.manifest.preprocessing
 
 
-def _photos(dataset: Path, is_wanted: Callable[[str], bool]) -> list[Path]:
+def _photos(
+    dataset: Path, is_wanted: Callable[[str], bool], views: Sequence[str]
+) -> list[sdk.Example]:
     places = [dataset.resolve()]
     for split in sdk.split_folders(dataset, "train"):
         places += sorted(split.iterdir())
     folders = [each for each in places if is_wanted(each.name) and each.is_dir()]
-    return [each.files[""] for each in sdk.find_examples(folders)] if folders else []
+    return sdk.find_examples(folders, views) if folders else []

@@ -21,11 +21,12 @@ from linelens_sim.scenes.smt.model import (
 )
 from linelens_sim.scenes.smt.panels import Panel, photograph_panel, with_room_for_a_label
 from linelens_sim.scenes.smt.rendering import Rendering, outline, photograph, render
-from linelens_sim.scenes.smt.scene import SmtScene
+from linelens_sim.scenes.smt.scene import PanelScene, SmtScene
 
 __all__ = [
-    "FAULTS", "KINDS", "PART_FAULTS", "SURFACE_FAULTS", "Fault", "Light", "Panel", "Part", "Placed",
-    "Product", "Rendering", "SmtScene", "Unit", "build", "make_product", "outline", "photograph",
+    "FAULTS", "KINDS", "PART_FAULTS", "SURFACE_FAULTS", "Fault", "Light", "Panel", "PanelScene",
+    "Part", "Placed", "Product", "Rendering", "SmtScene", "Unit", "build", "make_product",
+    "outline", "photograph",
     "photograph_panel", "possible", "random_fault", "random_faults", "render",
     "with_room_for_a_label", "write_kicad", "write_positions",
 ]  # fmt: skip
