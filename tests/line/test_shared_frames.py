@@ -15,7 +15,7 @@ import pytest
 from linelens.base.processes.loans import LOAN, TABLE_BYTES
 from linelens.base.processes.shared_memory import open_shared_file
 from linelens.bus.zeromq.sharing import REFERENCE, local_address
-from linelens.client import Client, Frame, sharing, transports
+from linelens.client import Client, Frame, sender, sharing, transports
 from linelens.journal.reads import open_reader
 from linelens.learning.archive.kept import read_kept
 from support import eventually
@@ -91,6 +91,14 @@ def test_where_memory_cannot_be_shared_the_bytes_are_sent(line, sent, monkeypatc
             client.inspect("a", grey(it), expect={"do": "judge"}).outcome for it in (0, 200)
         ]
     assert outcomes == ["fail", "pass"] and sent == [0, np.prod(SHAPE), np.prod(SHAPE)]
+
+
+def test_a_client_sends_no_more_bytes_than_a_station_can_hold(line, monkeypatch):
+    monkeypatch.setattr(sender, "_WINDOW_BYTES", 2.5 * np.prod(SHAPE))
+    with client_of(line) as client:
+        for _ in range(3):
+            client.send(Frame("a", grey(1), expect={"sleep_s": 0.1}))
+        assert (len(client._unanswered), client.outstanding) == (2, 3)
 
 
 def test_a_fork_writes_over_none_of_its_parents_frames():

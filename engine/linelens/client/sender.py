@@ -15,7 +15,7 @@ from linelens.base.network.addresses import Broker, check_zeromq_address
 from linelens.base.network.curve import Keys
 from linelens.client.frame import Frame
 from linelens.client.transports import MqttTransport, Transport, ZeroMQTransport
-from linelens.stations.delivery import message_digest
+from linelens.stations.delivery import MAX_OPEN_BYTES, message_digest
 from linelens_contracts import DEFAULT_PREFIX, Result, Topics
 from linelens_contracts.spelling import canonical
 from linelens_contracts.topics import check_name
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from linelens.imaging.image import Image
 
 MAX_WINDOW = 1000
+_WINDOW_BYTES = MAX_OPEN_BYTES * 3 // 4
 _RESEND_S, _LONGEST_RESEND_S = 1.5, 6
 _SLOW_LINK_BYTES_A_SECOND = 10_000_000
 _CHECK_S = 0.01
@@ -109,7 +110,7 @@ class Client:
         except ValueError as error:
             raise LinelensError(f"station: {error}") from None
         # Results are matched by id, so two frames with one id must go in turn.
-        while len(self._unanswered) >= self._window or _key(frame) in self._unanswered:
+        while not self._has_room_for(frame) or _key(frame) in self._unanswered:
             self._exchange(_CHECK_S)
         digests = tuple(message_digest(frame.station, *each) for each in frame.messages)
         if _key(frame) in self._abandoned and self._abandoned[_key(frame)] != hash(digests):
@@ -141,6 +142,16 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _has_room_for(self, frame: Frame) -> bool:
+        """Through shared memory, a few large frames could overfill a station in an instant."""
+        if len(self._unanswered) >= self._window:
+            return False
+        if (size := _size(frame)) * self._window <= _WINDOW_BYTES:
+            return True
+        others = (each.frame for each in self._unanswered.values())
+        held = sum(_size(each) for each in others if each.station == frame.station)
+        return not held or held + size <= _WINDOW_BYTES
 
     def _exchange(self, timeout_s: float) -> bool:
         """Take in one message, if any comes, and send what is due."""
@@ -175,7 +186,7 @@ class Client:
         messages = zip(frame.messages, waiting.digests, strict=True)
         if all(self._transport.send(frame.station, *each, digest) for each, digest in messages):
             waiting.sendings += 1
-            travel_s = sum(len(data) for _, data in frame.messages) / _SLOW_LINK_BYTES_A_SECOND
+            travel_s = _size(frame) / _SLOW_LINK_BYTES_A_SECOND
             waiting.sent_at = now
             waiting.send_at = now + travel_s + min(_RESEND_S * waiting.sendings, _LONGEST_RESEND_S)
 
@@ -217,6 +228,10 @@ def _remember(memory: OrderedDict[Any, int], key: object, digest: int) -> int:
     if len(memory) > _REMEMBERED:
         memory.popitem(last=False)
     return memory.setdefault(key, digest)
+
+
+def _size(frame: Frame) -> int:
+    return sum(len(data) for _, data in frame.messages)
 
 
 def _key(frame: Frame) -> Key:

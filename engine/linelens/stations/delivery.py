@@ -8,6 +8,8 @@ from xxhash import xxh3_128
 
 from linelens.plugin.inspector import Report
 
+MAX_OPEN_BYTES = 512 * 1024 * 1024
+"""Of a station's undecided frames."""
 READING_S = 0.02
 """The longest that a turn reads one socket. What it reads is held until the turn's commit."""
 

@@ -11,11 +11,11 @@ from linelens.inspection.plans import Plan
 from linelens.inspection.steps import ONLY_VIEW
 from linelens.inspection.verdicts import WrittenAnswer
 from linelens.plugin.inspector import Report, error_report
+from linelens.stations.delivery import MAX_OPEN_BYTES
 from linelens.stations.frames import AcceptedFrame, answer_all
 from linelens_contracts import FrameHeader
 
 MAX_OPEN_FRAMES = 4096
-MAX_OPEN_BYTES = 512 * 1024 * 1024
 MAX_VIEWS = 64
 _MAX_BATCH, _MAX_BATCH_BYTES = 64, 8 * 1024 * 1024
 

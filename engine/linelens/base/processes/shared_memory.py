@@ -8,6 +8,7 @@ with the last process that has it, however they end.
 import fcntl
 import mmap
 import os
+import resource
 import tempfile
 import threading
 import time
@@ -25,6 +26,12 @@ _SIZE = 1024**3
 _ALIGNMENT = 64
 _TRIM_S = 30
 _numbers = count(1)
+
+
+def largest_area() -> int:
+    """Under `ulimit -v`, a process must still be able to map those of several others."""
+    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+    return _SIZE if limit == resource.RLIM_INFINITY else min(_SIZE, limit // 32)
 
 
 def open_shared_file(size: int) -> int:
@@ -68,8 +75,8 @@ class Area:
 
 class OwnArea(Area):
     def __init__(self) -> None:
-        super().__init__(open_shared_file(_SIZE), mmap.ACCESS_WRITE)
-        self._gaps = [(0, _SIZE)]
+        super().__init__(open_shared_file(largest_area()), mmap.ACCESS_WRITE)
+        self._gaps = [(0, len(self.memory))]
         self._unused: deque[tuple[int, int]] = deque()
         """Any thread may add to it at any time, so it needs no lock."""
         self._lock = threading.Lock()

@@ -12,11 +12,12 @@ import struct
 import threading
 from contextlib import suppress
 from functools import partial
+from weakref import WeakSet
 
 from linelens.base.log import warn_sparingly
 from linelens.base.loop import Loop
 from linelens.base.processes.loans import LOAN, Borrower, Loan
-from linelens.base.processes.shared_memory import Area
+from linelens.base.processes.shared_memory import Area, largest_area
 from linelens_contracts import Topics
 
 KEY_BYTES = 16
@@ -50,6 +51,8 @@ class _Client(Borrower):
         for each in table, area:  # Anything but sealed memory could block, or end this process.
             if not fcntl.fcntl(each, fcntl.F_GET_SEALS) & fcntl.F_SEAL_SHRINK:
                 raise ValueError("its size is not sealed")
+        if os.fstat(area).st_size > largest_area():
+            raise ValueError("it is larger than this engine may map")
         super().__init__(table)
         self.area = Area(os.dup(area))
         self.connection = connection
@@ -66,6 +69,8 @@ class SharedFrames:
         self._server: socket.socket | None = None
         self._connections: set[socket.socket] = set()
         self._clients: dict[bytes, _Client] = {}
+        self._held: WeakSet[_Client] = WeakSet()
+        """With those that have ended, but of which a frame is still held."""
 
     def listen(self) -> None:
         """Where that cannot be done, clients find nobody and send their bytes."""
@@ -105,7 +110,9 @@ class SharedFrames:
         except OSError:  # Out of descriptors. The next client that asks starts it again.
             self._stop_listening()
             return
-        if len(self._connections) < _MOST_CLIENTS and is_same_user(connection):
+        if max(len(self._connections), len(self._held)) < _MOST_CLIENTS and is_same_user(
+            connection
+        ):
             connection.setblocking(False)
             self._connections.add(connection)
             self._loop.watch(connection.fileno(), partial(self._greet, connection))
@@ -121,6 +128,7 @@ class SharedFrames:
             client = _Client(connection, *files)
             connection.send(b"\1")
             self._clients[key] = client
+            self._held.add(client)
             self._loop.watch(connection.fileno(), partial(self._hear_end, connection, key))
         except (OSError, ValueError) as error:
             warn_sparingly("cannot use a client's shared memory", "", cause=str(error))
