@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from linelens.imaging.regions import Box
@@ -34,6 +33,8 @@ class Code(NamedTuple):
         return left <= x <= left + width and top <= y <= top + height
 
     def covers(self, point: Iterable[float]) -> bool:
+        import cv2  # The engine's own process needs this class, and otherwise no OpenCV.
+
         return cv2.pointPolygonTest(np.array(self.outline, np.float32), tuple(point), False) >= 0
 
     def scaled(self, scale: float, left: float = 0, top: float = 0) -> "Code":
