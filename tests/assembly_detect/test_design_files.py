@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 
 from linelens.sdk import LinelensError
 from linelens_plugins.assembly_detect.design import read_design
+from linelens_plugins.assembly_detect.design.corrections import corrected
 from linelens_plugins.assembly_detect.design.sexpressions import parse
 from linelens_plugins.assembly_detect.placements.footprints import shape_of
+from linelens_plugins.assembly_detect.training.options import Correction
 
 HEADINGS = "Ref,Val,Package,PosX,PosY,Rot,Side\n"
 OLD = """(kicad_pcb (version 4) (layers (0 Upper signal) (31 Lower signal)) (net 1 /D[0];#'a)
@@ -217,3 +219,14 @@ def test_a_panel_keeps_its_references_and_numbers_its_boards(read):
     ]
     parts = read(HEADINGS + "".join(rows)).parts
     assert len(parts) == 12 and all(part.board == int(part.value) for part in parts)
+
+
+def test_a_correction_changes_only_what_it_names(tmp_path):
+    rows = "R1,10k,R_0603_1608Metric,1,1,0,top\nD1,red,LED_0603_1608Metric,5,1,0,top\n"
+    (file := tmp_path / "pos.csv").write_text("Ref,Val,Package,PosX,PosY,Rot,Side\n" + rows)
+    design = read_design(file, unit="mm")
+    resistor, led = corrected(design, {"r1": Correction(value=470, fit=False)}).parts
+    assert (resistor.value, resistor.fit, resistor.polarised) == ("470", False, False)
+    assert led == design.parts[1]
+    with pytest.raises(LinelensError, match="no part 'R11'; did you mean 'R1'"):
+        corrected(design, {"R11": Correction(fit=False)})

@@ -192,7 +192,7 @@ def test_limits_and_masks_are_set_by_part(line, program):
 
 
 def test_a_part_that_the_taught_board_lacks_is_unchecked_until_waived(
-    line, design, tmp_path, capsys
+    line, design, program, tmp_path, capsys
 ):
     ref = line.part("ic")
     lacking = [line.photo(Fault("missing", ref, "bare"), unit=unit) for unit in (0, 1)]
@@ -202,6 +202,9 @@ def test_a_part_that_the_taught_board_lacks_is_unchecked_until_waived(
     report = load(bundle)(lacking[1])
     assert (report.outcome, calls(report)) == ("review", {(ref, "unchecked")})
     assert load(bundle, waive=ref)(lacking[1]).outcome == "pass"
+    waiver, carry = edit(bundle, {}, refs=[ref], waive=True), AssemblyDetect.teacher.carried_over
+    assert waiver == carry(bundle, bundle, waiver) == {"waive": [ref]}
+    assert carry(program, bundle, waiver) == carry(bundle, program, waiver) == {}
 
 
 def test_a_part_that_is_missing_beside_its_twins_is_found_on_the_taught_board(line, program):

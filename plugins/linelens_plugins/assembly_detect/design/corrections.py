@@ -18,7 +18,7 @@ def corrected(design: Design, corrections: Mapping[str, Correction]) -> Design:
 
     def changed(part: Part) -> Part:
         change = changes.get(part.ref.casefold(), {})
-        stale = {"alternates": ()} if change.get("value", part.value) != part.value else {}
-        return replace(part, **(change | stale))
+        same_value = change.get("value", part.value) == part.value
+        return replace(part, alternates=part.alternates if same_value else (), **change)
 
     return replace(design, parts=tuple(map(changed, design.parts)))

@@ -45,7 +45,21 @@ def carried_over(
     stale = set() if same_place else {"mask_boxes"}
     if not (old[0].designed and new[0].designed):
         stale |= {"waive", "mask", "parts"}
-    return {key: value for key, value in settings.items() if key not in stale}
+    kept = {key: value for key, value in settings.items() if key not in stale}
+    if "waive" in kept:
+        given = sdk.validate(AssemblySettings, {"waive": kept.pop("waive")}).waive
+        if waive := [each for each in given if _has_its_cause(each, old[0], new[0])]:
+            kept["waive"] = waive
+    return kept
+
+
+def _has_its_cause(waiver: str, old: Plan, new: Plan) -> bool:
+    """A waiver holds only for the parts and the doubts that it was given for."""
+    before, after = (
+        {(it.ref, it.unchecked) for it in plan.parts if it.unchecked and matches(it, waiver)}
+        for plan in (old, new)
+    )
+    return bool(after) and after <= before
 
 
 def _listed(patterns: Sequence[str], plan: Plan, parts: Sequence[Part], wanted: bool) -> list[str]:

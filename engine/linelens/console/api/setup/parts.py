@@ -31,7 +31,9 @@ def add(app: FastAPI, site: Site) -> None:
 
     def layout_of(bundle: Bundle, settings: dict[str, Any]) -> Layout | None:
         kind = site.plugins.inspector(bundle.manifest.inspector)
-        return kind.teacher and kind.teacher.layout(bundle, validate(kind.Settings, settings))
+        return site.setup.benches.teacher(kind.name).layout(
+            bundle, validate(kind.Settings, settings)
+        )
 
     @app.post("/api/setup/models/{model}/parts", summary="Its parts and coverage, after an edit")
     @needs(Role.ENGINEER, most_bytes=1 << 20)

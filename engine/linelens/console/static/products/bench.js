@@ -31,7 +31,8 @@ async function use({ draft, product, inspector, teacher }, { model, labels }) {
     const asked = { settings: it.settings, written_for: it.model };
     carried[name] = (await post(partsPath(model), asked, SLOW)).settings;
     const dropped = Object.keys(it.settings ?? {}).filter((key) => !(key in carried[name]));
-    if (dropped.length) notes.push(`Set these again, for the new model: ${dropped.join(", ")}.`);
+    if (dropped.length)
+      notes.push(`These settings were for the old model, and are gone: ${dropped.join(", ")}.`);
   }
   draft.change((table) => {
     const label = findLabel(product, labels);

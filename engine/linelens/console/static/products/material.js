@@ -141,7 +141,9 @@ export function materialView(bench, onBusy) {
   function fileZone(files, [option, title]) {
     const file = files[option];
     const remove = () => once("Reading", "options", { files: { [option]: null } });
-    const about = file ? [file.name, file.summary].filter(Boolean).join(": ") : "Drop it here.";
+    const about = file
+      ? [file.name, file.summary].filter(Boolean).join(": ")
+      : "Drop it here, if you have it.";
     return dropZone(
       title,
       setFile(option),

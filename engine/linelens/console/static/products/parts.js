@@ -31,8 +31,13 @@ function coverage({ parts, notes }, choose) {
   return [
     h("h3", {}, `Coverage of ${parts.length} parts`),
     rows.length > 0 && table(["Fault", "Seen at", "Not at"], rows),
-    note(["Teaching drew each fault on each part.", ...notes].join(" ")),
-    note("Real faults can be harder to see, so try known-bad boards too."),
+    note(
+      [
+        "Teaching drew each fault on each part.",
+        ...notes,
+        "Real faults can be harder to see.",
+      ].join(" "),
+    ),
     note("Click a part to waive it, mask it or set its limits."),
   ];
 }

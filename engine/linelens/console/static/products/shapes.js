@@ -3,7 +3,9 @@
 import { svg } from "../dom.js";
 import { Stage } from "../setup/stage.js";
 
-const [LEGIBLE_PIXELS, NEAR_PIXELS] = [20, 12];
+const [LEGIBLE_PIXELS, NEAR_PIXELS, LETTER_PIXELS] = [20, 12, 10];
+const overlap = ([x, y, wide, high], [left, top, width, height]) =>
+  x < left + width && left < x + wide && y < top + height && top < y + high;
 
 export function boundsOf(corners) {
   const [low, high] = [Math.min, Math.max].map((pick) =>
@@ -61,20 +63,26 @@ export class Shapes {
     this.stage.zoomBy(Math.max(1, (1.5 * LEGIBLE_PIXELS) / pixels), middleOf(corners));
   }
 
-  /** A label stands above a small part, so that the part can be seen. */
+  /** A label stands above a small part, and is left out where it would hide another. */
   #label() {
     const { unit } = this.stage;
-    const legible = ({ label, loud, box }) =>
-      label && (loud || Math.max(box[2], box[3]) > LEGIBLE_PIXELS * unit);
-    const text = ({ label, box: [x, y, width, height] }) => {
-      const down = Math.min(width, height) > 3 * LEGIBLE_PIXELS * unit ? height / 2 : -8 * unit;
-      return svg(
-        "text",
-        { transform: `translate(${x + width / 2} ${y + down}) scale(${unit})` },
-        label,
-      );
-    };
-    this.#labels.replaceChildren(...this.#shapes.filter(legible).map(text));
+    const size = ({ box }) => Math.max(box[2], box[3]) / unit;
+    const legible = this.#shapes.filter((it) => it.label && (it.loud || size(it) > LEGIBLE_PIXELS));
+    legible.sort((a, b) => Boolean(b.loud) - Boolean(a.loud) || size(b) - size(a));
+    const [taken, texts] = [[], []];
+    for (const shape of legible) {
+      const [x, y, width, height] = shape.box;
+      const inside = Math.min(width, height) > 2 * LEGIBLE_PIXELS * unit;
+      const [across, down] = [x + width / 2, y + (inside ? height / 2 : -8 * unit)];
+      const wide = LETTER_PIXELS * shape.label.length * unit;
+      const place = [across - wide / 2, down - 6 * unit, wide, 12 * unit];
+      const hides = (other) => other !== shape && overlap(place, other.box);
+      if (!shape.loud && (taken.some(hides) || (!inside && legible.some(hides)))) continue;
+      taken.push({ box: place });
+      const transform = `translate(${across} ${down}) scale(${unit})`;
+      texts.push(svg("text", { transform }, shape.label));
+    }
+    this.#labels.replaceChildren(...texts);
   }
 
   /** A finger is larger than a chip, so a near miss counts. */
