@@ -3,10 +3,13 @@ BIN := .venv/bin
 SYNC := $(BIN)/uv sync --frozen --inexact --python $(BIN)/python
 TOOLS := $(CURDIR)/build/deploy-tools
 
-.PHONY: demo test lint bench models schemas docs check-deploy
+.PHONY: run demo test lint bench models schemas docs check-deploy
 
 demo: .venv/.run
 	$(BIN)/linelens demo
+
+run: .venv/.run
+	$(BIN)/linelens run
 
 test: .venv/.train
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(PYTEST_ARGS)
