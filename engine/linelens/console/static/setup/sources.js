@@ -2,6 +2,7 @@
 
 import { post } from "../api.js";
 import { ask, fill, h, note } from "../dom.js";
+import { feed } from "../feed.js";
 import { freeName } from "./draft.js";
 import { browse } from "./folders.js";
 import { foldedForm } from "./form.js";
@@ -76,7 +77,8 @@ export function sourcesPanel(draft, signal, kinds) {
     });
     const oninput = ({ target }) => draft.set(["sources", name, "view"], target.value || undefined);
     const view = h("input", { ...NAME_RULES, required: false, value: source.view, oninput });
-    const skipOld = () => set(["since"], new Date().toISOString());
+    // By the engine's clock: if this one were ahead, boards would go uninspected.
+    const skipOld = () => set(["since"], new Date(feed.line.now * 1000).toISOString());
     return [
       kind
         ? foldedForm("More settings", kind.settings, source.settings, set, tools, ["trigger", "max_fps"])
