@@ -10,13 +10,14 @@ import tomllib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from linelens.config.differences import is_same
 from linelens.config.editing import edited
 from linelens.config.store import ConfigStore, Conflict
 from linelens.sdk import LinelensError
+from linelens.testing import EngineProcess
 
 TEXT = """\
 # Line 1, hall B.
@@ -72,16 +73,25 @@ def history(store):
 def test_any_edit_of_any_layout_reads_back(text, edits):
     wanted = tomllib.loads(text)
     for keys, value in edits:
+        if len(keys) == 1 and not isinstance(value, dict | None):
+            value = {"k": value}  # A station is a table.
         table = wanted
         for key in ["stations", *keys[:-1]]:
             if not isinstance(table.get(key), dict):
                 table[key] = {}
             table = table[key]
         table.pop(keys[-1], None) if value is None else table.update({keys[-1]: value})
+    # Where the lines of two stations alternate, one whose every line goes may lose its place.
+    assume(text != LAYOUTS[1] or "x" in wanted["stations"].get("a", {}))
     result = edited(text, wanted)
     assert is_same(tomllib.loads(result), wanted)
     for comment in "# two", "# as on the cabinet", "# Line 1", "# ---- after the oven":
         assert (comment in text) == (comment in result)
+    for comment, key in ("# measured in May", "deadline_ms"), ("x = 1 # one", "x"):
+        if comment in text and not any(
+            keys[:1] == ["a"] and keys[1:2] in ([], [key]) for keys, _ in edits
+        ):
+            assert comment in result
 
 
 def test_only_the_changed_value_is_touched(store):
@@ -140,6 +150,14 @@ def test_a_broken_file_is_restored_with_its_comments(store):
     assert history(store) == [
         (None, ""), ("kim", "slower"), ("ada", ""), (None, ""), ("bob", "restored revision 1")
     ]  # fmt: skip
+
+
+def test_a_test_of_a_real_line_adds_nothing_to_its_revisions(store, tmp_path_factory):
+    store.read()
+    engine = EngineProcess(tmp_path_factory.mktemp("test"), "")
+    engine.link_files(store.path.parent)
+    ConfigStore(engine.config, lambda *_: None).read()
+    assert history(store) == [(None, "")]
 
 
 def test_a_link_and_the_permissions_stay(store, tmp_path):

@@ -177,6 +177,33 @@ def test_a_technician_sets_up_a_station_and_changes_it(fresh, visit):
     assert {it["by"] for it in fresh.get("changes") if it["command"] == "edit"} == {"kim"}
 
 
+def test_each_view_has_a_picture_and_regions_of_its_own(fresh, visit):
+    cameras = {
+        view: {
+            "source": "lamp",
+            "view": view,
+            "settings": {"host": view, "level": level, "trigger": True},
+        }
+        for view, level in (("top", 40), ("side", 90))
+    }
+    with visit(fresh, "line") as page:
+        draft = {"base": 1, "saved": None, "table": {"sources": cameras}}
+        page.evaluate("it => sessionStorage['draft pair'] = it", json.dumps(draft))
+        page.goto(f"{fresh.console}/#/setup?station=pair")
+        step = page.get_by_label("Regions and inspections")
+        step.get_by_label("View").select_option("side")
+        step.get_by_role("button", name="Draw on the live picture").click()
+        corners = {"source_position": {"x": 50, "y": 50}, "target_position": {"x": 300, "y": 300}}
+        (picture := step.locator(".sheet svg")).drag_to(picture, **corners)
+        expect(step.get_by_role("heading", name="region-1")).to_be_visible()
+        table = json.loads(page.evaluate("sessionStorage['draft pair']"))["table"]
+        step.get_by_label("View").select_option("top")
+        expect(step.get_by_role("button", name="Draw on the live picture")).to_be_visible()
+    assert table["inspections"]["region-1"]["view"] == "side"
+    seen = decode_file((fresh.engine.folder / table["reference"]["side"]).read_bytes())
+    assert seen.picture.mean() == 90
+
+
 def test_a_third_party_camera_is_found_seen_and_captured(fresh):
     def ask(route, **settings):
         source = {"source": "lamp", "settings": settings}

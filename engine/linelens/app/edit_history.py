@@ -9,7 +9,7 @@ from linelens.journal.pending import PendingWrites
 from linelens.stations.pending_config import HIDDEN
 from linelens.stations.stations import Stations
 
-_STATE = "configuration"
+_STATE, _REVISION = "configuration", "configuration-revision"
 
 
 class EditHistory(Service):
@@ -20,13 +20,16 @@ class EditHistory(Service):
 
     def configure(self, config: Config) -> None:
         now = self._stations.in_force.settings if self._stations.in_force else {}
+        number, saver = config.revision
         stored = self._writes.recall(_STATE)
         if stored and (differences := "; ".join(_differences(json.loads(stored), now))):
             by = f"an edit of {config.path.name if config.path else 'the configuration'}"
-            by = config.revision[1] or by
+            if self._writes.recall(_REVISION) != str(number):  # Else a named file was edited.
+                by = saver or by
             by += "" if self._running else ", found at the start"
             self._writes.record_change(by, "edit", differences)
         self._writes.remember(_STATE, json.dumps(now))
+        self._writes.remember(_REVISION, str(number))
         self._running = True
 
 

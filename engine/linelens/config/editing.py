@@ -1,5 +1,6 @@
 """Brings a TOML text in line with a table, and leaves the rest of it as it was typed."""
 
+import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -15,6 +16,7 @@ from linelens.base.errors import LinelensError
 from linelens.config.differences import Key, is_same, value_at
 
 _CANNOT = "this change cannot be written into the file as it is laid out"
+_GONE_WRONG = TOMLKitError, ValueError, TypeError, LookupError
 _ON_ONE_LINE = ("settings", "expect")
 _HEADING = re.compile(r"^((?:[ \t]*#.*\n(?:[ \t]*\n)*)+)([ \t]*\[[^\[\]\n,]+\].*\n)", re.MULTILINE)
 
@@ -45,28 +47,49 @@ def _steps(old: Any, new: Any, key: Key) -> Iterator[tuple[Key, Any]]:
 
 def _with(text: str, key: Key, wanted: Mapping[str, Any]) -> str:
     """tomlkit can go wrong among dotted keys and scattered tables, so each try is read back."""
-    value = value_at(wanted, key)
-    for inline, afresh in product((False, True), repeat=2):
-        with suppress(TOMLKitError, ValueError, TypeError, LookupError):
-            document = tomlkit.parse(text)
-            if afresh and value_at(document, key) is not None:
-                _put(document, key, None)
-                document = tomlkit.parse(document.as_string())
-            tables = (value_at(document, key[:length]) for length in range(len(key)))
-            on_one_line = key[-1] in _ON_ONE_LINE or any(
-                isinstance(it, InlineTable) for it in tables
-            )
-            _put(document, key, None if value is None else _item(value, inline or on_one_line))
-            if _reads_as(result := document.as_string(), wanted):
+    for length in range(len(key), 0, -1):
+        for result in _tries(text, key[:length], value_at(wanted, key[:length])):
+            # To write a whole outer table anew is the last resort, and may cost no comment.
+            if _reads_as(result, wanted) and (length == len(key) or "#" not in _lost(text, result)):
                 return result
-    if len(key) > 1:
-        return _with(text, key[:-1], wanted)
     raise LinelensError(_CANNOT)
+
+
+def _tries(text: str, key: Key, value: Any) -> Iterator[str]:
+    with suppress(*_GONE_WRONG):
+        document = tomlkit.parse(text)
+        tables = (value_at(document, key[:length]) for length in range(len(key)))
+        inline = key[-1] in _ON_ONE_LINE or any(isinstance(it, InlineTable) for it in tables)
+        _put(document, key, None if value is None else _item(value, inline))
+        yield document.as_string()
+    before = text
+    with suppress(*_GONE_WRONG):
+        if value_at(document := tomlkit.parse(text), key) is not None:
+            _put(document, key, None)
+        yield (text := document.as_string())
+    if value is None:
+        return
+    starts = [found.start() for found in re.finditer(r"^[ \t]*\[", text, re.MULTILINE)]
+    gap = os.path.commonprefix([before, text]).rfind("\n") + 1
+    for at, skipped in product([gap, *starts, len(text)], range(len(key))):
+        line = f"{tomlkit.key(key[skipped:]).as_string()} = {_item(value, True).as_string()}\n"
+        yield text[:at] + line + text[at:]
+    if isinstance(value, dict):
+        yield f"{text}\n[{tomlkit.key(key).as_string()}]\n" + "".join(
+            tomlkit.dumps({name: _item(each, True)}) for name, each in value.items()
+        )
+
+
+def _lost(text: str, result: str) -> str:
+    return "".join(set(text.splitlines()) - set(result.splitlines()))
 
 
 def _reads_as(text: str, wanted: Mapping[str, Any]) -> bool:
     """The order of the stations counts, since a PLC knows them by number."""
-    table = tomllib.loads(text)
+    try:
+        table = tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
+        return False
     return is_same(table, wanted) and [*table.get("stations", ())] == [*wanted.get("stations", ())]
 
 
@@ -83,7 +106,7 @@ def _item(value: Any, inline: bool) -> Any:
         array.extend(_item(each, True) for each in value)
         return array
     if not isinstance(value, dict):
-        return value
+        return tomlkit.item(value)
     table = tomlkit.inline_table() if inline else tomlkit.table()
     for key, each in value.items():
         table[key] = _item(each, inline or key in _ON_ONE_LINE)

@@ -74,7 +74,9 @@ class Revisions:
     @contextmanager
     def _locked(self) -> Iterator[None]:
         try:
-            self.folder.mkdir(0o700, exist_ok=True)
+            with suppress(FileExistsError):
+                self.folder.mkdir(0o700)
+                (self.folder / ".gitignore").write_text("*\n")
             with FileLock(self.folder / "lock", _LOCK_S):
                 yield
         except OSError as error:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from linelens.base.errors import LinelensError
+from linelens.config.revisions import Revisions
 from linelens.models.bundle import Bundle
 from linelens.models.registry import Registry
 from linelens.testing.configs import CONFIG_NAME
@@ -59,8 +60,9 @@ class EngineProcess:
 
     def link_files(self, folder: Path) -> None:
         """Let its configuration name the files in `folder`, as one that lay there could."""
+        own = self.home, Revisions(self.config).folder
         for path in folder.absolute().iterdir():
-            if (link := self.folder / path.name) != self.home and not link.exists():
+            if (link := self.folder / path.name) not in own and not link.exists():
                 link.symlink_to(path)
 
     def start(self, timeout_s: float = 60) -> Self:

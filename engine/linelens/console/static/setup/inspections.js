@@ -22,11 +22,17 @@ export function inspectionsPanel(draft, signal, plugins) {
   const all = () => recipe().inspections ?? {};
   const regions = () => recipe().regions ?? {};
   const change = (edit) => draft.change(() => edit(recipe()));
-  let [chosen, shownFile, models] = [null, null, null];
+  let [chosen, shownFile, shownView, models] = [null, null, null, null];
 
-  /** With a reference for each view, the chosen inspection's is shown. */
-  const view = () => all()[chosen]?.view ?? Object.keys(recipe().reference)[0];
-  const referenceKey = () => (isTable(recipe().reference) ? ["reference", view()] : ["reference"]);
+  const sources = () => Object.entries(draft.table.sources ?? {});
+  function views() {
+    const named = [...sources(), ...Object.entries(all())].flatMap(([, it]) => it.view ?? []);
+    const pictured = isTable(recipe().reference) ? Object.keys(recipe().reference) : [];
+    return [...new Set([...named, ...pictured])];
+  }
+  const view = () => (views().includes(shownView) ? shownView : views()[0]);
+  const isByView = () => isTable(recipe().reference ?? (views().length > 1 && {}));
+  const referenceKey = () => (isByView() ? ["reference", view()] : ["reference"]);
   const reference = () => referenceKey().reduce((table, key) => table?.[key], recipe());
   const takeReference = ({ file }) => change((it) => put(it, referenceKey(), file));
   const users = () => ({ ...all(), ...(recipe().barcode && { [CODE]: recipe().barcode }) });
@@ -34,10 +40,9 @@ export function inspectionsPanel(draft, signal, plugins) {
 
   function add(box) {
     const taken = [...Object.keys(all()), ...Object.keys(regions())];
-    const seenIn = box && isTable(recipe().reference) ? view() : undefined;
     chosen = freeName(box ? "region" : "picture", taken);
     change((it) => {
-      put(it, ["inspections", chosen], { inspector: "", region: box && chosen, view: seenIn });
+      put(it, ["inspections", chosen], { inspector: "", region: box && chosen, view: view() });
       if (box) put(it, ["regions", chosen], box);
     });
   }
@@ -93,7 +98,7 @@ export function inspectionsPanel(draft, signal, plugins) {
 
   function modelField(own, kind, set) {
     const names = [...new Set([...Object.keys(kind.models), own.model ?? ""])];
-    const title = (it) => it || ("" in kind.models ? "The one that comes with it" : "None");
+    const title = (it) => it || ("" in kind.models ? "As shipped" : "None");
     const onchange = ({ target }) => set(["model"], target.value || undefined);
     const choices = names.map((it) => [it, title(it)]);
     return h("label", {}, "Model", select("model", choices, own.model ?? "", onchange));
@@ -123,6 +128,8 @@ export function inspectionsPanel(draft, signal, plugins) {
     const kind = kinds[own.inspector] ?? NONE;
     const names = [...new Set([...fitting, own.inspector])].map((it) => [it, it]);
     const inspector = select("inspector", names, own.inspector, () => choose(inspector.value));
+    const named = [["", "None"], ...views().map((it) => [it, it])];
+    const seenIn = select("view", named, own.view, () => set(["view"], seenIn.value || undefined));
     const classes = kind.models[(own.model ?? "").split("@")[0]] ?? [];
     const withClasses = (it) =>
       it.name === "label" && classes.length ? { ...it, kind: "choice", choices: classes } : it;
@@ -141,6 +148,7 @@ export function inspectionsPanel(draft, signal, plugins) {
         {},
         h("label", {}, "Inspector", inspector),
         (kind.takes_a_model || own.model) && modelField(own, kind, set),
+        views().length > 0 && h("label", {}, "View", seenIn),
       ),
       kind.needs_expectation
         ? [
@@ -175,11 +183,18 @@ export function inspectionsPanel(draft, signal, plugins) {
   function tools() {
     const names = recipesOf(draft.table).map((it) => [it, it]);
     const recipes = select("recipe", names, draft.recipe, () => draft.show(recipes.value));
-    const capture = busy(async () => takeReference(await draft.capture({ into: "reference" })));
+    const lookAt = ({ target }) => (([shownView, chosen] = [target.value, null]), update());
+    const offered = views().map((it) => [it, it]);
+    const capture = busy(async () => {
+      draft.source = sources().find(([, it]) => it.view === view())?.[0] ?? draft.source;
+      draft.show(draft.recipe);
+      takeReference(await draft.capture({ into: "reference" }));
+    });
     const upload = async ([file]) =>
       takeReference(await draft.upload(file, { into: "reference", kind: "picture" }));
     return [
       names.length > 1 && h("label.beside", {}, "Recipe", recipes),
+      offered.length > 1 && h("label.beside", {}, "View", select("shown", offered, view(), lookAt)),
       names.length > 0 && button("New recipe…", addRecipe, "quiet"),
       note(
         reference()
@@ -216,14 +231,16 @@ export function inspectionsPanel(draft, signal, plugins) {
 
   function update() {
     if (!(chosen in users())) chosen = null;
+    shownView = users()[chosen]?.view ?? shownView;
     const [own, file] = [users()[chosen], reference()];
     const used = JSON.stringify(Object.values(all()).flatMap((it) => it.model ?? []));
     if (used !== (models ?? used)) learnModels();
     models = used;
     if (file !== shownFile && (shownFile = file)) showReference(file);
     [picture.hidden, bench.className] = [!file, file ? "workbench" : ""];
-    editor.show(regions(), own?.region);
-    bar.show([draft.recipe, recipesOf(draft.table), Boolean(file)]);
+    const isInView = ([name]) => (users()[userOf(name)]?.view ?? view()) === view();
+    editor.show(Object.fromEntries(Object.entries(regions()).filter(isInView)), own?.region);
+    bar.show([draft.recipe, recipesOf(draft.table), Boolean(file), views(), view()]);
     entries.show([chosen, Object.entries(users()).map(([name, it]) => [name, it.inspector])]);
     more.hidden = !Object.keys(all()).length;
     more.show(
@@ -231,7 +248,7 @@ export function inspectionsPanel(draft, signal, plugins) {
       plugins.recipe.map((it) => recipe()[it.name]),
     );
     const offered = kinds[own?.inspector]?.models;
-    detail.show([draft.recipe, chosen, own?.inspector, own?.model, offered], own);
+    detail.show([draft.recipe, chosen, own?.inspector, own?.model, offered, views()], own);
   }
 
   draft.follow(update, signal);
