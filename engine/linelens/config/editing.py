@@ -70,7 +70,7 @@ def _tries(text: str, key: Key, value: Any) -> Iterator[str]:
     if value is None:
         return
     starts = [found.start() for found in re.finditer(r"^[ \t]*\[", text, re.MULTILINE)]
-    gap = os.path.commonprefix([before, text]).rfind("\n") + 1
+    gap = os.path.commonprefix([before, text]).rfind("\n") + 1  # noqa: RUF071 - these are texts.
     for at, skipped in product([gap, *starts, len(text)], range(len(key))):
         line = f"{tomlkit.key(key[skipped:]).as_string()} = {_item(value, True).as_string()}\n"
         yield text[:at] + line + text[at:]

@@ -141,7 +141,8 @@ export class Draft {
   }
 
   async capture({ into = "" } = {}) {
-    if (!(await this.hasPicture())) throw new Error("There is no live picture. Upload one instead.");
+    if (!(await this.hasPicture()))
+      throw new Error("There is no live picture. Upload one instead.");
     return post(`${this.path}/capture`, { ...this.looking, into });
   }
 

@@ -8,7 +8,11 @@ import { button } from "./parts.js";
 /** Resolves with its path, or with undefined. */
 export async function browse(draft, { start, files = false } = {}) {
   const [list, about] = [h("div.entries"), h("div.stack")];
-  const typed = h("input", { "aria-label": "Path", placeholder: "Or type a path", spellcheck: "false" });
+  const typed = h("input", {
+    "aria-label": "Path",
+    placeholder: "Or type a path",
+    spellcheck: "false",
+  });
   let here = null;
   const choose = (path) => ((here = path), dialog().close("use"));
   const dialog = () => list.closest("dialog");

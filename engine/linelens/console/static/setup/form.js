@@ -78,7 +78,8 @@ function file(field, value, set, { upload, browse }) {
       element,
       h("output", {}, value === undefined ? "None" : asText(value).slice(0, 200)),
       browse && button("Choose…", choose),
-      !(browse && /folder|dir/.test(field.name)) && fileButton("Upload…", uploaded, { accept: null }),
+      !(browse && /folder|dir/.test(field.name)) &&
+        fileButton("Upload…", uploaded, { accept: null }),
       value !== undefined && !field.required && button("Clear", () => take(undefined), "quiet"),
     );
   return draw();

@@ -82,8 +82,7 @@ export function inspectionsPanel(draft, signal, plugins) {
     change((it) => {
       if (all()[chosen].region === chosen && !(name in regions())) {
         it.regions = renamed(it.regions, chosen, name);
-        for (const user of Object.values(users()))
-          if (user.region === chosen) user.region = name;
+        for (const user of Object.values(users())) if (user.region === chosen) user.region = name;
       }
       it.inspections = renamed(all(), chosen, name);
       chosen = name;

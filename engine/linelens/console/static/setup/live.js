@@ -19,10 +19,13 @@ const CHIPS = [
   ["0603", 0.8],
 ];
 
-const aid = (title, ...content) => h("section.aid", { "aria-label": title }, h("h3", {}, title), content);
+const aid = (title, ...content) =>
+  h("section.aid", { "aria-label": title }, h("h3", {}, title), content);
 
 function pixelsOf(canvas, bitmap, from, [width, height]) {
-  const pen = Object.assign(canvas, { width, height }).getContext("2d", { willReadFrequently: true });
+  const pen = Object.assign(canvas, { width, height }).getContext("2d", {
+    willReadFrequently: true,
+  });
   pen.imageSmoothingEnabled = false; // Or small glints would be averaged away.
   pen.drawImage(bitmap, ...from, 0, 0, width, height);
   return pen.getImageData(0, 0, width, height);
@@ -78,14 +81,16 @@ function scaleAid(measured) {
     const perMm = pixels / length.value;
     field.hidden = !pixels;
     if (!pixels) return fill(said, note("Drag along a known length, such as the board's edge."));
-    if (!(perMm > 0 && perMm < Infinity)) return fill(said, `The line is ${Math.round(pixels)} pixels.`);
+    if (!(perMm > 0 && perMm < Infinity))
+      return fill(said, `The line is ${Math.round(pixels)} pixels.`);
     const chips = CHIPS.map(([name, wide]) => `${name}: ${Math.round(wide * perMm)}`).join(", ");
     const seen = size.map((it) => Math.round(it / perMm)).join(" × ");
     return fill(
       said,
       h("b", {}, `${format.number(perMm)} pixels a millimetre`),
       note(`It sees ${seen} mm. Pixels across a chip: ${chips}.`),
-      perMm < LEAST_PER_MM && h("p.warning", {}, `Aim for ${LEAST_PER_MM} or more, to check parts.`),
+      perMm < LEAST_PER_MM &&
+        h("p.warning", {}, `Aim for ${LEAST_PER_MM} or more, to check parts.`),
     );
   }
   return { element: aid("Scale", field, said), show };

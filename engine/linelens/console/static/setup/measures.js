@@ -36,7 +36,9 @@ export function exposureOf({ data }) {
     counts[Math.max(data[at], data[at + 1], data[at + 2])]++;
   const sum = (from, to) => counts.slice(from, to).reduce((all, it) => all + it, 0);
   const share = (from, to) => sum(from, to) / sum(0);
-  const bins = Array.from({ length: BINS }, (_, at) => sum((at * 256) / BINS, ((at + 1) * 256) / BINS));
+  const bins = Array.from({ length: BINS }, (_, at) =>
+    sum((at * 256) / BINS, ((at + 1) * 256) / BINS),
+  );
   const [white, black] = [share(WHITE), share(0, BLACK + 1)];
   const advice =
     white > MOST_WHITE

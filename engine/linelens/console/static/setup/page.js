@@ -53,9 +53,13 @@ function heading(draft) {
         "h1",
         {},
         draft.name,
-        changed ? h("span.tag.shadow", {}, "draft, not yet live") : h("span.tag.active", {}, "saved"),
+        changed
+          ? h("span.tag.shadow", {}, "draft, not yet live")
+          : h("span.tag.active", {}, "saved"),
       ),
-      changed ? button("Discard the draft", discard) : button("Remove the station", remove, "quiet"),
+      changed
+        ? button("Discard the draft", discard)
+        : button("Remove the station", remove, "quiet"),
     ],
     "div.bar",
   );
@@ -94,7 +98,9 @@ export async function setupPage(page, values, signal) {
         tab(it, { station: it }, it === station, drafts.includes(it) && h("span.tag", {}, "draft")),
       ),
       tab("+ Add a station", { add: 1 }, !station && !showsRevisions),
-      state.revision > 0 || !draft?.isNew ? tab("Revisions", { revisions: 1 }, showsRevisions) : null,
+      state.revision > 0 || !draft?.isNew
+        ? tab("Revisions", { revisions: 1 }, showsRevisions)
+        : null,
       h("small", { title: "The file that set-up edits" }, state.file),
     ],
     "div.station-tabs",

@@ -81,7 +81,12 @@ export class RegionEditor {
       const [chosen, side] = [name === this.#chosen, HANDLE * unit];
       const handle = ([across, down], corner) => {
         const place = { x: across - side / 2, y: down - side / 2, width: side, height: side };
-        return svg("rect", { class: "handle", "data-region": name, "data-corner": corner, ...place });
+        return svg("rect", {
+          class: "handle",
+          "data-region": name,
+          "data-corner": corner,
+          ...place,
+        });
       };
       const above = Math.max(y - side / 2 - 2 * unit, LETTERS * unit);
       return svg(

@@ -81,7 +81,10 @@ export function sourcesPanel(draft, signal, kinds) {
     const skipOld = () => set(["since"], new Date(feed.line.now * 1000).toISOString());
     return [
       kind
-        ? foldedForm("More settings", kind.settings, source.settings, set, tools, ["trigger", "max_fps"])
+        ? foldedForm("More settings", kind.settings, source.settings, set, tools, [
+            "trigger",
+            "max_fps",
+          ])
         : h("p.warning", {}, `The source ${source.source} is not installed.`),
       (Object.keys(sources()).length > 1 || source.view) &&
         h("label", {}, "View, if the sources give one frame together", view),

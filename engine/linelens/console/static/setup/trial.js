@@ -69,7 +69,12 @@ export function trialPanel(draft, signal, fields) {
     savedAs = null;
     update();
     const live = await draft.capture({ into: "trial" }).catch(() => null);
-    const asked = { base, table, recipe, files: [...new Set([...files, live?.file].filter(Boolean))] };
+    const asked = {
+      base,
+      table,
+      recipe,
+      files: [...new Set([...files, live?.file].filter(Boolean))],
+    };
     Object.assign(own, await post(`${draft.path}/try`, asked, { patience: SAVE_MS }));
     while (!own.done && own === tried && !signal.aborted) {
       await pause(POLL_MS);
@@ -165,12 +170,22 @@ export function trialPanel(draft, signal, fields) {
     const tally = outcomes.filter(([times]) => times).map((it) => it.join(" "));
     const changed = all.some((it) => it.now) && ` ${count((it) => it.differs)} would change.`;
     const slowest = Math.max(...all.map((it) => it.took_ms));
-    const late = slowest > (draft.table.deadline_ms ?? fields.find((it) => it.name === "deadline_ms").default);
+    const late =
+      slowest > (draft.table.deadline_ms ?? fields.find((it) => it.name === "deadline_ms").default);
     const escapes = count((it) => it.escapes);
     return [
-      h("p", { role: "status" }, h("b", {}, `${frames(all.length)}: ${tally.join(", ")}.`), changed),
+      h(
+        "p",
+        { role: "status" },
+        h("b", {}, `${frames(all.length)}: ${tally.join(", ")}.`),
+        changed,
+      ),
       escapes > 0 &&
-        h("p.warning", {}, `It passes ${frames(escapes)} that are stopped today, or were rejected.`),
+        h(
+          "p.warning",
+          {},
+          `It passes ${frames(escapes)} that are stopped today, or were rejected.`,
+        ),
       late &&
         h("p.warning", {}, `A frame took ${format.milliseconds(slowest)}, more than the deadline.`),
     ];
@@ -231,7 +246,9 @@ export function trialPanel(draft, signal, fields) {
     if (!recipesOf(draft.whole).length) return note("First add a product or an inspection above.");
     const kind = draft.isChanged && !isFresh() ? "primary" : "";
     return [
-      button(draft.isChanged ? "Try the draft" : "Try it", () => attempt(run), kind, { disabled: Boolean(isTrying()) }),
+      button(draft.isChanged ? "Try the draft" : "Try it", () => attempt(run), kind, {
+        disabled: Boolean(isTrying()),
+      }),
       fileButton("Try it on more pictures…", addFrames, { multiple: true, accept: null }),
       note("It runs on the live picture and the station's kept frames. Nothing is recorded."),
     ];
@@ -246,7 +263,10 @@ export function trialPanel(draft, signal, fields) {
   function update() {
     const [fresh, usable] = [Boolean(isFresh()), recipesOf(draft.whole).length > 0];
     const state = [usable, draft.isChanged, fresh, tried?.done];
-    settings.show(null, fields.map((it) => draft.table[it.name]));
+    settings.show(
+      null,
+      fields.map((it) => draft.table[it.name]),
+    );
     top.show(state);
     middle.show([state, problem?.message, tried?.id, tried?.total, tried?.frames.length]);
     end.show([state, savedAs, isInForce(), running(), draft.recipe]);
