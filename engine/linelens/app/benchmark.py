@@ -59,6 +59,8 @@ class _Load:
 def bench(config: Path, home: Path, given: Mapping[str, Path], seconds: float) -> list[Figures]:
     """`given` has pictures by station. The rest get their inspector's simulated ones."""
     planner = Planner(read_config(config), Plugins(), Registry(home))
+    if not planner.config.stations:
+        raise LinelensError(f"{config} has no stations")
     for name in given.keys() - planner.config.stations:
         raise LinelensError(f"unknown station {name!r}; {suggest(name, planner.config.stations)}")
     loads = [_load(planner, name, given.get(name)) for name in planner.config.stations]

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from linelens.base.errors import LinelensError
 from linelens.base.network.addresses import Broker
 from linelens.base.network.curve import Keys
 from linelens.base.validation import validate
@@ -59,9 +60,10 @@ def without_equipment(config: Path) -> str:
     """A configuration's text, less all that would reach a real broker, camera or database."""
     import tomli_w
 
-    read_config(config)  # So that a fault is reported under the user's own file.
+    if not read_config(config).stations:  # It also reports a fault under the user's own file.
+        raise LinelensError(f"{config} has no stations")
     table = {key: value for key, value in read_table(config).items() if key not in _OUTSIDE}
-    for station in table.get("stations", {}).values():
+    for station in table["stations"].values():
         for key in _EQUIPMENT:
             station.pop(key, None)
     return tomli_w.dumps(table)

@@ -1,21 +1,22 @@
 """Files from a browser. They land only in their station's folder, and never replace another."""
 
 import hashlib
-import os
 import re
 import shutil
 import tempfile
+import threading
 import time
 import unicodedata
 from asyncio import to_thread
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from io import BytesIO
 from pathlib import Path, PurePosixPath
 from typing import IO, Literal
 
 from starlette.requests import Request
 
-from linelens.base.files import sync_folder
+from linelens.base.files import write_atomically
 from linelens.console.link import Denied
 from linelens_contracts.topics import check_name
 from linelens_contracts.wire import MAX_PAYLOAD_BYTES
@@ -34,6 +35,7 @@ class Uploads:
 
     def __init__(self, root: Path) -> None:
         self._root = root
+        self._one_at_a_time = threading.Lock()
 
     def folder(self, station: str) -> Path:
         try:
@@ -56,10 +58,8 @@ class Uploads:
 
     def make_inbox(self, station: str) -> str:
         """A hot folder of the station's own."""
-        try:
+        with self._writing():
             (inbox := self.folder(station) / INBOX).mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise Denied("refused", f"cannot write in {self._root}: {error.strerror}") from None
         return self.name_of(inbox)
 
     def shed_trials(self, station: str, but: Collection[str]) -> None:
@@ -83,7 +83,7 @@ class Uploads:
         too_large = Denied("too-large", f"{target.name} is larger than {most_bytes >> 20} MB")
         if int(request.headers.get("content-length", 0)) > most_bytes:
             raise too_large
-        with self._nameless() as file:
+        with self._writing(), tempfile.TemporaryFile(dir=self._root) as file:
             async for chunk in request.stream():
                 if file.tell() + len(chunk) > most_bytes:
                     raise too_large
@@ -91,10 +91,8 @@ class Uploads:
             return await to_thread(self._settle, station, file, target, kind)
 
     def keep(self, station: str, name: str, data: bytes, into: str = "", kind: Kind = "any") -> str:
-        target = self._target(station, name, into)
-        with self._nameless() as file:
-            file.write(data)
-            return self._settle(station, file, target, kind)
+        with self._writing():
+            return self._settle(station, BytesIO(data), self._target(station, name, into), kind)
 
     def _target(self, station: str, name: str, into: str) -> Path:
         parts = [_part(each) for each in into.split("/")] if into else []
@@ -112,37 +110,25 @@ class Uploads:
         return target
 
     @contextmanager
-    def _nameless(self) -> Iterator[IO[bytes]]:
+    def _writing(self) -> Iterator[None]:
         try:
-            with tempfile.TemporaryFile(dir=self._root) as file:
-                yield file
+            yield
         except OSError as error:
             raise Denied("refused", f"cannot write in {self._root}: {error.strerror}") from None
 
     def _settle(self, station: str, file: IO[bytes], target: Path, kind: Kind) -> str:
         """The content is in the name, so no file that a revision names can change under it."""
-        if not (size := file.tell()):
-            raise Denied("bad-request", f"{target.name} is empty")
-        file.seek(0)
-        if kind == "picture":
-            _check_picture(file.read(), target.name)
+        with self._one_at_a_time:
             file.seek(0)
-        digest = hashlib.file_digest(file, "sha256").hexdigest()[:10]  # type: ignore[call-overload]
-        target = target.with_stem(f"{target.stem}-{digest}")
-        if not target.exists():
-            self._check_room(station, size)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            file.seek(0)
-            staged = target.with_name(f".{os.urandom(8).hex()}.new")
-            try:
-                with staged.open("xb") as copy:
-                    shutil.copyfileobj(file, copy)
-                    copy.flush()
-                    os.fsync(copy.fileno())
-                staged.replace(target)
-            finally:
-                staged.unlink(missing_ok=True)
-            sync_folder(target.parent)
+            if not (data := file.read()):
+                raise Denied("bad-request", f"{target.name} is empty")
+            if kind == "picture":
+                _check_picture(data, target.name)
+            target = target.with_stem(f"{target.stem}-{hashlib.sha256(data).hexdigest()[:10]}")
+            if not target.exists():
+                self._check_room(station, len(data))
+                target.parent.mkdir(parents=True, exist_ok=True)
+                write_atomically(target, data, 0o666)
         return self.name_of(target)
 
     def _check_room(self, station: str, size: int) -> None:
