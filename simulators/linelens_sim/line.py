@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Protocol, Self, TypeVar
 
 from linelens.client import Client
-from linelens.sdk import validate
+from linelens.sdk import is_loopback, validate
 from linelens.testing import Addresses, EngineProcess, free_port, without_equipment
 from linelens_contracts import DEFAULT_PREFIX, Topics
 from linelens_sim.listener import Json, Listener, eventually
@@ -151,8 +151,9 @@ def _console(config: str, wanted: bool) -> tuple[str | None, str]:
     except tomllib.TOMLDecodeError:
         own = None  # The engine will say what is wrong.
     if own is not None:
-        scheme = "https" if "certificate" in own else "http"
-        listen = own.get("listen", "127.0.0.1:8080")
+        listen = str(own.get("listen", "127.0.0.1:8080"))
+        plain = own.get("trusted_network") or is_loopback(listen.rpartition(":")[0])
+        scheme = "http" if plain and "certificate" not in own else "https"
         return f"{scheme}://{listen}" if own.get("enabled", True) else None, ""
     if not wanted:
         return None, "console.enabled = false\n"

@@ -4,6 +4,7 @@ import shutil
 import struct
 import subprocess
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -45,11 +46,14 @@ def test_no_number_comes_twice_and_no_old_recipe_is_taken_up(tmp_path):
             found = (show(level)["verdicts"][0] for level in (200, 100, 10))
             return [[it[key] for key in ("outcome", "findings", "model")] for it in found]
 
-        def go_on(serials=("OLD", "NEW")):
+        def go_on(serials=("OLD", "NEW"), stations=("idle",)):
             """What the original does after the backup, and each engine after it again."""
-            show(station="idle")
+            for name in stations:
+                show(station=name)
             for serial in serials:
+                had = len(line.get("summaries", serial=serial))
                 show(serial=serial)
+                eventually(lambda it=serial, had=had: line.get("summaries", serial=it)[had:])
                 revisions.append((serial, line.get("summaries", serial=serial)[0]["revision"]))
 
         def check_it_waits_for_its_recipe():
@@ -60,8 +64,12 @@ def test_no_number_comes_twice_and_no_old_recipe_is_taken_up(tmp_path):
             assert not line.get("line")["status"]["stations"]["a"]["ready"]
 
         before = verdicts()
-        go_on(["OLD"])
-        backup = line.http.get("/api/backup").raise_for_status().content
+        go_on(["OLD"], [])
+        with ThreadPoolExecutor(1) as beside:
+            asked = beside.submit(line.http.get, "/api/backup")
+            while not asked.done():
+                assert show()["code"] == 1
+        backup = asked.result().raise_for_status().content
         with pytest.raises(LinelensError, match="an engine is running"):
             engine.command("restore", "any.zip")
         go_on()

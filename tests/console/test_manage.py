@@ -109,3 +109,24 @@ def test_the_records_of_a_board_and_a_lot_print_with_nothing_beside_them(line, v
         assert [it.split()[0] for it in held.all_inner_texts()] == ["R-2"]
         assert "aoi 2 1 50.0% 1 50.0%" in " ".join(report.locator("body").inner_text().split())
     assert "Route smt: fail" in line.http.get("/api/reports/board?serial=r-2").text
+
+
+def test_the_first_user_turns_the_login_on_and_can_make_a_backup(line, visit, press, tmp_path):
+    """It comes last, since it locks the line."""
+    with visit(line, "manage", None, foreseen=["422"]) as page:
+        press(page, "Add a user")
+        page.get_by_label("Name", exact=True).fill("anna ")
+        for label in ("Password, of", "The same again"):
+            page.get_by_label(label).fill("a long password")
+        press(page, "Add")
+        expect(page.get_by_role("button", name="Log out anna")).to_be_visible()
+        assert line.http.get("/api/line").status_code == 401
+        with page.expect_download() as saved:
+            press(page, "Download a backup")
+        assert "home/users.json" in ZipFile(saved.value.path()).namelist()
+        (half := tmp_path / "half.zip").write_bytes(saved.value.path().read_bytes()[:5000])
+        press(page, "Restore a backup")
+        page.get_by_label("The backup").set_input_files(half)
+        page.get_by_label("I accept that").check()
+        press(page, "Restore")
+        expect(page.get_by_text("is damaged")).to_be_visible()

@@ -95,3 +95,9 @@ def test_an_escape_fails_it_and_is_shown(qualify):
     assert (code, study["figures"]["conclusion"]) == (1, "failed")
     assert "1 of 4 bad boards passed" in report and "1 of the showings could not" in report
     assert report.count("data:image/jpeg") == 1 and "http:" not in report
+
+
+def test_pictures_that_are_only_numbered_are_not_taken_for_one_board(qualify):
+    levels = {"good/board-1.png": 200, "good/board-2.png": 201, "bad/extra_2.png": 10}
+    _, study, _ = qualify(levels | {f"bad/test_{n}.png": 10 + n for n in (1, 12, 14)})
+    assert (len(study["boards"]), study["figures"]["unrepeatable"]["of"]) == (6, 0)

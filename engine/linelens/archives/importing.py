@@ -4,6 +4,7 @@ The product is proven in a scratch home first. Its models and files then go in, 
 them yet, and one save of the configuration makes it part of the line.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
@@ -102,7 +103,12 @@ class Import:
                 UPLOADS, self.station, "imported", index.files[member][:10], Path(member).name
             )
             holder[key], files[place] = place.as_posix(), source / member
-        if not (store.path.parent / (material := material_folder(self.station, name))).exists():
+        notes = []
+        if (store.path.parent / (material := material_folder(self.station, name))).exists():
+            notes += [
+                f"{name} keeps the photos and designs that it had here, for teaching"
+            ] * self.replace
+        else:
             for path in sorted(files_under(source / "material"), key=lambda it: -len(it.parts)):
                 files[material / path.relative_to(source / "material")] = path
         models = _Models(planner, self.station, name)
@@ -116,15 +122,19 @@ class Import:
         for place, path in files.items():
             write_atomically(store.path.parent / place, path.read_bytes(), 0o666)
         models.add(self.by)
+        notes += [*models.notes, *self._notes(about, after)]
         note = f"imported {about.name} from {about.station} of {about.engine}"
         store.save(change, by=self.by, note=note)
-        return [f"{self.station} has the recipe {name}", *models.notes, *self._notes(about, after)]
+        return [f"{self.station} has the recipe {name}", *notes]
 
     def _put(self, name: str, recipe: Table, deadline_ms: float, table: Table) -> None:
         """The station stays on the recipe that it is on."""
         stations = table.setdefault("stations", {})
         if self.station not in stations:
-            stations[self.station] = {"deadline_ms": deadline_ms, "recipes": {name: recipe}}
+            stations[self.station] = {
+                "deadline_ms": math.ceil(deadline_ms),
+                "recipes": {name: recipe},
+            }
             return
         station = stations[self.station]
         known = make_config(table, self.config).stations[self.station]

@@ -17,6 +17,7 @@ from linelens.archives.backup import UPLOADS
 from linelens.base.errors import LinelensError
 from linelens.base.named_files import named_path
 from linelens.config.stations import RecipeConfig
+from linelens.config.values import Positive
 from linelens.inspection.plans import Planner
 from linelens.models.bundle import MANIFEST
 from linelens.plugin.discovery import Plugins
@@ -30,7 +31,7 @@ class About(BaseModel):
     engine: str
     station: Name
     name: Name
-    deadline_ms: float
+    deadline_ms: Positive
     recipe: Table
     """As in a configuration, but each file is named as in the archive."""
     models: dict[str, ModelRef]

@@ -8,8 +8,8 @@ from pathlib import Path
 from linelens.base.errors import LinelensError
 from linelens.journal.reads import Reader, reading
 from linelens.learning.archive.kept import ALL_SHELVES, read_kept
-from linelens.reports.agreement import Board, Showing, Truth
-from linelens.reports.study import Trials, digest_of
+from linelens.reports.agreement import Board, Truth
+from linelens.reports.study import Trials, digest_of, worst_of
 from linelens_contracts import Outcome, Verdict
 from linelens_contracts.spelling import canonical
 
@@ -70,29 +70,18 @@ def _board(home: Path, serial: str, truth: Truth, frames: list[_Frame], trials: 
     for row, verdicts in frames:
         by_site[canonical(verdicts[0].site)].append((row, verdicts))
         trials.engine = verdicts[0].engine
-        trials.note_set_up(verdicts)
     if len({len(each) for each in by_site.values()}) > 1:
         trials.doubts.append(f"The sites of {serial} were not all shown equally often.")
     board = Board(name=serial, truth=truth, showings=[])
     for turn in zip(*by_site.values(), strict=False):
-        said = ((row, verdict) for row, verdicts in turn for verdict in verdicts)
-        row, worst = max(said, key=lambda it: it[1].outcome.severity)
-        kept = {n: read_kept(home, n, ALL_SHELVES[::-1]) for n, _ in turn}
-        views = {
-            f"{site}/{view}": payload
-            for site, each in enumerate(kept.values())
-            for view, payload in (each.views.items() if each else ())
-        }
-        was_wrong, place = board.is_wrong, canonical(serial) if worst.boards else ""
-        board.showings.append(
-            Showing(
-                name=f"{worst.decided_at.astimezone():%Y-%m-%d %H:%M:%S}",
-                outcome=worst.outcome,
-                summary="" if worst.outcome is Outcome.PASS else worst.summary or worst.reason,
-                digest=digest_of(views) + place if all(kept.values()) else None,
-            )
-        )
-        if board.is_wrong and not was_wrong and (shown := kept[row]):
-            for payload in list(shown.views.values())[:1]:
-                trials.add_picture(f"The {truth} board {serial}: {worst.outcome}", payload)
+        kept = [read_kept(home, row, ALL_SHELVES[::-1]) for row, _ in turn]
+        verdicts = [verdict for _, own in turn for verdict in own]
+        worst, digest = worst_of(verdicts), None
+        if all(kept):  # The boards of a panel share its picture, and are still boards of their own.
+            digest = "".join(digest_of(it.views) for it in kept if it)
+            digest += canonical(serial) if worst.boards else ""
+        shown = next(it for it, (_, own) in zip(kept, turn, strict=True) if worst in own)
+        name = f"{worst.decided_at.astimezone():%Y-%m-%d %H:%M:%S}"
+        views, scales = (shown.views, shown.scales) if shown else ({}, {})
+        trials.add_showing(board, name, verdicts, digest, views, scales)
     return board

@@ -11,13 +11,14 @@ from linelens.inspection.jobs import Job, Payload
 from linelens.inspection.pipeline import Pipeline
 from linelens.inspection.plans import Plan, Planner
 from linelens.inspection.verdicts import make_verdict
-from linelens.reports.agreement import Board, Showing, Truth
+from linelens.reports.agreement import Board, Truth
 from linelens.reports.study import Trials, digest_of
-from linelens_contracts import FrameHeader, Outcome
+from linelens_contracts import FrameHeader
 from linelens_contracts.wire import MAX_PAYLOAD_BYTES
 
 _TRUTHS: tuple[Truth, ...] = ("good", "bad")
-_REPEAT = re.compile(r"(.+?)(?:[-_ .]\d{1,2}| ?\(\d{1,2}\))")
+_REPEAT = re.compile(r"(.+?)(?:[-_ .]| ?\()(\d{1,2})\)?")
+_MOST_TURNS = 10
 _LAYOUT = "give it the folders good/BOARD/ and bad/BOARD/, each with one board's pictures"
 
 
@@ -44,12 +45,11 @@ def show_pictures(
         for name, examples in own.items():
             board = Board(name=name, truth=truth, showings=[])
             for example in examples:
-                views, was_wrong = _read(example), board.is_wrong
-                job = Job.of(header, views, plan.reads_codes)
-                board.showings.append(showing := _show(example.id, job, plan, pipeline, trials))
-                if board.is_wrong and not was_wrong:
-                    caption = f"The {truth} board {name}, {showing.name}: {showing.outcome}"
-                    trials.add_picture(caption, next(iter(views.values())))
+                job = Job.of(header, views := _read(example), plan.reads_codes)
+                (answers,) = pipeline.run(plan.steps, [job])
+                pairs = zip(plan.inspections, answers, strict=True)
+                verdicts = [make_verdict(it, header, answer, 0) for it, answer in pairs]
+                trials.add_showing(board, example.id, verdicts, digest_of(views), views)
             trials.boards.append(board)
     return trials
 
@@ -71,27 +71,33 @@ def _folders(root: Path, trials: Trials) -> dict[Truth, Path]:
 def _boards(folder: Path, plan: Plan, trials: Trials) -> dict[str, list[Example]]:
     views = sorted(filter(None, plan.views))
     boards: dict[str, list[Example]] = defaultdict(list)
-    loose = []
+    loose: list[Example] = []
     for example in find_examples([folder], views, "grid" if plan.takes_grids else "picture"):
         inner = next(iter(example.files.values())).parent.relative_to(folder)
         (boards[inner.as_posix()] if inner.parts else loose).append(example)
-    by_name: dict[str, list[Example]] = defaultdict(list)
-    for example in loose:
-        by_name[found[1] if (found := _REPEAT.fullmatch(example.id)) else example.id].append(
-            example
-        )
-    # board-1, board-2 and so on are rather boards. a-1, a-2, b-1 and b-2 are showings of two.
-    if len(by_name) > 1 and any(len(each) > 1 for each in by_name.values()):
-        how = "were taken for one board where their names differ only in a last number"
-    else:
-        by_name, how = defaultdict(list), "were each taken for a board of its own"
-        for example in loose:
-            by_name[example.id].append(example)
     if loose:
+        by_name = _as_repeats(loose)
+        how = "were taken for one board where their names differ only in a last number"
+        how = how if by_name else "were each taken for a board of its own"
         trials.notes.append(f"The pictures that lie directly in {folder.name}/ {how}.")
-    for name, examples in by_name.items():
-        boards[name] += examples
+        for example in loose:
+            boards[by_name.get(example.id, example.id)].append(example)
     return boards
+
+
+def _as_repeats(examples: list[Example]) -> dict[str, str]:
+    """Each one's board, if they are a-1, a-2, b-1, b-2 and so on. board-1, board-2 are not."""
+    found = [it for example in examples if (it := _REPEAT.fullmatch(example.id))]
+    turns: dict[str, set[int]] = defaultdict(set)
+    for each in found:
+        turns[each[1]].add(int(each[2]))
+    counts = [len(it) for it in turns.values()]
+    in_turn = all(
+        max(it) - min(it) < len(it) <= _MOST_TURNS and min(it) <= 1 for it in turns.values()
+    )
+    if len(found) < len(examples) or len(counts) < 2 or min(counts) < 2 or not in_turn:
+        return {}
+    return {each[0]: each[1] for each in found}
 
 
 def _read(example: Example) -> dict[str, Payload]:
@@ -99,19 +105,3 @@ def _read(example: Example) -> dict[str, Payload]:
         if file.stat().st_size > MAX_PAYLOAD_BYTES:
             raise LinelensError(f"{file} is larger than {MAX_PAYLOAD_BYTES:,} bytes")
     return {view: Payload(file.read_bytes()) for view, file in example.files.items()}
-
-
-def _show(name: str, job: Job, plan: Plan, pipeline: Pipeline, trials: Trials) -> Showing:
-    header = FrameHeader(id="qualify")
-    (answers,) = pipeline.run(plan.steps, [job])
-    verdicts = [
-        make_verdict(it, header, one, 0) for it, one in zip(plan.inspections, answers, strict=True)
-    ]
-    trials.note_set_up(verdicts)
-    worst = max(verdicts, key=lambda verdict: verdict.outcome.severity)
-    return Showing(
-        name=name,
-        outcome=worst.outcome,
-        summary="" if worst.outcome is Outcome.PASS else worst.summary or worst.reason,
-        digest=digest_of(job.views),
-    )

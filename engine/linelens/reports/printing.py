@@ -2,14 +2,16 @@
 
 import json
 from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, tzinfo
 from functools import cache
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from linelens.inspection.jobs import Payload
+from linelens.journal.reviews import call_indexes
 from linelens.reports.agreement import percent
+from linelens_contracts import Verdict
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -34,7 +36,17 @@ def render(template: str, zone: tzinfo | None = None, **values: object) -> str:
     )
 
 
-def inline_picture(payload: Payload, boxes: Iterable[Box] = (), scale: float = 1) -> str | None:
+def inline_pictures(
+    views: Mapping[str, Payload], scales: Mapping[str, float], verdicts: Iterable[Verdict]
+) -> list[str]:
+    """With the calls marked, if there is only one view: a box does not say which it is on."""
+    calls = [it.findings[n].box for it in verdicts for n in call_indexes(it)]
+    boxes = [*filter(None, calls)] if len(views) == 1 else []
+    drawn = (_inline(payload, boxes, scales.get(view, 1)) for view, payload in views.items())
+    return [*filter(None, drawn)]
+
+
+def _inline(payload: Payload, boxes: Iterable[Box], scale: float) -> str | None:
     """`boxes` are in the frame's pixels, of which `scale` make one of the payload's."""
     import cv2
     import numpy as np

@@ -14,9 +14,9 @@ from linelens.base.changes import note_change
 from linelens.base.errors import LinelensError
 from linelens.base.files import write_atomically
 from linelens.inspection.jobs import Payload
-from linelens.reports.agreement import Board, Figures, Limits, figures
-from linelens.reports.printing import inline_picture, render
-from linelens_contracts import ModelRef, Verdict
+from linelens.reports.agreement import Board, Figures, Limits, Showing, figures
+from linelens.reports.printing import inline_pictures, render
+from linelens_contracts import ModelRef, Outcome, Verdict
 
 FOLDER = "qualifications"
 _MOST_PICTURES = 24
@@ -71,17 +71,29 @@ class Trials:
     pictures: dict[str, str] = field(default_factory=dict)
     """Of showings that went wrong, by caption."""
 
-    def note_set_up(self, verdicts: Sequence[Verdict]) -> None:
+    def add_showing(
+        self,
+        board: Board,
+        name: str,
+        verdicts: Sequence[Verdict],
+        digest: str | None,
+        views: Mapping[str, Payload],
+        scales: Mapping[str, float] | None = None,
+    ) -> None:
+        """The worst of `verdicts` counts. `views` are the pictures of its frame."""
+        worst, was_wrong = worst_of(verdicts), board.is_wrong
+        summary = "" if worst.outcome is Outcome.PASS else worst.summary or worst.reason
+        showing = Showing(name=name, outcome=worst.outcome, summary=summary, digest=digest)
+        board.showings.append(showing)
+        if board.is_wrong and not was_wrong and len(self.pictures) < _MOST_PICTURES:
+            for picture in inline_pictures(views, scales or {}, [worst])[:1]:
+                self.pictures[f"The {board.truth} board {board.name}: {worst.outcome}"] = picture
         for verdict in verdicts:
             if (tried := Tried.of(verdict)) not in self.tried:
                 self.tried.append(tried)
             known = self.expects.setdefault(verdict.inspection, [])
             if verdict.expect and verdict.expect not in known:
                 known.append(verdict.expect)
-
-    def add_picture(self, caption: str, payload: Payload) -> None:
-        if len(self.pictures) < _MOST_PICTURES and (picture := inline_picture(payload)):
-            self.pictures[caption] = picture
 
     def concluded(self, by: str, limits: Limits) -> Study:
         boards, repeats = _independent(self.boards)
@@ -124,6 +136,10 @@ def kept_studies(home: Path, most: int) -> dict[str, Heading]:
         with suppress(OSError, ValueError):
             found[path.stem] = Heading.model_validate_json(path.read_bytes())
     return found
+
+
+def worst_of(verdicts: Sequence[Verdict]) -> Verdict:
+    return max(verdicts, key=lambda verdict: verdict.outcome.severity)
 
 
 def digest_of(views: Mapping[str, Payload]) -> str:

@@ -19,7 +19,7 @@ from linelens.console.history.search import NEWEST, Filter, Period, find
 from linelens.console.link import Denied
 from linelens.console.site import Site
 from linelens.journal.reads import Reader
-from linelens.journal.reviews import Case, call_indexes
+from linelens.journal.reviews import Case
 from linelens_contracts import Outcome
 from linelens_contracts.spelling import canonical
 
@@ -65,15 +65,10 @@ def add(app: FastAPI, site: Site) -> None:
             raise Denied("not-found", "this engine has no frame of it")
 
     def pictures(found: _Found) -> list[str]:
-        from linelens.reports.printing import inline_picture
+        from linelens.reports.printing import inline_pictures
 
-        kept, verdicts = site.records.pictures(found.row), found.case.verdicts
-        if kept is None:
-            return []
-        calls = [it.findings[n].box for it in verdicts for n in call_indexes(it)]
-        boxes = [*filter(None, calls)] if len(kept.views) == 1 else []  # A box names no view.
-        drawn = (inline_picture(it, boxes, kept.scales.get(k, 1)) for k, it in kept.views.items())
-        return [*filter(None, drawn)]
+        kept = site.records.pictures(found.row)
+        return inline_pictures(kept.views, kept.scales, found.case.verdicts) if kept else []
 
     @app.get("/api/reports/board", summary="A board's record, to print", response_class=Response)
     @needs(Role.VIEWER)
