@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from contextlib import closing
+from contextlib import closing, suppress
 from types import SimpleNamespace
 
 import numpy as np
@@ -285,8 +285,11 @@ def test_what_is_damaged_huge_or_wrong_is_refused_and_changes_nothing(empty, sim
 
 def test_a_teaching_that_is_cancelled_or_killed_leaves_no_model(empty, simulated):
     def process():
-        children = psutil.Process(empty.engine.process.pid).children(recursive=True)
-        return next((it for it in children if "teach" in it.cmdline()), None)
+        for child in psutil.Process(empty.engine.process.pid).children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                if "teach" in child.cmdline():
+                    return child
+        return None
 
     bench, second = Bench(empty, "ended"), Bench(empty, "second")
     assert "add a picture" in bench.post("teach", by="kim").json()["message"]

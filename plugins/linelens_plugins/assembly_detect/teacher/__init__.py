@@ -24,6 +24,7 @@ class BoardTeacher(sdk.Teacher):
     choices: ClassVar[Mapping[str, Sequence[str]]] = {
         "side": ("top", "bottom"),
         "unit": ("mm", "mil", "inch"),
+        "boards": [str(count) for count in range(1, 65)],
     }
 
     def read(self, options: Mapping[str, Any]) -> Reading:

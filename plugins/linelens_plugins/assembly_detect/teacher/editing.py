@@ -12,7 +12,7 @@ from linelens_plugins.assembly_detect.checking.naming import matches
 from linelens_plugins.assembly_detect.placements.geometry import Box
 from linelens_plugins.assembly_detect.program.model import Part, Plan
 from linelens_plugins.assembly_detect.settings import AssemblySettings
-from linelens_plugins.assembly_detect.teacher.layout import is_own, moved, pattern_for
+from linelens_plugins.assembly_detect.teacher.layout import is_own, pattern_for
 
 
 def edited(plan: Plan, given: Mapping[str, Any], edit: LayoutEdit) -> dict[str, Any]:
@@ -42,7 +42,7 @@ def carried_over(
     """A mask on another photo, or a number that is now another part's, would hide faults."""
     same_photo = old[1].shape == new[1].shape and np.array_equal(old[1], new[1])
     same_place = same_photo and np.allclose(old[0].to_photo, new[0].to_photo)
-    stale = set() if same_place else {"mask_boxes"}
+    stale = set() if same_place else {"mask_boxes", "bad_mark"}
     if not (old[0].designed and new[0].designed):
         stale |= {"waive", "mask", "parts"}
     kept = {key: value for key, value in settings.items() if key not in stale}
@@ -106,6 +106,6 @@ def _only(part: Part, plan: Plan) -> str:
 def _on_the_photo(box: tuple[float, float, float, float], plan: Plan) -> list[int]:
     x, y, width, height = box
     corners = Box((x + width / 2, y + height / 2), width, height).corners()
-    points = np.array(moved(corners, plan.to_photo))
+    points = np.column_stack([corners, np.ones(4)]) @ np.array(plan.to_photo)[:2].T
     low, high = points.min(0), points.max(0)
     return [*map(math.floor, low), *map(math.ceil, high - low)]

@@ -2,9 +2,6 @@
 
 from typing import Literal
 
-import numpy as np
-from numpy.typing import ArrayLike
-
 from linelens.sdk import Adjustable, Bundle, Layout, Picture, TaughtPart
 from linelens_plugins.assembly_detect.checking.naming import matches
 from linelens_plugins.assembly_detect.placements.geometry import Box, Point
@@ -28,9 +25,7 @@ def taught(bundle: Bundle) -> tuple[Plan, Picture]:
 
 def layout_of(bundle: Bundle, settings: AssemblySettings) -> Layout:
     plan, reference = taught(bundle)
-    to_reference = np.linalg.inv(plan.to_photo)
-    boxes = (Box((x + w / 2, y + h / 2), w, h) for x, y, w, h in settings.mask_boxes)
-    masks = [moved(box.corners(), to_reference) for box in boxes]
+    masks = [_corners(plan.from_photo(box)) for box in settings.mask_boxes]
     warnings = []
     if not plan.designed:
         warnings.append(
@@ -43,13 +38,14 @@ def layout_of(bundle: Bundle, settings: AssemblySettings) -> Layout:
         )
     blobs = bundle.manifest.metrics.get("surface_covered", 0)
     notes = [f"Of the blobs that it drew between the parts, {blobs:.0%} were seen."]
+    if (count := len(plan.layout)) > 1:
+        notes.append(f"It was taught a panel of {count} boards, and judges each like this one.")
     parts = [_shown(part, plan, settings) for part in plan.parts]
     return Layout(reference, parts, masks, warnings, notes)
 
 
-def moved(points: ArrayLike, transform: ArrayLike) -> list[Point]:
-    matrix = np.asarray(transform)
-    return [(x, y) for x, y in (np.asarray(points) @ matrix[:2, :2].T + matrix[:2, 2]).tolist()]
+def _corners(box: Box) -> list[Point]:
+    return [(round(x, 1), round(y, 1)) for x, y in box.corners().tolist()]
 
 
 def _shown(part: Part, plan: Plan, settings: AssemblySettings) -> TaughtPart:
@@ -76,7 +72,7 @@ def _shown(part: Part, plan: Plan, settings: AssemblySettings) -> TaughtPart:
     about = f"{part.value} {part.footprint}".strip() or part.kind
     return TaughtPart(
         part.ref,
-        [(round(x, 1), round(y, 1)) for x, y in part.body.corners().tolist()],
+        _corners(part.body),
         about if _is_to_be_fitted(part) else f"{about}, not to be fitted",
         _state(part, rule),
         part.unchecked,

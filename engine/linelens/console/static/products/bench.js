@@ -11,6 +11,7 @@ import { addInspection, findLabel, inspectionsOf, setSettings } from "./recipes.
 import { partsPath, taughtView } from "./taught.js";
 
 const LOOK_MS = 700;
+const COUNTED = /: (\d+) of (\d+)/;
 const SLOW = { patience: 300_000 };
 
 export const benchPath = (...names) => {
@@ -47,7 +48,7 @@ async function use({ draft, product, inspector, teacher }, { model, labels }) {
 
 function progress({ said, started_at, by }, onCancel) {
   const last = said.at(-1) ?? "Starting";
-  const [, value, max] = last.match(/: (\d+) of (\d+)/) ?? [];
+  const [, value, max] = last.match(COUNTED) ?? [];
   return h(
     "div.teach-bar",
     { role: "status" },
@@ -58,13 +59,14 @@ function progress({ said, started_at, by }, onCancel) {
   );
 }
 
-function teachBar({ teaching: job, takes_anchors, anchors }, inUse, ready, actions) {
+function teachBar({ teaching: job, takes_anchors, anchors }, inUse, ready, hasClasses, actions) {
   const button = (text, onclick, kind, disabled) =>
     h(kind ? "button.primary" : "button", { onclick, disabled }, text);
   if (job?.state === "running") return progress(job, actions.cancel);
   const [done, failed] = [job?.state === "done", job?.state === "failed" && !job.outdated];
   const byHand = failed && (job.needs_anchors || Object.keys(anchors).length > 0);
   const [fresh, leftOut] = [done && !job.outdated, job?.said.filter((it) => /left out/i.test(it))];
+  const said = job?.said.filter((it) => !COUNTED.test(it));
   const text = done
     ? `${job.model} was taught at ${format.time(job.started_at)} by ${job.by}.`
     : job?.state === "cancelled"
@@ -90,8 +92,13 @@ function teachBar({ teaching: job, takes_anchors, anchors }, inUse, ready, actio
         button(done ? "Lay the design by hand" : "Click two parts", actions.anchor, byHand, !ready),
       h("span.note.grows", {}, text),
     ),
-    job?.said.length > 0 &&
-      h("details", {}, h("summary", {}, "What teaching said"), h("pre", {}, job.said.join("\n"))),
+    said?.length > 0 &&
+      h(
+        "details",
+        { open: done && hasClasses },
+        h("summary", {}, "What teaching said"),
+        h("pre", {}, said.join("\n")),
+      ),
   ];
 }
 
@@ -156,12 +163,11 @@ export function benchView(context, signal) {
     const { teaching, takes_anchors, anchors, photos } = state;
     const models = inspectionsOf(draft.table, product, inspector).map(([, it]) => it.model);
     const filled = Object.values(photos).map((some) => some.length > 0);
-    const ready = Object.keys(teacher.folders).length
-      ? filled[0]
-      : filled.filter(Boolean).length > 1;
+    const hasClasses = !Object.keys(teacher.folders).length;
+    const ready = hasClasses ? filled.filter(Boolean).length > 1 : filled[0];
     const inUse = models.some((it) => it?.split("@")[0] === teaching?.model);
     material.update();
-    bar.show({ teaching, takes_anchors, anchors }, inUse, ready && !material.busy);
+    bar.show({ teaching, takes_anchors, anchors }, inUse, ready && !material.busy, hasClasses);
   }
 
   draft.follow(show, signal);
