@@ -5,7 +5,7 @@ import math
 import socket
 from collections import deque
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 
 import zmq
 
@@ -19,7 +19,6 @@ MESSAGES_PER_TURN = 64
 # Plain numbers: arithmetic on pyzmq's flags takes microseconds.
 _READ, _WRITE, _ERROR = int(zmq.POLLIN), int(zmq.POLLOUT), int(zmq.POLLERR)
 _UNWATCHED = None, None, None
-_UNGUARDED = nullcontext()
 
 
 class Loop:
@@ -59,17 +58,23 @@ class Loop:
 
     def turn(self, timeout_s: float) -> None:
         for source, events in self._poller.poll(max(0, math.ceil(timeout_s * 1000))):
-            for writing, wanted in (False, _READ | _ERROR), (True, _WRITE | _ERROR):
-                if events & wanted:
-                    # Looked up afresh: the handler before may have closed this source.
-                    on_read, on_write, guard = self._handlers.get(source, _UNWATCHED)
-                    if handler := on_write if writing else on_read:
-                        with guard or _UNGUARDED:
-                            handler()
+            if events & (_READ | _ERROR):
+                self._handle(source, writing=False)
+            if events & (_WRITE | _ERROR):
+                self._handle(source, writing=True)
 
     def close(self) -> None:
         self._waker.close()
         self._wakened.close()
+
+    def _handle(self, source: Watchable, writing: bool) -> None:
+        """Looked up afresh: the handler before may have closed this source."""
+        on_read, on_write, guard = self._handlers.get(source, _UNWATCHED)
+        if (handler := on_write if writing else on_read) and guard:
+            with guard:
+                handler()
+        elif handler:
+            handler()
 
     def _run_handed_over(self) -> None:
         self._wakened.recv(4096)

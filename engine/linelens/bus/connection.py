@@ -94,7 +94,8 @@ class MqttConnection:
         self._kind = kind
         self._attached: Client | None = None
         self._descriptor = -1
-        self._decrypted: Callable[[], int] = _nothing
+        self._watched: tuple[bool, ...] = ()
+        self._decrypted: Callable[[], int] = int
         self._trouble = ""
         """Why the broker has not accepted this connection, should it end now."""
         self._may_read = may_read
@@ -118,13 +119,18 @@ class MqttConnection:
 
     def sync(self) -> None:
         """Writes what the client has been given. Also call when `may_read` may have changed."""
-        if self._attached and self._attached.want_write():
-            self._write(self._attached)
-        if self._attached:
-            on_read = self._read if self._may_read() else None
-            on_write = self.sync if self._attached.want_write() else None
-            if on_read and self._has_unread():
-                on_write = on_read  # Being writable wakes the loop, as being readable would.
+        if (client := self._attached) is None:
+            return
+        if unwritten := client.want_write():
+            self._write(client)
+            if self._attached is None:
+                return
+            unwritten = client.want_write()
+        reading = self._may_read()
+        if (state := (reading, unwritten, reading and self._has_unread())) != self._watched:
+            self._watched, on_read = state, self._read if reading else None
+            # Being writable wakes the loop, as being readable would.
+            on_write = on_read if state[2] else self.sync if unwritten else None
             self._loop.watch(self._descriptor, on_read, on_write)
 
     def round_trip(self, answered: Callable[[], None] = lambda: None) -> None:
@@ -181,7 +187,7 @@ class MqttConnection:
             self._failed(hang_up_hint(self._broker))
             return
         self._attached, self._descriptor = client, opened.fileno()
-        self._decrypted = opened.pending if isinstance(opened, ssl.SSLSocket) else _nothing
+        self._decrypted = opened.pending if isinstance(opened, ssl.SSLSocket) else int
         self._trouble = hang_up_hint(self._broker)
         hear_errors(client, self._note_trouble)
         self._readable = select.poll()
@@ -232,6 +238,7 @@ class MqttConnection:
 
     def _detach(self, opened: object) -> None:
         self._loop.watch(self._descriptor, None)
+        self._watched = ()
         if self.client and not self._closed and isinstance(opened, socket.socket):
             # Drop what the kernel still holds: it would arrive as a stale pass.
             opened.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _RESET_ON_CLOSE)
@@ -297,10 +304,6 @@ class MqttConnection:
             _cork(client, True)
             client.loop_write()
             _cork(client, False)
-
-
-def _nothing() -> int:
-    return 0
 
 
 def _cork(client: Client, on: bool) -> None:

@@ -48,7 +48,8 @@ class Outbox:
 
     def pump(self, now: float) -> None:
         publisher, end = self._publisher, self._journal.end
-        self._note_acknowledgements()
+        if self._on_the_way:
+            self._note_acknowledgements()
         try:
             if self._published != end:
                 until = time.monotonic() + _BACKLOG_S
@@ -62,8 +63,6 @@ class Outbox:
             publisher.publish_all(self._of_result(self._unjournalled.popleft(), this_run=True))
 
     def _note_acknowledgements(self) -> None:
-        if not self._on_the_way:
-            return
         acknowledged, before = self._publisher.acknowledged, self._delivered
         while self._on_the_way and self._on_the_way[0][1] <= acknowledged:
             self._delivered, _ = self._on_the_way.popleft()

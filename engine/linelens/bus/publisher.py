@@ -29,6 +29,8 @@ from linelens.bus.mqtt import (
 from linelens.bus.refusals import Message, Refusals
 
 WINDOW = 1024
+# From so many unsent messages on, the loop waits for the broker, and so slows all else.
+_FALLING_BEHIND = 256
 # What is written to a silent connection cannot be called back, so little is.
 _SILENCE_S = 0.25
 # All that follows a refused message is sent again with it, and the journal must keep it till then.
@@ -85,7 +87,7 @@ class Publisher:
             try_mqtt5=not broker.embedded,
             kind=BulkClient,
         )
-        self._link.expects_more = lambda: bool(self._queued)
+        self._link.expects_more = lambda: len(self._queued) > _FALLING_BEHIND
         self._in_flight: OrderedDict[int, _Sent] = OrderedDict()
         self._queued: deque[_Sent] = deque()
         """What waits because the broker allows no more in flight."""

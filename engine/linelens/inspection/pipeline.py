@@ -108,7 +108,7 @@ class Pipeline:
         return {view: draw_verdict(picture, verdict, view) for view, picture in pictures.items()}
 
 
-@dataclass
+@dataclass(slots=True)
 class _Frame:
     """A job on its way through the steps."""
 
@@ -396,8 +396,8 @@ def _checked(report: object, sample: Sample[Any]) -> Report:
             each["box"] = sample.in_frame(box)
     checked: Report = read.validate_python(fields)
     write.to_json(checked)  # Text that cannot be published must fail here, not in the engine.
-    outcome = worst([checked.outcome, *(each.outcome for each in checked.findings if each.outcome)])
-    if outcome is not checked.outcome:
+    found = [each.outcome for each in checked.findings if each.outcome]
+    if found and (outcome := worst([checked.outcome, *found])) is not checked.outcome:
         checked = checked.model_copy(update={"outcome": outcome, "reason": outcome.value})
     return checked_boards(checked, sample) if checked.boards else checked
 

@@ -28,6 +28,8 @@ class Retention(Service):
         self._writes = writes
         self._verdicts_before = journal.verdicts_written
         self._step_at = 0.0
+        self._keeping_pace = False
+        """The last step left more to drop."""
         self._problems: list[str] = []
 
     @property
@@ -38,7 +40,9 @@ class Retention(Service):
         self._config = config
 
     def follow(self, _: object) -> None:
-        if self._earned >= _LONGEST_STEP:  # Ticks are too far apart for this rate.
+        if (
+            self._keeping_pace and self._earned >= _LONGEST_STEP
+        ):  # Ticks are too far apart for this rate.
             self.tick(time.monotonic())
 
     def tick(self, now: float) -> None:
@@ -52,6 +56,7 @@ class Retention(Service):
         except sqlite3.Error as error:
             warn_sparingly("cannot drop old verdicts", "", cause=str(error))
             return
+        self._keeping_pace = swept.more
         if swept.more:
             self._step_at = now
         if swept.used_bytes <= bounds.max_bytes:

@@ -62,7 +62,7 @@ class FrameQueue:
 
     @property
     def next_due(self) -> float | None:
-        return next((frame.due_tick for frame in self._open.values()), None)
+        return next(iter(self._open.values())).due_tick if self._open else None
 
     @property
     def waiting_since(self) -> float:
@@ -161,11 +161,11 @@ class FrameQueue:
         self, loaded: Container[int], workers: int, turn_s: float, now: float
     ) -> list[AcceptedFrame]:
         """Waiting frames of one loaded plan: a worker's share, and what fits `turn_s`."""
-        cost = self._cost
-        if cost:
+        if not self._waiting:
+            return []
+        if cost := len(self._waiting) > 1 and self._cost:
             self._shed(now + 1.25 * cost + min(self.plan.deadline_s / 10, 0.02))
-        first = next(iter(self._waiting.values()), None)
-        if first is None or first.plan.id not in loaded:
+        if (first := next(iter(self._waiting.values()))).plan.id not in loaded:
             return []
         size = 1
         if cost and not first.alone:

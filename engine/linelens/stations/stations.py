@@ -129,7 +129,7 @@ class Stations:
 
     @property
     def next_due(self) -> float:
-        return min([math.inf, *(pool.next_due for pool in self._pools.values())])
+        return min([pool.next_due for pool in self._pools.values()] or [math.inf])
 
     def dispatch(self, now: float) -> None:
         for pool in self._pools.values():

@@ -49,7 +49,7 @@ class Pool:
 
     @property
     def next_due(self) -> float:
-        return min((station.next_due or math.inf for station in self._busy), default=math.inf)
+        return min([it.next_due or math.inf for it in self._busy]) if self._busy else math.inf
 
     @property
     def waiting_since(self) -> float:
@@ -120,10 +120,10 @@ class Pool:
             if station.idle:
                 del self._busy[station]
         for slot in list(self._slots):
-            if slot.worker and slot.is_relieved:
+            if slot.worker and slot.successor and slot.is_relieved:
                 slot.worker.kill()
                 self._slots.remove(slot)
-            elif slot.worker and slot.loaded and not slot.batch:
+            elif self._busy and slot.worker and slot.loaded and not slot.batch:
                 self._give_work(slot, slot.worker, now)
 
     def close(self) -> None:
