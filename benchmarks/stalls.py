@@ -1,4 +1,4 @@
-"""Ten times the regions, sites and recipes: the time, the workers' memory, and the loop's stalls.
+"""Ten times the regions, sites, parts and recipes: time, memory, and the loop's stalls.
 
 A second process keeps asking the loop something that it answers at once. The longest wait for
 such an answer is the longest stall, together with any wait of either process for a core.
@@ -36,6 +36,10 @@ def sections():
     return {"growth-regions": regions, "growth-sites": sites, "growth-recipes": recipes}
 
 
+def long_sections():
+    return {"growth-parts": parts}
+
+
 def regions() -> Iterator[Row]:
     frames, stalls = zip(*map(_with_regions, (100, 1000)), strict=True)
     yield _grown("A frame with 100 and 1,000 regions", frames)
@@ -55,6 +59,33 @@ def recipes() -> Iterator[Row]:
         "A worker's memory, when two of them have run", "{:.0f} MB and {:.0f} MB".format(*sizes)
     )
     yield _stalls("With changeovers, the console and an edit", stalls)
+
+
+def parts() -> Iterator[Row]:
+    took = _with_parts(50, 35, 25), _with_parts(500, 110, 80)
+    yield _grown("A board program's frame with 50 and 500 parts, in processor time", took)
+
+
+def _with_parts(count: int, width_mm: float, height_mm: float) -> float:
+    from benchmarks.program_tools import inspector, teach
+    from linelens_sim.scenes import smt
+
+    rng = np.random.default_rng(900_000)
+    product, light = smt.make_product(rng, width_mm, height_mm, count), smt.Light.random(rng)
+    if len(product.parts) < 0.95 * count:
+        raise RuntimeError(f"only {len(product.parts)} of {count} parts had room")
+    good, other = (
+        encode_picture(smt.photograph(smt.build(product, rng, []), rng, light, 20).picture)
+        for _ in range(2)
+    )
+    (taught := scratch() / "parts.jpg").write_bytes(good)
+    smt.write_kicad(product, design := scratch() / "parts.kicad_pcb")
+    inspect, took = inspector(teach([taught], design=design), waive="*"), []
+    for _ in range(4):
+        began = time.process_time()
+        inspect(other)
+        took.append(time.process_time() - began)
+    return median(took[1:])
 
 
 def _with_regions(count: int) -> tuple[float, float]:
