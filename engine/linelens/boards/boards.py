@@ -25,6 +25,7 @@ _SUMMARIES_PER_TICK = 32
 _MAX_UNCOUNTED = 100_000
 # A summary lists every site. So for a large board, news that leaves its outcome is gathered.
 _MANY_SITES, _GATHER_S_PER_SITE = 64, 0.002
+_MOST_LARGE_BOARDS = 8
 
 
 class Boards(Service):
@@ -48,6 +49,8 @@ class Boards(Service):
         self._uncounted: deque[tuple[str, Verdict | Disposition]] = deque(maxlen=_MAX_UNCOUNTED)
         # Boards that are due a summary, or whose latest news the journal does not have yet.
         self._boards: dict[Key, Board] = {}
+        self._large: dict[Key, Board] = {}
+        """The last that were closed. Reading one back for its rework would stall the loop."""
         self._due = {(route, serial): tick_of(at) for route, serial, at in journal.open_boards()}
         self._next_due = 0.0
         self._gathering: set[Key] = set()
@@ -176,11 +179,18 @@ class Boards(Service):
         self._writes.announce(board.summarise(key[0], route, self._engine))
 
     def _forget(self, key: Key) -> None:
-        if key not in self._due:
-            self._boards.pop(key, None)
+        if key in self._due or (board := self._boards.pop(key, None)) is None:
+            return
+        if len(board.sites) > _MANY_SITES:
+            self._large.pop(key, None)
+            self._large[key] = board
+            if len(self._large) > _MOST_LARGE_BOARDS:
+                del self._large[next(iter(self._large))]
 
     def _board(self, key: Key) -> Board:
         if key in self._boards:
             return self._boards[key]
+        if key in self._large:
+            return self._large[key]
         revision, sites = self._journal.board(*key)
         return Board(key[1], revision, read_sites(sites))

@@ -20,7 +20,7 @@ from linelens_contracts import Outcome
 from linelens_contracts.status import Drift
 
 _SAVE_S = 1
-_SAMPLES_S, _MOST_SAMPLES = 0.005, 4096
+_SAMPLES_S, _MOST_SAMPLES = 0.003, 4096
 
 
 class Drifts(Service):
