@@ -1,11 +1,12 @@
 """What the engine says about a whole board."""
 
+from operator import not_
 from typing import Literal
 
 from pydantic import Field
 
 from linelens_contracts.outcome import Outcome
-from linelens_contracts.verdict import Message, Reason, Timestamp
+from linelens_contracts.verdict import BoardResult, Message, Reason, Timestamp
 
 
 class SiteSummary(Message):
@@ -22,6 +23,13 @@ class SiteSummary(Message):
         default="",
         exclude_if=lambda name: not name,
         description="The operator whose decision this is. Left out where it is the engine's.",
+    )
+    board: int = Field(default=0, exclude_if=not_, description="Its place, if it was in a panel.")
+    panel: str = Field(default="", exclude_if=not_, description="That panel's serial.")
+    boards: list[BoardResult] = Field(
+        default_factory=list,
+        exclude_if=not_,
+        description="In a panel's summary: its boards, as this station numbers them.",
     )
 
 

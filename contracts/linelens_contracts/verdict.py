@@ -109,11 +109,15 @@ class Result(Message):
     def panel(self) -> list[BoardResult]:
         """Its boards. Empty unless it is of a panel."""
         texts = zip(self.boards, self.reasons.split(","), strict=False)
-        serials = dict(enumerate(map(unquote, self.serials.split(",")), 1))
+        serials = dict(enumerate(self.board_serials, 1))
         return [
             BoardResult(board=n, outcome=_BY_DIGIT[digit], reason=reason, serial=serials.get(n, ""))
             for n, (digit, reason) in enumerate(texts, 1)
         ]
+
+    @property
+    def board_serials(self) -> list[str]:
+        return [unquote(each) for each in self.serials.split(",")] if self.serials else []
 
     def with_panel(self, boards: Sequence[BoardResult]) -> Self:
         serials = [each.serial.replace("%", "%25").replace(",", "%2C") for each in boards]

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from linelens.boards.coverage import Coverage, site_count
+from linelens.boards.panels import PanelPlace
 from linelens.boards.site import NO_VISIT, Site, SiteFrame
 from linelens.config.stations import RouteConfig
 from linelens.stations.decisions import CHALLENGE_MISSED
@@ -35,7 +36,9 @@ class Board:
         """Whether a frame stands against it."""
         return bool(self._trouble)
 
-    def add(self, verdict: Verdict, route: RouteConfig, waiting: bool) -> Site | None:
+    def add(
+        self, verdict: Verdict, route: RouteConfig, waiting: bool, place: PanelPlace | None = None
+    ) -> Site | None:
         """Take account of a verdict's frame. Returns its site, or None if that was done before.
 
         It is `waiting` from when it enters until it is complete or overdue.
@@ -64,6 +67,8 @@ class Board:
                 rank=max(attempt, site.rank(self.visit)),
                 visit=visit,
                 judged=result.outcome,
+                boards=result.panel,
+                **place._asdict() if place else {},
             ),
             self.visit,
         )

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from linelens.base.log import log, warn_sparingly
 from linelens.base.ticks import date_of, tick_of
 from linelens.boards.board import Board
+from linelens.boards.panels import PanelPlace, each_serial
 from linelens.boards.routes import Routes
 from linelens.boards.stored import read_sites
 from linelens.config import Config
@@ -21,6 +22,7 @@ from linelens_contracts.spelling import canonical
 
 Key = tuple[str, str]
 """Route and canonical serial."""
+_News = tuple[str, Verdict | Disposition, PanelPlace | None]
 _SUMMARIES_PER_TICK = 32
 _MAX_UNCOUNTED = 100_000
 # A summary lists every site. So for a large board, news that leaves its outcome is gathered.
@@ -46,7 +48,7 @@ class Boards(Service):
         self._taking = taking
         self._all_heard = all_heard
         self._routes = Routes(writes)
-        self._uncounted: deque[tuple[str, Verdict | Disposition]] = deque(maxlen=_MAX_UNCOUNTED)
+        self._uncounted: deque[_News] = deque(maxlen=_MAX_UNCOUNTED)
         # Boards that are due a summary, or whose latest news the journal does not have yet.
         self._boards: dict[Key, Board] = {}
         self._large: dict[Key, Board] = {}
@@ -80,8 +82,8 @@ class Boards(Service):
             if news.observed or not news.result:
                 return
             station = news.station
-        if news.serial and self._routes.of(station):
-            self._uncounted.append((station, news))
+        if self._routes.of(station):
+            self._uncounted.extend((station, *each) for each in each_serial(news))
             self._guarded(self._count)
 
     def hear(self, news: Verdict | Disposition, station: str = "") -> None:
@@ -112,18 +114,20 @@ class Boards(Service):
 
     def _count(self) -> None:
         while self._uncounted:
-            station, news = self._uncounted[0]
+            station, news, place = self._uncounted[0]
             if (route := self._routes.of(station)) and (serial := canonical(news.serial)):
-                self._add((route, serial), station, news)
+                self._add((route, serial), station, news, place)
             self._uncounted.popleft()
 
-    def _add(self, key: Key, station: str, news: Verdict | Disposition) -> None:
+    def _add(
+        self, key: Key, station: str, news: Verdict | Disposition, place: PanelPlace | None
+    ) -> None:
         known, board = self._routes.by_name[key[0]], self._board(key)
         route, visit, had_trouble = known.config, board.visit, board.has_trouble
         waiting = key in self._due and not (key in self._gathering or board.is_complete(route))
         told = board.outcome(route) if board.revision and not waiting else None
         if isinstance(news, Verdict):
-            site = board.add(news, route, waiting)
+            site = board.add(news, route, waiting, place)
         else:
             site = board.rule(station, news)
         if site is None:

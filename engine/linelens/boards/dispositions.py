@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from linelens.base.commands import Refused
 from linelens.base.errors import suggest
+from linelens.boards.panel_decisions import decided_boards, rejection_overruled
 from linelens.data.labels import find_label
 from linelens.journal.pending import PendingWrites
 from linelens.journal.reviews import (
@@ -13,6 +14,7 @@ from linelens.journal.reviews import (
     Case,
     Decide,
     Review,
+    after_review,
     call_indexes,
     decision_stacks,
     in_force,
@@ -39,15 +41,21 @@ class Dispositions:
         case = self._case(told)
         verdict = _verdict_to_decide(case, told)
         stack = decision_stacks(case.reviews).get((told.result, told.inspection), [])
-        _check_overruling(told, by, stack)
+        boards = decided_boards(verdict, told, stack)
+        _check_overruling(told, by, stack, boards)
         before = stack[-2].outcome if len(stack) > 1 else verdict.outcome
         outcomes = {"accept": Outcome.PASS, "reject": Outcome.FAIL, "undo": before}
         stated = {"label": told.label, "text": told.text, "calls": _calls(verdict, told)}
+        outcome = outcomes[told.action]
+        if boards is not None:
+            outcome = after_review(verdict, outcome, boards).outcome
         review = Review(
             **{key: getattr(told, key) for key in ("result", "inspection", "action")},
             **({"reinstates": len(stack) > 1} if told.action == "undo" else stated),
             station=verdict.station,
-            outcome=outcomes[told.action],
+            outcome=outcome,
+            board=told.board,
+            boards=boards,
             by=by,
             at=datetime.now(UTC),
         )
@@ -73,10 +81,15 @@ class Dispositions:
         return case
 
 
-def _check_overruling(told: Decide, by: str, stack: list[Review]) -> None:
+def _check_overruling(
+    told: Decide, by: str, stack: list[Review], boards: dict[int, Outcome] | None
+) -> None:
     """To stop a board needs no second thought. To release one that someone stopped does."""
-    last = stack[-1] if stack else None
-    if last and last.action == "reject" != told.action and last.by != by and not told.overrule:
+    if boards is not None:
+        last = rejection_overruled(stack, boards, by)
+    else:
+        last = stack[-1] if stack and stack[-1].action == "reject" != told.action else None
+    if last and last.by != by and not told.overrule:
         raise Refused(
             "needs-overruling", f"{last.by} rejected this; to overrule that, add `overrule`"
         )
@@ -106,7 +119,7 @@ def _verdict_to_decide(case: Case, told: Decide) -> Verdict:
     if told.action == "undo" and told.inspection not in decided:
         raise Refused("nothing-to-undo", "there is no decision to undo")
     if told.action == "accept":
-        if verdict.outcome is Outcome.ERROR:
+        if verdict.outcome is Outcome.ERROR and told.board is None:
             problem = "an inspection that ended in an error cannot be accepted; inspect it again"
             raise Refused("not-inspected", problem)
         if verdict.challenge:

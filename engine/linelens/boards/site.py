@@ -1,10 +1,12 @@
 """One place on a board at one station: its frames, and which of them still count."""
 
+from operator import not_
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from linelens_contracts import Disposition, Outcome, SiteSummary, worst
+from linelens.inspection.boards import panel_of
+from linelens_contracts import BoardResult, Disposition, Outcome, SiteSummary, worst
 from linelens_contracts.spelling import canonical
 
 _MOST_FRAMES = 32
@@ -31,6 +33,9 @@ class SiteFrame(BaseModel):
     replaced: bool = False
     reopened: bool = False
     """An operator found a defect in it after it was replaced."""
+    board: int = Field(default=0, exclude_if=not_)
+    panel: str = Field(default="", exclude_if=not_)
+    boards: list[BoardResult] = Field(default_factory=list, exclude_if=not_)
 
     @property
     def stands(self) -> bool:
@@ -103,28 +108,40 @@ class Site(BaseModel):
         elif frame.replaced and is_new_defect:
             frame.reopened, frame.rank = True, max(frame.rank, self.rank(visit))
         frame.outcome, frame.reason = told.outcome, told.reason
-        frame.by, frame.revision = told.by, told.revision
+        frame.by, frame.revision, frame.boards = told.by, told.revision, told.panel
         return True
 
     def deciding(self, visit: int) -> SiteFrame | None:
         """The worst that stands. None if it has only passes from before `visit`."""
-        counting = [
-            each
-            for each in self.frames
-            if each.stands and (each.visit == visit or each.outcome is not Outcome.PASS)
-        ]
-        return max(counting, key=lambda it: (it.outcome.severity, bool(it.by)), default=None)
+        return max(
+            self._counting(visit), key=lambda it: (it.outcome.severity, bool(it.by)), default=None
+        )
 
     def summarise(self, visit: int) -> SiteSummary | None:
         if (frame := self.deciding(visit)) is None:
             return None
         firsts = (each.outcome for each in self.frames if self._was_first(each))
         return SiteSummary(
-            **frame.model_dump(include={"frame", "attempt", "outcome", "reason", "by"}),
+            **frame.model_dump(
+                include={"frame", "attempt", "outcome", "reason", "by", "board", "panel"}
+            ),
             station=self.station,
             site=self.name,
             first_outcome=worst([self.first_outcome, *firsts]),
+            boards=self._boards(visit),
         )
+
+    def _counting(self, visit: int) -> list[SiteFrame]:
+        return [
+            each
+            for each in self.frames
+            if each.stands and (each.visit == visit or each.outcome is not Outcome.PASS)
+        ]
+
+    def _boards(self, visit: int) -> list[BoardResult]:
+        """The worst of each place. Frames that count the boards differently tell nothing apart."""
+        frames = self._counting(visit)
+        return panel_of(frames) if len({len(it.boards) for it in frames} - {0}) == 1 else []
 
     def _was_first(self, frame: SiteFrame) -> bool:
         return frame.attempt == self.first_attempt
@@ -161,6 +178,7 @@ class Site(BaseModel):
             else:
                 pair = [each for each in frames if each not in idle][:2]
                 gone, kept = sorted(pair, key=lambda each: each.outcome.severity)
+                kept.boards = []
                 kept.n, kept.rank = 0, max(gone.rank, kept.rank)
             frames.remove(gone)
         frames.append(new)

@@ -42,7 +42,10 @@ def show_yield(
     station: Annotated[str | None, typer.Option(help="Only this station.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Count each station's frames by outcome, leaving out known-bad boards."""
+    """Count each station's frames by outcome, leaving out known-bad boards.
+
+    A panel counts once for each of its boards that was not skipped.
+    """
     from linelens.base.home import home_folder
     from linelens.journal.export import count_outcomes
     from linelens_contracts import Outcome

@@ -9,7 +9,7 @@ from linelens.console.live import Live
 from linelens.journal.reads import Reader
 from linelens.journal.reviews import Case, Review, in_force
 from linelens.learning.archive.kept import SHELVES, Kept, kept_label, read_kept
-from linelens_contracts import FrameHeader, Outcome, Result, Verdict
+from linelens_contracts import BoardResult, FrameHeader, Outcome, Result, Verdict
 
 _WRITTEN_WITHIN_S = 10
 _ANY = (*SHELVES, "small")
@@ -23,6 +23,7 @@ class Frame(BaseModel):
     in_force: list[Review] = Field(description="Those that stand: one at most an inspection.")
     outcome: Outcome = Field(description="With what operators decided.")
     reason: str
+    boards: list[BoardResult] = Field(description="Of a panel, with what operators decided.")
     views: list[str] = Field(description="Those whose pictures are still there.")
     small: bool = Field(description="Only small pictures are kept.")
     picture_is_coming: bool = Field(description="It has none, but one may still be written.")
@@ -49,6 +50,7 @@ class Records:
             in_force=in_force(case.reviews),
             outcome=outcome,
             reason=reason,
+            boards=case.result_now.panel,
             views=views,
             small=bool(not held and label and any(it > 1 for it in label.scales.values())),
             picture_is_coming=coming,

@@ -7,13 +7,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from pydantic_core import from_json, to_json
 
 from linelens.journal.reads import NoJournal, reading
 from linelens.journal.reviews import Case, in_force
-from linelens_contracts import Outcome
+from linelens_contracts import Outcome, Result
 
 # Also within a cell: a spreadsheet that is set to another separator starts a new cell there.
 _FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20])""")
@@ -22,7 +22,7 @@ _COLUMNS = (
     "outcome", "reason", "summary", "label", "confidence", "model", "version", "latency_ms",
     "simulated", "expect", "measurements", "findings", "meta", "id", "site", "attempt",
     "challenge", "observed", "review", "reviews", "frame_outcome", "frame_reason",
-    "engine_outcome", "engine_reason", "settings", "files",
+    "engine_outcome", "engine_reason", "settings", "files", "board", "panel",
 )  # fmt: skip
 _KNOWN = {"result", "station", "inspection"}
 
@@ -56,14 +56,15 @@ def exported(case: Case) -> Iterator[bytes]:
             "engine_outcome": given.outcome,
             "engine_reason": given.reason,
         }
+        if given.boards:
+            row |= {"boards": now.boards, "engine_boards": given.boards}
         yield to_json(row)
 
 
 def write_csv(verdicts: Iterable[bytes], out: TextIO) -> None:
     writer = csv.writer(out)
     writer.writerow(_COLUMNS)
-    for body in verdicts:
-        row = json.loads(body)
+    for row in (each for body in verdicts for each in _by_board(json.loads(body))):
         first, model = (row["findings"] or [{}])[0], row["model"] or {}
         row |= {"label": first.get("label"), "confidence": first.get("confidence")}
         row |= {"model": model.get("name"), "version": model.get("version")}
@@ -75,15 +76,36 @@ def write_csv(verdicts: Iterable[bytes], out: TextIO) -> None:
         writer.writerow(spreadsheet_cell(row.get(column)) for column in _COLUMNS)
 
 
+def _by_board(row: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """A panel's verdict has a row for each board, with that board's serial and findings."""
+    if not (boards := row.get("boards")):
+        yield row
+        return
+    findings = defaultdict(list)
+    for finding in row["findings"]:
+        findings[finding["measurements"].get("board") or 0].append(finding)
+    for now, given in zip(boards, row.get("engine_boards", boards), strict=True):
+        own = {"panel": row["serial"], "findings": findings[now["board"]] + findings[0]}
+        own |= {"engine_outcome": given["outcome"], "engine_reason": given["reason"]}
+        own |= {"summary": ""} if given["outcome"] in ("pass", "skipped") else {}
+        yield row | now | own
+
+
 def count_outcomes(home: Path, station: str | None = None) -> dict[str, Counter[Outcome]]:
-    """As they stand after what operators decided. Known-bad boards are left out."""
+    """As they stand after what operators decided. Known-bad boards are left out.
+
+    A panel counts as its boards, less those that were skipped.
+    """
     counts: dict[str, Counter[Outcome]] = defaultdict(Counter)
     with suppress(NoJournal), reading(home) as journal:
         for row, bodies, reviewed in journal.bodies(station):
             if not (verdict := from_json(bodies[0]))["challenge"]:
                 case = journal.case(row) if reviewed else None
-                outcome = case.standing[0] if case else Outcome(verdict["result"]["outcome"])
-                counts[verdict["station"]][outcome] += 1
+                result = case.result_now if case else Result.model_validate(verdict["result"])
+                outcomes = [each.outcome for each in result.panel] or [result.outcome]
+                judged = [each for each in outcomes if isinstance(each, Outcome)]
+                if judged:
+                    counts[verdict["station"]].update(judged)
     return dict(sorted(counts.items()))
 
 

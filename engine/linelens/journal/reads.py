@@ -1,11 +1,12 @@
 """Questions to a journal of the present format. Any of them may raise `sqlite3.Error`."""
 
 import heapq
+import json
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -134,30 +135,41 @@ class Reader:
 
         By pages, since a reader that lingers would make the engine's log grow.
         """
-        wanted = {
-            key: it
-            for key, it in (("station", station), ("serial", serial and canonical(serial)))
-            if it is not None
-        }
+        wanted = {} if station is None else {"station = ?": [station]}
+        if serial is not None:
+            of_serial = "(serial = ? OR result IN (SELECT value FROM json_each(?)))"
+            wanted[of_serial] = [canonical(serial), json.dumps(self._panels_with(serial))]
         query = (
             "SELECT id, result, body FROM verdicts WHERE id > ? AND id <= ? AND role = 'decision'"
         )
-        query += "".join(f" AND {key} = ?" for key in wanted) + f" ORDER BY id LIMIT {_PAGE}"
+        query += "".join(f" AND {key}" for key in wanted) + f" ORDER BY id LIMIT {_PAGE}"
         ((last,),), reviewed = self._all("SELECT max(id) FROM verdicts"), self.reviewed_rows()
 
         def rows(after: int = 0) -> Iterator[Any]:
-            while page := self._all(query, after, last, *wanted.values()):
+            while page := self._all(query, after, last, *chain(*wanted.values())):
                 yield from page
                 after = page[-1][0]
 
         for row, verdicts in groupby(rows(), key=lambda columns: columns[1]):
             yield row, [body for *_, body in verdicts], row in reviewed
 
+    def _panels_with(self, serial: str) -> list[int]:
+        """The rows of panels of which one board has this serial."""
+        query = "SELECT id, body FROM results WHERE id > ? AND instr(body, ?) ORDER BY id LIMIT ?"
+        rows, after, wanted = [], 0, canonical(serial)
+        while wanted and (page := self._all(query, after, b'"serials":', _PAGE)):
+            for row, body in page:
+                if wanted in map(canonical, Result.model_validate_json(body).board_serials):
+                    rows.append(row)
+            after = page[-1][0]
+        return rows
+
     def reviews_in_force(self, station: str | None = None) -> list[Review]:
-        """Oldest frame first."""
+        """Oldest frame first, and each as it bears on the whole picture."""
         query = "SELECT body FROM verdicts WHERE role = 'operator' AND (?1 IS NULL OR station = ?1)"
         rows = self._all(f"{query} ORDER BY +result, id", station)
-        return in_force(Review.model_validate_json(body) for (body,) in rows)
+        standing = in_force(Review.model_validate_json(body) for (body,) in rows)
+        return [whole for each in standing if (whole := each.of_the_whole)]
 
     def is_reviewed(self, row: int) -> bool:
         query = "SELECT 1 FROM verdicts INDEXED BY verdicts_by_result WHERE result = ?"

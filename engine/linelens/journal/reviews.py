@@ -1,17 +1,18 @@
 """What operators decided. Each decision is a row beside the verdict, and so is its undoing."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
 from pydantic import Field
 
 from linelens.base.commands import InnerCommand
 from linelens.base.roles import Role
+from linelens.inspection.boards import at_least, changed, panel_of, severity
 from linelens_contracts import Disposition, Outcome, Result, Verdict
 from linelens_contracts.verdict import Message, Timestamp
 
 Action = Literal["accept", "reject", "undo"]
-_REASONS = {"accept": "accepted", "reject": "rejected"}
+_REASONS = {Outcome.PASS: "accepted", Outcome.FAIL: "rejected"}
 
 
 class CallAnswer(Message):
@@ -43,6 +44,7 @@ class Decide(InnerCommand, frozen=True):
     revision: int = 0
     """How many decisions on the frame the operator has seen."""
     calls: list[CallAnswer] | None = None
+    board: int | None = None
     overrule: bool = False
 
 
@@ -55,7 +57,7 @@ class Review(Message):
     inspection: str
     action: Action
     outcome: Outcome
-    """Pass if accepted, fail if rejected, and after an undo what then stands."""
+    """How the inspection then stands: pass if all is accepted, and fail if any is rejected."""
     label: str | None = None
     """What the part or patch truly is, if the operator said so."""
     text: str | None = None
@@ -66,6 +68,36 @@ class Review(Message):
     """None unless the operator went through the calls one by one."""
     reinstates: bool = Field(default=False, exclude_if=lambda so: not so)
     """This undo puts the decision before the last back in force."""
+    board: int | None = Field(default=None, exclude_if=lambda number: number is None)
+    """The one board of a panel that this is about."""
+    boards: dict[int, Outcome] | None = Field(default=None, exclude_if=lambda said: said is None)
+    """Of a panel: every board that this decision or one before it has settled."""
+
+    @property
+    def of_the_whole(self) -> "Review | None":
+        """What it says of the whole picture. Nothing, while a stopped board is undecided."""
+        if self.board is None:
+            return self
+        if Outcome.FAIL in (self.boards or {}).values():
+            return self.model_copy(update={"action": "reject"})
+        return self if self.outcome is Outcome.PASS else None
+
+
+def after_review(
+    verdict: Verdict, outcome: Outcome, boards: Mapping[int, Outcome] | None
+) -> Verdict:
+    """A decision on some of a panel's boards leaves the others as they are."""
+    if boards is None:
+        return verdict.model_copy(update={"outcome": outcome, "reason": _REASONS[outcome]})
+    now = [
+        changed(each, said, _REASONS[said]) if (said := boards.get(each.board)) else each
+        for each in verdict.boards
+    ]
+    judged = (each for each in now if not each.skipped)
+    worst = max(judged, key=lambda each: (severity(each), each.board in boards))
+    return verdict.model_copy(
+        update={"outcome": worst.outcome, "reason": worst.reason, "boards": now}
+    )
 
 
 def decision_stacks(history: Iterable[Review]) -> dict[tuple[int, str], list[Review]]:
@@ -94,27 +126,40 @@ class Case(NamedTuple):
     @property
     def standing(self) -> tuple[Outcome, str]:
         """The frame's outcome and reason now. A decision replaces only its own inspection's."""
-        if not (decided := in_force(self.reviews)):
+        if not (decided := {each.inspection for each in in_force(self.reviews)}):
             return self.result.outcome, self.result.reason
-        words = {each.inspection: (each.outcome, _REASONS[each.action]) for each in decided}
-        others = [(it.outcome, it.reason) for it in self.verdicts if it.inspection not in words]
-        return max([*words.values(), *others], key=lambda each: each[0].severity)
+        worst = max(self._decided, key=lambda it: (it.outcome.severity, it.inspection in decided))
+        return worst.outcome, worst.reason
 
     @property
     def result_now(self) -> Result:
         outcome, reason = self.standing
         update = {"code": outcome.code, "outcome": outcome, "reason": reason}
-        return self.result.model_copy(update=update)
+        result = self.result.model_copy(update=update)
+        if not (result.boards and in_force(self.reviews)):
+            return result
+        given = self.result.panel
+        skipped = {each.board for each in given if each.skipped}
+        boards = panel_of(self._decided, [each.serial for each in given], skipped)
+        if self.verdicts[0].challenge:
+            boards = [at_least(each, outcome, reason) for each in boards]
+        return result.with_panel(boards)
 
     @property
     def verdicts_now(self) -> list[Verdict]:
         """Each with the outcome of the decision in force on it, and the frame's as it stands."""
-        words = {
-            each.inspection: {"outcome": each.outcome, "reason": _REASONS[each.action]}
-            for each in in_force(self.reviews)
-        }
         now = {"result": self.result_now}
-        return [it.model_copy(update=now | words.get(it.inspection, {})) for it in self.verdicts]
+        return [each.model_copy(update=now) for each in self._decided]
+
+    @property
+    def _decided(self) -> list[Verdict]:
+        reviews = {each.inspection: each for each in in_force(self.reviews)}
+        return [
+            after_review(it, said.outcome, said.boards)
+            if (said := reviews.get(it.inspection))
+            else it
+            for it in self.verdicts
+        ]
 
     @property
     def disposition(self) -> Disposition:

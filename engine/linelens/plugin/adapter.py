@@ -121,9 +121,14 @@ class Adapter(Generic[SettingsT]):
 
 
 def failed_boards(outcome: Outcome, verdicts: Sequence[Verdict]) -> frozenset[int] | None:
-    """The boards of a panel that did not pass, from 1. None if no board can be let off."""
+    """The boards of a panel that were stopped, from 1. None if no board can be let off."""
     if outcome is Outcome.PASS:
         return frozenset()
+    result = verdicts[0].result if verdicts else None
+    if result and result.boards and result.outcome is outcome:
+        judged = [each for each in result.panel if not each.skipped]
+        stopped = frozenset(each.board for each in judged if each.outcome is not Outcome.PASS)
+        return stopped if stopped and not verdicts[0].challenge else None
     boards: set[int] = set()
     for verdict in (each for each in verdicts if each.outcome is not Outcome.PASS):
         faults = (each for each in verdict.findings if each.outcome not in (None, Outcome.PASS))

@@ -5,10 +5,10 @@ On a route, that is its summary: one good site after a bad one must not read as 
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from linelens.sdk import Event, Outcome, Result, Verdict
-from linelens_contracts import BoardSummary, Disposition
+from linelens.sdk import BoardResult, Event, Outcome, Result, Verdict
+from linelens_contracts import BoardSummary, Disposition, SiteSummary
 
 KINDS = ("result", "decision", "board")
 
@@ -22,6 +22,8 @@ class Site(NamedTuple):
     by: str
     verdicts: Sequence[Verdict]
     """None are known of a frame that another engine decided."""
+    boards: Sequence[BoardResult] = ()
+    """Of a panel. Of a board that was in a panel, only that one."""
 
 
 class Board(NamedTuple):
@@ -43,7 +45,16 @@ def board_of(event: Event) -> Board | None:
     """None for a frame whose board's summary says it all."""
     if isinstance(told := event.message, BoardSummary):
         sites = [
-            Site(it.station, it.site, it.frame, it.outcome, it.reason, it.by, verdicts)
+            Site(
+                it.station,
+                it.site,
+                it.frame,
+                it.outcome,
+                it.reason,
+                it.by,
+                verdicts,
+                _boards(told, it),
+            )
             for it in told.sites
             for verdicts in [[v for v in event.verdicts if _shows(v, it.station, it.frame)]]
         ]
@@ -54,8 +65,17 @@ def board_of(event: Event) -> Board | None:
         return None
     revision, by = (told.revision, told.by) if isinstance(told, Disposition) else (0, "")
     first, word = event.verdicts[0], (told.outcome, told.reason)
-    site = Site(event.station, first.site or "", told.frame, *word, by, event.verdicts)
+    site = Site(event.station, first.site or "", told.frame, *word, by, event.verdicts, told.panel)
     return Board(event.id, first.id, event.at, told.serial, "", revision, *word, (), [site])
+
+
+def _boards(summary: BoardSummary, site: SiteSummary) -> list[BoardResult]:
+    if not site.board:
+        return site.boards
+    outcome: Outcome | Literal["skipped"] = "skipped" if site.reason == "skipped" else site.outcome
+    return [
+        BoardResult(board=site.board, outcome=outcome, reason=site.reason, serial=summary.serial)
+    ]
 
 
 def _shows(verdict: Verdict, station: str, frame: str) -> bool:

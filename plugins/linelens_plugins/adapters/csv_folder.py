@@ -10,7 +10,15 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from linelens.sdk import Adapter, Event, Finding, LinelensError, Verdict, spreadsheet_cell
+from linelens.sdk import (
+    Adapter,
+    BoardResult,
+    Event,
+    Finding,
+    LinelensError,
+    Verdict,
+    spreadsheet_cell,
+)
 from linelens_contracts.verdict import rfc3339
 from linelens_plugins.adapters.boards import KINDS, Board, Site, board_of
 
@@ -19,7 +27,7 @@ _COLUMNS = (
     "station", "site", "frame", "frame_outcome", "frame_reason", "by",
     "recipe", "inspection", "inspection_outcome", "summary", "model", "challenge", "simulated",
     "label", "ref", "board", "finding_outcome", "confidence", "x", "y", "width", "height", "text",
-    "id",
+    "id", "board_serial", "board_outcome", "board_reason",
 )  # fmt: skip
 _LONGEST_SERIAL_IN_NAME = 64
 Row = dict[str, object]
@@ -71,7 +79,7 @@ def _file_name(board: Board) -> str:
 
 
 def _rows(board: Board) -> Iterator[Row]:
-    """One for each finding, and at least one for each inspection and each frame."""
+    """One for each finding, and at least one for each frame, inspection and board of a panel."""
     whole = board._asdict() | {"at": rfc3339(board.at), "missing": " ".join(board.missing)}
     whole = _safe(whole)
     for site in [_site_rows(each) for each in board.sites] or [iter([{}])]:
@@ -81,17 +89,26 @@ def _rows(board: Board) -> Iterator[Row]:
 def _site_rows(site: Site) -> Iterator[Row]:
     row: Row = {"station": site.station, "site": site.site, "frame": site.frame, "by": site.by}
     row = _safe(row | {"frame_outcome": site.outcome, "frame_reason": site.reason})
+    boards: dict[object, Row] = {each.board: _safe(_board_cells(each)) for each in site.boards}
     if not site.verdicts:
-        yield row
+        yield from (row | board for board in boards.values() or [{}])
     for verdict in site.verdicts:
         shared = row | _safe(_verdict_cells(verdict))
-        for finding in [_finding_cells(each) for each in verdict.findings] or [{}]:
-            yield shared | _safe(finding)
+        findings = [_safe(_finding_cells(each)) for each in verdict.findings]
+        named = {each["board"] for each in findings}
+        rest = [board for number, board in boards.items() if number not in named]
+        for cells in [*findings, *rest] or [{}]:
+            yield shared | cells | boards.get(cells.get("board"), {})
 
 
 def _safe(row: Row) -> Row:
     """Every cell goes through here, once for all the rows that share it."""
     return {column: spreadsheet_cell(cell) for column, cell in row.items() if column in _COLUMNS}
+
+
+def _board_cells(board: BoardResult) -> Row:
+    cells = {"board_serial": board.serial, "board_outcome": board.outcome}
+    return {"board": board.board, "board_reason": board.reason, **cells}
 
 
 def _verdict_cells(verdict: Verdict) -> Row:

@@ -63,6 +63,7 @@ class Decision(Signed):
     label: str | None = Field(None, max_length=64, description="What it truly is.")
     text: str | None = Field(None, max_length=256, description="What it truly reads.")
     calls: list[CallAnswer] | None = Field(None, description="The answer to each call.")
+    board: int | None = Field(None, ge=1, description="Decide on only this board of a panel.")
     revision: int = Field(0, description="How many of the frame's `reviews` you have seen.")
     overrule: bool = Field(False, description="Needed to accept or undo another person's reject.")
 

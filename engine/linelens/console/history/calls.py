@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from linelens.inspection.boards import board_of
 from linelens.journal.reviews import Case, Review, call_indexes, in_force
 from linelens_contracts import Outcome, Verdict
 from linelens_contracts.spelling import canonical
@@ -39,7 +40,11 @@ def _calls(verdict: Verdict, review: Review | None) -> Iterator[Call]:
     elif on_parts or names_defects:
         for index, finding in placed.items():
             part = canonical(finding.ref)[:_LONGEST_NAME] or _part(verdict)
-            yield Call(finding.label[:_LONGEST_NAME], part, _decision(review, index))
+            decision = _decision(review, index, board_of(finding))
+            yield Call(finding.label[:_LONGEST_NAME], part, decision)
+    elif stopped := [it for it in verdict.boards if it.outcome in (Outcome.FAIL, Outcome.REVIEW)]:
+        for board in stopped:
+            yield Call(board.reason, _part(verdict), _decision(review, board=board.board))
     else:
         yield Call(verdict.reason, _part(verdict), _decision(review))
 
@@ -50,10 +55,13 @@ def _part(verdict: Verdict) -> str:
     return (canonical(verdict.site) or str(verdict.expect.get("label") or ""))[:_LONGEST_NAME]
 
 
-def _decision(review: Review | None, finding: int | None = None) -> Decision:
+def _decision(review: Review | None, finding: int | None = None, board: int = 0) -> Decision:
     if review is None:
         return "open"
-    if review.action == "accept":
+    said = review.boards.get(board) if review.boards and board else review.outcome
+    if said not in (Outcome.PASS, Outcome.FAIL):
+        return "open"
+    if said is Outcome.PASS:
         return "false-call"
     if review.calls is None or finding is None:
         return "confirmed"

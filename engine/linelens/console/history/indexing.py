@@ -16,7 +16,7 @@ from linelens.journal.reviews import Case, in_force
 from linelens_contracts import Outcome, Result
 from linelens_contracts.spelling import canonical
 
-_FORMAT = 3
+_FORMAT = 4
 _BATCH = 2000
 _LONGEST_LOT = 64
 
@@ -31,7 +31,7 @@ class FrameGroup(NamedTuple):
     """False for a known-bad board, and for a reviewed frame that has outlived those around it."""
     board_first: str = ""
     board_final: str = ""
-    """Both are empty, unless this is the frame at which its board is counted."""
+    """Both are empty, unless this is the frame at which its board is counted, and no panel."""
 
 
 class CallGroup(NamedTuple):
@@ -47,10 +47,15 @@ class CallGroup(NamedTuple):
 
 
 FRAMES, CALLS = Facts("frames", FrameGroup._fields), Facts("calls", CallGroup._fields)
+PANELS = Facts("panels", FrameGroup._fields)
+"""Of a panel's frame, how many of its boards have each first and final outcome."""
 TABLES = f"""
 PRAGMA journal_mode = WAL;
 BEGIN;
-{FRAMES.tables} {CALLS.tables} {visits.TABLES}
+{FRAMES.tables} {CALLS.tables} {PANELS.tables} {visits.TABLES}
+-- The boards that are counted at a panel's frame.
+CREATE TABLE panel_boards (row INTEGER, board INTEGER, first, final, PRIMARY KEY (row, board))
+    WITHOUT ROWID;
 -- The review queue, and the fails that nobody has looked at.
 CREATE TABLE waiting (row INTEGER PRIMARY KEY, station, failed);
 CREATE INDEX waiting_by_station ON waiting (failed, station);
@@ -123,6 +128,7 @@ def _add_frames(
 ) -> None:
     frames: dict[int, Fact] = {}
     calls: list[Fact] = []
+    opened: dict[visits.Opener, visits.Outcomes] = {}
     seen: dict[bool, list[visits.Seen]] = {True: [], False: []}
     for row, event in results.items():
         result = Result.model_validate_json(event.body)
@@ -130,9 +136,15 @@ def _add_frames(
         outcome, counted = result.outcome, not header.challenge and row > dropped
         where = event.station, header.recipe
         group = FrameGroup(*where, _lot(header.meta), outcome, result.reason, counted)
-        if serial := canonical(header.serial):
+        if result.boards or header.serial:
             site = canonical(header.site), header.attempt or 0
-            seen[counted].append(visits.Seen(row, serial, *where, *site, outcome, outcome))
+            for board, serial, place, its in _boards_in(result):
+                if serial:
+                    kept = its or outcome
+                    visit = visits.Seen(row, board, serial, *where, place, *site, kept, kept)
+                    seen[counted and its is not None].append(visit)
+                elif counted and its:
+                    opened[row, board] = its, its
         elif counted:
             group = group._replace(board_first=outcome, board_final=outcome)
         frames[row] = fact = Fact(row, event.decided_at, group)
@@ -143,34 +155,58 @@ def _add_frames(
             _queue(database, row, case)
     visits.add_uncounted(database, seen[False])
     earlier = {}
-    for row, outcomes in visits.add(database, seen[True]).items():
-        if row in frames:
+    for (row, board), outcomes in (opened | visits.add(database, seen[True])).items():
+        if row in frames and not board:
             frames[row] = _opening(frames[row], outcomes)
         else:
-            earlier[row] = outcomes
+            earlier[row, board] = outcomes
     FRAMES.add(database, list(frames.values()))
     CALLS.add(database, calls)
     _revise_boards(database, earlier)
 
 
+def _boards_in(result: Result) -> Iterator[tuple[int, str, int, Outcome | None]]:
+    """Each one's number, serial, place and outcome. With no outcome, it is not counted."""
+    serial = canonical(result.serial)
+    yield 0, serial, 0, None if result.boards else result.outcome
+    for each in result.panel:
+        own, outcome = canonical(each.serial), each.outcome
+        place = 0 if own else each.board
+        yield each.board, own or serial, place, outcome if isinstance(outcome, Outcome) else None
+
+
 def _revise(database: sqlite3.Connection, row: int, case: Case) -> None:
     """After an operator's decision."""
-    final = case.standing[0]
+    finals = {board: its for board, *_, its in _boards_in(case.result_now) if its}
     for fact in FRAMES.of(database, row, row):
         CALLS.remove(database, row, row)
         CALLS.add(database, list(_calls(fact, case)))
         database.execute("DELETE FROM waiting WHERE row = ?", (row,))
         _queue(database, row, case)
-        boards = visits.revise(database, row, final)
-        if not boards and FrameGroup(*fact.group).board_first:
-            boards = {row: visits.of_one_frame(case.result.outcome, final)}
+        boards = visits.revise(database, row, finals)
+        for board, serial, _, first in _boards_in(case.result):
+            if first and not serial and board in finals:
+                boards[row, board] = visits.of_one_frame(first, finals[board])
         _revise_boards(database, boards)
 
 
-def _revise_boards(database: sqlite3.Connection, boards: Mapping[int, visits.Outcomes]) -> None:
-    for row, outcomes in boards.items():
+def _revise_boards(
+    database: sqlite3.Connection, boards: Mapping[visits.Opener, visits.Outcomes]
+) -> None:
+    in_panels = [(*opener, *outcomes) for opener, outcomes in boards.items() if opener[1]]
+    database.executemany("REPLACE INTO panel_boards VALUES (?, ?, ?, ?)", in_panels)
+    query = "SELECT first, final, count(*) FROM panel_boards WHERE row = ? GROUP BY 1, 2"
+    for row in {row for row, _ in boards}:
         for fact in FRAMES.of(database, row, row):
-            if FrameGroup(*fact.group).counted and (now := _opening(fact, outcomes)) != fact:
+            if not FrameGroup(*fact.group).counted:
+                continue
+            if (row, 0) not in boards:
+                counts = database.execute(query, (row,)).fetchall()
+                PANELS.remove(database, row, row)
+                PANELS.add(
+                    database, [_opening(fact, it[:2])._replace(weight=it[2]) for it in counts]
+                )
+            elif (now := _opening(fact, boards[row, 0])) != fact:
                 FRAMES.remove(database, row, row)
                 FRAMES.add(database, [now])
 
@@ -191,6 +227,10 @@ def _queue(database: sqlite3.Connection, row: int, case: Case) -> None:
     untaught = any(each.reason == "bad-expect" and each.expect.get("label") for each in undecided)
     rejected = any(review.action == "reject" for review in decided.values())
     outcome = case.standing[0]
+    if panel := case.result_now.panel:  # One board's fail settles nothing for its neighbours.
+        waits = {each.outcome for each in panel if each.reason != "rejected"}
+        outcome = Outcome.REVIEW if Outcome.REVIEW in waits else outcome
+        rejected = Outcome.FAIL not in waits
     failed = outcome is Outcome.FAIL and not untaught
     if (outcome is Outcome.REVIEW or untaught or (failed and not rejected)) and not case.verdicts[
         0
@@ -224,6 +264,8 @@ def _forget(database: sqlite3.Connection, journal: Reader, first: int, last: int
     CALLS.add(
         database, [it._replace(group=CallGroup(*it.group)._replace(counted=False)) for it in calls]
     )
+    PANELS.remove(database, first, last)
+    database.execute("DELETE FROM panel_boards WHERE row BETWEEN ? AND ?", (first, last))
     for table in ("visits", "waiting"):
         query = f"SELECT row FROM {table} WHERE row BETWEEN ? AND ?"
         gone = [it for it in database.execute(query, (first, last)) if it[0] not in spared]

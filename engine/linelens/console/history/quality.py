@@ -3,12 +3,13 @@
 import sqlite3
 from collections import Counter, defaultdict
 from datetime import datetime
+from itertools import chain
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from linelens.console.history.clock import WallClock
-from linelens.console.history.indexing import CALLS, FRAMES
+from linelens.console.history.indexing import CALLS, FRAMES, PANELS
 from linelens.console.history.search import Period
 
 Way = Literal["shift", "product", "lot", "station", "kind", "part"]
@@ -53,7 +54,8 @@ def quality(database: sqlite3.Connection, period: Period, way: Way, clock: WallC
     rows: dict[str, Counter[str]] = defaultdict(Counter)
     total = Counter[str]()
     by = ["board_first", "board_final", *of_boards]
-    for index, first, final, *name, count in FRAMES.count(database, where, periods, by):
+    counts = (facts.count(database, where, periods, by) for facts in (FRAMES, PANELS))
+    for index, first, final, *name, count in chain(*counts):
         if first:
             figures = {
                 "boards": count,

@@ -20,7 +20,7 @@ COLUMNS: dict[Table, tuple[str, ...]] = {
         *_WHERE, "frame", "site", "attempt", "count", "outcome", "reason", "summary",
         "final_outcome", "by", "counted",
     ),
-    "boards": (*_WHERE, "count", "first_outcome", "final_outcome"),
+    "boards": (*_WHERE, "count", "first_outcome", "final_outcome", "board", "panel"),
     "calls": (*_WHERE, "frame", "site", "kind", "part", "decision", "by", "counted"),
 }  # fmt: skip
 
@@ -64,6 +64,8 @@ def _cells(
             "final_outcome": case.standing[0],
             "by": ", ".join(sorted({review.by for review in in_force(case.reviews)})),
             "counted": bool(group.counted),
+            "board": None,
+            "panel": None,
         }
         if table == "frames":
             yield cells
@@ -72,3 +74,10 @@ def _cells(
                 yield from [CallGroup(*call.group)._asdict() | cells] * call.weight
         elif group.board_first:
             yield cells | {"first_outcome": group.board_first, "final_outcome": group.board_final}
+        elif boards := case.result.panel:
+            query = "SELECT board, first, final FROM panel_boards WHERE row = ?"
+            for number, first, final in database.execute(query, (row,)).fetchall():
+                own = {"serial": boards[number - 1].serial or worst.serial, "panel": worst.serial}
+                yield (
+                    cells | own | {"board": number, "first_outcome": first, "final_outcome": final}
+                )

@@ -1,69 +1,85 @@
 """Which frames belong to one board, and how that board did at first and in the end.
 
 A visit is a serial's frames at one station under one recipe. It is counted at its first frame.
+A panel's board with no serial of its own goes by the panel's, and by its place.
 """
 
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from linelens_contracts import Outcome, worst
 
 TABLES = """
 CREATE TABLE visits (
-    row INTEGER PRIMARY KEY, serial, station, product, site, attempt, outcome, final, opener
-);
-CREATE INDEX visits_by_serial ON visits (serial, station, product, opener);
+    row INTEGER, board INTEGER, serial, station, product, place, site, attempt, outcome, final,
+    opener, opener_board, PRIMARY KEY (row, board)
+) WITHOUT ROWID;
+CREATE INDEX visits_by_serial ON visits (serial, station, product, place, opener);
 """
 # A reader that always sends NOREAD must not make each frame dearer than the last.
 _MOST_FRAMES = 1000
+_VISIT = "(serial, station, product, place)"
 
 
 class Seen(NamedTuple):
-    """A frame that has a serial."""
+    """A frame, or a board of it, that has a serial."""
 
     row: int
+    board: int
+    """0 for the whole frame."""
     serial: str
     station: str
     product: str
+    place: int
+    """The board's number, if the serial is only its panel's."""
     site: str
     attempt: int
     outcome: Outcome
     final: Outcome
 
 
+Opener = tuple[int, int]
+"""The row and the board at which a visit is counted."""
 Outcomes = tuple[Outcome, Outcome]
 """A visit's first, and its final."""
 
 
-def add(database: sqlite3.Connection, frames: Iterable[Seen]) -> dict[int, Outcomes]:
-    """Returns how each visit that they belong to stands, by the row of its first frame."""
-    latest: dict[tuple[str, ...], tuple[int, list[Seen]]] = {}
+def add(database: sqlite3.Connection, frames: Iterable[Seen]) -> dict[Opener, Outcomes]:
+    """Returns how each visit that they belong to stands."""
+    latest: dict[tuple[object, ...], tuple[Opener, list[Seen]]] = {}
     touched, rows = {}, []
     for frame in frames:
-        key = frame.serial, frame.station, frame.product
+        key = frame.serial, frame.station, frame.product, frame.place
         opener, seen = latest.get(key) or _latest(database, key)
-        if not seen or len(seen) >= _MOST_FRAMES:
-            opener, seen = frame.row, []
+        # Two boards of one panel with the same serial are still two.
+        if not seen or len(seen) >= _MOST_FRAMES or seen[-1].row == frame.row:
+            opener, seen = (frame.row, frame.board), []
         seen.append(frame)
         latest[key], touched[opener] = (opener, seen), seen
-        rows.append((*frame, opener))
-    database.executemany("INSERT INTO visits VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+        rows.append((*frame, *opener))
+    database.executemany(f"INSERT INTO visits VALUES ({'?, ' * 11}?)", rows)
     return {opener: _outcomes(seen) for opener, seen in touched.items()}
 
 
 def add_uncounted(database: sqlite3.Connection, frames: Iterable[Seen]) -> None:
     """They belong to no visit, and can still be found by their serial."""
-    database.executemany("INSERT INTO visits VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)", frames)
+    database.executemany(f"INSERT INTO visits VALUES ({'?, ' * 10}NULL, NULL)", frames)
 
 
-def revise(database: sqlite3.Connection, row: int, final: Outcome) -> dict[int, Outcomes]:
-    database.execute("UPDATE visits SET final = ? WHERE row = ?", (final, row))
-    query = "SELECT serial, station, product, opener FROM visits WHERE row = ? AND opener"
-    if (found := database.execute(query, (row,)).fetchone()) is None:
-        return {}
-    query = "SELECT * FROM visits WHERE (serial, station, product, opener) = (?, ?, ?, ?)"
-    return {found[-1]: _outcomes([_seen(each) for each in database.execute(query, found)])}
+def revise(
+    database: sqlite3.Connection, row: int, finals: Mapping[int, Outcome]
+) -> dict[Opener, Outcomes]:
+    """`finals` are by board."""
+    changes = [(final, row, board) for board, final in finals.items()]
+    database.executemany("UPDATE visits SET final = ? WHERE (row, board) = (?, ?)", changes)
+    keys = "serial, station, product, place, opener, opener_board"
+    found = database.execute(f"SELECT {keys} FROM visits WHERE row = ? AND opener", (row,))
+    query = f"SELECT * FROM visits WHERE ({keys}) = (?, ?, ?, ?, ?, ?)"
+    return {
+        key[-2:]: _outcomes([_seen(each) for each in database.execute(query, key)])
+        for key in found.fetchall()
+    }
 
 
 def of_one_frame(outcome: Outcome, final: Outcome) -> Outcomes:
@@ -71,15 +87,16 @@ def of_one_frame(outcome: Outcome, final: Outcome) -> Outcomes:
     return worst((outcome, final)), final
 
 
-def _latest(database: sqlite3.Connection, key: tuple[str, ...]) -> tuple[int, list[Seen]]:
-    among = "FROM visits WHERE (serial, station, product) = (?1, ?2, ?3)"
-    query = f"SELECT * {among} AND opener = (SELECT max(opener) {among})"
+def _latest(database: sqlite3.Connection, key: tuple[object, ...]) -> tuple[Opener, list[Seen]]:
+    among = f"FROM visits WHERE {_VISIT} = (?1, ?2, ?3, ?4)"
+    query = f"SELECT * {among} AND opener = (SELECT max(opener) {among}) ORDER BY row, board"
     rows = database.execute(query, key).fetchall()
-    return rows[0][-1] if rows else 0, [_seen(each) for each in rows]
+    opener = rows[-1][-2:] if rows else (0, 0)
+    return opener, [_seen(each) for each in rows if each[-2:] == opener]
 
 
 def _seen(columns: Sequence[object]) -> Seen:
-    seen = Seen._make(columns[:-1])
+    seen = Seen._make(columns[:-2])
     return seen._replace(outcome=Outcome(seen.outcome), final=Outcome(seen.final))
 
 

@@ -6,6 +6,7 @@ import { boardName, confirmOverruling, send } from "./deciding.js";
 import { ask, fill, h, keyed, note, onKeys, toast } from "./dom.js";
 import { every } from "./feed.js";
 import { may } from "./operator.js";
+import { boardList } from "./panel.js";
 import * as truth from "./truth.js";
 import { deed, frameHeading, inForce, verdictDetails } from "./verdicts.js";
 import { Viewer } from "./viewer.js";
@@ -70,7 +71,12 @@ export class Desk {
   async show(frame, { inspection, unasked } = {}) {
     const scene = await this.viewer.fetch(frame);
     Object.assign(this, { frame, scene });
-    const urgency = (it) => (inForce(frame, it.inspection) ? -1 : URGENCY.indexOf(it.outcome));
+    const settled = ({ inspection: name, boards = [] }) => {
+      const review = inForce(frame, name);
+      const waits = (it) => ["fail", "review"].includes(it.outcome) && !review.boards?.[it.board];
+      return review && !boards.some(waits);
+    };
+    const urgency = (it) => (settled(it) ? -1 : URGENCY.indexOf(it.outcome));
     const first = frame.verdicts.reduce((most, it) => (urgency(it) > urgency(most) ? it : most));
     this.choose(frame.verdicts.find((it) => it.inspection === inspection) ?? first);
     await pause(unasked ? SURPRISE_MS : GLANCE_MS);
@@ -169,6 +175,43 @@ export class Desk {
     await this.page.decided(after, inspection);
   }
 
+  /** Its neighbours stay as they are. */
+  async decideBoard(board, action) {
+    const { frame, verdict, review } = this;
+    const [name, { inspection }] = [boardName(frame), verdict];
+    const overrule = action === "accept" && review?.boards?.[board] === "fail";
+    const last = frame.reviews.findLast((it) => it.action === "reject" && (it.board ?? board) === board);
+    if (overrule && !(await confirmOverruling(name, last, action))) return;
+    const body = { inspection, action, board, overrule, revision: frame.reviews.length };
+    const after = await send(frame.row, name, body);
+    if (!after) return;
+    toast(`${name}: ${deed(after.reviews[body.revision])}`);
+    await this.page.decided(after, inspection);
+  }
+
+  /** A panel's boards, each with what can be decided on it under the chosen inspection. */
+  boardsCard() {
+    const { frame, verdict, review, scene } = this;
+    const seen = scene.views.size > 0 && [...scene.views.values()].every(Boolean);
+    const choices = ({ board }) => {
+      const given = verdict.boards?.[board - 1].outcome ?? "skipped";
+      const said = review?.boards?.[board];
+      const button = (text, action) =>
+        h("button", { onclick: () => this.guarded(() => this.decideBoard(board, action)) }, text);
+      const acceptable = seen && !verdict.challenge && given !== "error";
+      return (
+        given !== "skipped" &&
+        h(
+          "span.buttons",
+          {},
+          acceptable && (said ?? given) !== "pass" && button("Accept", "accept"),
+          said !== "fail" && button("Reject", "reject"),
+        )
+      );
+    };
+    return frame.boards.length > 0 && h("section.card", {}, boardList(frame.boards, choices));
+  }
+
   async decideWhole(action) {
     const { frame, verdict, label } = this;
     if (!label || (await truth.agrees(frame, verdict, label, action)))
@@ -224,6 +267,7 @@ export class Desk {
       calls && !calls.tellAll && h("p.warning", {}, verdict.summary),
       frame.small && note("Only a small picture is kept of this frame."),
       calls?.panel((index) => this.busy || this.goToCall(index)),
+      this.boardsCard(),
       frame.verdicts.map(card),
     );
     this.panel
@@ -253,7 +297,7 @@ export class Desk {
       return [
         button("False call", "A", () => this.answerCall(false), "pass", barred || off),
         button("Defect", "R", () => this.answerCall(true), "fail", off),
-        button("Reject board", "X", () => this.decide("reject")),
+        button(this.verdict.boards ? "Reject all called" : "Reject board", "X", () => this.decide("reject")),
       ];
     }
     // What is decided already has no keys.

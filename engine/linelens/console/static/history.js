@@ -5,6 +5,7 @@ import { paretoChart, yieldChart } from "./charts.js";
 import { address, card, chip, fill, h, link, note, region, row, table, tags } from "./dom.js";
 import { every } from "./feed.js";
 import * as format from "./format.js";
+import { stoppedBoards } from "./panel.js";
 import { exportLink, searchForm, spanOf, tabs, ZONE } from "./search.js";
 
 const LOOK_MS = 3000;
@@ -22,6 +23,7 @@ function frameRow(frame) {
   const open = ({ target }) =>
     target.closest("a") || (location.hash = address("frame", { row: frame.row }));
   const place = [frame.station, frame.site, frame.attempt && `attempt ${frame.attempt}`]
+    .concat(stoppedBoards(result))
     .filter(Boolean)
     .join(" · ");
   return row(

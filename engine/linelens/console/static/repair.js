@@ -4,6 +4,7 @@ import { get } from "./api.js";
 import { Lens } from "./canvas.js";
 import { address, card, fill, h, link, note, region } from "./dom.js";
 import { every } from "./feed.js";
+import { boardWith } from "./panel.js";
 import { boardMap, callName, enlarged, fetchScene } from "./parts.js";
 import { sideBySide } from "./picture.js";
 import { field } from "./search.js";
@@ -11,10 +12,14 @@ import { deed, frameHeading } from "./verdicts.js";
 
 const LOOK_MS = 3000;
 
-function faultsOnMap(verdict, review, scene, guide) {
+function faultsOnMap(verdict, review, scene, guide, own) {
   const confirmed = (call) =>
     review.calls?.some((it) => it.finding === call.finding && it.confirmed) ?? true;
-  const calls = guide.calls.filter(confirmed);
+  const toRepair = (call) => {
+    const { board } = verdict.findings[call.finding].measurements;
+    return !board || !review.boards || (review.boards[board] === "fail" && (own ?? board) === board);
+  };
+  const calls = guide.calls.filter((it) => confirmed(it) && toRepair(it));
   const [map, detail, list] = [h("div"), h("div"), h("div.call-list")];
   const name = (call, index) => `${index + 1}. ${callName(verdict.findings[call.finding])}`;
 
@@ -42,9 +47,15 @@ function faultsOnMap(verdict, review, scene, guide) {
   return h("div.repair", {}, map, h("div.stack", {}, list, detail));
 }
 
+/** `own` is the number of the board at the bench, if it was in a panel. */
+function rejects({ action, boards }, own) {
+  if (!boards) return action === "reject";
+  return own ? boards[own] === "fail" : Object.values(boards).includes("fail");
+}
+
 function rejectedFrame(frame) {
   const faults = h("div.stack");
-  const rejections = frame.in_force.filter((it) => it.action === "reject");
+  const rejections = frame.in_force.filter((it) => rejects(it, frame.own));
   fetchScene(frame).then((scene) => {
     const shown = (review) => {
       const verdict = frame.verdicts.find((it) => it.inspection === review.inspection);
@@ -53,7 +64,7 @@ function rejectedFrame(frame) {
         h("p", {}, verdict.summary),
         h("div.shots", {}, sideBySide(frame, scene.views, new Lens())),
       ];
-      return (guide && faultsOnMap(verdict, review, scene, guide)) ?? whole();
+      return (guide && faultsOnMap(verdict, review, scene, guide, frame.own)) ?? whole();
     };
     fill(faults, rejections.map(shown));
   });
@@ -66,7 +77,11 @@ function rejectedFrame(frame) {
   );
 }
 
-function faults(frames, serial) {
+function faults(record, serial) {
+  const frames = record.map((frame) => {
+    const own = boardWith(frame, serial);
+    return own ? { ...frame, own: own.board, outcome: own.outcome, reason: own.reason } : frame;
+  });
   if (!frames.length) return card("Not known", note(`This engine has no frame of ${serial}.`));
   const place = ({ verdicts: [it] }) => JSON.stringify([it.station, it.recipe, it.site]);
   const attempt = (frame) => frame.verdicts[0].attempt ?? 0;
@@ -79,7 +94,7 @@ function faults(frames, serial) {
         it.outcome === "pass",
     );
   const stopped = frames.filter((frame) => frame.outcome !== "pass");
-  const isRejected = (frame) => frame.in_force.some((it) => it.action === "reject");
+  const isRejected = (frame) => frame.in_force.some((it) => rejects(it, frame.own));
   const [due, done] = [false, true].map((it) => stopped.filter((frame) => repaired(frame) === it));
   const links = (some) =>
     some.map((it) => [

@@ -9,7 +9,8 @@ const DEEDS = { accept: "accepted", reject: "rejected", undo: "undone" };
 export const inForce = (frame, inspection) =>
   frame.in_force.find((it) => it.inspection === inspection);
 
-export function deed({ action, label, text, by, calls }) {
+export function deed({ action, label, text, by, calls, board }) {
+  if (board) return `board ${board} ${DEEDS[action]} by ${by}`;
   const defects = calls?.filter((it) => it.confirmed).map((it) => it.ref ?? it.label) ?? [];
   if (defects.length) return `rejected for ${defects.join(", ")} by ${by}`;
   return `${DEEDS[action]}${label || text ? ` as ${label ?? text}` : ""} by ${by}`;

@@ -31,7 +31,7 @@ def read_bars(grey: Array, bars: Bars) -> list[Code]:
         return []
     found = [
         code
-        for line in (*lines, *~lines)
+        for line in (*lines, *(255 - lines))
         for code in decode(np.tile(line, (2, 1)), BARS, np.diag((1 / _FINER, 0, 1)))
     ]
     codes = []

@@ -55,7 +55,7 @@ def code_lattices(grey: Array, points: Array) -> list[Lattice]:
     likeness = two_toned * is_mixed * [each.likeness for each in found]
     is_random = abs(changes - 0.5).max(0) < 0.15
     likeliest = np.argsort(-likeness)[: np.count_nonzero(likeness >= _LEAST_LIKENESS)]
-    return [Lattice(*found[at][:3], float(likeness[at]), bool(is_random[at])) for at in likeliest]
+    return [found[at]._replace(likeness=likeness[at], is_random=is_random[at]) for at in likeliest]
 
 
 def _lattices(grey: Array, points: Array) -> list[Lattice]:

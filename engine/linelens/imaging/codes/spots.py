@@ -49,7 +49,8 @@ class Edges:
     def bars(self, most: int) -> list[Bars]:
         """The largest first."""
         density = cv2.erode(self._across - 2 * self._along, _SQUARE) / self._strongest
-        barred = cv2.morphologyEx(np.uint8(density > _LEAST_BAR_DENSITY), cv2.MORPH_CLOSE, _SQUARE)
+        dense = (density > _LEAST_BAR_DENSITY).astype(np.uint8)
+        barred = cv2.morphologyEx(dense, cv2.MORPH_CLOSE, _SQUARE)
         _, labels, stats, _ = cv2.connectedComponentsWithStats(barred)
         areas, found = stats[1:, cv2.CC_STAT_AREA], []
         for label in 1 + np.argsort(-areas)[: min(most, (areas >= _LEAST_BAR_CELLS).sum())]:

@@ -90,7 +90,7 @@ class RegionBoards:
         x, y, width, height = self._outline
         mask = np.zeros(self._reference.shape[:2], bool)
         mask[y : y + height, x : x + width] = True
-        size = mask.shape[1], mask.shape[0]
+        size = self._reference.shape[1], self._reference.shape[0]
         return PanelSearch(self._reference, mask, size, bad_mark=self._layout.bad_mark)
 
     @cached_property
@@ -107,8 +107,8 @@ class RegionBoards:
         ways = (
             cv2.matchTemplate(board, it, cv2.TM_CCOEFF_NORMED) for it in (patch, np.flip(patch))
         )
-        alike = cv2.dilate(np.uint8(np.maximum(*ways) > _ALIKE), np.ones(patch.shape, np.uint8))
-        return cv2.connectedComponents(alike)[0] - 1
+        alike = cv2.dilate((np.maximum(*ways) > _ALIKE).astype(np.uint8), np.ones_like(patch))
+        return int(cv2.connectedComponents(alike)[0]) - 1
 
     def _detail_around_regions(self) -> Box:
         """A board is what hangs together with its regions, on a plainer ground."""
@@ -118,9 +118,9 @@ class RegionBoards:
         regions = np.zeros_like(detail)
         for box in self._layout.boxes:
             _window(regions, box_in_frame(box, zoom(self._shrink)), 1)[:] = 255
-        labels = cv2.connectedComponents(detail | regions)[1]
+        labels = cv2.connectedComponents(cv2.max(detail, regions))[1]
         board = np.isin(labels, np.unique(labels[regions > 0])).astype(np.uint8)
-        core = cv2.erode(board, np.ones((_GAP, _GAP), np.uint8)) | regions
+        core = cv2.max(cv2.erode(board, np.ones((_GAP, _GAP), np.uint8)), regions)
         x, y, width, height = cv2.boundingRect(core)
         return box_in_frame((x, y, width, height), zoom(1 / self._shrink))
 

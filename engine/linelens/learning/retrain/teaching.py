@@ -21,6 +21,8 @@ def label_taught(
 ) -> str | Untaught:
     if verdict.challenge:
         return Untaught("are of known-bad boards, which must stay unlearnt")
+    if verdict.boards and (verdict.region or any(each.skipped for each in verdict.boards)):
+        return Untaught("are of a panel's regions, or of a panel with a skipped board")
     given = review.text if inspector.learns_from == "text" else review.label
     if given and given.strip():
         return given.strip()

@@ -4,11 +4,11 @@ The SDK reads a missing result as `Passed`, so every result is spelt out.
 """
 
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from linelens.sdk import Finding, Outcome, Verdict, failed_boards
+from linelens.sdk import BoardResult, Finding, Outcome, Verdict, failed_boards
 from linelens_contracts.verdict import rfc3339
 from linelens_plugins.adapters.boards import Board, Site
 
@@ -17,6 +17,8 @@ _VERSION = "1.7"
 _LARGEST_PANEL = 1000
 # CFX has no result for doubt, and doubt is never a pass.
 _RESULTS = {"pass": "Passed", "fail": "Failed", "review": "Failed", "error": "Error"}
+_RESULTS |= {"skipped": "Skipped"}
+_RISING = ("pass", "skipped", "review", "error", "fail")
 _VERIFICATIONS = {"accepted": "DefectRejected", "rejected": "DefectConfirmed"}
 _CATEGORIES = {
     "missing": "ComponentMissing",
@@ -63,6 +65,10 @@ def units_inspected(handle: str, board: Board) -> Json:
 
 def _positions(board: Board) -> list[int | None]:
     """A panel's boards are counted within a frame, so only if each frame shows the whole panel."""
+    if places := {each.board for site in board.sites for each in site.boards}:
+        is_alone = all(len(site.boards) <= 1 for site in board.sites)
+        if is_alone or not any(site.site for site in board.sites):
+            return [min(places)] if is_alone else sorted(places)
     verdicts = [each for site in board.sites for each in site.verdicts]
     counts = [each.measurements.get("boards") or each.expect.get("boards") for each in verdicts]
     counts += [it.measurements.get("board") for each in verdicts for it in each.findings]
@@ -73,64 +79,81 @@ def _positions(board: Board) -> list[int | None]:
 
 
 def _unit(board: Board, position: int | None) -> Json:
-    explained = not board.missing and any(site.outcome is board.outcome for site in board.sites)
-    let_off = explained and all(
-        _is_let_off(it.outcome, it.verdicts, position) for it in board.sites
-    )
+    words = [_standing(site, position) for site in board.sites]
+    if board.missing or not any(site.outcome is board.outcome for site in board.sites):
+        words.append((board.outcome, board.reason))
+    outcome, reason = max(words, key=lambda it: (_RISING.index(it[0]), it[1] in _VERIFICATIONS))
+    # On a route, a board with a serial has a summary of its own.
+    own = None if board.route else _in_place(board.sites[0].boards, position)
     inspections = [each for site in board.sites for each in _inspections(board, site, position)]
     inspections += [
         _inspection(_guid(board.id, name), name, Outcome.ERROR, "missing-report", "")
         for name in board.missing
     ]
     return {
-        "UnitIdentifier": board.serial or board.sites[0].frame,
+        "UnitIdentifier": (own and own.serial) or board.serial or board.sites[0].frame,
         "UnitPositionNumber": position,
-        "OverallResult": _RESULTS["pass" if let_off else board.outcome],
-        "Verification": _VERIFICATIONS.get(board.reason, "NotVerifiedYet"),
+        "OverallResult": _RESULTS[outcome],
+        "Verification": _VERIFICATIONS.get(reason, "NotVerifiedYet"),
         "Inspections": inspections,
     }
 
 
-def _is_let_off(outcome: Outcome, verdicts: Iterable[Verdict], position: int | None) -> bool:
-    failed = failed_boards(outcome, list(verdicts))
-    return position is not None and failed is not None and position not in failed
+def _standing(judged: Site | Verdict, position: int | None) -> tuple[str, str]:
+    """The outcome and reason of one position. Some inspectors name boards only in findings."""
+    if own := _in_place(judged.boards, position):
+        return own.outcome, own.reason
+    verdicts = judged.verdicts if isinstance(judged, Site) else [judged]
+    failed = failed_boards(
+        judged.outcome, [it.model_copy(update={"result": None}) for it in verdicts]
+    )
+    let_off = position is not None and failed is not None and position not in failed
+    return Outcome.PASS if let_off else judged.outcome, judged.reason
+
+
+def _in_place(boards: Sequence[BoardResult], position: int | None) -> BoardResult | None:
+    """A board's own summary has only that board, whose place may differ between stations."""
+    own = (each for each in boards if each.board == position or len(boards) == 1)
+    return next(own, None)
 
 
 def _inspections(board: Board, site: Site, position: int | None) -> Iterable[Json]:
     place = "/".join(filter(None, (site.station, site.site)))
     if not site.verdicts:
-        yield _inspection(_guid(board.id, place), place, site.outcome, site.reason, "")
+        yield _inspection(_guid(board.id, place), place, *_standing(site, position), "")
     for verdict in site.verdicts:
-        let_off = _is_let_off(verdict.outcome, [verdict], position)
-        outcome, name = (
-            Outcome.PASS if let_off else verdict.outcome,
-            f"{place}/{verdict.inspection}",
-        )
+        outcome, reason = _standing(verdict, position)
+        let_off = position is not None and outcome in ("pass", "skipped")
+        name = f"{place}/{verdict.inspection}"
+        own = _in_place(verdict.boards, position)
         notes = ["known-bad board"] * verdict.challenge + ["simulated"] * verdict.simulated
         comments = "; ".join(filter(None, [*notes, "" if let_off else verdict.summary]))
-        yield _inspection(_guid(verdict.id, position), name, outcome, verdict.reason, comments) | {
+        yield _inspection(_guid(verdict.id, position), name, outcome, reason, comments) | {
             "InspectionEndTime": rfc3339(verdict.decided_at),
             "DefectsFound": [
-                _defect(_guid(verdict.id, position, number), verdict, finding)
+                _defect(_guid(verdict.id, position, number), reason, finding)
                 for number, finding in enumerate(verdict.findings)
                 if finding.outcome not in (None, Outcome.PASS)
-                and (position is None or finding.measurements.get("board") in (None, position))
+                and (
+                    position is None
+                    or finding.measurements.get("board") in (None, own.board if own else position)
+                )
             ],
         }
 
 
-def _inspection(guid: str, name: str, outcome: Outcome, reason: str, comments: str) -> Json:
+def _inspection(guid: str, name: str, outcome: str, reason: str, comments: str) -> Json:
     return {
         "UniqueIdentifier": guid,
         "InspectionName": name,
         "Result": _RESULTS[outcome],
-        "Error": reason if outcome is Outcome.ERROR else None,
+        "Error": reason if outcome == Outcome.ERROR else None,
         "Comments": comments or None,
         "DefectsFound": [],
     }
 
 
-def _defect(guid: str, verdict: Verdict, finding: Finding) -> Json:
+def _defect(guid: str, reason: str, finding: Finding) -> Json:
     confidence = finding.confidence
     return {
         "UniqueIdentifier": guid,
@@ -140,7 +163,7 @@ def _defect(guid: str, verdict: Verdict, finding: Finding) -> Json:
         "Comments": "for review" if finding.outcome is Outcome.REVIEW else None,
         "ComponentOfInterest": {"ReferenceDesignator": finding.ref} if finding.ref else None,
         "ConfidenceLevel": None if confidence is None else max(1, round(100 * confidence, 1)),
-        "Verification": _VERIFICATIONS.get(verdict.reason, "NotVerifiedYet"),
+        "Verification": _VERIFICATIONS.get(reason, "NotVerifiedYet"),
     }
 
 

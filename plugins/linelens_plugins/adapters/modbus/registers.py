@@ -4,7 +4,7 @@ import os
 import struct
 from collections.abc import Callable, Sequence
 
-from linelens.sdk import Handshake, Line, Shown, failed_boards
+from linelens.sdk import Handshake, Line, Outcome, Shown, failed_boards
 from linelens_contracts import Disposition
 from linelens_contracts.commands import ChangeRecipe
 from linelens_plugins.adapters.modbus.memory import TriggerMemory
@@ -12,7 +12,7 @@ from linelens_plugins.adapters.modbus.reasons import OTHER, REASONS
 from linelens_plugins.adapters.modbus.settings import ModbusSettings
 from linelens_plugins.adapters.serving import Decisions
 
-OUTPUTS = 42
+OUTPUTS = 58
 FIRST_INPUT, INPUTS = 100, 42
 # Counted from the first input.
 _TRIGGER, _TAKEN, _RECIPE, _ASKED, _SERIAL = 0, 1, 2, 3, 10
@@ -79,9 +79,12 @@ class Registers:
             words[5:9] = result.code, self._reasons.get(result.reason, OTHER), *_long(result.n)
             words[10:18] = _bits(failed_boards(result.outcome, shown.verdicts))
             words[30:42] = struct.unpack(">12H", result.reason.encode().ljust(24, b"\0"))
+            words[42:50] = _bits(frozenset(each.board for each in result.panel if each.skipped))
         number = self.inputs[_ASKED] or self._last_decided
         if decision := self._decisions.on(self._memory.frame(number)):
             words[20:25] = number, decision.code, decision.revision & _WORD, *_long(decision.n)
+            held = frozenset(it.board for it in decision.panel if it.outcome is not Outcome.PASS)
+            words[50:58] = _bits(held if held or decision.outcome is Outcome.PASS else None)
         return words
 
     def hear(self, decision: Disposition) -> None:

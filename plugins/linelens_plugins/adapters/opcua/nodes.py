@@ -21,9 +21,11 @@ _TEXT = Type.String
 _STATION = {"Heartbeat": Type.UInt16, "Ready": Type.Boolean, "Busy": Type.Boolean}
 _STATION |= {"ExternalRecipeId": _TEXT}
 _FRAME = {"JobId": _TEXT, "PartId": _TEXT, "N": Type.UInt32, "Reason": _TEXT, "Code": Type.UInt16}
+_FRAME |= {"BoardCodes": Type.UInt16, "BoardIds": _TEXT}
 _RESULT = {"MeasId": _TEXT, "ExternalRecipeId": _TEXT, "IsSimulated": Type.Boolean}
 _RESULT |= {"FailedBoards": Type.UInt16, "AllBoardsFailed": Type.Boolean, **_FRAME}
 _DECISION = {"Revision": Type.UInt32, "By": _TEXT, **_FRAME}
+_ARRAYS = ("FailedBoards", "BoardCodes", "BoardIds")
 _LONGEST_TEXT = 256
 _LONGEST_CHANGEOVER_S = 60
 
@@ -216,7 +218,8 @@ def _decision_fields(decision: Disposition | None) -> dict[str, Any]:
 
 def _frame_fields(result: Result) -> dict[str, Any]:
     values = result.frame, result.serial, result.n & 0xFFFFFFFF, result.reason, result.code
-    return dict(zip(_FRAME, values, strict=True))
+    boards = list(map(int, result.boards)), result.board_serials
+    return dict(zip(_FRAME, (*values, *boards), strict=True))
 
 
 async def _fire(generator: Any, fields: Fields, values: Mapping[str, Any]) -> None:
@@ -234,7 +237,7 @@ async def _fire(generator: Any, fields: Fields, values: Mapping[str, Any]) -> No
 
 def _blank(field: str, kind: ua.VariantType) -> ua.Variant:
     blanks = {_TEXT: "", Type.Boolean: False}
-    return ua.Variant([] if field == "FailedBoards" else blanks.get(kind, 0), kind)
+    return ua.Variant([] if field in _ARRAYS else blanks.get(kind, 0), kind)
 
 
 def _arguments(fields: Fields) -> list[ua.Argument]:

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import URL, Connection, Table, create_engine, inspect, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from linelens.sdk import Event, LinelensError, Result
+from linelens.sdk import BoardResult, Event, LinelensError, Result
 from linelens_contracts import BoardSummary, Disposition
 from linelens_contracts.spelling import canonical
 from linelens_plugins.adapters.sql.tables import Tables
@@ -76,8 +76,12 @@ class Database:
         row |= {"engine_outcome": row["outcome"], "engine_reason": row["reason"], "revision": 0}
         verdicts = [each.model_dump(mode="json", exclude={"findings"}) for each in event.verdicts]
         row |= {"at": first.decided_at, "verdicts": verdicts}
-        if _add(database, self._tables.results, row) and (findings := list(_findings(event))):
+        if not _add(database, self._tables.results, row):
+            return
+        if findings := list(_findings(event)):
             database.execute(self._tables.findings.insert(), findings)
+        if boards := [_board(first.id, each) for each in result.panel]:
+            database.execute(self._tables.panel_boards.insert(), boards)
 
     def _write_decision(self, database: Connection, event: Event, told: Disposition) -> None:
         results, name = self._tables.results, event.verdicts[0].id
@@ -88,6 +92,10 @@ class Database:
             verdicts = [it.model_dump(mode="json", exclude={"findings"}) for it in event.verdicts]
             change = results.update().where(results.c.id == name)
             database.execute(change.values(now | {"verdicts": verdicts}))
+            boards = self._tables.panel_boards
+            for each in told.panel:
+                change = boards.update().where(*_key(boards, _board(name, each)))
+                database.execute(change.values(outcome=str(each.outcome), reason=each.reason))
 
     def _write_summary(self, database: Connection, name: str, told: BoardSummary) -> None:
         row = told.model_dump(mode="json", exclude={"schema_version", "code"}) | {"at": told.at}
@@ -118,6 +126,12 @@ def _add(database: Connection, table: Table, row: Row) -> bool:
 
 def _key(table: Table, row: Mapping[str, Any]) -> list[Any]:
     return [column == row[column.name] for column in table.primary_key]
+
+
+def _board(result: str, board: BoardResult) -> Row:
+    row = {"outcome": str(board.outcome), "reason": board.reason}
+    row |= {f"engine_{key}": value for key, value in row.items()}
+    return {"result_id": result, "board": board.board, "serial": board.serial, **row}
 
 
 def _findings(event: Event) -> Iterator[Row]:

@@ -74,6 +74,14 @@ class Tables:
             *_columns(BigInteger, "board", "x", "y", "width", "height"),
             Column("measurements", JSON),
         )
+        self.panel_boards = Table(
+            f"{prefix}panel_boards",
+            metadata,
+            result_id(),
+            Column("board", Integer, primary_key=True, autoincrement=False),
+            Column("serial", _Text, index=True),
+            *_columns(_Text, "outcome", "reason", "engine_outcome", "engine_reason"),
+        )
         self.decisions = Table(
             f"{prefix}decisions",
             metadata,
