@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -33,6 +34,19 @@ def inspect(
     draw: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Save each picture with its verdict drawn.")
     ] = None,
+    barcode: Annotated[
+        bool, typer.Option("--barcode", help="Read the serial from a code in the picture.")
+    ] = False,
+    pattern: Annotated[
+        str | None,
+        typer.Option("--barcode-pattern", metavar="REGEX", help="Read it from a code like this."),
+    ] = None,
+    skip: Annotated[
+        list[int] | None, typer.Option(metavar="N", min=1, help="Skip this board of a panel.")
+    ] = None,
+    skip_marked: Annotated[
+        bool, typer.Option("--skip-marked", help="Skip boards that are crossed out or bad-marked.")
+    ] = False,
 ) -> None:
     """Inspect files or folders, with no bus.
 
@@ -44,7 +58,8 @@ def inspect(
     from linelens.data.datasets import find_examples
 
     expected = pairs(expect)
-    files = _open(inspector, model, pairs(settings), identify=not expected)
+    reading = {"pattern": pattern} if barcode or pattern is not None else None
+    files = _open(inspector, model, pairs(settings), not expected, reading, skip or (), skip_marked)
     outcomes = set()
     examples = find_examples(paths, files.views, files.input)
     verdicts = files.inspect_all(examples, [expected] * len(examples))
@@ -54,7 +69,11 @@ def inspect(
             typer.echo(verdict.to_json().decode())
         else:
             names = " ".join(map(str, example.files.values()))
+            names += f"  {verdict.serial}" if verdict.serial else ""
             echo_outcome(verdict.outcome, names, verdict.reason, verdict.summary)
+            for board in verdict.boards:
+                words = f"  board {board.board}", board.serial, board.outcome, board.reason
+                typer.echo(printable("  ".join(filter(None, words))))
         if draw:
             _save(example, files.draw(example, verdict), draw)
     raise typer.Exit(exit_code(outcomes))
@@ -89,8 +108,19 @@ def evaluate(
         raise LinelensError(f"--plot: the evaluation of {inspector} has no plot for this dataset")
 
 
-def _open(name: str, model: str | None, settings: dict[str, Any], identify: bool) -> FileInspector:
+def _open(
+    name: str,
+    model: str | None,
+    settings: dict[str, Any],
+    identify: bool,
+    barcode: Mapping[str, Any] | None = None,
+    skip: Sequence[int] = (),
+    skip_marked: bool = False,
+) -> FileInspector:
     from linelens.base.home import home_folder
+    from linelens.base.validation import validate
+    from linelens.config.stations import BarcodeConfig
+    from linelens.inspection.barcodes import Barcode
     from linelens.inspection.offline import FileInspector
     from linelens.inspection.steps import find_model, make_step
     from linelens.models.registry import Registry
@@ -99,7 +129,10 @@ def _open(name: str, model: str | None, settings: dict[str, Any], identify: bool
     inspector = Plugins().inspector(name)
     stored = find_model(inspector, model, Registry(home_folder()))
     step = make_step(name, inspector, stored, settings=settings, identify=identify)
-    return FileInspector(step, inspector)
+    if barcode is not None:
+        pattern = validate(BarcodeConfig, barcode, "barcode").pattern
+        step = replace(step, barcode=Barcode(step.views, pattern))
+    return FileInspector(replace(step, skip_marked=skip_marked), inspector, skip)
 
 
 def _save(example: Example, drawings: Mapping[str, Picture], folder: Path) -> None:

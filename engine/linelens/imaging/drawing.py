@@ -27,6 +27,13 @@ def draw_verdict(picture: Picture, verdict: Verdict, view: str = "") -> Picture:
     size = max(14, photo.width // 50)
     font = ImageFont.load_default(size)
     pen = ImageDraw.Draw(photo)
+    for board in verdict.boards:
+        if board.box:
+            x, y, width, height = (side * zoom for side in board.box)
+            colour = _COLOURS[board.outcome if isinstance(board.outcome, Outcome) else None]
+            pen.rectangle((x, y, x + width, y + height), outline=colour, width=max(1, size // 16))
+            caption = " ".join(filter(None, (str(board.board), board.serial, board.outcome)))
+            pen.text((x + 4, y + 2), caption, colour, font, stroke_width=1, stroke_fill="white")
     for finding in verdict.findings:
         if finding.box and finding.view in (None, view):
             x, y, width, height = (side * zoom for side in finding.box)

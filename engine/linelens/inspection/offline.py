@@ -11,7 +11,7 @@ from linelens.base.named_files import FileCache, read_named_files
 from linelens.base.parallel import map_in_processes
 from linelens.data.datasets import Example
 from linelens.imaging.pictures import Picture, TooLarge, Undecodable
-from linelens.inspection.jobs import Answer, Job, Payload
+from linelens.inspection.jobs import Answer, Claims, Job, Payload
 from linelens.inspection.pipeline import Pipeline
 from linelens.inspection.steps import Step
 from linelens.inspection.verdicts import Inspection, make_verdict
@@ -24,8 +24,8 @@ OFFLINE = "offline"
 
 
 class FileInspector:
-    def __init__(self, step: Step, kind: type[Inspector[Any, Any]]) -> None:
-        self._step = step
+    def __init__(self, step: Step, kind: type[Inspector[Any, Any]], skip: Sequence[int] = ()) -> None:
+        self._step, self._skip = step, tuple(skip)
         self._shelf = FileCache()
         self.views = [*step.views, *kind.optional_views]
         self.input = step.input
@@ -67,14 +67,15 @@ class FileInspector:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process loads the inspector anew."""
-        return _reopen, (self._step,)
+        return _reopen, (self._step, self._skip)
 
     def _inspect_pair(self, pair: tuple[Example, Mapping[str, Any]]) -> Verdict:
         return self.inspect(*pair)
 
     def _answer(self, example: Example, expect: Mapping[str, Any]) -> Answer:
         try:
-            return self._pipeline.run([self._step_for(expect)], [_job(example, expect)])[0][0]
+            job = _job(example, expect)._replace(claims=Claims(skip=self._skip))
+            return self._pipeline.run([self._step_for(expect)], [job])[0][0]
         except Undecodable as error:
             return Answer(expect, error_report(error.reason, str(error)))
         except BadExpectation as error:
@@ -86,8 +87,8 @@ class FileInspector:
         return replace(self._step, files={**self._step.files, **files}) if files else self._step
 
 
-def _reopen(step: Step) -> FileInspector:
-    return FileInspector(step, find_inspector(step.inspector))
+def _reopen(step: Step, skip: Sequence[int]) -> FileInspector:
+    return FileInspector(step, find_inspector(step.inspector), skip)
 
 
 def _job(example: Example, expect: Mapping[str, Any]) -> Job:

@@ -14,6 +14,10 @@ export class Calls {
     const given = review?.calls?.map((it) => [it.finding, it.confirmed]);
     // They outlast a reload, and a look at another page.
     this.answers = new Map(given ?? JSON.parse(sessionStorage[this.key] ?? "[]"));
+    for (const { finding } of this.list) {
+      const said = review?.boards?.[verdict.findings[finding].measurements.board];
+      if (said && !this.answers.has(finding)) this.answers.set(finding, said === "fail");
+    }
     this.goTo(
       Math.max(
         this.list.findIndex((it) => !this.answers.has(it.finding)),

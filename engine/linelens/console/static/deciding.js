@@ -9,7 +9,10 @@ const PATIENCE_MS = 4000;
 const RETRY_MS = 300;
 const GIVE_UP_MS = 30000;
 
-export const boardName = ({ result }) => result.serial || result.frame;
+export function boardName({ result, boards }) {
+  const first = boards?.find((it) => it.serial);
+  return result.serial || (first ? `panel of ${first.serial}` : result.frame);
+}
 
 /**
  * Resolves with the frame as it then stands, or with null if the operator gives no name.

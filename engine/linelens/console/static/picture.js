@@ -14,6 +14,18 @@ export function viewsOf({ station, recipe, inspection }) {
   return scopes.find((it) => it.recipe === recipe && it.inspection === inspection)?.views;
 }
 
+/** Each board of a panel is outlined once, by the first inspection that tells them apart. */
+function boardMarks(view, verdicts) {
+  const verdict = verdicts.find((it) => it.boards && viewsOf(it)?.[0] === view);
+  const outcomes = ["none", "pass", "fail", "review", "error"];
+  return (verdict?.boards ?? [])
+    .filter((it) => it.box)
+    .map(({ box, board }) => {
+      const outcome = outcomes[verdict.result.boards[board - 1]];
+      return { box, outcome, caption: `${board}`, loud: outcome !== "pass" };
+    });
+}
+
 function marksOn(view, verdicts) {
   const marks = verdicts.flatMap((verdict) => {
     if (viewsOf(verdict)?.includes(view) === false) return [];
@@ -23,11 +35,11 @@ function marksOn(view, verdicts) {
       return { box, outcome, caption, loud: isCall({ outcome }) };
     });
     const { outcome, inspection: caption, region } = verdict;
-    return region && !boxes.length
-      ? [{ box: region, outcome, caption, loud: outcome !== "pass" }]
-      : boxes;
+    if (region && !boxes.length)
+      boxes.push({ box: region, outcome, caption, loud: outcome !== "pass" });
+    return boxes;
   });
-  return marks.sort((a, b) => a.loud - b.loud);
+  return [...boardMarks(view, verdicts), ...marks.sort((a, b) => a.loud - b.loud)];
 }
 
 export const readPicture = async (response) =>
