@@ -22,13 +22,18 @@ from support.console import ConsoleLine
 from support.panels import panel
 
 MODBUS, OPCUA = free_port(), free_port()
-PANEL = 'deadline_ms = 60000\nboards = 4\nskip_marked = true\ninspections.kind.inspector = "probe-panel"'
+PANEL = """deadline_ms = 60000
+boards = 4
+skip_marked = true
+inspections.kind.inspector = "probe-panel"
+"""
 CONFIG = f"""
 routes.smt.stations = ["aoi", "final"]
 routes.whole.stations = ["rail"]
 adapters.files = {{ adapter = "csv", settings.folder = "out" }}
 adapters.db = {{ adapter = "sql", settings.url = "sqlite:///plant.db" }}
-adapters.plc = {{ adapter = "modbus", settings = {{ listen = "127.0.0.1:{MODBUS}", stations = ["cell"] }} }}
+adapters.plc.adapter = "modbus"
+adapters.plc.settings = {{ listen = "127.0.0.1:{MODBUS}", stations = ["cell"] }}
 adapters.ua = {{ adapter = "opcua", settings.listen = "127.0.0.1:{OPCUA}" }}
 stations.final = {{ deadline_ms = 60000, barcode = {{}}, inspections.kind.inspector = "probe" }}
 [stations.aoi]
@@ -43,7 +48,7 @@ barcode = {{}}
 {PANEL}
 barcode = {{}}
 sources.camera = {{ source = "simulated", settings.file = "view.png" }}
-"""  # noqa: E501
+"""
 MIXED = "pass review review crossed"
 
 

@@ -169,8 +169,8 @@ def test_the_command_line_reads_codes_and_lists_boards(cli, tmp_path):
     (file := tmp_path / "p.png").write_bytes(panel("pass crossed fail", ["S1", "", "S3"], ["P9"]))
     words = "inspect", "probe-panel", str(file), "--expect", "boards=3", "--barcode"
     done = cli(*words, "--skip-marked", "--draw", tmp_path / "out")
-    first, *boards = (line.split() for line in done.output.splitlines())
-    assert (done.exit_code, first[0], first[2]) == (1, "fail", "P9")
+    first, *boards = (line.split() for line in done.stdout.splitlines())
+    assert (done.returncode, first[0], first[2]) == (1, "fail", "P9")
     assert boards == [
         ["board", "1", "S1", "pass", "ok"],
         ["board", "2", "skipped", "crossed-out"],

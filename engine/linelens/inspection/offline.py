@@ -24,7 +24,9 @@ OFFLINE = "offline"
 
 
 class FileInspector:
-    def __init__(self, step: Step, kind: type[Inspector[Any, Any]], skip: Sequence[int] = ()) -> None:
+    def __init__(
+        self, step: Step, kind: type[Inspector[Any, Any]], skip: Sequence[int] = ()
+    ) -> None:
         self._step, self._skip = step, tuple(skip)
         self._shelf = FileCache()
         self.views = [*step.views, *kind.optional_views]
