@@ -1,8 +1,10 @@
-"""Reading codes: simulated ones on boards in 12-megapixel frames."""
+"""Reading codes in 12-megapixel frames, and regions and serials on panels."""
 
 import time
+import tracemalloc
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache
 from statistics import median
 from string import ascii_uppercase, digits
@@ -14,7 +16,21 @@ import zxingcpp
 
 from benchmarks.report import SHARED_DATA, Row
 from linelens.imaging.pictures import decode_file
-from linelens.sdk import Picture, encode_picture, read_codes, read_picture
+from linelens.imaging.regions import Layout, Region
+from linelens.inspection.barcodes import Barcode
+from linelens.inspection.boards import panel_of
+from linelens.inspection.jobs import Job, Payload
+from linelens.inspection.pipeline import Pipeline
+from linelens.inspection.steps import Step
+from linelens.sdk import (
+    Inspector,
+    NamedFile,
+    Picture,
+    Report,
+    encode_picture,
+    read_codes,
+    read_picture,
+)
 from linelens_sim.scenes import smt
 from linelens_sim.scenes.barcodes import KINDS, STYLES, put_code
 from linelens_sim.scenes.optics import photograph
@@ -22,6 +38,7 @@ from linelens_sim.scenes.optics import photograph
 _WIDTH, _HEIGHT = 4000, 3000
 _COLUMNS, _ROWS = 5, 4
 _BOARDS = 4
+_PAINT = (255, 0, 255)
 
 
 class Planted(NamedTuple):
@@ -57,7 +74,7 @@ def frame(ground: Picture, seed: int, count: int) -> tuple[Picture, dict[str, Pl
 
 
 def sections() -> dict[str, Callable[[], Iterator[Row]]]:
-    return {"codes-simulated": simulated, "codes-none": without_codes}
+    return {"codes-simulated": simulated, "codes-none": without_codes, "codes-panels": panels}
 
 
 def simulated(frames: int = 100, first_seed: int = 700_000) -> Iterator[Row]:
@@ -100,6 +117,62 @@ def without_codes() -> Iterator[Row]:
                 yield Row(str(file.relative_to(SHARED_DATA)), f"{code.format} at {code.box}")
     yield Row(f"Places taken for an unreadable code, in {len(files)} photos", str(unreadable))
     yield Row("Processor time for a photo: median, most", _milliseconds(seconds))
+
+
+class _Fitted(Inspector):
+    """Stands in for a model, so that the time is the engine's. A part may be painted out."""
+
+    name = "fitted"
+
+    def inspect(self, samples):
+        painted = ((each.image == _PAINT).all(2).mean() > 0.2 for each in samples)
+        return [Report(outcome="fail" if each else "pass") for each in painted]
+
+
+def panels() -> Iterator[Row]:
+    """Ten regions and a Data Matrix on each board. Every other row is turned."""
+    cv2.setNumThreads(1)
+    rng = np.random.default_rng(800_000)
+    product = smt.with_room_for_a_label(smt.make_product(rng, 24, 20, 30))
+    tile = smt.render(smt.build(product, rng, []), 20, smt.Light.random(rng)).picture
+    height, width = tile.shape[:2]
+    boxes = [(width // 8 * (2 + n % 5), height // 4 * (2 + n // 5) - 30, 50, 50) for n in range(10)]
+    layout = Layout(NamedFile("board", encode_picture(tile, ".png")), tuple(boxes))
+    for columns, rows in ((2, 1), (3, 2), (4, 3), (6, 4), (8, 6)):
+        count, tiles = columns * rows, []
+        bad = {int(each) for each in rng.integers(1, count + 1, 3)} - {1}
+        for number in range(1, count + 1):
+            tiles.append(own := tile.copy())
+            put_code(own, f"SN{number:06}", (width // 5, height // 4), 4, rng=rng)
+            if number in bad:
+                x, y, _, _ = boxes[number % len(boxes)]
+                own[y + 10 : y + 40, x + 10 : x + 40] = _PAINT
+        turned = [np.rot90(it, at // columns % 2 * 2) for at, it in enumerate(tiles)]
+        lines = [np.hstack(turned[at : at + columns]) for at in range(0, count, columns)]
+        picture = np.vstack(lines)
+        shown, barcode = replace(layout, boards=count), Barcode(("",))
+        steps = [
+            Step(f"r{n}", "fitted", None, region=Region(f"r{n}", box, shown), barcode=barcode)
+            for n, box in enumerate(boxes)
+        ]
+        pipeline = Pipeline(lambda _: _Fitted)
+        for step in steps:
+            pipeline.load(step)
+        job = Job({"": Payload(picture.tobytes(), "rgb8", *picture.shape[1::-1])}, {})
+        began = time.process_time()
+        (answers,) = pipeline.run(steps, [job])
+        took_s = time.process_time() - began
+        tracemalloc.start()
+        pipeline.run(steps, [job])
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        boards = panel_of([each.report for each in answers])
+        right = sum(
+            (it.serial, it.outcome) == (f"SN{it.board:06}", "fail" if it.board in bad else "pass")
+            for it in boards
+        )
+        costs = f"{1000 * took_s / count:.0f} ms and {peak / 1e6 / count:.1f} MB a board"
+        yield Row(f"{count} boards: right in outcome and serial", f"{right}; {costs}")
 
 
 def _timed(seconds: list[float], read: Callable[[Picture], list], picture: Picture) -> list:

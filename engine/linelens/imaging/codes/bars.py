@@ -45,7 +45,7 @@ def read_bars(grey: Array, bars: Bars) -> list[Code]:
             xs = [x for x, _ in next(it for it in found if it[:2] == (text, kind)).outline]
             ends = moved(np.array([(x, (len(strip) - 1) / 2) for x in (min(xs), max(xs))]), pose)
             codes.append(Code(text, kind, _outline(grey, ends, bars.angle)))
-    if not codes and _is_barcode(lines[:, _FINER * _MARGIN : -_FINER * _MARGIN]):
+    if not (codes or bars.is_low) and _is_barcode(lines[:, _FINER * _MARGIN : -_FINER * _MARGIN]):
         ends = moved(np.array([(x, len(strip) / 2) for x in (_MARGIN, length - _MARGIN)]), pose)
         first, _, _, last = outline = _outline(grey, ends, bars.angle)
         if 1.5 < bars.length / math.dist(first, last) < 12:
@@ -54,12 +54,12 @@ def read_bars(grey: Array, bars: Bars) -> list[Code]:
 
 
 def _is_barcode(lines: Array) -> bool:
-    """Many straight bars and gaps, of many widths. A row of pins has only one."""
+    """Many straight bars and gaps, whose widths do not repeat as in a row of pins."""
     runs = np.diff(np.flatnonzero(np.diff(lines[_BANDS // 2])))
     if len(runs) < _LEAST_EDGES or (lines[0] != lines[-1]).mean() > 0.25:
         return False
-    quartiles = np.array([np.percentile(runs[first::2], (20, 80)) for first in (0, 1)])
-    return bool((quartiles[:, 1] > 1.6 * quartiles[:, 0]).all())
+    repeats = (np.median(abs(runs[lag:] - runs[:-lag])) for lag in (2, 4, 6))
+    return bool(min(repeats) > 0.25 * np.median(runs))
 
 
 def _black_and_white(lines: Array, length: float) -> Array:

@@ -1,20 +1,23 @@
 """Hands a prepared cut of a picture to zxing, and brings back what it reads."""
 
+import math
+
 import cv2
 import numpy as np
 import zxingcpp
 
 from linelens.imaging.codes.code import Code
-from linelens.imaging.locating.transforms import Array, moved, shift
+from linelens.imaging.locating.transforms import Array, moved
 
 
 def cut(
     grey: Array, centre: Array, angle: float, step: float, size: tuple[int, ...]
 ) -> tuple[Array, Array]:
     """An upright window whose pixels are `step` apart, and the way from it into `grey`."""
-    cosine, sine = step * np.cos(angle), step * np.sin(angle)
-    turn = np.array([(cosine, -sine, 0), (sine, cosine, 0), (0, 0, 1)])
-    pose = shift(*centre) @ turn @ shift((1 - size[0]) / 2, (1 - size[1]) / 2)
+    cosine, sine = step * math.cos(angle), step * math.sin(angle)
+    x, y = (1 - size[0]) / 2, (1 - size[1]) / 2
+    left, top = centre[0] + cosine * x - sine * y, centre[1] + sine * x + cosine * y
+    pose = np.array([(cosine, -sine, left), (sine, cosine, top), (0, 0, 1)])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(grey, pose[:2], size, None, flags, cv2.BORDER_REPLICATE), pose
 

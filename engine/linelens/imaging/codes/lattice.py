@@ -26,7 +26,7 @@ _IN_BAND = np.clip(_PITCHES, _LEAST_PITCH, _MOST_PITCH) == _PITCHES
 _X, _Y = _XS[_IN_BAND], _YS[_IN_BAND]
 _RINGS = np.exp(-((np.hypot(_X, _Y) - np.hypot(_X, _Y)[:, None]) ** 2) / 8).astype(np.float32)
 _RINGS /= _RINGS.sum(0)
-_AROUND = np.mgrid[-1:2, -1:2]
+_AROUND = np.mgrid[-1:2, -1:2].reshape(2, -1)
 
 
 class Lattice(NamedTuple):
@@ -67,21 +67,20 @@ def _lattices(grey: Array, points: Array) -> list[Lattice]:
     spectra = abs(fft.rfft2(cuts * _TAPER, (_SIDE, _SIDE)))
     one, other = spectra[:, _Y, _X], spectra[:, -_X, _Y]  # A quarter turn apart.
     peaks = np.minimum(one / (one @ _RINGS + 1), other / (other @ _RINGS + 1))
-    found = []
-    for index in np.flatnonzero(peaks.max(1) >= _LEAST_PEAK):
-        x, y = _X[at := peaks[index].argmax()], _Y[at]
-        wave = (_peak(spectra[index], x, y) + 1j * _peak(spectra[index], y, -x)) / 2
-        clear = 1 - 0.07 * max(_CLEAR_PEAK - float(peaks[index, at]), 0)
-        point = points[index % len(points)]
-        found.append(Lattice(point, _SIDE / abs(wave), float(np.angle(wave)), clear))
-    return found
+    which = np.flatnonzero(peaks.max(1) >= _LEAST_PEAK)
+    at = peaks[which].argmax(1)
+    x, y = _X[at], _Y[at]
+    waves = (_peaks(spectra, which, x, y) + 1j * _peaks(spectra, which, y, -x)) / 2
+    clear = 1 - 0.07 * np.maximum(_CLEAR_PEAK - peaks[which, at], 0)
+    columns = (each.tolist() for each in (_SIDE / abs(waves), np.angle(waves), clear))
+    return list(map(Lattice, points[which % len(points)], *columns))
 
 
-def _peak(spectrum: Array, x: int, y: int) -> complex:
-    """Between the bins. The spectrum is of real values, so its other half is a mirror image."""
-    ys, xs = _AROUND[0] + y, _AROUND[1] + x
-    weights = spectrum[np.where(xs < 0, -ys, ys), abs(xs)] ** 2
-    return complex(((xs + 1j * ys) * weights).sum() / weights.sum())
+def _peaks(spectra: Array, which: Array, x: Array, y: Array) -> Array:
+    """Between the bins. A spectrum is of real values, so its other half is a mirror image."""
+    ys, xs = _AROUND[0] + y[:, None], _AROUND[1] + x[:, None]
+    weights = spectra[which[:, None], np.where(xs < 0, -ys, ys), abs(xs)] ** 2
+    return np.asarray(((xs + 1j * ys) * weights).sum(1) / weights.sum(1))
 
 
 def _middle_modules(grey: Array, found: Sequence[Lattice]) -> Array:

@@ -14,6 +14,7 @@ from linelens.imaging.locating.transforms import Array
 
 MATRICES = BarcodeFormats([BarcodeFormat.DataMatrix, BarcodeFormat.QRCode, BarcodeFormat.Aztec])
 _LIKELY, _PLAIN, _PLAINEST = 0.88, 0.93, 0.97
+_PLAIN_SIDE = 280
 _MODULE = 5
 """Pixels, in the upright window."""
 _MIDDLE, _REACHES = 4, (24, 50)
@@ -33,6 +34,13 @@ def read_matrix(grey: Array, lattice: Lattice, thorough: bool) -> list[Code]:
                 if code.text or (code.covers(lattice.centre) and _lies_on(lattice, code)):
                     found.append(code)
     return found
+
+
+def read_plainly(grey: Array, point: Array) -> list[Code]:
+    """For a code that is seen at a slant, or too blurred for its lattice to show."""
+    window, pose = cut(grey, point, 0, 0.8, (_PLAIN_SIDE, _PLAIN_SIDE))
+    sharp = cv2.addWeighted(window, 2, cv2.blur(window, (7, 7)), -1, 0)
+    return [each for each in decode(sharp, MATRICES, pose) if each.text]
 
 
 def damaged(unread: Sequence[Lattice]) -> Iterator[Code]:
@@ -97,5 +105,5 @@ def _black_and_white(window: Array, share: float) -> Array:
 def _tones(window: Array) -> tuple[float, float]:
     """Dark and light in its middle, since its surroundings may be far darker or lighter."""
     middle = slice(len(window) // 2 - _MIDDLE * _MODULE, len(window) // 2 + _MIDDLE * _MODULE)
-    low, high = np.percentile(window[middle, middle], (8, 92))
-    return float(low), float(high)
+    tones = np.sort(window[middle, middle], None, "stable")
+    return float(tones[len(tones) // 12]), float(tones[-len(tones) // 12])

@@ -5,6 +5,7 @@ places are found first, at each scale, and each is cut out upright and cleaned f
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import filterfalse, islice
 
 import cv2
 import numpy as np
@@ -14,7 +15,7 @@ from linelens.imaging.codes.bars import read_bars
 from linelens.imaging.codes.code import Code
 from linelens.imaging.codes.decoding import decode
 from linelens.imaging.codes.lattice import Lattice, code_lattices
-from linelens.imaging.codes.matrices import MATRICES, damaged, read_matrix
+from linelens.imaging.codes.matrices import MATRICES, damaged, read_matrix, read_plainly
 from linelens.imaging.codes.spots import Bars, Edges
 from linelens.imaging.locating.transforms import Array
 from linelens.imaging.pictures import Picture
@@ -24,7 +25,7 @@ _WELL_CHECKED = BarcodeFormats([*MATRICES, BarcodeFormat.Code128, BarcodeFormat.
 _LEAST_SIDE, _SMALL, _SEARCHED = 32, 0.1e6, 3.2e6
 _PIXELS_A_SPOT, _LEAST_SPOTS, _MOST_BARS = 6000, 500, 400
 _PLAIN, _FAILURES, _FAILURES_IF_DOUBTFUL = 0.88, 60, 12
-_MARGIN = 0.25
+_MARGIN, _SPOTS_A_PLAIN_TRY = 0.25, 50
 
 
 def read_codes(picture: Picture, within: Sequence[Box] | None = None) -> list[Code]:
@@ -81,10 +82,13 @@ def _read_level(grey: Array, edges: Edges, known: list[Code]) -> Iterator[Code]:
             known += [each for each in found if each.text]
             if not is_known(lattice.centre):
                 failed[plain].append(lattice)
+    for spot in islice(filterfalse(is_known, spots), len(spots) // _SPOTS_A_PLAIN_TRY + 2):
+        yield from (found := read_plainly(grey, spot))
+        known += found
     yield from damaged(failed[True])
-    for centre, angle, length in edges.bars(_MOST_BARS):
+    for centre, angle, length, is_low in edges.bars(_MOST_BARS):
         if not is_known(2 * centre):
-            yield from (found := read_bars(grey, Bars(2 * centre, angle, 2 * length)))
+            yield from (found := read_bars(grey, Bars(2 * centre, angle, 2 * length, is_low)))
             known += [each for each in found if each.text]
 
 

@@ -10,7 +10,7 @@ from linelens.imaging.locating.transforms import Array
 _CELL = 4
 _NOISE = 12
 """Added to the strength of a place's edges, so that a sensor's noise is no pattern."""
-_LEAST_DENSITY, _LEAST_BAR_DENSITY = 0.4, 0.3
+_LEAST_DENSITY, _HIGH_BARS, _LOW_BARS = 0.4, 0.3, 0.4
 _LEAST_BAR_CELLS, _LEAST_BAR_LENGTH = 24, 12
 _SQUARE, _AROUND = np.ones((3, 3), np.uint8), np.ones((5, 5), np.uint8)
 
@@ -20,6 +20,7 @@ class Bars(NamedTuple):
     angle: float
     """Across the bars, clockwise, in radians."""
     length: float
+    is_low: bool
 
 
 class Edges:
@@ -47,10 +48,16 @@ class Edges:
         return np.asarray((np.argwhere(peaks)[likeliest, ::-1] + 0.5) * _CELL - 0.5)
 
     def bars(self, most: int) -> list[Bars]:
-        """The largest first."""
-        density = cv2.erode(self._across - 2 * self._along, _SQUARE) / self._strongest
-        dense = (density > _LEAST_BAR_DENSITY).astype(np.uint8)
-        barred = cv2.morphologyEx(dense, cv2.MORPH_CLOSE, _SQUARE)
+        """The largest first. Low bars are looked for apart, since that takes in much else."""
+        high = cv2.erode(self._across - 2 * self._along, _SQUARE) / self._strongest
+        low = cv2.erode((self._across - 1.5 * self._along) / self._strongest, _SQUARE[:2, :2])
+        return [
+            *self._barred(high > _HIGH_BARS, most, False),
+            *self._barred(low > _LOW_BARS, most, True),
+        ]
+
+    def _barred(self, dense: Array, most: int, is_low: bool) -> list[Bars]:
+        barred = cv2.morphologyEx(dense.astype(np.uint8), cv2.MORPH_CLOSE, _SQUARE)
         _, labels, stats, _ = cv2.connectedComponentsWithStats(barred)
         areas, found = stats[1:, cv2.CC_STAT_AREA], []
         for label in 1 + np.argsort(-areas)[: min(most, (areas >= _LEAST_BAR_CELLS).sum())]:
@@ -60,7 +67,7 @@ class Edges:
             angle = np.arctan2(self._sine[cells].sum(), self._cosine[cells].sum()) / 2
             if (length := np.ptp(xs * np.cos(angle) + ys * np.sin(angle))) >= _LEAST_BAR_LENGTH:
                 centre = (np.mean(cells, 1)[::-1] + 0.5) * _CELL - 0.5
-                found.append(Bars(centre, float(angle), float(length * _CELL)))
+                found.append(Bars(centre, float(angle), float(length * _CELL), is_low))
         return found
 
 
