@@ -58,7 +58,7 @@ def _is_barcode(lines: Array) -> bool:
     runs = np.diff(np.flatnonzero(np.diff(lines[_BANDS // 2])))
     if len(runs) < _LEAST_EDGES or (lines[0] != lines[-1]).mean() > 0.25:
         return False
-    repeats = (np.median(abs(runs[lag:] - runs[:-lag])) for lag in (2, 4, 6))
+    repeats = (np.median(abs(runs[lag:] - runs[:-lag])) for lag in range(2, 12, 2))
     return bool(min(repeats) > 0.25 * np.median(runs))
 
 
