@@ -26,7 +26,7 @@ _PATHS = _ACROSS + np.array(
 ).round().astype(int)
 """The lanes that a freehand arm may keep to."""
 _MOST_STROKES = 6
-_LEAST_BOARD, _SAME_COLOUR = 0.2, 0.3
+_LEAST_BOARD, _SAME_COLOUR = 0.2, 0.6
 _MARK_CONTRAST, _LEAST_COVERED = 60, 0.5
 
 
@@ -50,13 +50,15 @@ def is_crossed_out(good: Picture, seen: Picture) -> bool:
     return False
 
 
-def has_the_colour(good: Picture, mask: Array, seen: Picture) -> bool:
-    """Whether much of `seen` has the colour that most of the good board has."""
-    pixels = good[mask][::7].astype(np.float32) + 10
-    bins = (np.sqrt(pixels) // 2).astype(int) @ (81, 9, 1)
-    usual = np.median(pixels[bins == np.bincount(bins).argmax()], 0)
-    ratios = np.log((seen[mask][::7].astype(np.float32) + 10) / usual)
-    alike = (np.ptp(ratios, axis=1) < 2 * _SAME_COLOUR) & (abs(ratios.mean(1)) < 2 * _SAME_COLOUR)
+def commonest_colour(pixels: Array) -> Array:
+    bins = (np.sqrt(pixels + np.float32(10)) // 2).astype(int) @ (81, 9, 1)
+    return np.asarray(np.median(pixels[bins == np.bincount(bins).argmax()], 0))
+
+
+def has_much_of(colour: Array, pixels: Array) -> bool:
+    """In a light that may be somewhat brighter or dimmer."""
+    ratios = np.log((pixels + np.float32(10)) / (colour + 10))
+    alike = (np.ptp(ratios, axis=1) < _SAME_COLOUR) & (abs(ratios.mean(1)) < _SAME_COLOUR)
     return bool(alike.mean() > _LEAST_BOARD)
 
 

@@ -63,6 +63,8 @@ class PanelSearch:
         small = _Small(reference, self._shrink)
         self._good = small.cut(self._from_window, self._window)
         self._mask = warp(mask.astype(np.uint8), self._from_window, self._window, 0) > 0
+        self._samples = moved(np.argwhere(self._mask)[::97, ::-1], self._from_window)
+        self._colour = marks.commonest_colour(self._good[self._mask])
         self._taught_steps = self._steps(layout)
 
     def places(self, picture: Picture, expected: int = 1) -> list[Place]:
@@ -74,7 +76,7 @@ class PanelSearch:
         def place(sighting: Sighting, found: bool) -> Place:
             return Place(sighting, found, partial(self._mark, picture, small, sighting, found))
 
-        places, empty = [place(each, True) for each in found], []
+        places, empty = [place(each, True) for each in found], list[Place]()
         tried = 0
         while tried < len(places):  # Each place that is filled points to further ones.
             tried, empty = len(places), []
@@ -148,15 +150,17 @@ class PanelSearch:
     def _mark(
         self, picture: Picture, small: Callable[[], "_Small"], sighting: Sighting, found: bool
     ) -> Mark | None:
-        seen = small().cut(sighting.pose @ self._from_window, self._window)
-        if not (found or marks.has_the_colour(self._good, self._mask, seen)):
+        there = moved(self._samples, sighting.pose).astype(int)
+        columns, rows = there.clip(0, np.subtract(picture.shape[1::-1], 1)).T
+        if not (found or marks.has_much_of(self._colour, picture[rows, columns])):
             return None
+        seen = small().cut(sighting.pose @ self._from_window, self._window)
         if found and self._bad_mark:
             x, y, width, height = self._bad_mark
             spot = warp(picture, sighting.pose @ shift(x, y), (width, height), cv2.INTER_LINEAR)
             gain = np.median(self._good[self._mask]) / max(np.median(seen[self._mask]), 1)
             good = self._reference[y : y + height, x : x + width]
-            if marks.is_covered(good, cv2.convertScaleAbs(spot, alpha=float(gain))):
+            if marks.is_covered(good, (spot * gain).clip(0, 255).astype(np.uint8)):
                 return "bad-mark"
         return "crossed-out" if marks.is_crossed_out(self._good, seen) else None
 

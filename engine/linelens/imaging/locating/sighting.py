@@ -6,11 +6,12 @@ from itertools import product
 import cv2
 import numpy as np
 
+from linelens.base.idle_cores import spread
 from linelens.imaging.locating.transforms import Array, moved, scale_of, shift, warp, zoom
 from linelens.imaging.pictures import Picture
 
 _POWERS = np.array([each for each in product(range(4), repeat=2) if sum(each) <= 3])
-_GRID = 16
+_GRID, _STRIP_PIXELS = 16, 500_000
 _SKIPS_PIXELS = 1.5
 
 
@@ -50,15 +51,25 @@ class Sighting:
         to_source = np.eye(3)
         if (scale := self.scale) > _SKIPS_PIXELS:
             picture, to_source = self._reduced(picture, scale)
-        if self.bend is None:
-            return warp(picture, to_source @ self.pose, self.size, cv2.INTER_LINEAR)
-        columns, rows = (-(-side // _GRID) + 2 for side in self.size)
-        nodes = (np.indices((columns, rows)).T - 0.5) * _GRID - 0.5
-        coarse = moved(self.to_frame(nodes), to_source).astype(np.float32)
-        within = np.s_[_GRID : _GRID + self.size[1], _GRID : _GRID + self.size[0]]
-        x, y = (cv2.resize(coarse[..., at], None, fx=_GRID, fy=_GRID)[within] for at in (0, 1))
-        straight = cv2.remap(picture, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-        return np.asarray(straight, np.uint8)
+        width, height = self.size
+        straight = np.empty((height, width, *picture.shape[2:]), np.uint8)
+        step = _GRID * max(1, _STRIP_PIXELS // (width * _GRID))
+        nodes = (np.indices([-(-side // _GRID) + 2 for side in self.size]).T - 0.5) * _GRID - 0.5
+        coarse = None if self.bend is None else moved(self.to_frame(nodes), to_source)
+
+        def lay(top: int) -> None:
+            strip = straight[top : top + step]
+            if coarse is None:
+                pose = to_source @ self.pose @ shift(0, top)
+                strip[:] = warp(picture, pose, strip.shape[1::-1], cv2.INTER_LINEAR)
+                return
+            rows = coarse[top // _GRID : (top + step) // _GRID + 2].astype(np.float32)
+            within = np.s_[_GRID : _GRID + len(strip), _GRID : _GRID + width]
+            x, y = (cv2.resize(rows[..., at], None, fx=_GRID, fy=_GRID)[within] for at in (0, 1))
+            cv2.remap(picture, x, y, cv2.INTER_LINEAR, strip, cv2.BORDER_REPLICATE)
+
+        spread(lay, range(0, height, step))
+        return straight
 
     def _reduced(self, picture: Picture, scale: float) -> tuple[Picture, Array]:
         corners = self.to_frame(np.array([(0, 0), (1, 0), (0, 1), (1, 1)]) * self.size)

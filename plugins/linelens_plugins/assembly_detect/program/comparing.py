@@ -63,13 +63,17 @@ class SurfaceNetwork:
         """For each cell of each pair, the odds of a fault, then the logits of SURFACE_CLASSES."""
         step = max(1, _PIXELS_AT_ONCE // (good.shape[1] * good.shape[2]))
         batches = (slice(start, start + step) for start in range(0, len(good), step))
-        inputs = ({"pictures": as_input(good[some], seen[some])} for some in batches)
-        logits: Scores = np.concatenate([self._session.run(None, each)[0] for each in inputs])
+        logits: Scores = np.concatenate(
+            sdk.spread(lambda it: self._run(good[it], seen[it]), batches)
+        )
         # A speck shows in one cell, and a fault in several. Only a bridge is small and yet grave.
         bridge = softmax(logits[:, 1:], 1)[:, SURFACE_CLASSES.index("bridge")]
         plain = _BRIDGE_WEIGHT * bridge * logits[:, 0].clip(0, 4)
         logits[:, 0] = uniform_filter(logits[:, 0].clip(_LOWEST_ODDS), (1, 3, 3)) + plain
         return logits
+
+    def _run(self, good: Pictures, seen: Pictures) -> Scores:
+        return np.asarray(self._session.run(None, {"pictures": as_input(good, seen)})[0])
 
 
 def as_input(good: Pictures, seen: Pictures, masks: Scores | None = None) -> Scores:

@@ -1,7 +1,9 @@
 """How a part is cut out for the network, in training and on the line alike."""
 
 import math
+import threading
 from collections.abc import Sequence
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -22,17 +24,15 @@ class Pyramid:
     """A picture and its halves, so that a large part is cut out with no pixel skipped."""
 
     def __init__(self, picture: Picture) -> None:
-        self._levels = [picture]
+        self._levels, self._halving = [picture], threading.Lock()
 
     def cut(self, to_picture: Floats, size: tuple[int, int] = (SIDE, SIDE)) -> Picture:
         """`to_picture` is 2 × 3, from the pixels of the result."""
         (a, b, _), (c, d, _) = to_picture.tolist()
         step = math.sqrt(abs(a * d - b * c))
         level = max(0, math.ceil(math.log2(step / _SKIPS_PIXELS)))
-        while len(self._levels) <= level:
-            last = self._levels[-1]
-            halved = cv2.resize(last, None, None, 0.5, 0.5) if min(last.shape[:2]) > 2 else last
-            self._levels.append(np.asarray(halved, np.uint8))
+        if len(self._levels) <= level:
+            self._halve(level)
         matrix = to_picture
         if level:
             matrix = to_picture / 2**level + (0, 0, 0.5 / 2**level - 0.5)
@@ -40,11 +40,24 @@ class Pyramid:
         cut = cv2.warpAffine(self._levels[level], matrix, size, None, flags, cv2.BORDER_REPLICATE)
         return np.asarray(cut, np.uint8)
 
+    def _halve(self, level: int) -> None:
+        with self._halving:
+            while len(self._levels) <= level:
+                last = self._levels[-1]
+                halved = cv2.resize(last, None, None, 0.5, 0.5) if min(last.shape[:2]) > 2 else last
+                self._levels.append(np.asarray(halved, np.uint8))
+
 
 def crop_steps(body: Box) -> tuple[float, float]:
     """Pixels of the picture for each of the crop, along and across. A thin part is widened."""
-    longest = max(body.length, body.width, 1)
-    along, across = (min(longest, _MOST_ASPECT * max(it, 1)) for it in (body.length, body.width))
+    return _steps(body.length, body.width)
+
+
+@lru_cache(4096)
+def _steps(length: float, width: float) -> tuple[float, float]:
+    along, across = (
+        min(max(length, width, 1), _MOST_ASPECT * max(it, 1)) for it in (length, width)
+    )
     return along / _BODY, across / _BODY
 
 

@@ -26,7 +26,8 @@ def face(board: Pyramid, body: Box, margin: int = 0) -> Scores | None:
     grey = np.log(cv2.cvtColor(cut, cv2.COLOR_RGB2GRAY) + np.float32(20))
     detail = cv2.GaussianBlur(grey, (5, 5), 0.9) - cv2.blur(grey, (13, 13))
     # A lead that reaches into the box is far brighter than any mark.
-    return np.asarray(np.tanh(detail / (3 * np.median(abs(detail)) + 0.01)), np.float32)
+    usual = np.partition(abs(detail), middle := detail.size // 2, None)[middle]
+    return np.asarray(np.tanh(detail / (3 * usual + 0.01)), np.float32)
 
 
 def turned_odds(good: Scores, board: Pyramid, body: Box) -> float:

@@ -1,13 +1,14 @@
 """From a board that lies over the reference to the calls on it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from linelens.sdk import Picture
+from linelens.sdk import Picture, spread
 from linelens_plugins.assembly_detect.boxes import Floats
 from linelens_plugins.assembly_detect.program.calls import FAILS_FROM, Call
 from linelens_plugins.assembly_detect.program.comparing import (
@@ -28,6 +29,7 @@ from linelens_plugins.assembly_detect.settings import AssemblySettings
 
 _ODDS_A_DOUBLING = 4
 _FAILING_SHIFT = 1.2
+_AT_A_TIME = 16
 _LEAST_FOR_DRIFT, _MOST_DRIFT_MM = 5, 0.35
 
 
@@ -79,7 +81,12 @@ class BoardJudge:
         reduced = self.surface.reduced(board)
         unlikeness = self.surface.unlikeness(reduced, without)
         likest = int(unlikeness.sum((1, 2)).argmin())
-        evidence = self.judge_parts(board, range(len(self._parts)), likest, without)
+        # The surface is all network and the parts are much Python, so they go well side by side.
+        jobs: list[Callable[[], Any]] = [
+            partial(self.judge_parts, board, range(len(self._parts)), likest, without),
+            partial(self.surface.first_look, reduced, likest),
+        ]
+        evidence, first = spread(lambda job: job(), jobs)
         calls = [each.call for each in evidence.values()]
         # What a faulty part has changed round itself needs no second call.
         faulty = [at for at, call in enumerate(calls) if call.score >= FAILS_FROM]
@@ -88,7 +95,7 @@ class BoardJudge:
         explained = self.surface.cells_of(boxes, 1.5)
         ignored = explained if unseen is None else explained | unseen
         limits = np.where(ignored, np.inf, self._places.limits)
-        logits = self.surface.judge(reduced, unlikeness, limits)
+        logits = self.surface.second_looks(first, reduced, unlikeness, limits)
         excess = (logits[0] - limits).clip(0)
         scores = scores_of(excess) / self._places.tolerances
         places = []
@@ -103,14 +110,22 @@ class BoardJudge:
     def judge_parts(
         self, board: Picture, indexes: Sequence[int], likest: int = 0, without: int | None = None
     ) -> dict[int, Evidence]:
-        pyramid, calls = Pyramid(board), {}
-        seen = self.part_judge.judge(pyramid, indexes, likest, without)
-        for (at, each), pose in zip(seen.items(), self._poses(seen), strict=True):
-            part, reading = self._parts[at], None
-            if self._reader and part.marking and each.odds <= part.limit:
-                reading = self._reader.read(pyramid, moved_by(part.body, each.pose), part.marking)
-            calls[at] = Evidence(self._call(at, each, pose, reading), each, pose, reading)
-        return calls
+        pyramid, seen, readings = Pyramid(board), dict[int, Seen](), dict[int, Reading]()
+
+        def look(some: Sequence[int]) -> None:
+            for at, each in self.part_judge.judge(pyramid, some, likest, without).items():
+                seen[at], part = each, self._parts[at]
+                if self._reader and part.marking and each.odds <= part.limit:
+                    body = moved_by(part.body, each.pose)
+                    readings[at] = self._reader.read(pyramid, body, part.marking)
+
+        spread(look, (indexes[at : at + _AT_A_TIME] for at in range(0, len(indexes), _AT_A_TIME)))
+        poses = self._poses({at: seen[at] for at in indexes})
+        return {
+            at: Evidence(self._call(at, seen[at], pose, reading), seen[at], pose, reading)
+            for at, pose in zip(indexes, poses, strict=True)
+            for reading in [readings.get(at)]
+        }
 
     def _poses(self, seen: Mapping[int, Seen]) -> Floats:
         """The board is found mostly by its silkscreen, which on some lies a little off the pads."""

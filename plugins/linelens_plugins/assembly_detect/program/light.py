@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from linelens.sdk import Picture, resize
+from linelens.sdk import Picture, resize, spread
 from linelens_plugins.assembly_detect.program.model import Mask
 
-_SAMPLES = 1500
+_SAMPLES, _STRIP_PIXELS = 1500, 100_000
 _MOST_TINT, _MOST_LIFT = 1.4, 40
 
 
@@ -36,11 +36,30 @@ class Light:
             weights = 1 / (1 + (misses / (2 * miss + 1)) ** 2)
         gain = max(float(np.median(fits[:, 0])), 0.05)
         fits[:, 0] = fits[:, 0].clip(gain / _MOST_TINT, gain * _MOST_TINT)
-        gains = (self._plane @ fits[:, :3].T).clip(gain / 3, 3 * gain).astype(np.float32)
-        everywhere = cv2.resize(gains.reshape(*self._size[::-1], 3), board.shape[1::-1])
-        lit = cv2.multiply(board, everywhere, dtype=cv2.CV_8U)
-        lifts = fits[:, 3].clip(-_MOST_LIFT, _MOST_LIFT)
-        return np.asarray(cv2.transform(lit, np.column_stack([np.eye(3), lifts]))), gain
+        return self._lit(board, fits.astype(np.float32), gain), gain
+
+    def _lit(self, board: Picture, fits: np.ndarray, gain: float) -> Picture:
+        """In strips, whose gains differ from the first one's only by a constant."""
+        x, y = (
+            ((2 * np.arange(side, dtype=np.float32) + 1 - side) / side * cells / (cells - 1))[
+                :, None
+            ]
+            for side, cells in zip(board.shape[1::-1], self._size, strict=True)
+        )
+        step = max(1, _STRIP_PIXELS // len(x))
+        first = (fits[:, 0] + x * fits[:, 1]).ravel() + np.tile(y[:step] * fits[:, 2], len(x))
+        steep = (abs(fits[:, 0] - gain) + abs(fits[:, 1:3]).sum(1)).max() > 0.6 * gain
+        lift = np.column_stack([np.eye(3), fits[:, 3].clip(-_MOST_LIFT, _MOST_LIFT)])
+        lit = np.empty_like(board)
+
+        def light(top: int) -> None:
+            strip = board[top : top + step]
+            gains = first[: len(strip)] + np.tile((y[top] - y[0]) * fits[:, 2], len(x))
+            gains = (gains.clip(gain / 3, 3 * gain) if steep else gains).reshape(strip.shape)
+            cv2.transform(cv2.multiply(strip, gains, dtype=cv2.CV_8U), lift, lit[top : top + step])
+
+        spread(light, range(0, len(y), step))
+        return lit
 
     def sharpness(self, board: Picture) -> float:
         """The change over two pixels against that over eight, in the worse direction."""

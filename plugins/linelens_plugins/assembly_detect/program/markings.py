@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby
 from typing import NamedTuple
 
 import cv2
@@ -106,10 +105,11 @@ class MarkingReader:
     def _spelt(self, logits: np.ndarray) -> tuple[str, float]:
         """With the chance of its least sure character."""
         chances = 1 / np.exp(logits - logits.max(1, keepdims=True)).sum(1)
-        columns = zip(logits.argmax(1).tolist(), chances.tolist(), strict=True)
-        runs = [
-            (it, max(chance for _, chance in run)) for it, run in groupby(columns, lambda c: c[0])
-        ]
+        best = logits.argmax(1)
+        starts = np.flatnonzero(np.diff(best, prepend=-1))
+        runs = zip(
+            best[starts].tolist(), np.maximum.reduceat(chances, starts).tolist(), strict=True
+        )
         kept = [(fold(self._alphabet[it - 1]), chance) for it, chance in runs if it]
         return "".join(it for it, _ in kept), min((chance for it, chance in kept if it), default=0)
 

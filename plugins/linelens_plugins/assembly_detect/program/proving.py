@@ -95,7 +95,9 @@ class Prover:
             return []
         surface, limits = judge.surface, self._program.limits
         reduced = surface.reduced(board)
-        odds: Scores = surface.judge(reduced, surface.unlikeness(reduced), limits, thorough=True)[0]
+        unlikeness = surface.unlikeness(reduced)
+        first = surface.first_look(reduced, int(unlikeness.sum((1, 2)).argmin()))
+        odds: Scores = surface.second_looks(first, reduced, unlikeness, limits, thorough=True)[0]
         base, seen = self._program.plan.surface_limit, []
         for place in places:
             on_it: Mask = surface.cells_of([place], 2)

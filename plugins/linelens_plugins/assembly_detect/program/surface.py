@@ -6,7 +6,7 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from linelens.sdk import Picture, resize
+from linelens.sdk import Picture, resize, spread
 from linelens_plugins.assembly_detect.boxes import Floats
 from linelens_plugins.assembly_detect.placements.geometry import Box
 from linelens_plugins.assembly_detect.program.comparing import (
@@ -16,6 +16,8 @@ from linelens_plugins.assembly_detect.program.comparing import (
     SurfaceNetwork,
 )
 from linelens_plugins.assembly_detect.program.model import Mask, Program
+
+_Span = tuple[slice, int, int]
 
 _BLOCK, _RIM = 4, 2
 """In cells: what is judged again at a time, and how much round it is shown with it."""
@@ -75,16 +77,25 @@ class SurfaceJudge:
             gaps[without] = 1e6
         return np.asarray(gaps, np.float32)
 
-    def judge(
-        self, reduced: Picture, unlikeness: Scores, limits: Scores, thorough: bool = False
+    def first_look(self, reduced: Picture, look: int) -> Scores:
+        """The odds of a fault, then the logits of SURFACE_CLASSES."""
+        logits = self._whole(self._looks[look][_PAD:-_PAD, _PAD:-_PAD], reduced)
+        logits[0][self._program.distrusted[look]] = _UNKNOWN
+        return logits
+
+    def second_looks(
+        self,
+        logits: Scores,
+        reduced: Picture,
+        unlikeness: Scores,
+        limits: Scores,
+        thorough: bool = False,
     ) -> Scores:
-        """The odds of a fault, then the logits of SURFACE_CLASSES, against the kindest look."""
-        likest = int(unlikeness.sum((1, 2)).argmin())
-        logits = self._whole(self._looks[likest][_PAD:-_PAD, _PAD:-_PAD], reduced)
-        logits[0][self._program.distrusted[likest]] = _UNKNOWN
-        seen, usable = _padded(reduced), int((unlikeness[:, 0, 0] < 1e6).sum())
+        """What is near its limit is held against other looks too, and keeps the kindest answer."""
         most = limits.size if thorough else _MOST_TILES
-        blocks = self._suspects(scores_of(logits[0] - limits), most)
+        if not (blocks := self._suspects(scores_of(logits[0] - limits), most)):
+            return logits
+        seen, usable = _padded(reduced), int((unlikeness[:, 0, 0] < 1e6).sum())
         for first, last in pairwise(_ROUNDS):
             scores = scores_of(logits[0] - limits)
             blocks = [each for each in blocks if scores[each].max() > _WORTH_ANOTHER_LOOK]
@@ -100,15 +111,24 @@ class SurfaceJudge:
     def _whole(self, good: Picture, seen: Picture) -> Scores:
         """In pieces that stay in the processor's cache."""
         logits = np.zeros((1 + len(SURFACE_CLASSES), *self.shape), np.float32)
-        for rows, above, below in _pieces(self.shape[0], _PIECE):
-            for columns, left, right in _pieces(self.shape[1], _PIECE**2 // (below - above)):
-                if self.watched[rows, columns].any():
-                    piece = np.s_[None, above * CELL : below * CELL, left * CELL : right * CELL]
-                    (answer,) = self._network.compare(good[piece], seen[piece])
-                    part = answer[:, rows.start - above :, columns.start - left :]
-                    logits[:, rows, columns] = part[
-                        :, : rows.stop - rows.start, : columns.stop - columns.start
-                    ]
+
+        def compare(piece: tuple[_Span, _Span]) -> None:
+            (rows, above, below), (columns, left, right) = piece
+            if self.watched[rows, columns].any():
+                pixels = np.s_[None, above * CELL : below * CELL, left * CELL : right * CELL]
+                (answer,) = self._network.compare(good[pixels], seen[pixels])
+                logits[:, rows, columns] = answer[
+                    :,
+                    rows.start - above : rows.stop - above,
+                    columns.start - left : columns.stop - left,
+                ]
+
+        pieces = (
+            (down, across)
+            for down in _pieces(self.shape[0], _PIECE)
+            for across in _pieces(self.shape[1], _PIECE**2 // (down[2] - down[1]))
+        )
+        spread(compare, pieces)
         return logits
 
     def _suspects(self, scores: Scores, most: int) -> list[tuple[slice, slice]]:
@@ -175,7 +195,7 @@ def _padded(picture: Picture) -> Picture:
     )
 
 
-def _pieces(length: int, most: int) -> Iterator[tuple[slice, int, int]]:
+def _pieces(length: int, most: int) -> Iterator[_Span]:
     """Each with where it starts and ends once it has its rim."""
     edges = np.linspace(0, length, -(-length // most) + 1).round().astype(int).tolist()
     for start, end in pairwise(edges):

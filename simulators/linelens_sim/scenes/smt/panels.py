@@ -85,21 +85,22 @@ def photograph_panel(
     """`units` has None where a board was broken out. A serial is a label at its top left."""
     left, top, right, bottom = (round(each * px_per_mm) for each in panel.cell)
     width, height, rim = right - left, bottom - top, (_RAIL_MM + _GROUND_MM) * px_per_mm
-    tiles = []
-    for number, unit in enumerate(units, 1):
+
+    def draw(number: int, unit: Unit) -> Picture:
         turn = panel.pose(number).angle
         lamps = replace(light, azimuth=light.azimuth + turn, room=light.room + turn)
-        tile = unit and render(unit, px_per_mm, lamps, bounds=panel.cell).picture.copy()
-        if tile is not None and (serial := (serials or {}).get(number)):
+        tile = render(unit, px_per_mm, lamps, bounds=panel.cell).picture.copy()
+        if serial := (serials or {}).get(number):
             x, y = (_LABEL_MM / 2 + 0.5 + rng.uniform(-1, 1, 2) * _LABEL_PLAY_MM) * px_per_mm
             module, slant = _MODULE_MM * px_per_mm, rng.uniform(-4, 4)
             put_code(tile, serial, (x - left, y - top), module, turn_deg=slant, rng=rng)
-        if tile is not None and number in crossed_out:
-            size = np.multiply((panel.product.width_mm, panel.product.height_mm), px_per_mm)
-            cross_out(
-                tile, (-left, -top, *(size - (left, top))), rng.uniform(0.8, 2) * px_per_mm, rng
-            )
-        tiles.append(tile if tile is None or not turn else tile[::-1, ::-1])
+        if number in crossed_out:
+            wide, high = panel.product.width_mm * px_per_mm, panel.product.height_mm * px_per_mm
+            bounds = -left, -top, wide - left, high - top
+            cross_out(tile, bounds, rng.uniform(0.8, 2) * px_per_mm, rng)
+        return tile[::-1, ::-1] if turn else tile
+
+    tiles = [None if unit is None else draw(number, unit) for number, unit in enumerate(units, 1)]
     ground = np.median(next(each for each in tiles if each is not None)[0], 0)
     flat = np.empty((panel.rows * height + 2 * rim, panel.columns * width + 2 * rim, 3), np.uint8)
     flat[:] = ground
