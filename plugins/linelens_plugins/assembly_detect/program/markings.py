@@ -100,7 +100,7 @@ class MarkingReader:
         ]
         if marking.texts[0].isdigit():
             return [(text.translate(_AS_FIGURES), chance) for text, chance in readings]
-        return readings
+        return [(_as_taught(text, chance, marking.texts), chance) for text, chance in readings]
 
     def _spelt(self, logits: np.ndarray) -> tuple[str, float]:
         """With the chance of its least sure character."""
@@ -112,6 +112,17 @@ class MarkingReader:
         )
         kept = [(fold(self._alphabet[it - 1]), chance) for it, chance in runs if it]
         return "".join(it for it, _ in kept), min((chance for it, chance in kept if it), default=0)
+
+
+def _as_taught(text: str, chance: float, taught: Sequence[str]) -> str:
+    """A faint letter is read as the figure that it resembles, which makes no other part number."""
+    for each in taught if chance < _PLAIN else ():
+        odd = [pair for pair in zip(text, each, strict=False) if pair[0] != pair[1]]
+        if len(text) == len(each) > 3 and [it.translate(_AS_FIGURES) for _, it in odd] == [
+            it for it, _ in odd[:1]
+        ]:
+            return each
+    return text
 
 
 def _line_on(body: Box, line: Box) -> Box:

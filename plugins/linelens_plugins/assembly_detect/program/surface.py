@@ -26,7 +26,8 @@ _PIECE, _PIECE_RIM = 56, 3
 _PLAY, _LEANING_PLAY = 4, 16
 """How far a tile may be moved to fit, in pixels."""
 _PAD = _TILE + _LEANING_PLAY
-_ROUNDS = (0, 1, 3, 7)
+_ROUNDS, _TRUSTED_LOOKS = (0, 1, 3, 7, 31), 7
+_PLAIN_LEVELS, _PLAIN_PIXELS, _PLAIN_PLAY = 45, 0.15, np.ones((7, 7), np.uint8)
 _MOST_TILES, _UNKNOWN = 120, 9
 _WORTH_ANOTHER_LOOK = 0.6
 _REACH, _MASS = 13, 15
@@ -101,11 +102,11 @@ class SurfaceJudge:
             blocks = [each for each in blocks if scores[each].max() > _WORTH_ANOTHER_LOOK]
             trials = [
                 (block, int(look))
-                for block in blocks[: most // (last - first)]
+                for block in blocks[: most // min(last - first, 12)]
                 for look in self._ranked(unlikeness, block)[:usable][first:last]
             ]
             if trials:
-                self._try(trials, seen, logits)
+                self._try(trials, seen, logits, wary=first >= _TRUSTED_LOOKS)
         return logits
 
     def _whole(self, good: Picture, seen: Picture) -> Scores:
@@ -152,8 +153,13 @@ class SurfaceJudge:
         return ranks
 
     def _try(
-        self, trials: Sequence[tuple[tuple[slice, slice], int]], seen: Picture, logits: Scores
+        self,
+        trials: Sequence[tuple[tuple[slice, slice], int]],
+        seen: Picture,
+        logits: Scores,
+        wary: bool,
     ) -> None:
+        """Among many looks, one fools the network. So the `wary` must also fit by their colours."""
         good, tiles, moves = [], [], []
         for block, look in trials:
             top, left = ((each.start - _RIM) * CELL + _PAD for each in block)
@@ -164,7 +170,11 @@ class SurfaceJudge:
             good.append(self._looks[look][around][y : y + _TILE, x : x + _TILE])
             moves.append((_RIM - round((y - play) / CELL), _RIM - round((x - play) / CELL)))
         answers = self._network.compare(np.stack(good), np.stack(tiles))
-        for (block, look), whole, (y, x) in zip(trials, answers, moves, strict=True):
+        for at, ((block, look), whole, (y, x)) in enumerate(
+            zip(trials, answers, moves, strict=True)
+        ):
+            if wary:
+                whole[0][_plainly_differ(good[at], tiles[at])] = _UNKNOWN
             # What the good board has here must also fit where it was moved to. Otherwise a thin
             # part that is missing would only have to be moved out of the way.
             here, there = whole[:, _RIM:-_RIM, _RIM:-_RIM], whole[:, y : y + _BLOCK, x : x + _BLOCK]
@@ -205,6 +215,19 @@ def _pieces(length: int, most: int) -> Iterator[_Span]:
 def _starts(cell: int, length: int) -> list[int]:
     """Of the blocks that hold a cell, those that have it nearest to their middle first."""
     return [min(max(cell - back, 0), length - _BLOCK) for back in (1, 2, 0, 3)]
+
+
+def _plainly_differ(good: Picture, seen: Picture) -> Mask:
+    """The cells near which one tile has a colour that the other has nowhere close by."""
+    gaps = [
+        cv2.max(
+            cv2.subtract(one, cv2.dilate(other, _PLAIN_PLAY)),
+            cv2.subtract(cv2.erode(other, _PLAIN_PLAY), one),
+        )
+        for one, other in ((good, seen), (seen, good))
+    ]
+    odd = (np.max(gaps, (0, 3)) > _PLAIN_LEVELS).reshape(_TILE // CELL, CELL, -1, CELL).mean((1, 3))
+    return np.asarray(cv2.dilate((odd > _PLAIN_PIXELS).view(np.uint8), np.ones((3, 3))) > 0)
 
 
 def _best_move(good: Picture, seen: Picture, play: int) -> tuple[int, int]:
