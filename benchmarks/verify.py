@@ -18,8 +18,19 @@ import numpy as np
 from benchmarks.report import SHARED_DATA, Row, linelens, listed, scratch, share_row
 from benchmarks.verify_spoilt import spoilt_patches
 from linelens.inspection.loading import load_inspector
+from linelens.inspection.offline import FileInspector
+from linelens.inspection.steps import make_step, unregistered_model
 from linelens.models.registry import Registry
-from linelens.sdk import Bundle, NoOptions, Picture, Report, Sample, onnx_session, read_picture
+from linelens.sdk import (
+    Bundle,
+    Example,
+    NoOptions,
+    Picture,
+    Report,
+    Sample,
+    onnx_session,
+    read_picture,
+)
 from linelens_plugins.defect_verify.inspector import DefectVerify
 from linelens_plugins.defect_verify.patches import read_patches
 from linelens_sim.dataset import render, write_dataset
@@ -27,7 +38,7 @@ from linelens_sim.scenes.patches import PSEUDO, SIDE, TRUE, PatchScene, render_p
 from linelens_sim.scenes.patches.referenced import LAYOUT, render_with_reference
 
 INSPECTOR = DefectVerify.name
-PAIRS = "agdd-two-lights"
+PAIRS, JOINTS = "agdd-two-lights", "solder-joints"
 UNSEEN_SEED = 2027
 
 Sections = dict[str, Callable[[], Iterable[Row]]]
@@ -48,7 +59,8 @@ def long_sections() -> Sections:
         "verify-deeppcb": partial(_real, "deeppcb"),
         "verify-pku": partial(_real, "pku-colour"),
         "verify-agdd": partial(_real, PAIRS),
-        "verify-solder": partial(_real, "solder-joints"),
+        "verify-solder": partial(_real, JOINTS),
+        "verify-retraining": _retraining,
         "verify-agdd-views": _real_views,
     }
     return (real if SHARED_DATA.is_dir() else {}) | {
@@ -155,6 +167,37 @@ def _real(name: str) -> Iterator[Row]:
     for views in patches:
         _inspect(inspector, views)
     yield Row("A patch", f"{1000 * (time.process_time() - started) / len(patches):.0f} ms")
+
+
+def _retraining() -> Iterator[Row]:
+    """From a quarter of the shots. What it stops among the others is reviewed, and learnt."""
+    dataset, examples = scratch() / "reviewed", read_patches(SHARED_DATA / JOINTS, "train", [])
+    first = set(sorted({each.id.rpartition("_")[0] for each in examples})[::4])
+
+    def add(some: list[Example]) -> None:
+        for each in some:
+            (dataset / str(each.label)).mkdir(parents=True, exist_ok=True)
+            shutil.copy(each.files[""], dataset / str(each.label))
+
+    def scored(what: str, bundle: Bundle) -> Row:
+        files = FileInspector(
+            make_step("", DefectVerify, unregistered_model(bundle.folder)), DefectVerify
+        )
+        scores = files.inspector.evaluate(SHARED_DATA / JOINTS, files.judge).model_dump()
+        return Row(what, f"{scores['escapes']} escapes, {scores['cleared']:.1%} cleared")
+
+    add(taught := [each for each in examples if each.id.rpartition("_")[0] in first])
+    _train(dataset, "first")
+    start = Registry(scratch()).find("first").open()
+    yield scored(f"Trained on {len(taught)} patches", start)
+    inspector, rest = load_inspector(DefectVerify, start), [e for e in examples if e not in taught]
+    reports = (_inspect(inspector, {"": read_picture(each.files[""])}) for each in rest)
+    add(stopped := [e for e, report in zip(rest, reports, strict=True) if report.outcome != "pass"])
+    (out := scratch() / "retrained").mkdir()
+    started = _cpu_seconds()
+    retrained = DefectVerify.trainer.retrain(start, inspector.settings, dataset, out)
+    yield Row("Processor time to retrain", f"{_cpu_seconds() - started:.0f} s")
+    yield scored(f"Retrained with {len(stopped)} reviews of {len(rest)} patches", retrained)
 
 
 def _real_views() -> Iterator[Row]:

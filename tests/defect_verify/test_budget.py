@@ -29,11 +29,17 @@ def test_half_a_percent_takes_598_defects(count, supported):
     budget = fit(np.linspace(-1, 9, count), np.linspace(-9, -5, 50))
     assert (budget.escape_bound <= 0.005) == supported
     assert budget.escape_bound == pytest.approx(1 - 0.05 ** (1 / count))
-    assert (budget.pass_below == -1) if supported else (-5 < budget.pass_below < -3)
+    assert (budget.pass_below == -1) if supported else (-5 < budget.pass_below <= -3)
 
 
 def test_caution_never_lets_a_held_back_defect_pass():
     assert fit([-8.0, 3, 4], np.linspace(-9, -5, 50)).pass_below == -8
+
+
+def test_few_defects_keep_the_threshold_near_the_false_calls_but_clear_97_in_100():
+    good = np.linspace(-9, -5, 400)
+    few, more = (fit(np.linspace(2, 9, count), good).pass_below for count in (20, 250))
+    assert np.quantile(good, 0.97) < few < -4.8 < -3.5 < more < -2
 
 
 def test_a_likely_defect_never_passes_and_doubt_never_fails():

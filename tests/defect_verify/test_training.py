@@ -163,7 +163,7 @@ def test_a_fine_tuned_network_that_cannot_learn_has_no_say():
     assert tuned_opinion(pictures, np.arange(8), Kinds.of(labels, None), spots, 4, rng) is None
 
 
-def test_opinions_move_a_maps_score_to_their_mean_and_leave_its_peak():
+def test_opinions_each_move_a_maps_score_a_third_of_the_way_and_leave_its_peak():
     class Says(torch.nn.Module):
         def __init__(self, answer):
             super().__init__()
@@ -172,6 +172,8 @@ def test_opinions_move_a_maps_score_to_their_mean_and_leave_its_peak():
     opinions = [Opinion(Says([[odds]]), {}) for odds in (4.0, 8.0)]
     maps = WithOpinions(Says([[[[-40.0, -3.0]]]]), opinions)(torch.zeros(1))
     assert maps.flatten().tolist() == pytest.approx([-34, 3])
+    maps = WithOpinions(Says([[[[-40.0, -3.0]]]]), opinions[:1])(torch.zeros(1))
+    assert maps.max() == pytest.approx(-3 + 7 / 3)
 
 
 @pytest.mark.timeout(600)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
 from linelens.sdk import LinelensError
-from linelens.training.calibration import fit_temperature, rate_bound, upper_limit
+from linelens.training.calibration import fit_temperature, rate_bound, trials_needed, upper_limit
 from linelens_plugins.defect_verify.kinds import Kinds, Scores
 
 EscapeRate = Annotated[float, Field(gt=0, le=0.2, description="A share: 0.005 is 0.5%.")]
@@ -15,7 +15,7 @@ EscapeRate = Annotated[float, Field(gt=0, le=0.2, description="A share: 0.005 is
 HELD_BACK = "held-back.npz"
 """In a bundle: the scores from which other settings get their thresholds."""
 
-_CLEARED_ANYWAY = 90
+_REVIEWED_FOR_CAUTION, _HANDFUL = 0.03, 4
 _FALSE_CALLS_FAILED = 0.005
 _SURE_ODDS = 20
 
@@ -49,9 +49,12 @@ class Budget(BaseModel):
         spare = int((bounds <= escape_rate).sum()) - 1
         # Never pass what is likelier a defect than not.
         pass_below = min(defects[max(spare, 0)], 0)
-        if spare < 0:  # Leave room for fainter defects than these few, where that costs little.
-            most = np.percentile(false_calls, _CLEARED_ANYWAY)
-            pass_below = min(pass_below, (pass_below + most) / 2)
+        if spare < 0:
+            # The fewer the defects, the less they say of the faintest, so the nearer it keeps to
+            # what false calls need. A handful of false calls says little of that either.
+            needed = upper_limit(false_calls, _REVIEWED_FOR_CAUTION)
+            room = max(len(defects) / trials_needed(escape_rate), _HANDFUL / len(false_calls))
+            pass_below = min(pass_below, needed + min(room, 0.5) * (pass_below - needed))
         temperature = fit_temperature(np.column_stack([0 * risks, risks]), true.astype(int))
         sure = temperature * np.log(_SURE_ODDS)
         return cls(

@@ -77,7 +77,7 @@ def _soft(picture: Picture) -> Floats:
 def _recoloured(source: Floats, like: Floats) -> Floats:
     """The nearest that `source` comes to `like`, by a mix of its colours under a sloping light."""
     height, width, _ = source.shape
-    y, x = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]  # type: ignore[misc]
+    y, x = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]
     grey, ones = source @ np.full(3, 1 / 3, np.float32), np.full((height, width), 128, np.float32)
     slopes = [it * way.astype(np.float32) for it in (grey, ones) for way in (x, y)]
     terms = np.dstack([source, ones, *slopes])

@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+_SAY = 1 / 3
+"""Less than half, since the pretrained networks miss defects of a few pixels."""
+
 
 class Opinion(NamedTuple):
     judge: nn.Module
@@ -14,7 +17,7 @@ class Opinion(NamedTuple):
 
 
 class WithOpinions(nn.Module):
-    """Raises or lowers each map, so that its score is the mean of all opinions and its own."""
+    """Raises or lowers each map, so that each opinion has a third of the say in its score."""
 
     def __init__(self, network: nn.Module, opinions: Sequence[Opinion]) -> None:
         super().__init__()
@@ -23,5 +26,5 @@ class WithOpinions(nn.Module):
     def forward(self, pictures: Tensor) -> Tensor:
         maps: Tensor = self.network(pictures)
         own = maps.flatten(2).logsumexp(2)
-        mean = torch.stack([own, *(judge(pictures) for judge in self.judges)]).mean(0)
-        return maps + (mean - own)[:, :, None, None]
+        pull = torch.stack([judge(pictures) - own for judge in self.judges]).sum(0)
+        return maps + _SAY * pull[:, :, None, None]

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
 from linelens.sdk import Shot
@@ -35,7 +34,7 @@ def render_with_reference(label: str, rng: np.random.Generator, artwork: bool) -
     kinds = [] if label in (GOOD, LAYOUT) else [label]
     shot = render_patch(kinds, rng, changed if label == LAYOUT else designed)
     if artwork:
-        reference = np.dstack([cv2.convertScaleAbs(designed, alpha=255)] * 3)
+        reference = np.dstack([(255 * designed).astype(np.uint8)] * 3)
     else:
         reference = render_patch([], rng, designed).views["coaxial"]
     reference = shifted(reference, rng.uniform(-_OUT_OF_REGISTER, _OUT_OF_REGISTER, 2))
