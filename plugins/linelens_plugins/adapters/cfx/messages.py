@@ -68,7 +68,7 @@ def _positions(board: Board) -> list[int | None]:
     if places := {each.board for site in board.sites for each in site.boards}:
         is_alone = all(len(site.boards) <= 1 for site in board.sites)
         if is_alone or not any(site.site for site in board.sites):
-            return [min(places)] if is_alone else sorted(places)
+            return [min(places)] if is_alone else [*sorted(places)]
     verdicts = [each for site in board.sites for each in site.verdicts]
     counts = [each.measurements.get("boards") or each.expect.get("boards") for each in verdicts]
     counts += [it.measurements.get("board") for each in verdicts for it in each.findings]

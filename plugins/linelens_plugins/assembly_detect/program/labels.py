@@ -94,7 +94,8 @@ def _around(region: Mask, seed: Mask, code: Box, corner: Floats) -> Box:
 
 
 def _box(code: sdk.Code, corner: Floats | float = 0) -> Box:
-    centre, (length, width), degrees = cv2.minAreaRect(np.float32(np.add(code.outline, corner)))
+    outline = np.add(code.outline, corner).astype(np.float32)
+    centre, (length, width), degrees = cv2.minAreaRect(outline)
     return Box((centre[0], centre[1]), max(length, 2), max(width, 2), degrees)
 
 

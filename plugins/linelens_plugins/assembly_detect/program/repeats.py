@@ -63,7 +63,7 @@ def find_repeats(photo: Picture, mask: Mask, boards: int | None = None) -> Itera
     """The ways to take the photo as a panel, that of the most boards first."""
     left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
     window = np.s_[top : top + height, left : left + width]
-    grey = cv2.cvtColor(photo[window], cv2.COLOR_RGB2GRAY)
+    grey = np.asarray(cv2.cvtColor(photo[window], cv2.COLOR_RGB2GRAY), np.uint8)
     found: dict[int, tuple[float, Repeats, Floats]] = {}
     for side in _SIDES:
         step = (width * height) ** 0.5 / side
@@ -96,10 +96,10 @@ class _Sheet:
         self._detail = np.asarray(cv2.GaussianBlur(roots, (0, 0), 1) - cv2.blur(roots, (9, 9)))
         # Or one strong edge, such as a rail's, would outweigh all that lies round it.
         self._fine = np.tanh(self._detail / (2 * np.median(abs(self._detail[mask])) + 0.05))
-        self._mask, self._slopes = mask, np.dstack(np.gradient(self._detail)[::-1])
+        self._mask, self._slopes = mask, np.dstack([*np.gradient(self._detail)][::-1])
         ways = self._slopes[mask] @ (1, 1j)
         degrees = np.angle((ways**4 / (abs(ways) ** 3 + 1e-9)).sum(), deg=True) / 4
-        self._axes = np.asarray(cv2.getRotationMatrix2D((0, 0), float(degrees), 1))[:, :2]
+        self._axes = np.asarray(cv2.getRotationMatrix2D((0, 0), float(degrees), 1), float)[:, :2]
         corners = cv2.cornerMinEigenVal(self._detail, 5).clip(0) ** 0.5  # Rails have only edges.
         faint, plain = np.quantile(corners[mask], (0.3, 0.85))
         self._busy = np.asarray((corners.clip(faint, plain) - faint) * mask, np.float32)
@@ -212,11 +212,11 @@ def _around(values: Plane, side: int) -> Plane:
     return np.asarray(cv2.blur(values, (side, side)), np.float32)
 
 
-def _moved(points: Floats, pose: Floats) -> Floats:
+def _moved(points: np.ndarray, pose: np.ndarray) -> Floats:
     return np.asarray(points @ pose[:2, :2].T + pose[:2, 2])
 
 
-def _warped(layer: np.ndarray, to_source: Floats, shape: Sequence[int] = ()) -> np.ndarray:
+def _warped(layer: np.ndarray, to_source: np.ndarray, shape: Sequence[int] = ()) -> np.ndarray:
     rows, columns = shape or layer.shape
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     if layer.dtype != bool:

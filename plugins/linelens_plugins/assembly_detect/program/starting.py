@@ -28,7 +28,7 @@ def start_program(
     examples: Sequence[Example], options: TeachingOptions
 ) -> tuple[Program, BoardLocator, dict[str, Board]]:
     """The first photo is the reference, unless it is the odd one out."""
-    design, designed_layout = None, []
+    design, designed_layout = None, list[Floats]()
     if options.design:
         design = read_design(options.design, options.side, options.bom, options.unit)
         design = corrected(design, options.corrections or {})
@@ -114,7 +114,7 @@ def _draft(
         say(f"Laying {design.name} on {example.id}")
     if options.views:
         mosaic = stitch(pictures)
-        laying = design and lay_design(design, mosaic.picture, options.anchors)
+        laying = lay_design(design, mosaic.picture, options.anchors) if design else None
         mask = find_assembly(mosaic.picture) & mosaic.covered
         program = draft_program(mosaic.picture, mask, example.id, laying, options.megapixels, False)
         mosaic.describe(program)

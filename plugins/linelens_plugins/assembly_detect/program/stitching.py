@@ -116,9 +116,8 @@ def _chained(names: list[str], matches: Matches) -> dict[str, Floats]:
     poses = {names[0]: np.eye(3)}
     ranked = sorted(matches, key=lambda pair: -len(matches[pair][0]))
     while pair := next((it for it in ranked if (it[0] in poses) != (it[1] in poses)), None):
-        (known, new), (ours, theirs) = (
-            each[:: 1 if pair[0] in poses else -1] for each in (pair, matches[pair])
-        )
+        way = 1 if pair[0] in poses else -1
+        (known, new), (ours, theirs) = pair[::way], matches[pair][::way]
         step, _ = cv2.estimateAffinePartial2D(theirs, ours, method=cv2.LMEDS)
         poses[new] = poses[known] @ np.vstack([step, (0, 0, 1)])
     if apart := [name for name in names if name not in poses]:

@@ -99,8 +99,8 @@ class ViewJoiner:
         board = self._mask[_STEP // 2 :: _STEP, _STEP // 2 :: _STEP]
         seams = {}
         for one, other in combinations(joined.pieces.values(), 2):
-            both = (one.shown & other.shown)[: board.shape[0], : board.shape[1]] & board
-            both = cv2.erode(both.view(np.uint8), np.ones((3, 3), np.uint8), borderValue=(0,))
+            shared = (one.shown & other.shown)[: board.shape[0], : board.shape[1]] & board
+            both = cv2.erode(shared.view(np.uint8), np.ones((3, 3), np.uint8), borderValue=(0,))
             left, top, width, height = (_STEP * each for each in cv2.boundingRect(both))
             if width:
                 ours, theirs = (
