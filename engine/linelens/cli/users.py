@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from linelens.base.roles import Role
+from linelens.cli.archives import LineConfig, line_config
 from linelens.cli.learning import user
-from linelens.cli.line import ConfigOption, local_settings
+from linelens.cli.line import local_settings
 from linelens.cli.output import echo_table, printable
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ Name = Annotated[str, typer.Argument(help="The name that they log in with.")]
 
 
 @app.command("list")
-def list_users(config: ConfigOption = None) -> None:
+def list_users(config: LineConfig = None) -> None:
     """Show every user's role."""
     users = _users(config)
     rows = [
@@ -36,7 +37,7 @@ def list_users(config: ConfigOption = None) -> None:
 def add(
     name: Name,
     role: Annotated[Role, typer.Option(help="What they may do.")],
-    config: ConfigOption = None,
+    config: LineConfig = None,
 ) -> None:
     """Add a user. It asks for the password, or reads it from a pipe."""
     _set(config, name=name, role=role, hash=_new_password(), new=True)
@@ -46,20 +47,20 @@ def add(
 def role(
     name: Name,
     role: Annotated[Role, typer.Argument(help="What they may do.")],
-    config: ConfigOption = None,
+    config: LineConfig = None,
 ) -> None:
     """Give a user another role."""
     _set(config, name=name, role=role)
 
 
 @app.command()
-def password(name: Name, config: ConfigOption = None) -> None:
+def password(name: Name, config: LineConfig = None) -> None:
     """Give a user a new password, which ends their sessions."""
     _set(config, name=name, hash=_new_password())
 
 
 @app.command()
-def remove(name: Name, config: ConfigOption = None) -> None:
+def remove(name: Name, config: LineConfig = None) -> None:
     """Remove a user."""
     from linelens.config.users import RemoveUser
 
@@ -70,7 +71,8 @@ def _users(config: Path | None) -> Users:
     from linelens.base.home import home_folder
     from linelens.config.users import Users
 
-    return Users(home_folder(), local_settings(config).console.users)
+    path = line_config(config)
+    return Users(home_folder(), local_settings(path if path.exists() else config).console.users)
 
 
 def _new_password() -> str:
