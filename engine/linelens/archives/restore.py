@@ -111,7 +111,10 @@ def finish(home: Path) -> None:
         with scratch(home) as work:
             ready.rename(work / _READY)
     except OSError as error:
-        then = "mend that, and the next linelens command goes on with it"
+        then = (
+            "the next linelens command tries again. To leave the configuration as it is, first "
+            f"delete {ready / 'configuration'}"
+        )
         raise LinelensError(f"cannot finish the restore of {home}: {error}; {then}") from None
 
 
