@@ -84,6 +84,8 @@ def test_the_records_of_a_board_and_a_lot_print_with_nothing_beside_them(line, v
     lot = {"meta.lot": "L<i>7"}
     line.frame("aoi", png(201, 64), JUDGE, serial="R-1", **lot)
     line.frame("aoi", png(12, 64), JUDGE, serial="R-2", **lot)
+    line.frame("desk", png(202, 64), JUDGE, serial="R-late")
+    line.frame("desk", png(13, 64), JUDGE, serial="R-late", **lot)
     doubted = line.frame("desk", png(101, 64), JUDGE, serial="<script>R-3", **lot)
     line.decide(doubted, "accept")
     assert line.http.get("/api/reports/lot?lot=none").status_code == 404
@@ -107,6 +109,7 @@ def test_the_records_of_a_board_and_a_lot_print_with_nothing_beside_them(line, v
         report = saved(page, "Report of the lot")
         held = report.locator("h2:has-text('do not stand') + table tbody tr")
         assert [it.split()[0] for it in held.all_inner_texts()] == ["R-2"]
+        expect(report.locator("h2:has-text('counted outside') + table")).to_contain_text("R-late")
         assert "aoi 2 1 50.0% 1 50.0%" in " ".join(report.locator("body").inner_text().split())
     assert "Route smt: fail" in line.http.get("/api/reports/board?serial=r-2").text
 

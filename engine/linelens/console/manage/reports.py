@@ -96,21 +96,30 @@ def add(app: FastAPI, site: Site) -> None:
 
         clock, period = wanted.clock(site), wanted.model_dump(include={*Period.model_fields})
         boards, tried, reviewers = list[tables.Row](), dict[str, Any](), Counter[str]()
-        times, known_bad, observed = [], 0, 0
+        times, stopped, known_bad, observed = [], list[Case](), 0, 0
         for _, case, own in frames(Filter(**period), clock, _FRAMES_OF_A_LOT):
             first = case.verdicts[0]
             boards += (it | {"frame": first.frame} for it in own)
             times.append(first.decided_at)
+            if not (own or first.challenge or case.standing[0] is Outcome.PASS):
+                stopped.append(case)
             known_bad, observed = known_bad + first.challenge, observed + first.observed
             reviewers.update(review.by for review in case.reviews)
             for it in map(Tried.of, case.verdicts):
                 tried.setdefault(f"{first.station} {it.model_dump_json()}", (first, it))
+        listed = {(it["station"], canonical(str(it["serial"] or ""))) for it in boards}
         with site.index.reading() as database:
             ways = {it: quality(database, wanted, it, clock) for it in ("station", "kind", "part")}
         values: dict[str, Any] = {
             "wanted": wanted,
             "span": (min(times), max(times)),
             "boards": boards[::-1],
+            # A board is counted at its first frame, which may have named no lot, or another.
+            "others": [
+                it
+                for it in stopped[::-1]
+                if (it.verdicts[0].station, canonical(it.result.serial)) not in listed
+            ],
             "tried": [*tried.values()][::-1],
             "reviewers": reviewers.most_common(),
             "known_bad": known_bad,
