@@ -4,6 +4,7 @@ import asyncio
 import pkgutil
 import re
 import ssl
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from importlib import import_module
 from pathlib import Path
@@ -190,16 +191,21 @@ def test_guessing_is_stopped_and_a_new_password_ends_sessions(tmp_path):
         headers = [(b"cookie", cookie.encode())]
         return HTTPConnection({"type": "http", "client": (address, 1), "headers": headers})
 
+    def run(work):
+        """The browser of an earlier test keeps a loop running on this thread."""
+        with ThreadPoolExecutor(1) as beside:
+            return beside.submit(asyncio.run, work).result()
+
     first, reasons = login("old"), []
     for guess in [*range(10), "old"]:
         with pytest.raises(Denied) as denied:
-            asyncio.run(first.check(visitor("one"), "anna", str(guess)))
+            run(first.check(visitor("one"), "anna", str(guess)))
         reasons.append(denied.value.reason)
     assert reasons == ["no-login"] * 10 + ["too-many-tries"]
-    asyncio.run(first.check(visitor("another"), "anna", "old"))
+    run(first.check(visitor("another"), "anna", "old"))
 
     returning = visitor("one", f"{first.cookie}={first.sessions.begin('anna')}")
-    assert [asyncio.run(login(it).user(returning)) for it in ("old", "new")] == ["anna", None]
+    assert [run(login(it).user(returning)) for it in ("old", "new")] == ["anna", None]
 
 
 @pytest.mark.parametrize("listen", ["0.0.0.0:8080", "[::]:8080"])
