@@ -188,7 +188,7 @@ def test_a_bom_gives_values_footprints_alternates_and_empty_places(read, refs):
 
 def test_a_bom_may_be_a_workbook_with_a_reference_on_two_rows(read, tmp_path):
     book = openpyxl.Workbook()
-    for row in (["Qty", "Parts", "Value"], [4, "R1-R4", "1k"], [1, "R1", 102], [0, "R5", "1k"]):
+    for row in (["Qty", "Parts", "Value"], [4, "R1-R4", "1k"], [1, "R1", 102], ["0.0", "R5", "1k"]):
         book.active.append(row)
     book.save(tmp_path / "bom.xlsx")
     parts = read(FIVE, bom=tmp_path / "bom.xlsx").parts
@@ -201,6 +201,7 @@ def test_a_bom_may_be_a_workbook_with_a_reference_on_two_rows(read, tmp_path):
         ("Ref,Value\nC1-C9,1u", "not in the design"),
         ("a,b\n1,2", "no column of designators"),
         ("Ref,Value\nR1,R2,1k", "more cells"),
+        ("Ref,Value,DNP\nR1,1k,variant B", "line 2: 'variant B' does not tell"),
         ("Ref,Value\nR1-R99999,1k", "more than 20,000"),
     ],
 )

@@ -91,8 +91,9 @@ def test_do_not_fit_by_value(value, fit):
 
 
 @pytest.mark.parametrize(("column", "fits"), [("DNP", [False, True]), ("Fitted", [True, False])])
-def test_do_not_fit_by_column(column, fits):
-    parts = read(f"{KICAD.strip()},{column}\nC1,,,1,2,0,top,yes\nC2,,,1,2,0,top,no")
+@pytest.mark.parametrize(("yes", "no"), [("yes", "no"), ("1.0", "0.0"), ("WAHR", "FALSCH")])
+def test_do_not_fit_by_column(column, fits, yes, no):
+    parts = read(f"{KICAD.strip()},{column}\nC1,,,1,2,0,top,{yes}\nC2,,,1,2,0,top,{no}")
     assert [part.fit for part in parts] == fits
 
 
@@ -107,6 +108,9 @@ def test_do_not_fit_by_column(column, fits):
         (KICAD + "C1,1u,0402,1,5,2,5,0,top", "more cells"),
         (KICAD + 'C1,"1u,0402,1,2,0,top\nC2,1u",0402,1,2,0,top', "quote"),
         (ALTIUM + "C1 1u TopLayer 0402 1,000 2,500 0", "decimal mark"),
+        (ALTIUM + "C1 1u TopLayer 0402 1.398 492 0", "decimal mark"),
+        (f"Units: cm\n{KICAD}C1,1u,0402,1,2,0,top", "its unit is cm"),
+        (f"{KICAD.strip()},Fitted\nC1,1u,0402,1,2,0,top,later", "line 2: 'later' does not tell"),
         (KICAD + "C1,1u,0402,1,2,0,top\n" * 20_001, "20,000"),
     ],
     ids=lambda each: each[-20:],
@@ -221,3 +225,12 @@ def test_a_starred_part_is_no_remark():
 def test_units_may_stand_in_a_row_of_their_own():
     (part,) = read(KICAD + ",,,[mil],[mil],deg,\nC1,1u,C_0603,1000,500,90,top\n")
     assert pose(part) == ("C1", 25.4, 12.7, 90, "top")
+
+
+def test_a_mirrored_angle_tells_the_bottom():
+    parts = read("Part,X (mm),Y (mm),Orientation\nC1,1,2,R90\nC2,4,2,MR90\n")
+    assert list(map(pose, parts)) == [("C1", 1, 2, 90, "top"), ("C2", 4, 2, 90, "bottom")]
+
+
+def test_three_decimals_of_a_mil_are_no_thousands():
+    assert read(ALTIUM + "C1 1u TopLayer 0402 500.000 50.000 0")[0].y_mm == 1.27

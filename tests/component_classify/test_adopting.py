@@ -97,6 +97,13 @@ def test_preprocessing_is_taken_from_the_export(write_onnx, adopt, tmp_path):
     assert (found["width"], found["crop"], found["std"]) == (64, 0.875, [0.5] * 3)
 
 
+def test_a_teachable_machine_export_gets_its_own_scaling(write_onnx, adopt, tmp_path):
+    write_onnx(("n", 224, 224, 3))
+    (tmp_path / "labels.txt").write_text("0 red\n1 green\n2 blue\n")
+    found = adopt(labels=None).bundle.manifest.preprocessing
+    assert (found["crop"], found["mean"], found["std"]) == (1, [0.5], [0.5])
+
+
 def test_weights_beside_the_graph_travel_with_it(write_onnx, adopt, tmp_path, look, draw):
     write_onnx(save_as_external_data=True, location="mine.onnx.data", size_threshold=0)
     bundle = adopt().bundle

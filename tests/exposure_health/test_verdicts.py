@@ -138,6 +138,7 @@ def test_coordinates_place_the_readings(diagnose, rng):
         ("Irradiance (mW/cm²)", 1),
         ("Peak 24.1 MW/CM2, dose 120 mJ/cm2", 1),
         ("Size 150 W X 150 H Millimeters", 1),
+        ("Uniformity (%): 92, lamp power 80 %, relative humidity 40", 1),
         ("Irradiance (W/m²)", 10),
         ("Peak : 2.4E+02 Watts/M^2\nUnits : Watts/M^2", 10),
         ("Limit 20 mW/cm2\nE_W_m2", 10),
@@ -157,11 +158,22 @@ def test_readings_are_taken_in_the_unit_that_the_file_names(diagnose, rng, text,
 
 
 @pytest.mark.parametrize(
-    "text", ["Dose in mJ/cm², at 20 mW/cm²", "lux", "W/m2 or mW/cm2", "Most 60 W/m2"]
-)
+    "text",
+    ["Dose in mJ/cm², at 20 mW/cm²", "lux", "W/m2 or mW/cm2", "Most 60 W/m2", "Irradiance (%)",
+     "Normalized intensity", "Unit: a.u.", "Units,counts", "Power [mW]"],
+)  # fmt: skip
 def test_readings_in_no_clear_unit_are_refused(diagnose, rng, text):
     file = as_csv(MACHINE.measure(Faults(), rng))
     assert diagnose(f"{text}\n".encode() + file).reason == "bad-grid"
+
+
+@pytest.mark.parametrize(("unit", "usual"), [("uW/cm2", 24_000), ("W/m2", 1000)])
+def test_a_mark_that_may_part_thousands_is_refused(diagnose, rng, unit, usual):
+    values = MACHINE.measure(Faults(), rng)
+    rows = (values * usual / values.mean()).tolist()
+    table = "".join("\t".join(f"{each:,.0f}" for each in row) + "\n" for row in rows)
+    assert "thousands" in diagnose(f"{unit}\n{table}".encode()).summary
+    assert diagnose(f"{unit}\n{table.replace(',', '')}".encode()).outcome == "pass"
 
 
 def test_a_dark_table_fails(diagnose, rng):

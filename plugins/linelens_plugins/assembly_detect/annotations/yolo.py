@@ -45,9 +45,9 @@ def read_yolo(layout: Layout) -> BoxSet:
     marks = {it: list(_marks(path, names_in(path.parent), posed)) for it, path in files.items()}
     bare = (each for each in layout.pictures if each not in files)
     layout.tell("taken to show no part, since they have no label file", bare)
-    if not (stated or lists):
-        labels = (mark.label for each in marks.values() for mark in each)
-        layout.tell("no data.yaml or classes.txt names the classes, so they are called", labels)
+    unnamed = (marks[it] for it, path in files.items() if not names_in(path.parent))
+    labels = (mark.label for each in unnamed for mark in each)
+    layout.tell("no data.yaml or classes.txt names the classes, so they are called", labels)
     return BoxSet(
         [
             Marked(each, marks.get(each, []), (1, 1), files.get(each, each))

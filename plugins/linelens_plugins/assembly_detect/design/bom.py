@@ -8,9 +8,11 @@ from linelens.sdk import LinelensError, NamedFile, Table, decode_tables
 from linelens_plugins.assembly_detect.design.model import Part
 from linelens_plugins.assembly_detect.placements import MOST_PLACEMENTS
 from linelens_plugins.assembly_detect.placements.columns import (
+    check_flags,
     find_columns,
     fitted_by_fields,
     is_fitted,
+    read_flag,
     split_heading,
 )
 
@@ -84,9 +86,12 @@ def _entries(table: Table) -> Iterator[tuple[str, Entry]]:
         if any(row.cells[len(headings) :]):
             raise LinelensError(f"line {row.line} has more cells than there are columns")
         cells = row.cells + [""] * len(headings)
-        entry = _entry(
-            {key: cells[at] for key, at in columns.items()}, list(zip(names, cells, strict=False))
-        )
+        known = {key: cells[at] for key, at in columns.items()}
+        try:
+            check_flags(known if known["ref"] and row.cells != headings else {})
+        except LinelensError as error:
+            raise error.under(f"line {row.line}: ") from None
+        entry = _entry(known, list(zip(names, cells, strict=False)))
         yield from ((ref, entry) for ref in _refs(cells[columns["ref"]]))
 
 
@@ -101,7 +106,8 @@ def _entry(known: Mapping[str, str], cells: Sequence[tuple[str, str]]) -> Entry:
     listed = (cell for name, cell in cells if _ALTERNATE.match(name))
     numbers += [each.strip() for cell in listed for each in re.split(r"[;|\n]|,\s| or | / ", cell)]
     alternates = dict.fromkeys(each for each in numbers if each.casefold() not in _NO_NUMBER)
-    none_needed = any(name in ("qty", "qnty", "quantity") and cell == "0" for name, cell in cells)
+    quantities = (cell for name, cell in cells if name in ("qty", "qnty", "quantity"))
+    none_needed = False in map(read_flag, quantities)
     fit = is_fitted(known) and fitted_by_fields(dict(cells)) and not none_needed
     return Entry(known.get("value", ""), known.get("footprint", ""), tuple(alternates), fit)
 

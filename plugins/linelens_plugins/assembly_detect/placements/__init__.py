@@ -22,7 +22,7 @@ from linelens_plugins.assembly_detect.placements.units import choose_unit
 __all__ = ["MOST_PLACEMENTS", "BottomRule", "Placement", "Side", "Unit", "read_placements"]
 
 _MOST_BYTES = 8 << 20
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_GROUPED = re.compile(r"[-+]?[1-9]\d?[.,]\d{3}")  # No board lies 100,000 mil from its origin.
 
 
 @lru_cache(maxsize=16)
@@ -87,6 +87,7 @@ class _Reader:
 
     def _placement(self, line: int, cells: Mapping[str, str], unit: Unit) -> Placement:
         with _at(line):
+            columns.check_flags(cells)
             side = self._side_of(cells)
             rules = self._habits.bottom_rules if side == "bottom" else ()
             x, y = (self._length(cells, key, unit) for key in "xy")
@@ -109,7 +110,8 @@ class _Reader:
                 if side := read(cell := cells.get(key, "")):
                     return side
                 raise LinelensError(f"the side {cell!r} is neither top nor bottom")
-        return self._side
+        # Eagle writes a mirrored part's angle as MR90.
+        return "bottom" if cells.get("rotation", "").casefold().startswith("m") else self._side
 
     def _length(self, cells: Mapping[str, str], key: str, unit: Unit) -> float:
         number, own_unit = self._number(cells, key, unit)
@@ -127,6 +129,8 @@ class _Reader:
                 mark = ""
             elif mark == "," and not self._decimal_marks:
                 raise LinelensError(f"is the comma in {cell} a decimal mark? Write a point for one")
+            elif not self._decimal_marks:
+                raise LinelensError(f"is the point in {cell} a decimal mark? If not, leave it out")
         kept = (char for char in digits if char not in ".," or char == mark)
         try:
             return float("".join(kept).replace(",", ".")), unit

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 
+from linelens.sdk import LinelensError
 from linelens_plugins.assembly_detect.placements.model import Side, Unit
 
 MM_PER: Mapping[Unit, float] = {"mm": 1, "mil": 0.0254, "inch": 25.4}
@@ -14,6 +15,9 @@ _NUMBER = re.compile(rf'(?:m?r)?([-+]?[\d.,]*\d[\d.,]*(?:e[-+]?\d+)?)({_UNIT}|"|
 _STATED_UNIT = re.compile(
     r"\b(?:units?|measurements?|dimensions?|coordinates?|x.? ?y in)\b.*?"
     r"(?:\b(mm|millimet(?:er|re)s?|mils?|thou|inch(?:es)?)\b|[=:]\s*(in)\b)"
+)
+_OTHER_UNIT = re.compile(
+    r"\bunits?(?: used)?\W+(cm|centimet\w+|[un\N{GREEK SMALL LETTER MU}]m|micro\w+|nanomet\w+)\b"
 )
 _PLACES = ("mid{}", "center{}", "centre{}", "symcenter{}", "pos{}", "location{}", "position{}",
            "sym{}", "symbol{}", "{}pos", "{}position", "{}loc", "{}location", "{}coord",
@@ -32,7 +36,8 @@ _NAMES = {
     "footprint": ("package", "footprint", "pattern", "partdecal", "decal", "symname", "symbolname",
                   "cellname", "pcbfootprint", "name"),
     "leave": ("dnp", "dnf", "dni", "donotpopulate", "donotfit", "donotplace", "nopop"),
-    "fit": ("fitted", "fit", "populate", "populated", "mount", "mounted", "variation", "present"),
+    "fit": ("fitted", "fit", "populate", "populated", "mounted", "present"),
+    "variation": ("variation", "mount"),
     "size_x": ("sizex", "xsize", "px"),
     "size_y": ("sizey", "ysize", "py"),
 }  # fmt: skip
@@ -48,7 +53,10 @@ _NOT_FITTED = re.compile(
     r"|^n\.?[cfmp]\.?$|^\d.*[/(]nc\)?$"  # Not after a space: `10 nF` is a value.
 )
 _REMARKS = ("config", "note", "notes", "remark", "remarks", "status", "assembly")
-_YES, _NO = ("yes", "y", "true", "1", "x"), ("no", "n", "false", "0")
+# A spreadsheet writes TRUE and FALSE in its own language.
+_YES = ("yes", "y", "true", "x", "✓", "✔", "ja", "wahr", "oui", "vrai", "si", "sí", "sì", "是")
+_NO = ("no", "n", "false", "nein", "falsch", "non", "faux", "falso", "否")
+_NUMBERED_FLAG = re.compile(r"\+?0*(1|0)(?:[.,]0*)?(?:e[-+]?0+)?")
 
 
 def _letters(text: str) -> str:
@@ -82,6 +90,8 @@ def split_number(cell: str) -> tuple[str, Unit | None] | None:
 
 
 def stated_unit(preamble: str) -> Unit | None:
+    if other := _OTHER_UNIT.search(preamble.casefold()):
+        raise LinelensError(f"its unit is {other[1]}; export it in mm, mil or inches")
     match = _STATED_UNIT.search(preamble.casefold())
     return _unit(match[1] or match[2]) if match else None
 
@@ -91,14 +101,37 @@ def read_side(cell: str) -> Side | None:
 
 
 def read_mirror(cell: str) -> Side | None:
-    word = _letters(cell)
-    return "bottom" if word in ("m", "mirror", *_YES) else "top" if word in ("", *_NO) else None
+    word, flag = _letters(cell), read_flag(cell)
+    if flag or word in ("m", "mirror"):
+        return "bottom"
+    return "top" if flag is False or not word else None
+
+
+def read_flag(cell: str) -> bool | None:
+    """None if it is neither yes nor no."""
+    word = unicodedata.normalize("NFKC", cell).casefold().strip(" .")
+    if number := _NUMBERED_FLAG.fullmatch(word):
+        return number[1] == "1"
+    return True if word in _YES else False if word in _NO else None
 
 
 def is_fitted(cells: Mapping[str, str]) -> bool:
-    leave, fit, value = (cells.get(key, "").casefold() for key in ("leave", "fit", "value"))
-    marked = any(map(_NOT_FITTED.search, (leave, fit, value)))
-    return not (marked or leave in _YES or fit in _NO)
+    leave, *fits, _ = texts = [
+        cells.get(key, "").casefold() for key in ("leave", "fit", "variation", "value")
+    ]
+    marked = any(map(_NOT_FITTED.search, texts))
+    return not (marked or read_flag(leave) or False in map(read_flag, fits))
+
+
+def check_flags(cells: Mapping[str, str]) -> None:
+    """A word that is not understood may well say that the place stays empty."""
+    for key, plain in (("leave", ("", "-", "~")), ("fit", ("", "~", "install", "place"))):
+        word = cells.get(key, "").casefold()
+        known = word in (*plain, *_NAMES["fit"]) or _NOT_FITTED.search(word)
+        if not known and read_flag(word) is None:
+            raise LinelensError(
+                f"{cells[key]!r} does not tell whether the part is fitted; write yes or no"
+            )
 
 
 def fitted_by_fields(fields: Mapping[str, str]) -> bool:

@@ -31,6 +31,7 @@ _DTYPES = {
     "tensor(double)": "float64",
     "tensor(uint8)": "uint8",
 }
+_SCALING = {"scale", "mean", "std"}
 _LEAST_SAMPLES = 5
 _UNFAMILIAR_SHARE = 0.01
 _DISTANCE_MARGIN = 0.5  # In logits.
@@ -103,29 +104,33 @@ def _completed(given: Description, session: InferenceSession, folder: Path) -> D
     """With what the export states of itself, which the manifest must not contradict."""
     own = given.model_dump(exclude_defaults=True)
     values, taken = dict(own), only_input(session)
-    for source, facts in stated_facts(session.get_modelmeta().custom_metadata_map, folder):
-        if taken.type == "tensor(uint8)":  # It scales by itself.
-            facts = {key: facts[key] for key in facts.keys() - {"scale", "mean", "std"}}
+    scales_itself = taken.type == "tensor(uint8)"
+    metadata = session.get_modelmeta().custom_metadata_map
+    for source, facts in stated_facts(metadata, taken.shape, folder):
         if all(isinstance(side, int) for side in taken.shape[1:]):
             facts = {key: facts[key] for key in facts.keys() - {"width", "height"}}
         _check_order(values.get("labels", []), facts.get("labels", []), source)
-        for key in sorted(facts.keys() & own.keys() & {"channels", "scale", "mean", "std"}):
-            same = (
-                own[key] == facts[key]
-                if key == "channels"
-                else np.allclose(own[key], facts[key], 0.01, 1e-4)
+        shared = facts.keys() & own.keys() & {"channels", *_SCALING}
+        disputed = sorted(key for key in shared if not _same(own[key], facts[key]))
+        if disputed and given.samples is None:
+            raise LinelensError(
+                f"{disputed[0]} is {own[disputed[0]]}, but {source} implies {facts[disputed[0]]}. "
+                "Leave it out, or give `samples` that show it to be right"
             )
-            if not same and given.samples is None:
-                raise LinelensError(
-                    f"{key} is {own[key]}, but {source} implies {facts[key]}. "
-                    "Leave it out, or give `samples` that show it to be right"
-                )
+        if scales_itself or _SCALING & set(disputed):  # Halves of two scalings would be neither.
+            facts = {key: facts[key] for key in facts.keys() - _SCALING}
         if new := {key: value for key, value in facts.items() if key not in values}:
             say(f"From {source}: {', '.join(f'{key} = {new[key]}' for key in sorted(new))}")
         values |= new
     if "labels" not in values:
         raise LinelensError("labels: this key is needed, since the export does not name them")
+    if not scales_itself and not _SCALING & values.keys():
+        say("Nothing states its `scale`, `mean` or `std`, so it is given pixels from 0 to 1.")
     return sdk.validate(Description, values)
+
+
+def _same(given: Any, stated: Any) -> bool:
+    return given == stated if isinstance(given, str) else np.allclose(given, stated, 0.01, 1e-4)
 
 
 def _check_order(labels: list[str], stated: list[str], source: str) -> None:
@@ -159,7 +164,7 @@ def _preprocessing(description: Description, taken: NodeArg) -> Preprocessing:
     values["channels"] = "grey" if depth == 1 else "rgb"
     stated = description.model_dump(include=set(Preprocessing.model_fields), exclude_none=True)
     if values["dtype"] == "uint8":
-        if stated.keys() & {"scale", "mean", "std"}:
+        if stated.keys() & _SCALING:
             raise LinelensError("the model takes pixels as they are: leave out scale, mean and std")
         values["scale"] = 1
     values |= stated

@@ -3,7 +3,7 @@
 import ast
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ Facts = dict[str, Any]
 """By the keys of the short manifest."""
 
 _IMAGENET = {"mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]}
+_TEACHABLE_INPUT = [224, 224, 3]
 _AS_IS = {"mean": [0], "std": [1]}
 _PIXEL_FORMATS = {"bgr8": "bgr", "rgb8": "rgb", "gray8": "grey"}
 _PIXEL_RANGES = {
@@ -39,7 +40,9 @@ def outside_weights(model: bytes, folder: Path) -> dict[str, bytes]:
     return files
 
 
-def stated_facts(metadata: Mapping[str, str], folder: Path) -> Iterator[tuple[str, Facts]]:
+def stated_facts(
+    metadata: Mapping[str, str], shape: Sequence[object], folder: Path
+) -> Iterator[tuple[str, Facts]]:
     """Each source's name with what it states, the most trusted first."""
     readers: dict[str, Callable[[], Facts]] = {
         "the model's metadata": lambda: _from_metadata(metadata),
@@ -47,7 +50,7 @@ def stated_facts(metadata: Mapping[str, str], folder: Path) -> Iterator[tuple[st
         "preprocessor_config.json": lambda: _from_preprocessor(
             _json(folder / "preprocessor_config.json")
         ),
-        "labels.txt": lambda: _from_list(folder / "labels.txt"),
+        "labels.txt": lambda: _from_list(folder / "labels.txt", shape),
     }
     for source, read in readers.items():
         try:
@@ -112,13 +115,16 @@ def _from_preprocessor(config: Mapping[str, Any]) -> Facts:
     return facts | {"height": height, "width": width, "crop": crop}
 
 
-def _from_list(path: Path) -> Facts:
+def _from_list(path: Path, shape: Sequence[object]) -> Facts:
     """A label a line. Teachable Machine puts its number before each."""
     lines = sdk.read_text(path).splitlines() if path.is_file() else []
     labels = [line.strip() for line in lines if line.strip()]
-    if all(label.startswith(f"{number} ") for number, label in enumerate(labels)):
-        labels = [label.split(maxsplit=1)[1] for label in labels]
-    return {"labels": labels or None}
+    if not labels or not all(label.startswith(f"{at} ") for at, label in enumerate(labels)):
+        return {"labels": labels or None}
+    facts: Facts = {"labels": [label.split(maxsplit=1)[1] for label in labels]}
+    if list(shape[1:]) == _TEACHABLE_INPUT:
+        facts |= {"crop": 1, **_PIXEL_RANGES["normalized_1_1"]}
+    return facts
 
 
 def _json(path: Path) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from linelens.sdk import Grid, LinelensError, Outcome
-from linelens_plugins.exposure_health.maps.irradiance import milliwatts_per_cm2
+from linelens_plugins.exposure_health.maps.irradiance import in_milliwatts_per_cm2
 from linelens_plugins.exposure_health.maps.zemax import as_listed
 from linelens_plugins.exposure_health.module import Floats, Module
 
@@ -81,7 +81,7 @@ class Map:
 def _as_titled(grid: Grid) -> Grid:
     """In mW/cm², with the places that its title gives."""
     try:
-        return replace(as_listed(grid), values=grid.values * milliwatts_per_cm2(grid.title))
+        return replace(as_listed(grid), values=in_milliwatts_per_cm2(grid))
     except LinelensError as error:
         raise Unusable(Outcome.ERROR, "bad-grid", str(error)) from None
 

@@ -3,7 +3,10 @@
 import re
 from unicodedata import normalize
 
-from linelens.sdk import LinelensError
+import numpy as np
+
+from linelens.sdk import Grid, LinelensError
+from linelens_plugins.exposure_health.module import Floats
 
 _MILLIWATTS = {"k": 1e6, "kilo": 1e6, "": 1e3, "m": 1, "milli": 1, "n": 1e-6, "nano": 1e-6}
 _MILLIWATTS |= dict.fromkeys(("u", "\N{GREEK SMALL LETTER MU}", "micro"), 1e-3)
@@ -26,13 +29,40 @@ _UNIT = re.compile(
     )(?![^\W\d_])""",
     re.VERBOSE,
 )
+# Shares of the peak, a sensor's own counts, or power with no area: none tells how strong it is.
+_NO_IRRADIANCE = re.compile(
+    r"""\b(?:normali[sz]ed|relative)[ _](?:irrad|intens|to\b)\w*
+      | \b(?:units?|irradiance|intensity|readings?|values?|power)(?:[ ]in[ ]|[ ]*[:=(\[][ ]*|[ ])
+        (?:%|(?:percent|a\.?[ ]?u|arb|arbitrary|normali[sz]ed|relative|counts|m?v|m?w|watts)\b)""",
+    re.VERBOSE,
+)
 
 
-def milliwatts_per_cm2(title: str) -> float:
+def in_milliwatts_per_cm2(grid: Grid) -> Floats:
+    factor = _milliwatts_per_cm2(normalize("NFKC", grid.title).casefold())
+    if _may_be_grouped(grid.values, factor) and not grid.from_camera:
+        raise LinelensError(
+            "a comma or point in the readings may part their thousands; save them without that"
+        )
+    return grid.values * factor
+
+
+def _may_be_grouped(values: Floats, factor: float) -> bool:
+    """Whether 1,250 would make more sense as a whole number: in µW/cm², or beside a 980."""
+    parted, whole = values[values % 1 != 0], values[values % 1 == 0]
+    thousandths = np.allclose(parted, parted.round(3), rtol=0, atol=1e-9)
+    if not len(parted) or not thousandths or parted.min() < 1 or values.max() >= 1000:
+        return False
+    return factor <= 0.001 or bool(parted.max() < 10 and (whole >= 100).any())
+
+
+def _milliwatts_per_cm2(title: str) -> float:
     """What one unit of the readings is. With no unit named, they are in mW/cm²."""
-    units = [it for it in _UNIT.finditer(normalize("NFKC", title).casefold()) if _is_unit(it)]
+    units = [it for it in _UNIT.finditer(title) if _is_unit(it)]
     # After a number, it is the unit of that number: a limit, a peak or a dose.
     named = [each for each in units if not each["number"]]
+    if not named and (other := _NO_IRRADIANCE.search(title)):
+        raise LinelensError(f"`{other[0]}` tells no irradiance; save the readings in mW/cm²")
     factors = {_factor(each): each[0] for each in named or units}
     if not named and 1 in factors:  # A dose may be quoted beside the peak.
         factors.pop(None, None)
