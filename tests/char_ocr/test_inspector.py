@@ -5,6 +5,7 @@ import math
 import re
 import shutil
 from dataclasses import replace
+from importlib.resources import files
 
 import numpy as np
 import pytest
@@ -12,23 +13,24 @@ from PIL import Image, ImageDraw, ImageFont
 
 from linelens.inspection.loading import load_inspector
 from linelens.sdk import Bundle, LinelensError, Sample, read_labels, read_picture, validate
-from linelens_plugins.char_ocr.alphabet import fold, split_lines
+from linelens_plugins.char_ocr.alphabet import CHARACTERS, SIGNS, UNKNOWN, fold, split_lines
 from linelens_plugins.char_ocr.expectation import ExpectedMarking
 from linelens_plugins.char_ocr.geometry import Line, to_grey
 from linelens_plugins.char_ocr.ground import lies_on_a_part, lies_on_solder_mask
 from linelens_plugins.char_ocr.inspector import CharOcr
 
+ROBOTO = ImageFont.truetype(str(files("font_roboto") / "files/Roboto-Regular.ttf"), 40)
 SEGMENTS = {"0": "abcdef", "1": "bc", "2": "abged", "6": "afgedc", "9": "abcdfg"}
 ENDS = {"a": (0, 0, 1, 0), "b": (1, 0, 1, 1), "c": (1, 1, 1, 2), "d": (0, 2, 1, 2)}
 ENDS |= {"e": (0, 1, 0, 2), "f": (0, 0, 0, 1), "g": (0, 1, 1, 1)}
 
 
-def chip(text, degrees=0, body=40, ink=110):
+def chip(text, degrees=0, body=40, ink=110, font=None):
     picture = Image.new("RGB", (640, 480), "white")
     pen = ImageDraw.Draw(picture)
     pen.rectangle((150, 160, 490, 320), (body,) * 3)
     pen.ellipse((165, 285, 187, 307), (body // 2,) * 3)
-    font = ImageFont.load_default(40)
+    font = font or ImageFont.load_default(40)
     pen.multiline_text((320, 240), text.replace("|", "\n"), (ink,) * 3, font, "mm", 14)
     return picture.rotate(degrees, Image.Resampling.BICUBIC, fillcolor="white")
 
@@ -77,6 +79,18 @@ def test_lines_are_read_in_order_at_any_angle(inspect, degrees, body, ink):
     assert report.outcome == "pass"
     off = (report.findings[0].measurements["angle_deg"] + degrees + 180) % 360 - 180
     assert abs(off) < 3
+
+
+def test_the_number_printed_where_a_part_is_missing_does_not_pass(inspect):
+    for mask in ((20, 100, 55), (25, 90, 190), (170, 25, 30)):
+        board = Image.new("RGB", (420, 260), mask)
+        pen = ImageDraw.Draw(board)
+        pen.rectangle((60, 80, 360, 180), outline="white", width=3)
+        for x in range(80, 350, 40):
+            for y in (45, 190):
+                pen.rectangle((x, y, x + 16, y + 26), (200, 200, 195))
+        pen.text((210, 130), "LM358", "white", ROBOTO, "mm")
+        assert inspect(board, text="LM358").reason == "no-text"
 
 
 def test_text_and_pattern_are_both_checked(inspect):
@@ -168,6 +182,14 @@ def test_small_text_is_found_in_a_large_frame(inspect):
     assert texts(inspect(frame)) == ["LM358"]
 
 
+def test_a_tiny_marking_is_found_beside_plain_ones_in_a_large_frame(inspect):
+    frame = Image.new("RGB", (2600, 1700), (20, 100, 55))
+    frame.paste(chip("NE555").crop((150, 160, 490, 320)).resize((1020, 480)), (200, 200))
+    small = chip("LM358", ink=170).crop((200, 180, 440, 300)).reduce(2)
+    frame.paste(small, (2000, 1250))  # Across two of the finder's bands.
+    assert inspect(frame, text="LM358").outcome == "pass"
+
+
 def test_eval_counts_lines_characters_and_confusions(cli, tmp_path):
     chip("LM358|2314").save(tmp_path / "a.png")
     chip("NE555").save(tmp_path / "b.png")
@@ -196,6 +218,26 @@ def test_training_teaches_a_new_glyph_and_keeps_the_others(cli, tmp_path):
     assert cli(*check).returncode == 1
 
 
+def test_a_stored_model_with_fewer_signs_reads_and_is_tuned_as_it_was(shipped, tmp_path):
+    from linelens_plugins.char_ocr.training import train
+
+    labels = [it for it in CHARACTERS if it not in SIGNS[4:] + UNKNOWN]
+    networks, start = train.Networks(), shutil.copytree(shipped.folder, tmp_path / "start")
+    train._restore(networks, shipped)
+    train._export(networks, labels, start)
+    Bundle.seal(start, shipped.manifest.model_copy(update={"labels": labels, "preprocessing": {}}))
+    (photos := tmp_path / "photos").mkdir()
+    chip("LM358").save(photos / "a.jpg")
+    (photos / "labels.csv").write_text("file,text\na.jpg,LM358")
+    (out := tmp_path / "out").mkdir()
+    tuned = CharOcr.train(photos, out, {"start": str(start), "steps": 2, "batch": 8})
+    assert (tuned.manifest.labels, tuned.manifest.preprocessing) == (labels, {})
+    picture = {"": np.asarray(chip("LM358-A"))}
+    samples = [Sample(picture, ExpectedMarking(text=it)) for it in ("LM358-A", "LM358#A")]
+    reports = load_inspector(CharOcr, tuned).inspect(samples)
+    assert [it.reason for it in reports] == ["ok", "bad-expect"]
+
+
 def test_a_starting_model_with_other_networks_is_refused(shipped, tmp_path):
     start = shutil.copytree(shipped.folder, tmp_path / "start")
     np.savez(start / "weights.npz", other=np.zeros(1))
@@ -220,8 +262,8 @@ def test_real_markings_are_read(inspect, shared_data, name, least):
 
 def test_a_box_that_stops_short_is_lengthened_to_the_whole_line(shipped):
     reader = load_inspector(CharOcr, shipped).reader
-    grey = to_grey(np.asarray(chip("W.4797M")))
-    (line,) = next(reader.finder.searches(grey))
+    grey = to_grey(picture := np.asarray(chip("W.4797M")))
+    (line,) = next(reader.finder.searches(picture))
     lost = 1.6 * line.height
     short = replace(line, x=line.x + lost / 2, width=line.width - lost, angle=0)
     assert reader.side(grey, short).candidates[0].shapes == "W.4797M"

@@ -1,7 +1,8 @@
 import numpy as np
 
-from linelens.sdk import read_labels, read_picture
-from linelens_plugins.char_ocr.alphabet import CHARACTERS, fold, split_lines
+from linelens.sdk import Bundle, read_labels, read_picture
+from linelens_plugins.char_ocr.alphabet import fold, split_lines
+from linelens_plugins.char_ocr.inspector import CharOcr
 from linelens_plugins.char_ocr.training.dataset import parse_line
 from linelens_sim.dataset import render
 from linelens_sim.scenes.markings import MarkingScene
@@ -25,7 +26,7 @@ def test_the_truth_is_in_the_frame_and_covers_the_alphabet():
             corners = parse_line(place, "").corners()
             assert (corners > -3).all() and (corners - 3 < shot.views[""].shape[1::-1]).all()
         written.update(*texts)
-    assert written == set(CHARACTERS)
+    assert written == set(Bundle.open(CharOcr.shipped_model).manifest.labels)
 
 
 def test_seeds_share_one_table_and_a_seed_run_again_adds_nothing(cli, tmp_path):

@@ -71,6 +71,13 @@ def report(*readings, **expect):
         ("4702", {"value": "47k"}, "review"),
         ("A7", {}, "review"),
         ("0", {"text": "0"}, "review"),
+        ("LT1763#PBF", {"text": "LT1763+PBF"}, "fail"),
+        ("10µF 1Ω", {"text": "10\N{GREEK SMALL LETTER MU}F 1\N{OHM SIGN}"}, "pass"),
+        ("1K5Ω", {"pattern": "1K.\N{OHM SIGN}"}, "pass"),
+        ("LM?58", {"text": "LM358"}, "review"),
+        ("LM?58", {"pattern": ".*"}, "review"),
+        ("LM?58", {}, "review"),
+        ({"LM358": 0.93, "LM35?": 0.07}, {"text": "LM358"}, "review"),
     ],
 )
 def test_lines(read, expect, outcome):
@@ -185,9 +192,9 @@ def test_doubt_is_laid_at_the_doubtful_character():
 @pytest.mark.parametrize(
     "expect",
     [
-        {"text": ""}, {"text": " | "}, {"text": []}, {"text": "10µ"}, {"pattern": "("},
+        {"text": ""}, {"text": " | "}, {"text": []}, {"text": "10€"}, {"text": "1?"},
         {"pattern": ""}, {"value": "k"}, {"value": "4.7x"}, {"value": "4,700"}, {"value": -1},
-        {"value": True}, {"alternates": ["A1", ""]}, {"angle_deg": "nan"},
+        {"value": True}, {"alternates": ["A1", ""]}, {"angle_deg": "nan"}, {"pattern": "("},
     ],
 )  # fmt: skip
 def test_an_expectation_that_checks_nothing_is_refused(expect):

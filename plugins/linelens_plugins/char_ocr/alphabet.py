@@ -1,15 +1,23 @@
 """The characters that are read, and which of them count as the same."""
 
+from collections.abc import Iterable, Sequence
 from string import ascii_letters, digits
 
 import numpy as np
 
-CHARACTERS = digits + ascii_letters + "-./+ "
-"""The reader's classes, after the blank at 0."""
+SIGNS = "-./+#:()_&,*%\N{MICRO SIGN}\N{GREEK CAPITAL LETTER OMEGA}±"
+UNKNOWN = "?"
+"""What is read for any other sign."""
+CHARACTERS = digits + ascii_letters + SIGNS + UNKNOWN + " "
+"""The reader's classes, after the blank at 0. A model may lack some."""
 SAME_SHAPE = "ckopsuvwxz"
 """Letters whose two cases differ only in size."""
 
 _FOLDING = str.maketrans(SAME_SHAPE + "OI", SAME_SHAPE.upper().replace("O", "0") + "01")
+# Keyboards and data sheets have two code points for each of these.
+_TWINS = str.maketrans(
+    "\N{GREEK SMALL LETTER MU}\N{OHM SIGN}", "\N{MICRO SIGN}\N{GREEK CAPITAL LETTER OMEGA}"
+)
 
 
 def fold(text: str) -> str:
@@ -17,13 +25,23 @@ def fold(text: str) -> str:
     return "".join(text.split()).translate(_FOLDING)
 
 
+def unify(text: str) -> str:
+    return text.translate(_TWINS)
+
+
 def split_lines(text: str) -> list[str]:
-    return [" ".join(line.split()) for line in text.replace("|", "\n").splitlines() if line.strip()]
+    lines = unify(text).replace("|", "\n").splitlines()
+    return [" ".join(line.split()) for line in lines if line.strip()]
 
 
-def unreadable(text: str) -> str:
+def unreadable(text: str, known: Iterable[str] = CHARACTERS) -> str:
     """The characters of `text` that the reader has no class for."""
-    return "".join(sorted(set(text) - set(CHARACTERS)))
+    return "".join(sorted(set(text).difference(known)))
+
+
+def classes_of(labels: Sequence[str]) -> list[int]:
+    """Where a model's classes, with the blank first, stand among today's."""
+    return [0, *(1 + CHARACTERS.index(label) for label in labels)]
 
 
 SHAPES = ["", *sorted(set(fold(CHARACTERS)))]

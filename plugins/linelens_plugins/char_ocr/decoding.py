@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from itertools import product
 
-from linelens_plugins.char_ocr.alphabet import differences, fold
+from linelens_plugins.char_ocr.alphabet import UNKNOWN, differences, fold
 from linelens_plugins.char_ocr.ctc import Candidate, pool, weighted
 from linelens_plugins.char_ocr.geometry import Line
 from linelens_plugins.char_ocr.resistors import code_values, is_made
@@ -19,7 +19,8 @@ REVERSIBLE = frozenset("0125689")
 
 _LOOK_ALIKES = ("0DQ", "8B", "5S", "2Z", "6G", "1l", "AR")
 _HALF_TURN = str.maketrans("69", "96")
-_SYMMETRIC = REVERSIBLE | set("HNSXZl-+/")
+_SYMMETRIC = REVERSIBLE | set("HNSXZl-+/#%*:")
+_STRANGE = 0.03
 _TWIN_DISCOUNT = 0.35
 _CLARITY_WEIGHT = 2
 _BAR_IN_A_WORD = re.compile("(?<=[A-Za-z][A-Za-z0])1(?=[a-z])")
@@ -55,6 +56,12 @@ class Reading:
     @property
     def ohms(self) -> list[float]:
         return code_values(self.best.shapes) if self.is_code else []
+
+    @property
+    def has_unknown_sign(self) -> bool:
+        """An unknown sign is much like some character, so a small chance of one is doubt."""
+        strange = sum(it.chance for it in (self.best, *self.rivals) if UNKNOWN in it.shapes)
+        return strange >= _STRANGE or UNKNOWN in self.best.shapes
 
     def character_confidences(self) -> list[float]:
         """Chance that no listed text accounts for is held against every character."""

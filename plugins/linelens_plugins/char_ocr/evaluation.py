@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from linelens.sdk import Evaluation, Judge, LabelledFile, LinelensError, Outcome, Verdict
-from linelens_plugins.char_ocr.alphabet import differences, fold, split_lines, unreadable
+from linelens_plugins.char_ocr.alphabet import UNKNOWN, differences, fold, split_lines, unreadable
 
 _NOTHING = "(none)"
 
@@ -22,7 +22,7 @@ class TextEvaluation(Evaluation):
 def labelled_lines(row: LabelledFile) -> list[str]:
     lines = split_lines(row.cells["text"])
     if strange := unreadable("".join(lines)):
-        raise LinelensError(f"{row.place}: cannot read {strange!r}; leave it out of the text")
+        raise LinelensError(f"{row.place}: cannot read {strange!r}; write {UNKNOWN} in its place")
     return lines
 
 
@@ -59,7 +59,7 @@ def score_text(rows: Sequence[LabelledFile], judge: Judge) -> TextEvaluation:
             confusion[was or _NOTHING][became or _NOTHING] += 1
         right_lines += len(lines) - len(wrong)
         right_pictures += not wrong if lines else not verdict.findings
-        traps = [{"text": text} for _, text in wrong if text]
+        traps = [{"text": text} for _, text in wrong if text and UNKNOWN not in text]
         trapped = judge([example] * len(traps), traps) if lines else [verdict]
         escapes += any(each.outcome is Outcome.PASS for each in trapped)
     line_count = sum(map(len, truths))
@@ -86,10 +86,10 @@ def score_text(rows: Sequence[LabelledFile], judge: Judge) -> TextEvaluation:
 
 
 def _marking(row: LabelledFile, lines: Sequence[str]) -> list[str]:
-    """Less the lines that the `lines` column flags as silkscreen, which no station expects."""
+    """Less what no station expects: lines with an unknown sign, and those flagged as silkscreen."""
     places = split_lines(row.cells.get("lines", ""))
     on_board = {at for at, place in enumerate(places) if "s" in place.split()}
-    return [line for at, line in enumerate(lines) if at not in on_board]
+    return [line for at, line in enumerate(lines) if at not in on_board and UNKNOWN not in line]
 
 
 def _nearest_texts(lines: Sequence[str], verdict: Verdict) -> list[str]:

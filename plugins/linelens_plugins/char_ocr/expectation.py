@@ -6,7 +6,16 @@ from itertools import islice, product
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from linelens_plugins.char_ocr.alphabet import SAME_SHAPE, fold, split_lines, unreadable
+from linelens_plugins.char_ocr.alphabet import (
+    CHARACTERS,
+    SAME_SHAPE,
+    SIGNS,
+    UNKNOWN,
+    fold,
+    split_lines,
+    unify,
+    unreadable,
+)
 from linelens_plugins.char_ocr.resistors import code_values, parse_ohms
 
 _PATTERN_TOKEN = re.compile(r"\[\^?\]?(?:\\.|[^\]])*\]|\\.|.", re.DOTALL)
@@ -46,8 +55,9 @@ class ExpectedMarking(BaseModel):
         lines = split_lines("|".join(texts))
         if not lines:
             raise ValueError("it is empty, and so would check nothing")
-        if strange := unreadable("".join(lines)):
-            raise ValueError(f"cannot read {strange!r}; only digits, letters and - . / + are read")
+        if strange := unreadable("".join(lines), CHARACTERS.replace(UNKNOWN, "")):
+            signs = " ".join(SIGNS)
+            raise ValueError(f"cannot read {strange!r}; only digits, letters and {signs} are read")
         return lines
 
     @field_validator("alternates")
@@ -99,5 +109,5 @@ def spelling_that_fits(pattern: str, text: str) -> str | None:
 
 def _compiled(pattern: str) -> re.Pattern[str]:
     """With each space made to match nothing, since lines are matched without theirs."""
-    tokens = _PATTERN_TOKEN.findall(pattern)
+    tokens = _PATTERN_TOKEN.findall(unify(pattern))
     return re.compile("".join("(?:)" if each in (" ", r"\ ", r"\s") else each for each in tokens))

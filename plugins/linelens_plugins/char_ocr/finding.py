@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from linelens.sdk import Bundle
-from linelens_plugins.char_ocr.geometry import Grey, Line, zoomed
+from linelens.sdk import Bundle, Picture
+from linelens_plugins.char_ocr.geometry import Line, to_grey, to_planes, zoomed
 
 FINDER = "finder.onnx"
 CORE_INSET = 0.15
@@ -17,7 +18,8 @@ CORE_INSET = 0.15
 USUAL_HEIGHT = 16
 
 _STRIDE = 32
-_LEAST_SIDE, _USUAL_SIDE, _GREATEST_SIDE = 224, 384, 1600
+_LEAST_SIDE, _USUAL_SIDE, _GREATEST_SIDE = 224, 384, 4200
+_BAND, _BAND_OVERLAP = 1280, 96  # Rows at a time, so that a large frame takes little memory.
 _SMALL_HEIGHT, _LARGE_HEIGHT = 12, 34
 _LEAST_PEAK = 0.7
 _WIDEST_GAP = 2.2
@@ -30,45 +32,46 @@ _BOARD_ODDS = 1.2  # With no part in sight, bright print on a flat ground comes 
 class Finder:
     def __init__(self, bundle: Bundle) -> None:
         self._session = bundle.session(FINDER)
+        self._planes = to_planes if self._session.get_inputs()[0].shape[1] == 3 else to_grey
 
-    def searches(self, grey: Grey) -> Iterator[list[Line]]:
+    def searches(self, picture: Picture) -> Iterator[list[Line]]:
         """The lines at the likeliest scale, then at others, for as long as they are asked for."""
-        side = max(grey.shape)
+        side = max(picture.shape)
         zoom = min(float(np.clip(0.3 * side, _LEAST_SIDE, _USUAL_SIDE)) / side, 1.5)
-        yield self._looking_twice(grey, zoom)
-        yield self._lines(grey, zoom / 2)
+        yield self._looking_twice(picture, zoom)
+        yield self._lines(picture, zoom / 2)
         while zoom < 0.8 and zoom * side * 2 <= _GREATEST_SIDE:
             zoom *= 2
-            yield self._looking_twice(grey, zoom)
+            yield self._looking_twice(picture, zoom)
 
-    def _looking_twice(self, grey: Grey, zoom: float) -> list[Line]:
+    def _looking_twice(self, picture: Picture, zoom: float) -> list[Line]:
         """Large and small text is found again near the usual height, where its box is truer."""
-        if not (lines := self._lines(grey, zoom)):
+        if not (lines := self._lines(picture, zoom)):
             return lines
         height = min(line.height for line in lines)
         if height * zoom > _LARGE_HEIGHT:
-            return self._lines(grey, 1.6 * USUAL_HEIGHT / height) or lines
+            return self._lines(picture, 1.6 * USUAL_HEIGHT / height) or lines
         if height * zoom >= _SMALL_HEIGHT:
             return lines
         corners = np.concatenate([line.corners(margin=2) for line in lines])
         left, top = np.maximum(corners.min(0), 0).astype(int)
         right, bottom = corners.max(0).astype(int) + 1
-        window = grey[top:bottom, left:right]
-        affordable = max(grey.shape) * zoom / math.sqrt(max(window.size, 1))
+        window = picture[top:bottom, left:right]
+        affordable = max(picture.shape) * zoom / math.sqrt(max(window[..., 0].size, 1))
         closer = min(USUAL_HEIGHT / height, affordable)
         if closer < 1.2 * zoom or not window.size:
             return lines
         found = (line.placed(1, left, top) for line in self._lines(window, closer))
         return [_on_the_ground_seen_from_afar(line, lines) for line in found]
 
-    def _lines(self, grey: Grey, zoom: float) -> list[Line]:
-        small = zoomed(grey, zoom)
-        rows, columns = small.shape
+    def _lines(self, picture: Picture, zoom: float) -> list[Line]:
+        small = self._planes(zoomed(picture, zoom))
+        rows, columns = small.shape[:2]
         padded = cv2.copyMakeBorder(
             small, 0, -rows % _STRIDE, 0, -columns % _STRIDE, cv2.BORDER_REPLICATE
         )
-        cores, traits = self._session.run(None, {"pictures": padded[None, None].astype(np.float32)})
-        core = 0.5 + 0.5 * np.tanh(cores[0, 0, : (rows + 1) // 2, : (columns + 1) // 2] / 2)
+        cores, traits = self._maps(np.atleast_3d(padded).transpose(2, 0, 1))
+        core = 0.5 + 0.5 * np.tanh(cores[0, : (rows + 1) // 2, : (columns + 1) // 2] / 2)
         count, pieces, boxes, _ = cv2.connectedComponentsWithStats((core > 0.4).astype(np.uint8))
         found = []
         for piece in range(1, count):
@@ -77,9 +80,19 @@ class Finder:
             y, x = y + top, x + left
             if area >= 4 and core[y, x].max() >= _LEAST_PEAK:
                 points = np.stack([x, y], 1) * 2.0 + 1
-                found.append((points, core[y, x], traits[0][:, y // 2, x // 2]))
+                found.append((points, core[y, x], traits[:, y // 2, x // 2]))
         lines = [_fit(*each, alone=len(found) == 1) for each in found]
         return [line.placed(1 / zoom) for line in _joined(_parallel(lines))]
+
+    def _maps(self, planes: NDArray[Any]) -> list[NDArray[np.float32]]:
+        bands = []
+        for top in range(0, planes.shape[1], _BAND):
+            above = min(top, _BAND_OVERLAP)
+            band = planes[None, :, top - above : top + _BAND + _BAND_OVERLAP]
+            maps = self._session.run(None, {"pictures": band.astype(np.float32, "C")})
+            steps = zip(maps, (2, 4), strict=True)
+            bands.append([it[0, :, above // step : (above + _BAND) // step] for it, step in steps])
+        return [np.concatenate(each, 1) for each in zip(*bands, strict=True)]
 
 
 def _fit(
@@ -140,6 +153,8 @@ def _joined(pieces: list[Line]) -> list[Line]:
 
 
 def _continues(line: Line, piece: Line) -> bool:
+    if math.hypot(line.x - piece.x, line.y - piece.y) > line.width + 3 * line.height:
+        return False  # Quickly, as a board has hundreds of lines.
     along, down = line.offset_of(piece)
     gap = abs(along) - (line.width + piece.width) / 2
     return (

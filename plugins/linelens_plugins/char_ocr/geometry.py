@@ -74,8 +74,13 @@ def to_grey(picture: NDArray[np.uint8]) -> Grey:
     return np.asarray(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), np.uint8)
 
 
+def to_planes(picture: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Grey, and two differences of colour around 128, as the finder takes them."""
+    return np.asarray(cv2.cvtColor(picture, cv2.COLOR_RGB2YCrCb), np.uint8)
+
+
 def zoomed(grey: Grey, zoom: float) -> Grey:
-    rows, columns = (max(1, round(side * zoom)) for side in grey.shape)
+    rows, columns = (max(1, round(side * zoom)) for side in grey.shape[:2])
     return resize(grey, columns, rows)
 
 

@@ -1,4 +1,6 @@
-"""Tells a part from the board by colour, which the networks do not see."""
+"""Tells a part from the board by colour, for stored models whose finder sees only grey."""
+
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -12,6 +14,12 @@ _WINDOW, _PIXELS_A_HEIGHT = 9, 8  # How far around a line its ground is followed
 _MASK_SATURATION, _INK_SATURATION, _INK_CONTRAST = 0.4, 0.3, 1.35
 _SAME_HUE = 0.97  # The cosine between two colours. Tracks and shade change only the brightness.
 _SOLID = 0.85
+
+
+def by_colour(picture: NDArray[np.uint8], line: Line) -> Line:
+    if line.on_board:
+        return replace(line, on_board=not lies_on_a_part(picture, line))
+    return replace(line, on_board=lies_on_solder_mask(picture, line))
 
 
 def lies_on_a_part(picture: NDArray[np.uint8], line: Line) -> bool:

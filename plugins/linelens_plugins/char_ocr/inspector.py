@@ -8,17 +8,19 @@ from pathlib import Path
 
 from linelens import sdk
 from linelens.sdk import Bundle, LinelensError, Outcome, Report, Sample
-from linelens_plugins.char_ocr.alphabet import CHARACTERS
+from linelens_plugins.char_ocr.alphabet import CHARACTERS, unreadable
 from linelens_plugins.char_ocr.decoding import Reading
 from linelens_plugins.char_ocr.edges import is_cut_off
 from linelens_plugins.char_ocr.evaluation import score_text
 from linelens_plugins.char_ocr.expectation import ExpectedMarking
 from linelens_plugins.char_ocr.geometry import Grey, to_grey
-from linelens_plugins.char_ocr.ground import lies_on_a_part, lies_on_solder_mask
+from linelens_plugins.char_ocr.ground import by_colour
 from linelens_plugins.char_ocr.reading import Reader
-from linelens_plugins.char_ocr.settings import OcrSettings, Thresholds
+from linelens_plugins.char_ocr.settings import OcrSettings, Preprocessing, Thresholds
 from linelens_plugins.char_ocr.training.trainer import OcrTrainer
 from linelens_plugins.char_ocr.verifying import Verifier
+
+_ROOMY = 3
 
 
 class CharOcr(sdk.Inspector[OcrSettings, ExpectedMarking]):
@@ -37,11 +39,14 @@ class CharOcr(sdk.Inspector[OcrSettings, ExpectedMarking]):
     def __init__(self, bundle: Bundle | None, settings: OcrSettings) -> None:
         super().__init__(bundle, settings)
         bundle = self.require_bundle()
-        if bundle.manifest.labels != list(CHARACTERS):
+        if not set(bundle.manifest.labels) <= set(CHARACTERS):
             raise LinelensError(f"the model's characters are not those that {self.name} reads")
         thresholds = sdk.validate(Thresholds, bundle.manifest.thresholds, "thresholds")
         self.sure = settings.min_confidence or thresholds.min_confidence
         self.reader = Reader(bundle, self.sure)
+        self._known = bundle.manifest.labels
+        made = sdk.validate(Preprocessing, bundle.manifest.preprocessing, "preprocessing")
+        self._finder_knows_silkscreen = made.finder_knows_silkscreen
 
     def inspect(self, samples: Sequence[Sample[ExpectedMarking]]) -> list[Report]:
         return sdk.spread(self._inspect, samples)
@@ -63,32 +68,36 @@ class CharOcr(sdk.Inspector[OcrSettings, ExpectedMarking]):
         if left + width > columns or top + height > rows:
             summary = f"the region {self.settings.region} leaves the {columns}×{rows} picture"
             return Report(outcome=Outcome.ERROR, reason="bad-region", summary=summary)
-        grey = to_grey(sample.image[top : top + height, left : left + width])
         expect = sample.expect
+        wanted = "".join(line for lines in expect.markings for line in lines)
+        if lacking := unreadable(wanted, self._known):
+            summary = f"this model cannot read {lacking!r}; train it anew from the shipped one"
+            return Report(outcome=Outcome.ERROR, reason="bad-expect", summary=summary)
+        grey = to_grey(region := sample.image[top : top + height, left : left + width])
 
         def verifier(readings: list[Reading]) -> Verifier:
-            placed = list(_in_place(readings, sample.image, grey, left, top))
+            placed = list(_in_place(readings, grey, left, top))
+            if not self._finder_knows_silkscreen:
+                placed = [replace(it, line=by_colour(sample.image, it.line)) for it in placed]
             return Verifier(placed, self.sure, self.settings.silkscreen, self.settings.max_turn_deg)
 
         def is_enough(readings: list[Reading]) -> bool:
-            """Amid the clutter of a whole board, the marking may be too small to show yet."""
+            """On a whole board, the marking may be too small to show yet."""
             found = verifier(readings)
-            return not found.is_cluttered or found.has_seen(expect)
+            return found.has_seen(expect) or not (found.is_cluttered or _has_room(readings, grey))
 
-        readings = self.reader.read(grey, expect.value is not None, is_enough)
+        readings = self.reader.read(region, expect.value is not None, is_enough)
         return verifier(readings).report(expect, (columns, rows))
 
 
-def _in_place(
-    readings: list[Reading], picture: sdk.Picture, region: Grey, left: int, top: int
-) -> Iterator[Reading]:
-    """In the picture's pixels, with what its colours and the region's edges say of each line."""
+def _has_room(readings: list[Reading], region: Grey) -> bool:
+    """Whether the frame is much larger than what was read, and so may show further parts."""
+    return max(region.shape) > _ROOMY * max(each.line.width for each in readings)
+
+
+def _in_place(readings: list[Reading], region: Grey, left: int, top: int) -> Iterator[Reading]:
+    """In the picture's pixels, with what the region's edges say of each line."""
     lines = [each.line for each in readings]
     for reading in readings:
-        line = reading.line.placed(1, left, top)
-        if line.on_board:
-            on_board = not lies_on_a_part(picture, line)
-        else:
-            on_board = lies_on_solder_mask(picture, line)
         cut_off = is_cut_off(region, reading.line, lines)
-        yield replace(reading, line=replace(line, on_board=on_board), cut_off=cut_off)
+        yield replace(reading, line=reading.line.placed(1, left, top), cut_off=cut_off)

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from linelens.sdk import Bundle
+from linelens.sdk import Bundle, Picture
+from linelens_plugins.char_ocr.alphabet import CHARACTERS, classes_of
 from linelens_plugins.char_ocr.ctc import Candidate, decode, pool, weighted, written_span
 from linelens_plugins.char_ocr.decoding import (
     DECISIVE,
@@ -24,11 +25,12 @@ from linelens_plugins.char_ocr.geometry import (
     Line,
     cut,
     strip_columns,
+    to_grey,
 )
 
 READER = "reader.onnx"
 
-_MOST_LINES = 64
+_MOST_LINES = 128
 _LONGEST_ASPECT = 80
 _CLEAR = 0.95
 # Margin, span and stretch. A reading that changes with the cut is not a sure one.
@@ -47,10 +49,11 @@ class Reader:
         self.finder = Finder(bundle)
         self._session = bundle.session(READER)
         self._sure = sure
+        self._classes = classes_of(bundle.manifest.labels)
 
     def read(
         self,
-        grey: Grey,
+        picture: Picture,
         resistor_expected: bool = False,
         is_enough: Callable[[list[Reading]], bool] = lambda readings: True,
     ) -> list[Reading]:
@@ -59,7 +62,8 @@ class Reader:
         A legible line is never read again, so that a further search cannot choose its text.
         """
         found: list[Reading] = []
-        for lines in self.finder.searches(grey):
+        grey = to_grey(picture)
+        for lines in self.finder.searches(picture):
             kept = list(filter(_is_legible, found))
             new = [it for it in lines if not any(_lies_on(it, each.line) for each in kept)]
             readings = self._read_lines(grey, new, resistor_expected and len(lines) == 1)
@@ -101,17 +105,17 @@ class Reader:
         """A character beyond the line's end lengthens it, since more may follow that one."""
         aspect = min(line.width / line.height, _LONGEST_ASPECT)
         strip = cut(grey, line, margin, span, (strip_columns(aspect * stretch, margin), STRIP_ROWS))
-        logits, traits = self._session.run(None, {"pictures": strip[None, None].astype(np.float32)})
+        own, traits = self._session.run(None, {"pictures": strip[None, None].astype(np.float32)})
+        logits = np.full((own.shape[1], 1 + len(CHARACTERS)), -np.inf, np.float32)
+        logits[:, self._classes] = own[0]
         upright, underlined = traits[0].tolist()
-        start, end = np.multiply(written_span(logits[0]), line.width + 2 * margin * line.height)
+        start, end = np.multiply(written_span(logits), line.width + 2 * margin * line.height)
         if max(-start, end) > line.width / 2 + 0.1 * line.height:
             line = line.reaching(start - 0.3 * line.height, end + 0.3 * line.height)
-        return Side(
-            line, decode(logits[0]) or [Candidate(0, "", "")], upright, underlined > _BAR_ODDS
-        )
+        return Side(line, decode(logits) or [Candidate(0, "", "")], upright, underlined > _BAR_ODDS)
 
     def _read_lines(self, grey: Grey, lines: Sequence[Line], all_codes: bool) -> list[Reading]:
-        lines = sorted(lines, key=lambda line: -line.width * line.height)[:_MOST_LINES]
+        lines = sorted(lines, key=lambda it: (it.on_board, -it.width * it.height))[:_MOST_LINES]
         codes = [all_codes or line.on_resistor for line in lines]
         sides: list[tuple[Side, Side | None]] = []
         odds: list[float] = []
@@ -160,12 +164,12 @@ def _neighbours_odds(line: Line, lines: Sequence[Line], odds: Sequence[float]) -
     """The lines of one marking run the same way."""
     total = 0.0
     for other, other_odds in zip(lines, odds, strict=True):
+        if other is line or any(it.on_resistor or it.on_board for it in (line, other)):
+            continue
         along, down = line.offset_of(other)
         gap = max(abs(down), abs(along) - (line.width + other.width) / 2)
         agreement = math.cos(line.angle - other.angle)
-        apart = any(each.on_resistor or each.on_board for each in (line, other))
-        near = gap < _NEIGHBOURLY * line.height and abs(agreement) > 0.97
-        if other is not line and near and not apart:
+        if gap < _NEIGHBOURLY * line.height and abs(agreement) > 0.97:
             total += agreement * other_odds
     return min(max(total, -DECISIVE), DECISIVE)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from linelens.sdk import Finding, Outcome, Report
 from linelens_contracts import worst
-from linelens_plugins.char_ocr.alphabet import differences, fold
+from linelens_plugins.char_ocr.alphabet import UNKNOWN, differences, fold
 from linelens_plugins.char_ocr.decoding import PLAUSIBLE, Reading
 from linelens_plugins.char_ocr.expectation import ExpectedMarking, spelling_that_fits
 from linelens_plugins.char_ocr.resistors import code_values, is_made, show_ohms
@@ -78,8 +78,15 @@ class Verifier:
             yield from self._direction(expect.angle_deg, checks)
 
     def has_seen(self, expect: ExpectedMarking) -> bool:
-        """Whether some line is like each that is expected, so that a closer search is no use."""
-        return all(it.outcome is Outcome.PASS or it.is_near for it in self.checks(expect))
+        """Whether some line is like each that is expected, so that a closer search is no use.
+
+        Among the many parts of a board, a wrong line that is much like it may be a neighbour's.
+        """
+        return all(
+            it.outcome is Outcome.PASS
+            or (it.is_near and not (it.reason == "wrong-text" and self.is_cluttered))
+            for it in self.checks(expect)
+        )
 
     def _lines(self, marking: Sequence[str]) -> list[_Check]:
         unclaimed, checks = list(self._marking), []
@@ -118,7 +125,8 @@ class Verifier:
             each.chance >= PLAUSIBLE and is_made(each.shapes, underlined=False)
             for each in reading.rivals
         )
-        return reading.best.chance >= self._sure and not (lone_ring or two_codes or reading.cut_off)
+        flawed = lone_ring or two_codes or reading.cut_off or reading.has_unknown_sign
+        return reading.best.chance >= self._sure and not flawed
 
     def _passed(self, reading: Reading, spelling: str | None = None) -> _Check:
         shown = "|".join(each.best.text for each in self._marking)
@@ -227,6 +235,9 @@ def _doubt(reading: Reading, wanted: str | None = None) -> _Check:
     if reading.cut_off:
         summary = f"{reading.best.text} touches the edge, so there may be more of it"
         return _Check(Outcome.REVIEW, "cut-off", summary, reading)
+    if UNKNOWN in reading.best.shapes:
+        summary = f"{reading.best.text} has a sign that cannot be read, shown as {UNKNOWN}"
+        return _Check(Outcome.REVIEW, "unsure", summary, reading)
     texts = " or ".join(
         f"{each.text or 'nothing'} ({each.chance:.0%})"
         for each in (reading.best, *reading.rivals[:1])

@@ -12,7 +12,7 @@ from linelens import sdk
 from linelens.sdk import Finding, Outcome, Picture
 from linelens_plugins.assembly_detect.placements.geometry import Box
 from linelens_plugins.assembly_detect.program.crops import Pyramid, window
-from linelens_plugins.assembly_detect.program.markings import MarkingReader, fold
+from linelens_plugins.assembly_detect.program.markings import UNKNOWN, MarkingReader, fold
 from linelens_plugins.assembly_detect.program.model import READER_FILE, Marking, Part
 
 _LEAST_WIDTH, _LEAST_CAPITAL = 12, 6.5
@@ -69,7 +69,9 @@ class Letterer:
         placed = (
             (fold(it.text or ""), _line(it, part.body, picture, step)) for it in report.findings
         )
-        lines = [(text, line) for text, line in placed if line and len(text) >= 3]
+        lines = [
+            (text, line) for text, line in placed if line and len(text) >= 3 and UNKNOWN not in text
+        ]
         for text, line in sorted(lines, key=lambda each: -_shared(each[0], names)):
             if _shared(text, names) >= min(_LEAST_SHARED, len(text)):
                 yield Marking(line=line, texts=[text], named=True)

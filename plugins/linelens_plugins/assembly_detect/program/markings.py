@@ -13,6 +13,8 @@ from linelens_plugins.assembly_detect.placements.geometry import Box
 from linelens_plugins.assembly_detect.program.crops import Pyramid, moved_by, window
 from linelens_plugins.assembly_detect.program.model import Marking
 
+UNKNOWN = "?"
+"""What the reader gives for a sign that it does not know."""
 # The strips that the reader was trained on: in pixels, then in heights of a capital.
 _ROWS, _SPAN, _MARGIN = 32, 1.78, 0.9
 _ASPECTS, _PITCHES = (2.2, 4.5), (27, 20)
@@ -111,6 +113,8 @@ class MarkingReader:
             best[starts].tolist(), np.maximum.reduceat(chances, starts).tolist(), strict=True
         )
         kept = [(fold(self._alphabet[it - 1]), chance) for it, chance in runs if it]
+        if any(it == UNKNOWN for it, _ in kept):
+            return "", 0
         return "".join(it for it, _ in kept), min((chance for it, chance in kept if it), default=0)
 
 

@@ -8,16 +8,24 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from linelens.sdk import LabelledFile, LinelensError, read_picture
+from linelens.sdk import LabelledFile, LinelensError, Picture, read_picture
 from linelens_plugins.char_ocr.alphabet import split_lines
-from linelens_plugins.char_ocr.geometry import Grey, Line, cut, strip_pitch, to_grey, zoomed
+from linelens_plugins.char_ocr.geometry import (
+    Grey,
+    Line,
+    cut,
+    strip_pitch,
+    to_grey,
+    to_planes,
+    zoomed,
+)
 
 STORED_ROWS, STORED_SPAN, STORED_MARGIN = 48, 2.3, 3.4
 """A strip is stored with more around it than the reader sees, to be moved about in."""
 ASPECTS = (1, 1.5, 2.1, 2.8, 3.6, 4.6, 5.8, 7.2, 9, 11, 13.5, 17, 22, 30)
 """Strips are stretched to the nearest of these shapes, so that they stack into batches."""
 FRAME_SIDE = 256
-MOST_LINES = 8
+MOST_LINES = 14
 
 _EMPTY_STRIP_SHARE = 0.12
 
@@ -43,6 +51,8 @@ class Strip:
 class Frame:
     pixels: Grey
     """FRAME_SIDE square, with the picture at the top left."""
+    colour: NDArray[np.uint8]
+    """Its Cr and Cb, at half the size."""
     size: tuple[int, int]
     lines: NDArray[np.float32]
     """MOST_LINES rows of x, y, width, height, angle, on a resistor, on the board; or of zeros."""
@@ -58,7 +68,7 @@ def from_geometry(rows: Sequence[LabelledFile], frames_wanted: bool, seed: int) 
     """From rows whose `lines` column says where each line lies."""
     dataset, rng = Dataset(), np.random.default_rng(seed)
     for row in rows:
-        grey = to_grey(read_picture(row.file))
+        grey = to_grey(picture := read_picture(row.file))
         texts, places = split_lines(row.cells["text"]), split_lines(row.cells["lines"])
         if len(texts) != len(places):
             raise LinelensError(f"{row.place}: {len(texts)} lines of text, but {len(places)} boxes")
@@ -68,7 +78,7 @@ def from_geometry(rows: Sequence[LabelledFile], frames_wanted: bool, seed: int) 
         if lines and rng.random() < _EMPTY_STRIP_SHARE and (spot := _empty_spot(grey, lines, rng)):
             dataset.strips.append(Strip.cut_from(grey, spot, "", None))
         if frames_wanted and len(lines) <= MOST_LINES:
-            dataset.frames.append(_frame(grey, lines))
+            dataset.frames.append(_frame(picture, lines))
     return dataset
 
 
@@ -97,14 +107,16 @@ def _empty_spot(grey: Grey, lines: Sequence[Line], rng: np.random.Generator) -> 
     return None
 
 
-def _frame(grey: Grey, lines: Sequence[Line]) -> Frame:
-    zoom = min(1, FRAME_SIDE / max(grey.shape))
-    small = zoomed(grey, zoom)
-    rows, columns = small.shape
+def _frame(picture: Picture, lines: Sequence[Line]) -> Frame:
+    zoom = min(1, FRAME_SIDE / max(picture.shape))
+    small = to_planes(zoomed(picture, zoom))
+    rows, columns = small.shape[:2]
     table = np.zeros((MOST_LINES, 7), np.float32)
     for index, line in enumerate(lines):
         table[index] = list(vars(line.placed(zoom)).values())
     padded = cv2.copyMakeBorder(
         small, 0, FRAME_SIDE - rows, 0, FRAME_SIDE - columns, cv2.BORDER_REPLICATE
     )
-    return Frame(np.asarray(padded, np.uint8), (columns, rows), table)
+    planes = np.asarray(padded, np.uint8)
+    colour = zoomed(planes, 0.5).transpose(2, 0, 1)[1:]
+    return Frame(planes[..., 0].copy(), colour.copy(), (columns, rows), table)

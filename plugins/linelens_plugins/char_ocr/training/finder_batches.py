@@ -16,13 +16,14 @@ from linelens_plugins.char_ocr.training.network import FinderNetwork
 
 _SIDE = 224
 _LEAST_HEIGHT, _GREATEST_HEIGHT = 6.5, 48
+_CROWD = 5
 
 
 class FinderBatches:
     def __init__(self, frames: Sequence[Frame]) -> None:
-        self._pixels, self._sizes, self._lines = (
+        self._pixels, self._colours, self._sizes, self._lines = (
             torch.from_numpy(np.stack([getattr(frame, name) for frame in frames])).to(best_device())
-            for name in ("pixels", "size", "lines")
+            for name in ("pixels", "colour", "size", "lines")
         )
 
     def loss(self, finder: FinderNetwork, count: int) -> Tensor:
@@ -46,7 +47,7 @@ class FinderBatches:
         kind = functional.binary_cross_entropy_with_logits(
             traits[:, 3:], wanted[:, 3:5], reduction="none"
         )
-        errors = torch.cat([shape, shape[:, 2:], kind], 1)
+        errors = torch.cat([shape, shape[:, 2:], kind, kind[:, 1:]], 1)
         return torch.add(where, (errors * weight).sum() / (weight.sum() + 1))
 
     @torch.no_grad()
@@ -61,6 +62,9 @@ class FinderBatches:
         columns, rows = self._sizes[chosen].view(-1, 2, 1, 1).split(1, 1)  # type: ignore[no-untyped-call]
         height = dice.between(math.log(_LEAST_HEIGHT), math.log(_GREATEST_HEIGHT)).exp()
         zoom = (height / lines[:, 0, 3].view(-1, 1, 1, 1).clamp(min=4)).clamp(0.3, 2.2)
+        # A crowded board is seen from afar, as a whole frame is.
+        crowded = lines[..., 3].count_nonzero(1).view(-1, 1, 1, 1) > _CROWD
+        zoom = torch.where(crowded, zoom.minimum(dice.between(0.8, 1.5)), zoom)
         turn = dice.between(0, 4).floor() * math.pi / 2 + dice.sometimes(0.25, math.pi / 2)
         cos, sin = turn.cos(), turn.sin()
         middle_x = columns / 2 + dice.between(-0.3, 0.3) * _SIDE / zoom
@@ -75,6 +79,12 @@ class FinderBatches:
         outside = ((x < 0) | (y < 0) | (x > columns) | (y > rows)) & dice.chance(0.7)
         around = torch.where(dice.chance(0.5), pixels[:, :, :1, :1], dice.between(0, 340))
         pictures = wear(torch.where(outside, around, pictures), dice, dice.between(2, 12))
+        colour = self._colours[chosen].float() - 128
+        colour = functional.grid_sample(
+            colour, grid[:, 1::4, 1::4], padding_mode="border", align_corners=False
+        )
+        colour = _recoloured(colour, outside[:, :, 1::4, 1::4], dice)
+        pictures = torch.cat([pictures, functional.interpolate(colour, scale_factor=4) + 128], 1)
 
         cos, sin, zoom, turn = cos.view(-1, 1), sin.view(-1, 1), zoom.view(-1, 1), turn.view(-1, 1)
         x, y = lines[..., 0] - middle_x.view(-1, 1), lines[..., 1] - middle_y.view(-1, 1)
@@ -84,9 +94,25 @@ class FinderBatches:
         return pictures, lines
 
 
+def _recoloured(colour: Tensor, outside: Tensor, dice: Dice) -> Tensor:
+    """Any hue, and sometimes another one around the picture, as a mat has."""
+    mat = torch.cat([dice.between(-40, 40), dice.between(-40, 40)], 1) * dice.chance(0.4)
+    red, blue = torch.where(outside, mat, colour).unbind(1)
+    turn = (dice.between(-math.pi, math.pi) * dice.chance(0.4))[:, 0]
+    turned = [red * turn.cos() - blue * turn.sin(), red * turn.sin() + blue * turn.cos()]
+    noise = dice.field(*colour.shape[2:], 2, channels=2) * dice.sometimes(0.5, 2.5)
+    return torch.stack(turned, 1) * dice.between(0.6, 1.2) + noise
+
+
 @torch.no_grad()
 def _cores(lines: Tensor) -> tuple[Tensor, Tensor]:
     """How far each second pixel is in the core of a line, and in which line's."""
+    cores, owners = zip(*map(_cores_in_one, lines), strict=True)
+    return torch.cat(cores), torch.cat(owners)
+
+
+def _cores_in_one(lines: Tensor) -> tuple[Tensor, Tensor]:
+    lines = lines[None, : max(1, int(lines[:, 3].count_nonzero()))]
     x, y, width, height, angle = lines[..., :5, None, None].unbind(2)
     steps = torch.arange(1, _SIDE, 2, device=lines.device) - _SIDE / 2
     right, down = steps - x, steps[:, None] - y

@@ -10,11 +10,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from linelens.sdk import Bundle, LabelledFile, Undecodable, read_picture
+from linelens.sdk import Bundle, LabelledFile, Picture, Undecodable, read_picture
 from linelens.training.progress import say, track
 from linelens_plugins.char_ocr.alphabet import differences, fold
 from linelens_plugins.char_ocr.evaluation import labelled_lines, pair_up
-from linelens_plugins.char_ocr.geometry import Grey, to_grey
+from linelens_plugins.char_ocr.geometry import to_grey
 from linelens_plugins.char_ocr.reading import Reader
 from linelens_plugins.char_ocr.training.dataset import Dataset, Strip, from_geometry
 
@@ -50,12 +50,12 @@ def gather_unplaced(rows: Sequence[LabelledFile], reader: Reader) -> Dataset:
     for row in track(rows, "Finding the labelled lines", len(rows)):
         texts = labelled_lines(row)
         try:
-            grey = to_grey(read_picture(row.file))
+            picture = read_picture(row.file)
         except Undecodable as error:
             say(f"Left out {error}")
             continue
         strips: list[Strip] = []
-        for found in _matches(grey, texts, reader):
+        for found in _matches(picture, texts, reader):
             strips = max(strips, found, key=len)
             if len(strips) == len(texts):
                 break
@@ -65,8 +65,9 @@ def gather_unplaced(rows: Sequence[LabelledFile], reader: Reader) -> Dataset:
     return dataset
 
 
-def _matches(grey: Grey, texts: Sequence[str], reader: Reader) -> Iterator[list[Strip]]:
-    for lines in islice(reader.finder.searches(grey), 3):
+def _matches(picture: Picture, texts: Sequence[str], reader: Reader) -> Iterator[list[Strip]]:
+    grey = to_grey(picture)
+    for lines in islice(reader.finder.searches(picture), 3):
         ways = [way for line in lines for way in (line, line.turned())]
         sides = sorted((reader.side(grey, way) for way in ways), key=lambda side: -side.upright)
         read = [side.candidates[0].shapes for side in sides]

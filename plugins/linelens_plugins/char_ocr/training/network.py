@@ -36,6 +36,14 @@ def _local_contrast(pictures: Tensor, window: int) -> Tensor:
     return (pictures - both[:, :1]) * both[:, 1:]
 
 
+def _colour(pictures: Tensor) -> Tensor:
+    """Hue and its strength, at a quarter of the size, whatever the light."""
+    planes = functional.avg_pool2d(pictures, 4)
+    hue = (planes[:, 1:] - 128) * 4 / (planes[:, :1] + 30)
+    strength = ((hue * hue).sum(1, keepdim=True) + 1e-4).sqrt()
+    return torch.cat([hue, strength], 1).contiguous(memory_format=torch.channels_last)
+
+
 def _line_contrast(strips: Tensor) -> Tensor:
     """One scale for the whole strip, in which a dimple or a speck stays unlike the ink."""
     text = strips[:, :, 8:24]
@@ -78,9 +86,9 @@ class _Comparison(nn.Module):
 
 
 class FinderNetwork(nn.Module):
-    """From grey pictures (0 to 255) to the cores of lines, at half size, and their traits, at a
-    quarter: cosine and sine of twice the angle, log height, and the logits of lying on a resistor
-    and on the bare board.
+    """From the planes Y, Cr and Cb (0 to 255) to the cores of lines, at half size, and their
+    traits, at a quarter: cosine and sine of twice the angle, log height, and the logits of lying on
+    a resistor and on the bare board.
     """
 
     def __init__(self) -> None:
@@ -97,17 +105,22 @@ class FinderNetwork(nn.Module):
             _conv(wide, slim, 1, pad=0) for wide, slim in ((80, 64), (64, 48), (48, 32))
         )
         self.blend = nn.ModuleList(_conv(width, width) for width in (64, 48, 32))
+        self.colour = nn.Conv2d(3, 32, 3, padding=1, bias=False)
+        nn.init.zeros_(self.colour.weight)  # A model that saw only grey starts as it was.
         self.cores = nn.Conv2d(32, 4, 1)
         self.traits = nn.Conv2d(32, 5, 1)
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        features = torch.cat([_local_contrast(pictures, 5), (pictures + 8).log() - 4.3], 1)
-        features = _folded(features)
+        grey = pictures[:, :1]
+        features = _folded(torch.cat([_local_contrast(grey, 5), (grey + 8).log() - 4.3], 1))
+        colour = _colour(pictures)
         with _quick_while_learning():
             finer = []
             for stage in self.stages:
                 finer.append(features)
                 features = stage(features)
+                if len(finer) == 1:
+                    features = features + self.colour(colour)
             for narrow, blend in zip(self.narrow, self.blend, strict=True):
                 coarse = functional.interpolate(narrow(features), scale_factor=2)
                 features = blend(coarse + finer.pop())

@@ -20,7 +20,7 @@ _TURNED_COLUMNS = 30  # The share that is turned falls with a line's length, as 
 _OVERREACH, _OVERREACH_SHARE = 2.0, 0.45
 _SPELLING_WEIGHT = 0.25
 _HALVING_DOUBT = 6  # Entropy, summed over the columns.
-_CLASS_OF_BYTE = np.array([1 + CHARACTERS.find(chr(code)) for code in range(128)])
+_CLASS_OF_CODE = np.array([1 + CHARACTERS.find(chr(it)) for it in range(ord(max(CHARACTERS)) + 1)])
 
 
 class _Shelf:
@@ -39,8 +39,8 @@ class _Shelf:
 
 
 def _classes(texts: Sequence[str]) -> np.typing.NDArray[np.int64]:
-    codes = np.array(texts, bytes)
-    return _CLASS_OF_BYTE[codes.view(np.uint8).reshape(len(texts), -1)]
+    codes = np.array(texts, str)
+    return _CLASS_OF_CODE[codes.view(np.uint32).reshape(len(texts), -1)]
 
 
 class ReaderBatches:

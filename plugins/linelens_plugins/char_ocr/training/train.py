@@ -16,13 +16,13 @@ from linelens.training.golden import GOLDEN_SAMPLES, write_golden
 from linelens.training.loop import best_device, fit, seeded
 from linelens.training.progress import say
 from linelens.training.weights import load_weights, save_weights
-from linelens_plugins.char_ocr.alphabet import CHARACTERS
+from linelens_plugins.char_ocr.alphabet import CHARACTERS, classes_of
 from linelens_plugins.char_ocr.expectation import ExpectedMarking
 from linelens_plugins.char_ocr.finding import FINDER
 from linelens_plugins.char_ocr.geometry import STRIP_ROWS
 from linelens_plugins.char_ocr.inspector import CharOcr
 from linelens_plugins.char_ocr.reading import READER
-from linelens_plugins.char_ocr.settings import OcrSettings, Thresholds
+from linelens_plugins.char_ocr.settings import OcrSettings, Preprocessing, Thresholds
 from linelens_plugins.char_ocr.training import gathering
 from linelens_plugins.char_ocr.training.coreset import coreset
 from linelens_plugins.char_ocr.training.dataset import Dataset
@@ -33,6 +33,7 @@ from linelens_plugins.char_ocr.training.reader_batches import ReaderBatches
 
 _SCRATCH_RATE, _TUNING_RATE = 3e-3, 1e-4
 _FREE_NORM_SHARE = 0.85
+_UNLEARNT = -3.0
 
 
 def train(rows: Sequence[LabelledFile], out: Path, options: Options) -> Bundle:
@@ -46,9 +47,10 @@ def train(rows: Sequence[LabelledFile], out: Path, options: Options) -> Bundle:
         if options.coreset:
             strips = coreset(strips, options.coreset, options.share, rng)
         say(f"Learning from {len(strips):,} lines in {len(rows):,} pictures.")
-        rehearsed = gathering.load_rehearsal(start) if start and options.rehearse else []
+        tuned = None if options.thorough else start
+        rehearsed = gathering.load_rehearsal(tuned) if tuned and options.rehearse else []
         sources = [ReaderBatches(each, rng) for each in (strips, rehearsed) if each]
-        rate = options.rate or (_TUNING_RATE if start else _SCRATCH_RATE)
+        rate = options.rate or (_TUNING_RATE if tuned else _SCRATCH_RATE)
 
         def reading_loss() -> Tensor:
             size = options.batch // len(sources)
@@ -60,7 +62,7 @@ def train(rows: Sequence[LabelledFile], out: Path, options: Options) -> Bundle:
             next_loss, rates = _freezing(network, loss, free), {network: rate}
             with _fast_products():
                 fit(
-                    network, next_loss, steps, rates, weight_decay=0.05, muon=not start, title=title
+                    network, next_loss, steps, rates, weight_decay=0.05, muon=not tuned, title=title
                 )
 
         if options.finder_steps:
@@ -71,13 +73,19 @@ def train(rows: Sequence[LabelledFile], out: Path, options: Options) -> Bundle:
         if options.steps:
             teach(networks.reader, reading_loss, options.steps, "Training the reader")
         gathering.save_rehearsal(rehearsed or strips, out, rng)
-        _export(networks, out)
+        # A few steps do not teach the signs that an older model lacks, so it is not given them.
+        labels = tuned.manifest.labels if tuned else list(CHARACTERS)
+        _export(networks, labels, out)
     stage = options.model_dump(exclude={"start"}, exclude_none=True) | {"rate": rate}
     stage |= {"pictures": len(rows), "lines": len(strips), "device": best_device().type}
     earlier = start.manifest.origin.get("stages", []) if start else []
+    made = Preprocessing(finder_knows_silkscreen=True).model_dump()
+    if start and (tuned or not options.finder_steps):
+        made = start.manifest.preprocessing
     manifest = Manifest(
         inspector=CharOcr.name,
-        labels=list(CHARACTERS),
+        labels=labels,
+        preprocessing=made,
         thresholds=Thresholds().model_dump(),
         origin={"stages": [*earlier, stage]},
     )
@@ -94,9 +102,16 @@ def _starting_model(start: str) -> Bundle | None:
 
 
 def _restore(networks: Networks, start: Bundle) -> None:
+    """An earlier release's model has fewer classes, and a finder that sees no colour."""
+    fresh, weights = networks.state_dict(), load_weights(start)
     try:
-        networks.load_state_dict(load_weights(start))
-    except RuntimeError:
+        weights.setdefault("finder.colour.weight", fresh["finder.colour.weight"])
+        for name, unlearnt in (("reader.classes.weight", 0), ("reader.classes.bias", _UNLEARNT)):
+            wide = torch.full_like(fresh[name], unlearnt)
+            wide[classes_of(start.manifest.labels)] = weights[name].float()
+            weights[name] = wide
+        networks.load_state_dict(weights)
+    except (RuntimeError, KeyError, ValueError):
         raise LinelensError(
             "the starting model has other networks than this release trains; "
             "run `train char-ocr` on its dataset, from the shipped model"
@@ -140,9 +155,11 @@ def _fast_products() -> Iterator[None]:
         torch.set_float32_matmul_precision(precision)
 
 
-def _export(networks: Networks, out: Path) -> None:
-    save_weights(networks.cpu(), out)
-    frame, strip = torch.rand(1, 1, 64, 96) * 255, torch.rand(1, 1, STRIP_ROWS, 96) * 255
+def _export(networks: Networks, labels: Sequence[str], out: Path) -> None:
+    classes, kept = networks.cpu().reader.classes, classes_of(labels)
+    classes.weight, classes.bias = (nn.Parameter(it[kept]) for it in (classes.weight, classes.bias))
+    save_weights(networks, out)
+    frame, strip = torch.rand(1, 3, 64, 96) * 255, torch.rand(1, 1, STRIP_ROWS, 96) * 255
     sides = {2: "rows", 3: "columns"}
     export_onnx(networks.finder, frame, out / FINDER, ["cores", "traits"], free_axes=sides)
     export_onnx(
