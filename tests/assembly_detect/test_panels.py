@@ -87,6 +87,20 @@ def test_another_number_of_boards_is_no_pass_for_any(program):
     assert judged(program, six, boards=6).outcome == "pass"
 
 
+def test_a_board_of_another_product_beside_them_is_no_pass_for_any(program):
+    rng, panel = np.random.default_rng(11), photo(1)
+    other = smt.Panel(smt.make_product(rng, 28, 20), 1, 1)
+    stranger = smt.photograph_panel(other, [smt.build(other.product, rng)], rng, LIGHT, PX_PER_MM)
+    height, width = stranger.shape[:2]
+    picture = cv2.copyMakeBorder(panel, 0, 0, 0, width, cv2.BORDER_REPLICATE)
+    assert judged(program, picture).outcome == "pass"
+    picture[:height, -width:] = stranger
+    report = judged(program, picture)
+    assert (report.reason, outcomes(report)) == ("board-count", ["review"] * 4)
+    assert report.findings[0].box[0] >= panel.shape[1]
+    assert judged(program, picture, settings={"other_boards": "ignore"}).outcome == "pass"
+
+
 def test_the_others_keep_their_numbers_where_a_board_is_gone(program):
     picture = photo(4, {4: LACKS_A_CHIP}, gone=[2])
     assert outcomes(judged(program, picture)) == ["pass", "review", "pass", "fail"]

@@ -71,6 +71,8 @@ class AssemblySettings(BaseModel):
     """Places that a program does not watch, as x, y, width, height on the first taught photo."""
     bad_mark: tuple[int, int, PositiveInt, PositiveInt] | None = None
     """The place that is inked or covered on a board that is not to be used, as in `mask_boxes`."""
+    other_boards: Literal["review", "ignore"] = "review"
+    """What a program does with a board of another product that lies beside the taught ones."""
     findings: Literal["faults", "all"] = "faults"
     """With `all`, a program also lists the parts that pass."""
 

@@ -98,6 +98,11 @@ def find_assembly(photo: Picture) -> Mask:
     return np.asarray(cv2.resize(mask.astype(np.uint8) * 255, (width, height)) > 0)
 
 
+def board_likelihood(picture: Picture) -> Plane:
+    """For each pixel, the probability that it shows a board."""
+    return _resized(_see(picture, 1).assembly, (picture.shape[1], picture.shape[0]))
+
+
 def find_ground(picture: Picture, mask: Mask) -> Mask:
     """All round `mask`, and what its margin has of the same colours."""
     if mask.all():

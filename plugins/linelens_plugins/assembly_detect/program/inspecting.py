@@ -27,6 +27,7 @@ from linelens_plugins.assembly_detect.program.judging import (
 from linelens_plugins.assembly_detect.program.locating import Board, BoardLocator
 from linelens_plugins.assembly_detect.program.model import Part, Program
 from linelens_plugins.assembly_detect.program.panels import BoardReport, sum_up_panel, unusable
+from linelens_plugins.assembly_detect.program.strangers import LEAST_AREA, largest_stranger
 from linelens_plugins.assembly_detect.reports import NOT_FOUND, sum_up
 from linelens_plugins.assembly_detect.settings import AssemblySettings, ExpectedBoard
 
@@ -42,6 +43,7 @@ class ProgramBoards:
         self._judge = BoardJudge(program, Networks(program), settings)
         self.boards = len(program.plan.layout) or 1
         self._list_all = settings.findings == "all"
+        self._beside = program.plan.beside if settings.other_boards == "review" else None
         self.enough_pixels: int | None = bundle.manifest.preprocessing["program"]["enough_pixels"]
 
     def check_expect(self, expect: ExpectedBoard) -> None:
@@ -80,7 +82,12 @@ class ProgramBoards:
                 return BoardReport(box, report)
             return BoardReport(box, unusable(number, box, place.mark))
 
-        return sum_up_panel(spread(judge, enumerate(places, 1)), expected)
+        stranger = None
+        if self._beside is not None and len(places) == expected:
+            known = [each.sighting for each in places]
+            stranger = largest_stranger(sample.image, known, self._beside + LEAST_AREA)
+        boards = spread(judge, enumerate(places, 1))
+        return sum_up_panel(boards, expected, stranger.box if stranger else None)
 
     def _judged(
         self, sample: Sample[ExpectedBoard], board: Board, number: int, many: bool

@@ -122,6 +122,8 @@ class Plan(BaseModel):
     alphabet: str = ""
     layout: list[list[list[float]]] = []
     """For a panel, the pose of each board on one plane."""
+    beside: float | None = None
+    """The largest thing like a board beside those of the first photo, such as a fixture."""
     labels: list[Label] = []
     views: list[View] = []
     seams: dict[str, float] = {}

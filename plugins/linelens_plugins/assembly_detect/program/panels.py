@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from linelens.sdk import BoardResult, Finding, Outcome, Report
-from linelens_plugins.assembly_detect.reports import miscounted, sum_up
+from linelens_plugins.assembly_detect.reports import Doubt, miscounted, sum_up
 
 Box = tuple[int, int, int, int]
 
 _MARKS = {"crossed-out": "is crossed out", "bad-mark": "bears a bad mark"}
 _DOUBTS_IN_SUMMARY = 3
+_STRANGER = Doubt("board-count", "a board of another product, or a bare one, is also in view")
 
 
 class BoardReport(NamedTuple):
@@ -30,18 +31,23 @@ def unusable(number: int, box: Box, mark: str | None) -> Report:
     return sum_up([finding], None, "", boards=int(bool(mark)))
 
 
-def sum_up_panel(boards: Sequence[BoardReport], expected: int) -> Report:
+def sum_up_panel(boards: Sequence[BoardReport], expected: int, stranger: Box | None) -> Report:
     judged = {n: it.report for n, it in enumerate(boards, 1) if isinstance(it.report, Report)}
     if len(boards) == len(judged) == expected == 1:
         whole = judged[1]
     else:
         whole = _together(judged, len(boards), expected)
+    if stranger:
+        text = _STRANGER.summary
+        call = Finding(label=_STRANGER.reason, outcome=Outcome.REVIEW, text=text, box=stranger)
+        doubted = sum_up([call, *whole.findings], _STRANGER, "")
+        whole = doubted.model_copy(update={"measurements": whole.measurements})
     results = []
     for number, (box, report) in enumerate(boards, 1):
         if isinstance(report, str):
             results.append(BoardResult(board=number, outcome="skipped", reason=report, box=box))
         else:
-            own = report if len(boards) == expected else whole
+            own = report if len(boards) == expected and not stranger else whole
             results.append(
                 BoardResult(board=number, outcome=own.outcome, reason=own.reason, box=box)
             )

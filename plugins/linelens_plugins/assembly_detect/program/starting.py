@@ -19,6 +19,7 @@ from linelens_plugins.assembly_detect.program.model import Program
 from linelens_plugins.assembly_detect.program.reference import draft_program
 from linelens_plugins.assembly_detect.program.singling import designed_board, found_board
 from linelens_plugins.assembly_detect.program.stitching import stitch
+from linelens_plugins.assembly_detect.program.strangers import largest_stranger
 from linelens_plugins.assembly_detect.training.options import TeachingOptions
 
 _MOST_PHOTOS, _MOST_BOARDS, _REFERENCES_TO_TRY = 96, 200, 3
@@ -149,9 +150,13 @@ def _further_boards(
     plan = program.plan
     if plan.views:
         plan.seams = locator.seams(pictures)
+        return {}
+    places = locator.places(pictures[""], len(plan.layout) or 1)
+    if places and not plan.fixed:
+        stranger = largest_stranger(pictures[""], [each.sighting for each in places], 0)
+        plan.beside = round(stranger.area, 2) if stranger else 0
     if not plan.layout:
         return {}
-    places = locator.places(pictures[""], len(plan.layout))
     if len(places) >= len(plan.layout):
         plan.layout = [each.sighting.pose.tolist() for each in places]
     middle = np.divide(program.mask.shape[::-1], 2)
