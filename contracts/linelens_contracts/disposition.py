@@ -11,5 +11,8 @@ class Disposition(Result):
     n: int = Field(description="That of the frame's result, which tells apart frames of one id.")
     site: str = Field(description="Empty where the frame named none.")
     attempt: int
-    revision: int = Field(description="Counts this frame's dispositions from 1. The highest holds.")
+    revision: int = Field(
+        description="Counts this frame's dispositions from 1, and leaps after a restore. "
+        "The highest holds."
+    )
     by: str = Field(description="The operator.")

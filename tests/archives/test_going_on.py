@@ -63,8 +63,15 @@ def test_no_number_comes_twice_and_no_old_recipe_is_taken_up(tmp_path):
             assert "restored or copied" in refused["verdicts"][0]["summary"]
             assert not line.get("line")["status"]["stations"]["a"]["ready"]
 
+        def decide(action):
+            """On a frame from before the backup. Each engine knows only of its own decisions."""
+            line.decide(doubtful, action, overrule=True)
+            told = line.heard("dispositions", "DOUBT", len(decisions) + 1)[-1]
+            decisions.append(("DOUBT", told["revision"]))
+
         before = verdicts()
         go_on(["OLD"], [])
+        doubtful, decisions = line.frame("a", png(100), serial="DOUBT"), []
         with ThreadPoolExecutor(1) as beside:
             asked = beside.submit(line.http.get, "/api/backup")
             while not asked.done():
@@ -73,6 +80,7 @@ def test_no_number_comes_twice_and_no_old_recipe_is_taken_up(tmp_path):
         with pytest.raises(LinelensError, match="an engine is running"):
             engine.command("restore", "any.zip")
         go_on()
+        decide("accept")
         line.post("stations/a/recipe", recipe="fans").raise_for_status()
         line.registry.promote(line.add_model("second").ref)
 
@@ -84,12 +92,17 @@ def test_no_number_comes_twice_and_no_old_recipe_is_taken_up(tmp_path):
         assert not line.get("history", serial="NEW")["frames"]
         assert ("kim", "restore") in [(it["by"], it["command"]) for it in line.get("changes")]
         go_on()
+        decide("reject")
 
-        copy = shutil.copytree(engine.home, tmp_path / "copy")
+        # A copy of the running home is laid over it after a crash, file by file.
+        (own,) = (engine.home / "identity").glob("[0-9]*")
+        copy = tmp_path / "copy"
+        eventually(lambda: subprocess.call(["cp", "-aT", engine.home, copy]) == 0)
         go_on()
-        engine.stop()
-        shutil.rmtree(engine.home)
-        shutil.copytree(copy, engine.home)
+        decide("accept")
+        eventually(lambda: own.read_bytes() != (copy / "identity" / own.name).read_bytes(), 20)
+        engine.kill()
+        subprocess.run(["cp", "-aT", copy, engine.home], check=True)
         engine.launch()
         check_it_waits_for_its_recipe()
         engine.kill()
@@ -98,8 +111,9 @@ def test_no_number_comes_twice_and_no_old_recipe_is_taken_up(tmp_path):
         assert numbers[-1][1] == numbers[-2][1] + 1
         line.post("stations/a/recipe", recipe="coils").raise_for_status()
         go_on()
+        decide("undo")
 
-        for given in (numbers, revisions):
+        for given in (numbers, revisions, decisions):
             for key in {key for key, _ in given}:
                 own = [number for each, number in given if each == key]
                 assert own == sorted(set(own)), key

@@ -2,6 +2,7 @@
 
 `identity/` holds one file, which says when it was itself created. A copy of that file was created
 later. The file is renamed at each start and stop, so a copy that is laid over the home leaves two.
+An engine that is killed renames nothing, so the file is also made anew while the engine works.
 """
 
 import ctypes
@@ -35,14 +36,23 @@ class Identity:
                 files[0].rename(self._folder / str(time.time_ns()))
                 return
             self._folder.mkdir(exist_ok=True)
-            (new := self._folder / ".new").unlink(missing_ok=True)
-            with new.open("xb") as file:
-                file.write(_birth(new))
-                file.flush()
-                os.fsync(file.fileno())
-            new.rename(self._folder / str(time.time_ns()))
+            self._create(self._folder / str(time.time_ns()))
             for old in files:
                 old.unlink()
+
+    def renew(self) -> None:
+        """Under the same name, so that a program which is copying the home misses no file."""
+        with suppress(OSError):
+            if len(files := self._files()) == 1 and self.copied_since is None:
+                self._create(files[0])
+
+    def _create(self, path: Path) -> None:
+        (new := self._folder / ".new").unlink(missing_ok=True)
+        with new.open("xb") as file:
+            file.write(_birth(new))
+            file.flush()
+            os.fsync(file.fileno())
+        new.rename(path)
 
     def _files(self) -> list[Path]:
         found = (it for it in self._folder.glob("*") if it.name.isdecimal())

@@ -1,6 +1,7 @@
 """Goes on from a restored or a copied home, whose original may have got further since."""
 
 import time
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from linelens.archives.identity import Identity
 from linelens.base.log import log
 from linelens.config import Config
 from linelens.config.service import Service
-from linelens.journal.counters import FIRST_N, FIRST_REVISION, LIVE_N, OBSERVED_N
+from linelens.journal.counters import FIRST_N, FIRST_REVISION, FIRST_ROW, LIVE_N, OBSERVED_N
 from linelens.journal.pending import PendingWrites
 from linelens.journal.recovery.copies import Reach, reach_of
 from linelens.journal.recovery.snapshot import LEAP
@@ -21,6 +22,7 @@ MARK = "restored.json"
 # The leap grows with time, so that one backup which is restored twice gives other numbers.
 _FRAMES_A_SECOND = 100
 _REVISIONS, _REVISIONS_A_SECOND = 1000, 10
+_RENEW_EVERY_S = 1
 
 
 class Restored(BaseModel):
@@ -46,6 +48,9 @@ class Resuming(Service):
 
     def __init__(self, home: Path, config: Config, journal: Journal, writes: PendingWrites) -> None:
         self._home, self._identity = home, Identity(home)
+        self._journal, self._thread = journal, ThreadPoolExecutor(1)
+        self._renewing: Future[None] | None = None
+        self._renew_at, self._renewed_for = 0.0, journal.newest
         self._claimed = False
         if mark := read_mark(home):
             cause = f"{mark.what} was restored"
@@ -66,7 +71,15 @@ class Resuming(Service):
         writes.record_change(mark.by, "restore", news)
         writes.once_written(self._claim)
 
+    def tick(self, now: float) -> None:
+        if now < self._renew_at or not self._claimed or self._renewed_for == self._journal.newest:
+            return
+        if self._renewing is None or self._renewing.done():
+            self._renew_at, self._renewed_for = now + _RENEW_EVERY_S, self._journal.newest
+            self._renewing = self._thread.submit(self._identity.renew)
+
     def close(self) -> None:
+        self._thread.shutdown()
         if self._claimed:
             self._identity.claim()
 
@@ -86,4 +99,5 @@ def _leap(known: Reach, unseen_s: float, journal: Journal, writes: PendingWrites
     writes.set_counter(FIRST_REVISION, known.revision + revisions)
     writes.skip_notices(known.notice + frames)
     journal.newest = max(journal.newest, known.row) + frames
+    writes.set_counter(FIRST_ROW, journal.newest)
     return known.n + frames + 1

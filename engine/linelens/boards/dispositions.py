@@ -8,6 +8,7 @@ from linelens.base.commands import Refused
 from linelens.base.errors import suggest
 from linelens.boards.panel_decisions import decided_boards, rejection_overruled
 from linelens.data.labels import find_label
+from linelens.journal.counters import FIRST_REVISION, FIRST_ROW
 from linelens.journal.pending import PendingWrites
 from linelens.journal.reviews import (
     CallAnswer,
@@ -56,6 +57,7 @@ class Dispositions:
             outcome=outcome,
             board=told.board,
             boards=boards,
+            skips=max(0, self._highest_lost(told.result) - case.revision),
             by=by,
             at=datetime.now(UTC),
         )
@@ -67,6 +69,11 @@ class Dispositions:
         self._unwritten.add(told.result)
         self._writes.once_written(lambda: self._unwritten.remove(told.result))
         return f"the frame stands at {disposition.outcome}"
+
+    def _highest_lost(self, row: int) -> int:
+        """A reject under the revision of a lost accept would be taken for a repeat of that."""
+        restored = row <= (self._writes.counter(FIRST_ROW) or 0)
+        return (self._writes.counter(FIRST_REVISION) or 0) if restored else 0
 
     def _case(self, told: Decide) -> Case:
         try:

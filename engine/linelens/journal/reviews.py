@@ -72,6 +72,8 @@ class Review(Message):
     """The one board of a panel that this is about."""
     boards: dict[int, Outcome] | None = Field(default=None, exclude_if=lambda said: said is None)
     """Of a panel: every board that this decision or one before it has settled."""
+    skips: int = Field(default=0, exclude_if=lambda count: not count)
+    """How many revisions its disposition passes over, as a restore may have lost some."""
 
     @property
     def of_the_whole(self) -> "Review | None":
@@ -162,19 +164,28 @@ class Case(NamedTuple):
         ]
 
     @property
+    def revision(self) -> int:
+        """Of its last disposition."""
+        return sum(1 + each.skips for each in self.reviews)
+
+    @property
     def disposition(self) -> Disposition:
         """What the last of its reviews makes of it."""
         return Disposition(
             **dict(self.result_now),
             site=self.verdicts[0].site or "",
             attempt=self.verdicts[0].attempt or 0,
-            revision=len(self.reviews),
+            revision=self.revision,
             by=self.reviews[-1].by,
         )
 
     @property
     def dispositions(self) -> list[Disposition]:
-        return [self.up_to(index + 1).disposition for index in range(len(self.reviews))]
+        return [each.disposition for each in self._after_each_review()]
 
     def up_to(self, revision: int) -> "Case":
-        return self._replace(reviews=self.reviews[:revision])
+        count = sum(each.revision <= revision for each in self._after_each_review())
+        return self._replace(reviews=self.reviews[:count])
+
+    def _after_each_review(self) -> list["Case"]:
+        return [self._replace(reviews=self.reviews[: n + 1]) for n in range(len(self.reviews))]
