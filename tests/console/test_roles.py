@@ -185,7 +185,7 @@ def test_a_damaged_or_lost_list_of_users_lets_nobody_in(tmp_path):
 
 def test_guessing_is_stopped_and_a_new_password_ends_sessions(tmp_path):
     def login(password):
-        return Login(Start(tmp_path, 1, {"anna": password}))
+        return Login(Start(tmp_path, 1, {"anna": password, "camera": "its own"}))
 
     def visitor(address, cookie=""):
         headers = [(b"cookie", cookie.encode())]
@@ -203,6 +203,12 @@ def test_guessing_is_stopped_and_a_new_password_ends_sessions(tmp_path):
         reasons.append(denied.value.reason)
     assert reasons == ["no-login"] * 10 + ["too-many-tries"]
     run(first.check(visitor("another"), "anna", "old"))
+    run(first.check(visitor("one"), "camera", "its own"))
+    for name in range(90):
+        with pytest.raises(Denied, match="is wrong"):
+            run(first.check(visitor("one"), str(name), "old"))
+    with pytest.raises(Denied, match="too many"):
+        run(first.check(visitor("one"), "yet another", "old"))
 
     returning = visitor("one", f"{first.cookie}={first.sessions.begin('anna')}")
     assert [run(login(it).user(returning)) for it in ("old", "new")] == ["anna", None]
@@ -231,7 +237,9 @@ def test_beyond_loopback_only_the_probes_answer_in_the_clear(simulated_line, tmp
         assert http.get(f"{plain}/api/line", auth=auth).json()["reason"] == "needs-https"
         given = {"user": "kim", "password": PASSWORD}
         assert http.post(f"{plain}/api/login", json=given).json()["reason"] == "needs-https"
-        assert "Secure" in http.post(f"{secure}/api/login", json=given).headers["set-cookie"]
+        cookie = http.post(f"{secure}/api/login", json=given).headers["set-cookie"]
+        # Or the browser would keep it, and refuse the plain one after `trusted_network = true`.
+        assert "Secure" in cookie and cookie.split("=")[0] != Login(Start(home, port, {})).cookie
         assert http.post(f"{secure}/api/stations/a/inspect", content=png()).json()["n"] == 1
 
 

@@ -20,14 +20,14 @@ from linelens.console.access.sessions import SESSION_S, Sessions
 from linelens.console.link import Denied
 from linelens.console.protocol import Start
 
-_TRIES, _TRIES_S = 10, 60
+_TRIES_OF_A_NAME, _TRIES, _TRIES_S = 10, 100, 60
 _MAX_ADDRESSES = 10_000
 
 
 class Login:
     def __init__(self, start: Start) -> None:
-        # Browsers share cookies among the ports of a host.
-        self.cookie = f"linelens-{start.port}"
+        # Browsers share cookies among a host's ports, and let no plain page replace a secure one.
+        self.cookie = f"linelens-{start.port}{'-https' if start.certificate else ''}"
         self.users = Users(start.home, start.passwords)
         self.sessions = Sessions(start.home / "console-sessions.json", self._secret_of)
         self._passwords = start.passwords
@@ -35,7 +35,8 @@ class Login:
         self._accounts: dict[str, Account] = {}
         self._stamp: object = False
         self._damage: str | None = None
-        self._failures: OrderedDict[str, deque[float]] = OrderedDict()
+        self._failures: OrderedDict[str, deque[tuple[float, int]]] = OrderedDict()
+        """By address: when, and the hash of the name that was tried."""
         self._key = secrets.token_bytes()
         self._proven: dict[str, bytes] = {}
         """A quick digest of each user's right password, which a program sends with each frame."""
@@ -73,14 +74,15 @@ class Login:
     async def check(self, connection: HTTPConnection, user: str, password: str) -> None:
         address = connection.client.host if connection.client else ""
         given = password.encode(errors="surrogatepass")
-        self._check_tries(address)
+        self._check_tries(address, user)
         if self._is_known(user, given):
             return
         async with self._hashing:  # One at a time, so that the workers keep their cores.
-            self._check_tries(address)
+            self._check_tries(address, user)
             if self._is_known(user, given) or await self._matches_hash(user, given):
                 return
-            self._failures.setdefault(address, deque(maxlen=_TRIES)).append(time.monotonic())
+            failures = self._failures.setdefault(address, deque(maxlen=_TRIES))
+            failures.append((time.monotonic(), hash(user)))
         if len(self._failures) > _MAX_ADDRESSES:
             self._failures.popitem(last=False)
         raise Denied("no-login", self._damage or "the name or the password is wrong")
@@ -92,9 +94,11 @@ class Login:
             self.cookie, token, SESSION_S, secure=secure, httponly=True, samesite="strict"
         )
 
-    def _check_tries(self, address: str) -> None:
-        failures = self._failures.get(address, ())
-        if len(failures) == _TRIES and time.monotonic() - min(failures) < _TRIES_S:
+    def _check_tries(self, address: str, user: str) -> None:
+        """By name first, or someone who mistypes would shut out the camera on the same machine."""
+        since = time.monotonic() - _TRIES_S
+        names = [name for at, name in self._failures.get(address, ()) if at > since]
+        if len(names) == _TRIES or names.count(hash(user)) >= _TRIES_OF_A_NAME:
             raise Denied("too-many-tries", "too many wrong passwords; wait a minute")
 
     def _is_known(self, user: str, given: bytes) -> bool:
