@@ -7,7 +7,7 @@ from scipy.stats import binom
 from typer.testing import CliRunner
 
 from linelens.cli import build_app
-from linelens.reports.agreement import Board, Limits, Rate, Showing, figures
+from linelens.reports.agreement import Board, Limits, Rate, Showing, figures, percent
 from linelens.sdk import LinelensError
 from support import png
 
@@ -101,3 +101,16 @@ def test_pictures_that_are_only_numbered_are_not_taken_for_one_board(qualify):
     levels = {"good/board-1.png": 200, "good/board-2.png": 201, "bad/extra_2.png": 10}
     _, study, _ = qualify(levels | {f"bad/test_{n}.png": 10 + n for n in (1, 12, 14)})
     assert (len(study["boards"]), study["figures"]["unrepeatable"]["of"]) == (6, 0)
+
+
+def test_a_picture_that_cannot_be_read_is_not_passed_over(qualify):
+    levels = {f"good/{board}/{n}.png": 200 + 2 * board + n for board in range(4) for n in (1, 2)}
+    levels |= {f"bad/{board}/{n}.png": 2 * board + n for board in range(4) for n in (1, 2)}
+    lenient = "--escapes=60", "--false-calls=60", "--unrepeatable=60"
+    code, study, report = qualify(levels | {"bad/sly/1.HEIC": 0}, *lenient)
+    assert (code, study["figures"]["conclusion"]) == (1, "not-proven")
+    assert "such as sly/1.HEIC" in report and "Too few" not in report
+
+
+def test_less_than_all_is_never_printed_as_all():
+    assert [percent(it) for it in (0.0495, 0.9999, 1)] == ["4.95%", "99.99%", "100%"]

@@ -55,6 +55,11 @@ def find_examples(
     return _group(files, views)
 
 
+def unread_pictures(folder: Path) -> list[Path]:
+    """Those that `find_examples` passes over, such as a phone's HEIC files."""
+    return _files_under(folder, _UNREAD_SUFFIXES)
+
+
 def read_classes(
     root: Path, split: Literal["train", "test"], views: Sequence[str] | None = ()
 ) -> list[Example]:

@@ -17,9 +17,9 @@ Conclusion = Literal["qualified", "not-proven", "failed"]
 
 
 class Limits(BaseModel):
-    escapes: float = Field(default=0.05, gt=0, lt=1)
-    false_calls: float = Field(default=0.1, gt=0, lt=1)
-    unrepeatable: float = Field(default=0.1, gt=0, lt=1)
+    escapes: float = Field(default=0.05, ge=0.0001, lt=1)
+    false_calls: float = Field(default=0.1, ge=0.0001, lt=1)
+    unrepeatable: float = Field(default=0.1, ge=0.0001, lt=1)
     confidence: float = Field(default=0.95, ge=0.5, lt=1)
 
 
@@ -134,7 +134,8 @@ def figures(boards: Sequence[Board], limits: Limits, doubts: Sequence[str] = ())
 
 
 def percent(share: float) -> str:
-    return f"{100 * share:.3g}%"
+    """Never 100% for less than all."""
+    return f"{100 * share:.{3 if share < 0.9995 else 7}g}%"
 
 
 def _upper(count: int, of: int, confidence: float) -> float:

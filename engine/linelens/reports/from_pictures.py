@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from linelens.base.errors import LinelensError
-from linelens.data.datasets import Example, find_examples
+from linelens.data.datasets import Example, find_examples, unread_pictures
 from linelens.inspection.jobs import Job, Payload
 from linelens.inspection.pipeline import Pipeline
 from linelens.inspection.plans import Plan, Planner
@@ -72,7 +72,13 @@ def _boards(folder: Path, plan: Plan, trials: Trials) -> dict[str, list[Example]
     views = sorted(filter(None, plan.views))
     boards: dict[str, list[Example]] = defaultdict(list)
     loose: list[Example] = []
-    for example in find_examples([folder], views, "grid" if plan.takes_grids else "picture"):
+    examples = find_examples([folder], views, "grid" if plan.takes_grids else "picture")
+    if unread := unread_pictures(folder):  # The board that would have escaped may be among them.
+        trials.doubts.append(
+            f"{len(unread)} of the pictures in {folder.name}/, such as "
+            f"{unread[0].relative_to(folder)}, cannot be read. Save them as JPEG or PNG."
+        )
+    for example in examples:
         inner = next(iter(example.files.values())).parent.relative_to(folder)
         (boards[inner.as_posix()] if inner.parts else loose).append(example)
     if loose:

@@ -1,6 +1,7 @@
 """A study's record: what was tried, on which boards, and what that shows."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -152,24 +153,36 @@ def digest_of(views: Mapping[str, Payload]) -> str:
 
 def _independent(boards: Sequence[Board]) -> tuple[list[Board], list[str]]:
     """The same bytes again are no new showing, and boards that share a picture are one board."""
-    merged: list[Board] = []
-    repeats = 0
-    for board in boards:
-        digests = {it.digest for it in board.showings} - {None}
-        same = [it for it in merged if any(each.digest in digests for each in it.showings)]
-        if other := next((it for it in same if it.truth != board.truth), None):
-            raise LinelensError(
-                f"the {other.truth} board {other.name} and the {board.truth} board {board.name} "
-                "have the very same picture"
-            )
-        showings = [each for it in (*same, board) for each in it.showings]
-        # Of two verdicts on the same bytes, one that differs must not be lost.
-        distinct = {(it.digest or n, it.outcome): it for n, it in [*enumerate(showings)][::-1]}
+    first_with: dict[str, int] = {}
+    joined_to = list(range(len(boards)))
+
+    def root(number: int) -> int:
+        while joined_to[number] != number:
+            joined_to[number] = number = joined_to[joined_to[number]]
+        return number
+
+    for number, board in enumerate(boards):
+        for digest in filter(None, (it.digest for it in board.showings)):
+            if (
+                other := boards[first := first_with.setdefault(digest, number)]
+            ).truth != board.truth:
+                raise LinelensError(
+                    f"the {other.truth} board {other.name} and the {board.truth} board "
+                    f"{board.name} have the very same picture"
+                )
+            joined_to[root(number)] = root(first)
+    groups: dict[int, list[Board]] = defaultdict(list)
+    for number, board in enumerate(boards):
+        groups[root(number)].append(board)
+    merged, repeats = [], 0
+    for group in groups.values():
+        distinct: dict[object, Showing] = {}
+        for number, it in enumerate(showings := [it for each in group for it in each.showings]):
+            # Of two verdicts on the same bytes, one that differs must not be lost.
+            distinct.setdefault((it.digest or number, it.outcome), it)
         repeats += len(showings) - len(distinct)
-        name = " = ".join(it.name for it in (*same, board))
-        merged = [it for it in merged if not any(it is each for each in same)]
-        kept = [it for it in showings if any(it is each for each in distinct.values())]
-        merged.append(Board(name=name, truth=board.truth, showings=kept))
+        name = " = ".join(it.name for it in group)
+        merged.append(Board(name=name, truth=group[0].truth, showings=[*distinct.values()]))
     notes = [f"{repeats} of the showings had the very bytes of another, and do not count."]
     joined = [f"Boards that share a picture count as one, so {len(boards)} count as {len(merged)}."]
     return merged, notes * bool(repeats) + joined * (len(merged) < len(boards))
