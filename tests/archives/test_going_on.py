@@ -1,6 +1,5 @@
 """An engine that starts from a backup, or from a copy of its home."""
 
-import shutil
 import struct
 import subprocess
 import tomllib
@@ -85,6 +84,12 @@ def test_no_number_comes_twice_and_no_old_recipe_is_taken_up(tmp_path):
         line.registry.promote(line.add_model("second").ref)
 
         assert line.http.post("/api/restore?by=kim", content=backup[:-9]).status_code == 422
+        (foreign := tmp_path / "foreign.toml").write_text('console.users.x.env = "NOT_SET_HERE"')
+        engine.command("backup", str(tmp_path / "foreign.zip"), "--config", str(foreign))
+        refused = line.http.post(
+            "/api/restore?by=kim", content=(tmp_path / "foreign.zip").read_bytes()
+        )
+        assert "could not start from this backup" in refused.json()["message"]
         line.http.post("/api/restore?by=kim", content=backup).raise_for_status()
         check_it_waits_for_its_recipe()
         assert show(recipe="coils")["code"] == 1

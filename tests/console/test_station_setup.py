@@ -1,10 +1,12 @@
 """Set-up, on one engine that starts with no station."""
 
+import io
 import json
 import socket
 import tomllib
 from contextlib import closing
 from urllib.parse import urlsplit
+from zipfile import ZipFile
 
 import cv2
 import numpy as np
@@ -384,3 +386,22 @@ def test_a_line_that_has_run_does_not_start_with_nothing_by_mistake(tmp_path, mo
         starting_config(None, home)
     file.unlink()
     assert starting_config(None, home).stations == {}
+
+
+def test_a_product_takes_no_secret_out_and_no_path_in(fresh, by_hand, tmp_path):
+    """It comes last, since it locks the line."""
+    for role in ("admin", "engineer"):
+        user = {"name": role, "role": role, "password": "long enough"}
+        fresh.http.post("/api/users", json=user).raise_for_status()
+    export, engineer = "/api/stations/hand/recipes/default/export", ("engineer", "long enough")
+    assert fresh.http.get(export, auth=engineer).json()["reason"] == "not-allowed"
+    with ZipFile(io.BytesIO(fresh.http.get(export).content)) as product:
+        index = json.loads(product.read("linelens.json"))
+    settings = index["about"]["recipe"]["inspections"]["k"]["settings"]
+    assert settings["licence"].startswith("s3cret")
+    settings["log"], before = str(tmp_path / "log"), fresh.engine.config.read_text()
+    with ZipFile(file := io.BytesIO(), "w") as product:
+        product.writestr("linelens.json", json.dumps(index))
+    url = "/api/stations/hand/import?name=new"
+    refusal = fresh.http.post(url, content=file.getvalue(), auth=engineer).json()
+    assert "settings.log" in refusal["message"] and fresh.engine.config.read_text() == before

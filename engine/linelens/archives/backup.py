@@ -16,6 +16,7 @@ from pydantic import BaseModel
 
 from linelens.archives.archive import Writer, files_under, require_room, scratch
 from linelens.base.errors import LinelensError
+from linelens.base.home import RESTORING
 from linelens.base.named_files import named_path
 from linelens.config import make_config
 from linelens.config.revisions import Revisions
@@ -69,6 +70,7 @@ def make_backup(
     sizes = [_size(path) for part in parts for path in _files_of(home / part)]
     if not (journal or sizes):
         raise LinelensError(f"there is nothing in {home} to back up; check LINELENS_HOME")
+    origin = _origin(home)
     check_models_and_users(home)
     same_disk = folder.stat().st_dev == home.stat().st_dev
     require_room(folder, journal * (1 + same_disk) + sum(sizes))
@@ -79,8 +81,16 @@ def make_backup(
             archive.add(f"home/{FILE_NAME}", copy)
         for part in parts:
             _add_all(archive, "home", home, _files_of(home / part), packed=part == PICTURES)
+        if _origin(home) != origin or (home / RESTORING).exists():
+            raise LinelensError("a restore has replaced the home meanwhile; make the backup again")
         archive.finish(about)
     return about
+
+
+def _origin(home: Path) -> int | None:
+    with suppress(FileNotFoundError):
+        return (home / FILE_NAME).stat().st_ino
+    return None
 
 
 def check_models_and_users(home: Path) -> None:

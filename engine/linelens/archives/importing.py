@@ -11,7 +11,9 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
 from pathlib import Path
+from typing import Any
 
+from filelock import FileLock
 from pydantic import ValidationError
 
 from linelens.archives.archive import Index, bad_archive, files_under, scratch, unpack
@@ -22,8 +24,10 @@ from linelens.base.errors import LinelensError
 from linelens.base.files import write_atomically
 from linelens.base.validation import validate
 from linelens.config import Config, make_config
+from linelens.config.differences import value_at
 from linelens.config.stations import InspectionConfig, RecipeConfig
 from linelens.config.store import ConfigStore
+from linelens.data.toml import read_table
 from linelens.inspection.plans import Planner
 from linelens.inspection.steps import find_model
 from linelens.models.bundle import Bundle
@@ -49,20 +53,33 @@ class Import:
     create: bool = False
     """Add the station if there is none such."""
     plugins: Plugins = field(default_factory=Plugins)
+    vet: Callable[[Table, Table], None] | None = None
+    """Gets the recipe and the whole configuration, before any of it is loaded. Raises to refuse."""
 
     def run(self, file: Path, called: str, open_store: OpenStore) -> list[str]:
         """Returns what was done, and then what to see to."""
+        try:
+            check_name(self.station), check_name(self.name or DEFAULT_RECIPE)
+        except ValueError as error:
+            raise Refused("bad-request", str(error)) from None
+        table = read_table(self.config) if self.config.exists() else {}
         with scratch(self.home) as work:
             (unpacked := work / "product").mkdir()
             index = unpack(file, "product", unpacked, called)
             try:
                 about = self._read(index)
+                if self.vet:
+                    self.vet(self._placed(about, index)[0], table)
                 bundles = _bundles(about, unpacked)
-                _prove(about, bundles, open_store(unpacked / "linelens.toml", work), Registry(work))
+                barcode = value_at(table, ("stations", self.station, "barcode"))
+                beside = open_store(unpacked / "linelens.toml", work)
+                _prove(about, barcode, bundles, beside, Registry(work))
             except LinelensError as error:
                 said = str(error).replace(f"{unpacked}/", "")
                 raise bad_archive(f"{called} cannot be used here: {said}") from None
-            return self._add(about, index, bundles, unpacked, open_store(self.config, self.home))
+            with FileLock(self.home / "importing.lock"):  # Or two would choose the same version.
+                store = open_store(self.config, self.home)
+                return self._add(about, index, bundles, unpacked, store)
 
     def _read(self, index: Index) -> About:
         try:
@@ -78,6 +95,17 @@ class Import:
                 raise LinelensError(f"it names {holder[key][:200]!r}, which it does not hold")
         return about
 
+    def _placed(self, about: About, index: Index) -> tuple[Table, dict[Path, str]]:
+        """The recipe as it names its files here, and which member goes to each such place."""
+        recipe, members = deepcopy(about.recipe), {}
+        for holder, key in named_files(recipe, self.plugins):
+            member = holder[key]
+            place = Path(
+                UPLOADS, self.station, "imported", index.files[member][:10], Path(member).name
+            )
+            holder[key], members[place] = place.as_posix(), member
+        return recipe, members
+
     def _add(
         self,
         about: About,
@@ -87,23 +115,14 @@ class Import:
         store: ConfigStore,
     ) -> list[str]:
         name, before = self.name or about.name, store.read()
-        try:
-            check_name(name), check_name(self.station)
-        except ValueError as error:
-            raise Refused("bad-request", str(error)) from None
         planner = Planner(make_config(before.table, store.path), self.plugins, Registry(self.home))
         check_config(planner)  # Or the save would be refused, with the models added already.
         if planner.config.stations and not self.create:
             planner.check_has(self.station)
 
-        recipe, files = deepcopy(about.recipe), dict[Path, Path]()
-        for holder, key in named_files(recipe, self.plugins):
-            member = holder[key]
-            place = Path(
-                UPLOADS, self.station, "imported", index.files[member][:10], Path(member).name
-            )
-            holder[key], files[place] = place.as_posix(), source / member
-        notes = []
+        recipe, members = self._placed(about, index)
+        files = {place: source / member for place, member in members.items()}
+        notes = self._keep_codes(name, recipe, planner.config)
         if (store.path.parent / (material := material_folder(self.station, name))).exists():
             notes += [
                 f"{name} keeps the photos and designs that it had here, for teaching"
@@ -126,6 +145,19 @@ class Import:
         note = f"imported {about.name} from {about.station} of {about.engine}"
         store.save(change, by=self.by, note=note)
         return [f"{self.station} has the recipe {name}", *notes]
+
+    def _keep_codes(self, name: str, recipe: Table, config: Config) -> list[str]:
+        """Every frame of a station is held against every `code`, so a new one could stop them."""
+        if not (station := config.stations.get(self.station)):
+            return []
+        brought, old = recipe.pop("code", None), station.all_recipes.get(name)
+        if old and old.code:
+            recipe["code"] = old.code
+        if brought and brought != recipe.get("code"):
+            return [f"its `code`, {brought}, was left out; give it that if codes are to choose it"]
+        if "code" not in recipe and any(it.code for it in station.all_recipes.values()):
+            return [f"codes choose the recipe at {self.station}, so give {name} a `code` too"]
+        return []
 
     def _put(self, name: str, recipe: Table, deadline_ms: float, table: Table) -> None:
         """The station stays on the recipe that it is on."""
@@ -251,10 +283,15 @@ def _bundles(about: About, unpacked: Path) -> dict[str, Bundle]:
 
 
 def _prove(
-    about: About, bundles: dict[str, Bundle], store: ConfigStore, registry: Registry
+    about: About, barcode: Any, bundles: dict[str, Bundle], store: ConfigStore, registry: Registry
 ) -> None:
-    """A save loads each model, and has it answer its golden samples."""
+    """A save loads each model, and has it answer its golden samples.
+
+    `barcode` is that of the station here, which holds for a recipe that has none.
+    """
     recipe = deepcopy(about.recipe)
+    if barcode is not None:
+        recipe.setdefault("barcode", barcode)
     for key, bundle in bundles.items():
         if not registry.stamp(bundle.sha256):
             registry.add(bundle.sha256, bundle)

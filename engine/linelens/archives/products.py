@@ -16,7 +16,7 @@ from linelens.archives.archive import Writer, files_under
 from linelens.archives.backup import UPLOADS
 from linelens.base.errors import LinelensError
 from linelens.base.named_files import named_path
-from linelens.config.stations import RecipeConfig
+from linelens.config.stations import BarcodeConfig, RecipeConfig
 from linelens.config.values import Positive
 from linelens.inspection.plans import Planner
 from linelens.models.bundle import MANIFEST
@@ -44,7 +44,8 @@ def export_product(file: IO[bytes], planner: Planner, station: str, name: str, b
     if problem := (plan := planner.plan(station, name)).problem:
         raise LinelensError(problem)
     own = settings.all_recipes[name]
-    own = own.model_copy(update={"barcode": own.barcode or settings.barcode})
+    unstated = BarcodeConfig() if plan.reads_codes else None  # Some recipe has a `code`.
+    own = own.model_copy(update={"barcode": own.barcode or settings.barcode or unstated})
     recipe = own.model_dump(
         mode="json", include={*RecipeConfig.model_fields}, exclude_defaults=True
     )

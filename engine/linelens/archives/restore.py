@@ -19,19 +19,21 @@ from pydantic import BaseModel, ValidationError
 from linelens.archives.archive import Index, bad_archive, is_plain_name, scratch, unpack
 from linelens.archives.backup import CARRIED, UPLOADS, USERS, About, check_models_and_users
 from linelens.archives.resuming import MARK, Restored, read_mark
+from linelens.archives.starting import check_starts
 from linelens.base.commands import InnerCommand
 from linelens.base.errors import LinelensError
 from linelens.base.files import sync_folder, write_atomically
 from linelens.base.home import RESTORING
 from linelens.base.named_files import named_path
 from linelens.base.roles import Role
-from linelens.config import make_config
+from linelens.config import Config, make_config, read_config
 from linelens.config.editing import edited
 from linelens.config.revisions import Revisions
 from linelens.data.text import UNICODE, read_text
 from linelens.data.toml import parse_table
 from linelens.journal.opening import FILE_NAME
 from linelens.journal.recovery.copies import check_journal, reach_of
+from linelens.learning.line import save_line
 
 _PLAN, _READY, _CLEARED = "plan.json", "ready", "cleared"
 _OF_THE_JOURNAL = ("journal.*", "journal-rebuilt-*", "console.sqlite*")
@@ -53,14 +55,16 @@ class Plan(BaseModel):
     aside: str
     """The folder in the home that gets what was there."""
     left_out: list[str]
+    hindrance: str | None = None
+    """Why an engine could not start from it, as this machine now is."""
 
 
 def prepare(
-    file: Path, work: Path, folder: Path | None, name: str | None, by: str, called: str
+    file: Path, work: Path, present: Path | None, keep_config: bool, by: str, called: str
 ) -> Plan:
-    """It changes nothing outside `work`. The configuration is to go into `folder`, if there is one.
+    """It changes nothing outside `work`, which is a scratch folder of the home.
 
-    There it keeps its name, unless `name` gives another.
+    The configuration is to take the place of `present`, or else go into the current folder.
     """
     (ready := work / _READY).mkdir()
     index = unpack(file, "backup", ready, called)
@@ -68,9 +72,9 @@ def prepare(
         about = About.model_validate(index.about)
         _check_home(ready / "home", index)
         config = None
-        if folder and about.config:
-            config = folder.absolute() / (name or about.config)
-            _fit_configuration(ready, index, about, config)
+        if about.config and not keep_config:
+            target = Path(os.path.normpath((present or Path(about.config)).absolute()))
+            config = _fit_configuration(ready, index, about, target)
     except ValidationError:
         raise bad_archive(f"{called} is damaged: it does not say what it holds") from None
     except LinelensError as error:
@@ -81,10 +85,16 @@ def prepare(
     what = f"the backup of {about.engine or 'an engine'} from {made}"
     plan = Plan(
         mark=Restored(by=by, what=what, made_at=index.at.timestamp()),
-        config=config,
+        config=config.path if config else None,
         aside=f"before-restore-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}",
         left_out=about.left_out,
     )
+    try:
+        if config := config or (read_config(present) if present and present.exists() else None):
+            save_line(ready / "home", config)  # Or commands would go by the original's file.
+            check_starts(config, ready, work.parent)
+    except LinelensError as error:
+        plan.hindrance = str(error).replace(f"{ready}/", "")
     write_atomically(ready / _PLAN, plan.model_dump_json().encode())
     for path in ready.rglob("*"):
         sync_folder(path)  # Of files too, so that a power cut loses none once they count.
@@ -132,7 +142,7 @@ def _check_home(home: Path, index: Index) -> None:
         private.chmod(0o644 if "certificate" in private.name else 0o600)
 
 
-def _fit_configuration(ready: Path, index: Index, about: About, target: Path) -> None:
+def _fit_configuration(ready: Path, index: Index, about: About, target: Path) -> Config:
     """Lay it out as it is to lie in the target's folder, and see that it can be put there."""
     staged, folder = ready / "configuration", target.parent
     if f"configuration/{about.config}" not in index.files or "/" in str(about.config):
@@ -154,6 +164,7 @@ def _fit_configuration(ready: Path, index: Index, about: About, target: Path) ->
             path.unlink()
         else:
             _check_writable(goal, folder)
+    return make_config(table, target)
 
 
 def _bring_along(ready: Path, index: Index, about: About, table: Any, folder: Path) -> bool:

@@ -24,6 +24,10 @@ class NotedChange(BaseModel):
 def note_change(home: Path, by: str, command: str, message: str) -> None:
     """An engine records it within a second, or else when it next starts."""
     change = NotedChange(at=datetime.now(UTC), by=by, command=command, message=message)
+    if os.geteuid() == 0 and home.exists() and not (home / FOLDER).exists():
+        with suppress(OSError):  # As for a nightly backup. The engine must be able to empty it.
+            (home / FOLDER).mkdir()
+            os.chown(home / FOLDER, home.stat().st_uid, home.stat().st_gid)
     write_atomically(
         home / FOLDER / f"{time.time_ns()}-{os.getpid()}.json",
         change.model_dump_json().encode(),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Annotated
@@ -58,7 +59,10 @@ def restore(
     file: Annotated[Path, typer.Argument(help="A file that `backup` wrote.")],
     config: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Where the configuration goes; else in this folder."),
+        typer.Option(
+            metavar="FILE",
+            help="Where the configuration goes; else where this home last had it, or this folder.",
+        ),
     ] = None,
     keep_config: Annotated[
         bool, typer.Option("--keep-config", help="Restore only the home.")
@@ -70,14 +74,17 @@ def restore(
     """
     from linelens.app.home_lock import HomeLock, is_in_use
     from linelens.archives.archive import scratch
+    from linelens.archives.identity import Identity
     from linelens.archives.restore import decide, finish, prepare
     from linelens.base.home import home_folder
 
     if is_in_use(home := home_folder()):
         raise LinelensError(f"an engine is running on {home}; stop it, or restore in its console")
-    folder = None if keep_config else config.parent if config else Path()
+    require_owner(home)
+    if not config and Identity(home).copied_since is None:  # A copy knows only its original's.
+        config = _last_config()
     with scratch(home) as work:
-        plan = prepare(file, work, folder, config.name if config else None, user(), str(file))
+        plan = prepare(file, work, config, keep_config, user(), str(file))
         with closing(HomeLock(home)):
             decide(work, home)
             finish(home)
@@ -88,6 +95,8 @@ def restore(
         typer.echo(f"what was there is kept in {home / plan.aside}")
     for name in plan.left_out:
         typer.echo(printable(f"the configuration needs {name}, which no backup holds"))
+    if plan.hindrance:
+        typer.echo(printable(f"see to this before you start the engine: {plan.hindrance}"))
     typer.echo("a station with several recipes will wait until it is told which one the line is on")
 
 
@@ -145,9 +154,20 @@ def import_product(
     from linelens.base.home import home_folder
     from linelens.console.setup.checks import open_store
 
-    job = Import(line_config(config), home_folder(), station, user(), name, replace, create)
+    require_owner(home := home_folder())
+    job = Import(line_config(config), home, station, user(), name, replace, create)
     for line in job.run(file, str(file), open_store):
         typer.echo(printable(line))
+
+
+def require_owner(home: Path) -> None:
+    """Under `sudo`, a command would leave files that the engine cannot open."""
+    from linelens.journal.opening import FILE_NAME
+
+    with suppress(OSError):
+        if os.geteuid() == 0 != (owner := (home / FILE_NAME).stat().st_uid):
+            how = f"run this as its user, as in sudo -u '#{owner}' LINELENS_HOME={home} linelens"
+            raise LinelensError(f"the engine of {home} does not run as root, so {how}")
 
 
 def line_config(named: Path | None) -> Path:

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from linelens.base.errors import LinelensError
-from linelens.cli.archives import LineConfig, line_config
+from linelens.cli.archives import LineConfig, line_config, require_owner
 from linelens.cli.learning import user
 from linelens.cli.options import AsJson, Expect, Station, pairs
 from linelens.cli.output import echo_table, printable
@@ -65,7 +65,7 @@ def qualify(
     from linelens.reports.from_pictures import show_pictures
     from linelens.reports.study import keep
 
-    home = home_folder()
+    require_owner(home := home_folder())
     if bool(folder) == bool(good or bad or since) or ((recipe or expect) and not folder):
         raise LinelensError("give either a folder of pictures, or serials with --good and --bad")
     if out and (out.is_dir() or out.suffix.lower() not in (".html", ".htm")):

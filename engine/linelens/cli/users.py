@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from linelens.base.roles import Role
-from linelens.cli.archives import LineConfig, line_config
+from linelens.cli.archives import LineConfig, line_config, require_owner
 from linelens.cli.learning import user
 from linelens.cli.line import local_settings
 from linelens.cli.output import echo_table, printable
@@ -93,7 +93,7 @@ def _set(config: Path | None, **fields: Any) -> None:
 def _perform(config: Path | None, command: SetUser | RemoveUser) -> None:
     from linelens.base.changes import note_change
 
-    users = _users(config)
+    require_owner((users := _users(config)).path.parent)
     done = users.perform(command, user())
     note_change(users.path.parent, user(), command.command, done)
     typer.echo(printable(done))

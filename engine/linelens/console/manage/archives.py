@@ -5,7 +5,7 @@ import time
 from asyncio import to_thread
 from collections.abc import Callable
 from functools import partial
-from typing import IO, Annotated
+from typing import IO, Annotated, Any
 
 from fastapi import FastAPI, Query, Request
 from fastapi.responses import StreamingResponse
@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 
 from linelens.base.changes import note_change
 from linelens.base.roles import Role
-from linelens.console.access.routes import needs
+from linelens.console.access.routes import needs, require
 from linelens.console.link import Denied
 from linelens.console.manage.transfers import BODY, download, receive
 from linelens.console.site import Done, Signed, Site
@@ -71,7 +71,10 @@ def add(app: FastAPI, site: Site) -> None:
         by = site.operator(request, signed)
         with scratch(home) as work:
             await receive(request, file := work / "upload", MOST_BYTES["backup"])
-            await to_thread(prepare, file, work, config.parent, config.name, by, _UPLOADED)
+            plan = await to_thread(prepare, file, work, config, False, by, _UPLOADED)
+            if plan.hindrance:  # The line would stop, and there would be no console to mend it in.
+                problem = f"the engine could not start from this backup: {plan.hindrance}"
+                raise Denied("bad-archive", f"{problem}. Nothing was changed")
             await to_thread(file.unlink)
             return Done(message=await site.order(Restore(folder=str(work)), request, signed))
 
@@ -83,9 +86,14 @@ def add(app: FastAPI, site: Site) -> None:
     @needs(Role.ENGINEER)
     def export(station: str, recipe: str, request: Request) -> StreamingResponse:
         from linelens.archives.products import export_product
+        from linelens.console.setup.vetting import has_secrets
         from linelens.inspection.plans import Planner
 
         by, planner = request.scope.get("user") or "the console", Planner.of(config, home)
+        planner.check_has(station, recipe)
+        own = planner.config.stations[station].all_recipes[recipe]
+        if has_secrets(own.model_dump(include={"inspections"}), planner.plugins):
+            require(request, Role.ADMIN)
         write = partial(export_product, planner=planner, station=station, name=recipe, by=by)
         return written(write, f"{station}-{recipe}.zip")
 
@@ -97,13 +105,17 @@ def add(app: FastAPI, site: Site) -> None:
         from linelens.archives.archive import MOST_BYTES, scratch
         from linelens.archives.importing import Import
         from linelens.console.setup.checks import open_store
+        from linelens.console.setup.vetting import vetted
+
+        def vet(recipe: dict[str, Any], whole: dict[str, Any]) -> None:
+            vetted(recipe, {}, site.plugins, site.setup.places(station, whole))
 
         by = site.operator(request, wanted)
         with scratch(home) as work:
             await receive(request, file := work / "upload", MOST_BYTES["product"])
 
             def run() -> list[str]:
-                job = Import(config, home, station, by, wanted.name, wanted.replace)
+                job = Import(config, home, station, by, wanted.name, wanted.replace, vet=vet)
                 return job.run(file, _UPLOADED, open_store)
 
             message, *notes = await to_thread(run)

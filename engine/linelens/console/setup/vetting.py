@@ -64,6 +64,10 @@ def shown(station: Any, plugins: Plugins) -> Any:
     return table
 
 
+def has_secrets(station: Any, plugins: Plugins) -> bool:
+    return any(it.is_private(name) for it in _sections(station, plugins) for name in it.values)
+
+
 def vetted(given: Table, old: Table, plugins: Plugins, places: Places) -> Table:
     """`given` is `shown(old)` after an edit. Whatever it has not changed stays as it was."""
     table = _as_before(given, old, 0)
