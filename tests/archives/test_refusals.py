@@ -20,6 +20,7 @@ from linelens.archives import restore
 from linelens.archives.archive import scratch, unpack
 from linelens.archives.importing import Import
 from linelens.config.store import ConfigStore
+from linelens.config.users import Users
 from linelens.inspection.plans import Planner
 from linelens.sdk import LinelensError
 
@@ -201,3 +202,23 @@ def test_a_kill_at_any_step_of_an_import_leaves_the_old_or_the_new(place, tmp_pa
             break
     assert [it for it, _ in groupby(seen)] == [(b"second", b"C7,second"), (b"first", b"C7,first")]
     assert len(seen) > 8
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_kill_at_any_step_of_a_backup_or_a_change_of_role_leaves_the_old_or_the_new(place):
+    first = place("first", "[console.users]\nanna.env = 'A'\nben.env = 'B'\n")
+    first.command("users", "role", "ben", "viewer")
+    first.command("backup", "nightly.zip")
+
+    def saved_role():
+        with ZipFile(first.folder / "nightly.zip") as backup:
+            return json.loads(backup.read("home/users.json"))["ben"]["role"]
+
+    for words, role in (
+        ("users role ben operator", lambda: Users(first.home, ["ben"]).all()["ben"].role),
+        ("backup nightly.zip", saved_role),
+    ):
+        seen = []
+        while killed_at(len(seen), partial(first.command, *words.split())):
+            seen.append(role())
+        assert [it for it, _ in groupby([*seen, role()])] == ["viewer", "operator"]

@@ -10,12 +10,16 @@ from support.console import ConsoleLine
 from support.equipment import problem
 
 
-def test_a_line_goes_on_from_where_the_released_version_was_killed(tmp_path, mosquitto):
+def unpack_line(folder):
     with tarfile.open(Path(__file__).with_name("line-0.1.0.tar.gz")) as archive:
         for member in filter(tarfile.TarInfo.isfile, archive):
-            (path := tmp_path / member.name).parent.mkdir(parents=True, exist_ok=True)
+            (path := folder / member.name).parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(archive.extractfile(member).read())
-    stations, old = (tmp_path / "stations.toml").read_text(), (tmp_path / "export.json").read_text()
+    return (folder / "stations.toml").read_text(), (folder / "export.json").read_text()
+
+
+def test_a_line_goes_on_from_where_the_released_version_was_killed(tmp_path, mosquitto):
+    stations, old = unpack_line(tmp_path)
 
     def as_the_engine_decided(line):
         return [
@@ -57,3 +61,16 @@ def test_a_line_goes_on_from_where_the_released_version_was_killed(tmp_path, mos
         assert verdict["result"]["n"] == 4
         line.inspect("b", serial="S2")  # Its board was open.
         assert line.heard("boards", "S2", 1)[0]["outcome"] == "pass"
+
+
+def test_a_home_of_the_released_version_is_backed_up_and_restored_as_it_is(tmp_path):
+    stations, old = unpack_line(tmp_path)
+    with closing(ConsoleLine(tmp_path, stations)) as line:
+        line.engine.command("backup", "old.zip")
+        assert "see to this" not in line.engine.command("restore", "old.zip")
+        line.engine.launch()
+        eventually(lambda: '"event": "degraded"' in line.engine.log, 120)
+        assert [it["id"] for it in line.journal()] == [it["id"] for it in json.loads(old)]
+        assert line.inspect("a")["reason"] == "unknown-recipe"
+        (verdict,) = line.inspect("a", recipe="second")["verdicts"]
+        assert verdict["model"]["version"] == 2 and verdict["result"]["n"] > 1_000_000

@@ -75,8 +75,6 @@ def _environment() -> "Environment":
         loader=PackageLoader(__package__),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
         finalize=lambda value: "" if value is None else value,
     )
     environment.globals["policy"] = POLICY
