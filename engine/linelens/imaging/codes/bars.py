@@ -5,7 +5,7 @@ from collections import Counter
 
 import cv2
 import numpy as np
-from zxingcpp import BarcodeFormat, BarcodeFormats
+from zxingcpp import BarcodeFormat
 
 from linelens.imaging.codes.code import Code
 from linelens.imaging.codes.decoding import cut, decode
@@ -13,9 +13,9 @@ from linelens.imaging.codes.spots import Bars
 from linelens.imaging.locating.transforms import Array, moved
 
 _CHECKED = ("Code128", "Code93")
-BARS = BarcodeFormats(
-    [BarcodeFormat[it] for it in (*_CHECKED, "Code39", "Codabar", "ITF", "EAN13", "EAN8", "UPCA")]
-)
+BARS = [
+    BarcodeFormat[it] for it in (*_CHECKED, "Code39", "Codabar", "ITF", "EAN13", "EAN8", "UPCA")
+]
 _BANDS, _BAND = 5, 6
 _MARGIN, _WINDOW, _FINER = 500, 65, 2
 _LEAST_EDGES, _SHORTEST_UNCHECKED = 18, 4

@@ -23,11 +23,13 @@ def cut(
 
 
 def decode(
-    grey: Array, formats: zxingcpp.BarcodeFormats, pose: Array, search: bool = False
+    grey: Array, formats: list[zxingcpp.BarcodeFormat], pose: Array, search: bool = False
 ) -> list[Code]:
     """With `search`, the codes may be of any size, and bars may run either way."""
     codes = []
-    for found in zxingcpp.read_barcodes(grey, formats, search, search, return_errors=True):
+    # One that a module held would outlive `gc.freeze`, and be reported as a leak at exit.
+    wanted = zxingcpp.BarcodeFormats(formats)
+    for found in zxingcpp.read_barcodes(grey, wanted, search, search, return_errors=True):
         at = found.position
         corners = at.top_left, at.top_right, at.bottom_right, at.bottom_left
         outline = moved(np.array([(it.x, it.y) for it in corners], float), pose)

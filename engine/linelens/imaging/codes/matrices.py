@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
-from zxingcpp import BarcodeFormat, BarcodeFormats
+from zxingcpp import BarcodeFormat
 
 from linelens.imaging.codes.code import Code
 from linelens.imaging.codes.decoding import cut, decode
 from linelens.imaging.codes.lattice import Lattice
 from linelens.imaging.locating.transforms import Array
 
-MATRICES = BarcodeFormats([BarcodeFormat.DataMatrix, BarcodeFormat.QRCode, BarcodeFormat.Aztec])
+MATRICES = [BarcodeFormat.DataMatrix, BarcodeFormat.QRCode, BarcodeFormat.Aztec]
 _LIKELY, _PLAIN, _PLAINEST = 0.88, 0.93, 0.97
 _PLAIN_SIDE = 280
 _MODULE = 5

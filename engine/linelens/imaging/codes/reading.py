@@ -9,7 +9,7 @@ from itertools import filterfalse, islice
 
 import cv2
 import numpy as np
-from zxingcpp import BarcodeFormat, BarcodeFormats
+from zxingcpp import BarcodeFormat
 
 from linelens.imaging.codes.bars import read_bars
 from linelens.imaging.codes.code import Code
@@ -21,7 +21,7 @@ from linelens.imaging.locating.transforms import Array
 from linelens.imaging.pictures import Picture
 from linelens.imaging.regions import Box
 
-_WELL_CHECKED = BarcodeFormats([*MATRICES, BarcodeFormat.Code128, BarcodeFormat.PDF417])
+_WELL_CHECKED = [*MATRICES, BarcodeFormat.Code128, BarcodeFormat.PDF417]
 _LEAST_SIDE, _SMALL, _SEARCHED = 32, 0.1e6, 3.2e6
 _PIXELS_A_SPOT, _LEAST_SPOTS, _MOST_BARS = 6000, 500, 400
 _PLAIN, _FAILURES, _FAILURES_IF_DOUBTFUL = 0.88, 60, 12
