@@ -9,6 +9,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from linelens.app.engine import Engine
+from linelens.app.first_ports import with_free_ports
 from linelens.base.errors import LinelensError
 from linelens.base.log import log
 from linelens.base.tuning import use_one_heap
@@ -51,6 +52,7 @@ def run_engine(config: Config, home: Path) -> None:
     """Run until SIGINT or SIGTERM, then finish what was accepted."""
     use_one_heap()
     home, plugins = home.absolute(), Plugins()
+    config = with_free_ports(config, home)
     pending = check_config(Planner(config, plugins, Registry(home)))
     config.note_revision()
     for problem in plugins.problems():

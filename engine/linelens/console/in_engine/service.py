@@ -248,10 +248,8 @@ def _listen(config: Config) -> socket.socket | None:
         problem = f"cannot listen on {config.console.listen}: {error.strerror}"
         if "listen" in config.console.model_fields_set:
             raise LinelensError(f"console.listen: {problem}") from None
-        if config.stations:
-            log.warning("there is no console; set [console] listen", cause=problem)
-            return None
-        listener = socket.create_server((address[0], 0), backlog=_BACKLOG)  # Set-up needs one.
+        log.warning("there is no console; set [console] listen", cause=problem)
+        return None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Connections inherit it.
     url = f"{config.console.url.rpartition(':')[0]}:{listener.getsockname()[1]}"
     log.info("serving the console", address=url)
