@@ -24,7 +24,7 @@ def figures(gaps, quiet_s, frames_a_board=1):
 @pytest.mark.parametrize(
     ("gaps", "frames_a_board", "not_yet_s", "stalled_s"),
     [
-        ([1] * 6, 1, 2, 4),
+        ([1] * 21, 1, 2, 4),
         ([1] * 20 + [600] + [1] * 9, 1, 2, 4),
         ([30] * 6, 1, 80, 100),
         (([20] + [0.1] * 15) * 4, 16, 50, 70),
@@ -36,6 +36,11 @@ def test_a_stall_shows_within_a_few_of_its_own_cycles(gaps, frames_a_board, not_
         False,
         True,
     ]
+
+
+def test_pictures_that_were_copied_in_at_once_are_no_line_that_stalls():
+    after = figures([0, 22] + [0.4] * 12, 60)
+    assert (after.stalled, after.per_second) == (False, 0)
 
 
 def test_a_slow_rate_is_right_after_a_few_frames():

@@ -132,10 +132,12 @@ def test_tiles_fit_remember_and_show_a_run_of_fails_and_a_stall(line, visit):
 
         tile = page.get_by_role("article", name="c", exact=True)
         for number in range(24):
+            time.sleep(0.9 * (number % 4 == 1))  # They come in bursts, as on a line with a cycle.
             line.inspect("c", png(number), {"outcome": "pass" if number in (3, 9, 23) else "fail"})
         expect(tile.get_by_role("alert")).to_have_text("21 of the last 24 did not pass")
         expect(tile.locator(".band")).not_to_have_css("background-color", "rgb(23, 117, 63)")
         expect(tile.locator(".band")).to_contain_text(re.compile(r"stalledNo frame for \d+ s"))
+        expect(tile.locator(".band")).to_contain_text("Last: pass")
         expect(tile.locator(".figures")).to_contain_text("0/min")
 
 

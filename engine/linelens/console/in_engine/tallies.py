@@ -17,6 +17,8 @@ _NEAR = 0.8
 _PASS = Outcome.PASS
 _RATE_S, _RATE_FRAMES = 5, 10
 _CYCLES_FOR_A_STALL, _SHORTEST_STALL_S, _GAPS_FOR_A_CYCLE = 3, 3, 3
+# A handful of pictures that are copied into a folder at once is no line that could stall.
+_SHORTEST_RUN_S = 20
 _RUN, _WINDOW = 5, 24
 
 
@@ -61,14 +63,15 @@ class Tally:
         cycle_s = self._cycle_s()
         quiet_s = time.monotonic() - self._came_at[-1] if cycle_s is not None else 0
         stall_s = max(_CYCLES_FOR_A_STALL * (cycle_s or 0), _SHORTEST_STALL_S)
-        stalled = quiet_s > stall_s
+        quiet = quiet_s > stall_s
+        stalled = quiet and self.total * (cycle_s or 0) >= _SHORTEST_RUN_S
         return Figures(
             dict(self._outcomes),
             dict(self._errors),
             list(self._latencies),
             self._latency_sum_ms,
             self._near_deadline,
-            0 if stalled else self._per_second(stall_s),
+            0 if quiet else self._per_second(stall_s),
             [outcome for outcome, _ in self._recent][-_SHOWN:],
             took[len(took) * 95 // 100] if took else None,
             cycle_s,

@@ -37,19 +37,16 @@ function headline(status, station, latest) {
   const { result, serial, decided_at: at } = latest.verdicts[0];
   const age = feed.line.now - Date.parse(at) / 1000;
   const ago = age > RECENT_S && `${format.duration(age)} ago`;
-  if (station.stalled) {
-    const usual = `Its cycle is ${format.milliseconds(station.cycle_s * 1000)}`;
-    return ["error", "stalled", `No frame for ${format.duration(age)}`, usual];
-  }
-  if (age > IDLE_S || !station.recent.length)
-    return ["none", "idle", `Last: ${result.outcome}`, ago];
   const deciding = latest.verdicts.find((verdict) => verdict.reason === result.reason);
-  return [
-    result.outcome,
-    result.outcome,
-    deciding?.summary || result.reason,
-    [serial, ago].filter(Boolean).join(" · "),
-  ];
+  const why = deciding?.summary || result.reason;
+  const last = `Last: ${result.outcome}${result.outcome === "pass" ? "" : ` · ${why}`}`;
+  if (station.stalled) {
+    const usual = `its cycle is ${format.milliseconds(station.cycle_s * 1000)}`;
+    return ["error", "stalled", `No frame for ${format.duration(age)}; ${usual}`, last];
+  }
+  const which = [serial, ago].filter(Boolean).join(" · ");
+  if (age > IDLE_S || !station.recent.length) return ["none", "idle", last, which];
+  return [result.outcome, result.outcome, why, which];
 }
 
 function makeTile(name) {
