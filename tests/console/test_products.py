@@ -135,6 +135,7 @@ def test_from_an_empty_home_to_a_missing_part_in_under_25_clicks(empty, board, v
         user.press("Make a new folder for this station")
         user.type("Product name", "sensor")
         user.press("Add the product")
+        expect(page.get_by_role("button", name="Teach", exact=True)).to_be_in_viewport(ratio=0.9)
         user.choose("Upload: Good boards", board.good)
         expect(page.get_by_role("img", name=board.good.name)).to_be_visible()
         user.choose("Upload: KiCad board or placement file", board.design)
@@ -148,9 +149,10 @@ def test_from_an_empty_home_to_a_missing_part_in_under_25_clicks(empty, board, v
             waive.first.click()
             expect(waive).to_have_count(left)
         user.make_live()
+        inbox = station(empty, "station-1")["sources"]["folder"]["settings"]["folder"]
+        expect(page.get_by_text(f"It inspects each picture saved in {inbox}")).to_be_visible()
         page.get_by_role("link", name="See the line").click()
 
-        inbox = station(empty, "station-1")["sources"]["folder"]["settings"]["folder"]
         (empty.engine.folder / inbox / "next.jpg").write_bytes(board.bad.read_bytes())
         expect(page.get_by_text(re.compile(f"{board.gone} missing"))).to_be_visible()
         print(f"{user.clicks} clicks")

@@ -172,7 +172,8 @@ export function benchView(context, signal) {
 
   draft.follow(show, signal);
   every(LOOK_MS, signal, () => state?.teaching?.state === "running" && take(get(path)));
-  if (context.exists) take(get(path)).finally(() => element.classList.remove("loading"));
+  if (context.exists)
+    take(get(path)).finally(() => (element.classList.remove("loading"), context.onLoad()));
   const head = h("header.bar", {}, h("h3.grows", {}, teacher.title), begin, drop);
   const element = h("section.stack.bench", { "aria-label": teacher.title });
   element.classList.toggle("loading", context.exists);

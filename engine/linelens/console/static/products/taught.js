@@ -80,6 +80,7 @@ export function taughtView(bench, signal) {
     if (drawn === key) return board?.view.show();
     drawn = key;
     if (!found.length) return fill(element);
+    if (!element.children.length) fill(element, note("Loading what was taught…"));
     const reveal = () => {
       if (awaited) element.scrollIntoView({ block: "nearest" });
       awaited = false;

@@ -198,7 +198,7 @@ export function inspectionsPanel(draft, signal, plugins) {
       note(
         reference()
           ? "Drag on the picture to add a region. Click one to move it, or to size it by a corner."
-          : "To check a marking or a part by itself, draw a region on a picture of a good board.",
+          : "A taught product needs no regions. To check one marking or part by itself, draw one.",
       ),
       button(reference() ? "Take the picture anew" : "Draw on the live picture", capture),
       fileButton(reference() ? "Upload another…" : "Draw on an uploaded one…", upload),

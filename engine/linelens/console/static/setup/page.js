@@ -78,8 +78,9 @@ function steps(draft, plugins, signal) {
 }
 
 export async function setupPage(page, values, signal) {
+  fill(page, note("Loading the inspectors and sources…"));
   const asked = [get("setup"), get("setup/plugins", {}, { patience: PLUGINS_MS })];
-  const [state, plugins] = await Promise.all(asked);
+  const [state, plugins] = await Promise.all(asked).finally(() => fill(page));
   if (signal.aborted) return;
   const names = () => [...new Set([...Object.keys(state.stations), ...draftNames()])];
   const elsewhere = values.add || values.revisions || state.problem;

@@ -60,7 +60,7 @@ export function productPanel(draft, signal) {
     "div.product-tabs",
   );
   let [teachers, benches, chosen, adding, view, drawn] = [null, [], null, false];
-  let lastRecipe = draft.recipe;
+  let [lastRecipe, isNew] = [draft.recipe, false];
 
   const names = () => [
     ...new Set([...Object.keys(recipeTables(draft.table)), ...benches.map((it) => it.product)]),
@@ -84,7 +84,13 @@ export function productPanel(draft, signal) {
     if (known) throw new Error(`${draft.name} has a product ${known} already`);
     await post(benchPath(draft.name, name, inspector));
     [chosen, adding] = [name, false];
+    isNew = true;
     await reload();
+  }
+  /** Only now is the page long enough to bring all of a new product into view. */
+  function onLoad() {
+    if (isNew) body.closest(".step")?.scrollIntoView({ block: "start" });
+    isNew = false;
   }
 
   function draw() {
@@ -108,7 +114,8 @@ export function productPanel(draft, signal) {
     const views = inspectors.map((inspector) => {
       const exists = benches.some((it) => it.product === chosen && it.inspector === inspector);
       const teacher = teachers[inspector];
-      return benchView({ draft, product: chosen, inspector, teacher, exists, reload }, shown);
+      const context = { draft, product: chosen, inspector, teacher, exists, reload, onLoad };
+      return benchView(context, shown);
     });
     fill(body, views.length ? views : note("Its inspections need no teaching here."));
   }

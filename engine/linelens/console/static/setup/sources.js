@@ -9,7 +9,7 @@ import { foldedForm } from "./form.js";
 import { liveView } from "./live.js";
 import { NAME_RULES, busy, button, option, panel } from "./parts.js";
 
-const FOLDER = "hot-folder";
+export const FOLDER = "hot-folder";
 const TITLES = {
   [FOLDER]: "Folder",
   "usb-camera": "USB camera",

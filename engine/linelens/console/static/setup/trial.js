@@ -12,6 +12,7 @@ import { isSame, recipesOf } from "./draft.js";
 import { form } from "./form.js";
 import { busy, button, fileButton, panel } from "./parts.js";
 import { SAVE_MS } from "./revisions.js";
+import { FOLDER } from "./sources.js";
 
 const POLL_MS = 400;
 const SEVERITY = ["pass", "review", "fail", "error"];
@@ -85,6 +86,8 @@ export function trialPanel(draft, signal, fields) {
       if (own.problem && own === tried) throw new Error(own.problem);
       update();
     }
+    // Only where there are no results that this would push out of sight.
+    if (own === tried && !own.frames.length) end.scrollIntoView({ block: "nearest" });
   }
 
   async function addFrames(chosen) {
@@ -164,7 +167,10 @@ export function trialPanel(draft, signal, fields) {
       return h("p", { role: "status" }, progress, tried.total ? " Trying…" : " Loading the draft…");
     }
     if (!all.length)
-      return note("The draft loads, but there was no frame to try it on. Add some above.");
+      return note(
+        "The draft loads, but the station has no picture to try it on yet. Try it on more ",
+        "pictures, such as one of a bad board, or make it live as it is.",
+      );
     const count = (test) => all.filter(test).length;
     const outcomes = SEVERITY.map((it) => [count(({ then }) => then.outcome === it), it]);
     const tally = outcomes.filter(([times]) => times).map((it) => it.join(" "));
@@ -221,18 +227,31 @@ export function trialPanel(draft, signal, fields) {
   const why = h("input", { maxlength: 200, placeholder: "Why, if you want it recorded" });
   why.ariaLabel = "Why";
   const isInForce = () => feed.line.revision >= draft.base && draft.name in feed.line.stations;
-  const running = () => feed.line.status.stations[draft.name]?.recipe;
+  const status = () => feed.line.status.stations[draft.name];
+  const running = () => status()?.recipe;
+  const folders = () =>
+    Object.values(draft.table.sources ?? {}).flatMap((it) =>
+      it.source === FOLDER ? (it.settings?.folder ?? []) : [],
+    );
 
   function finish() {
     if (draft.isChanged) {
       const go = busy(() => attempt(makeLive));
       const disabled = !(isFresh() && tried.done);
-      return [why, button("Make it live", go, "primary", { disabled })];
+      return [
+        why,
+        disabled && !isTrying() && note("Try the draft first."),
+        button("Make it live", go, "primary", { disabled }),
+      ];
     }
-    if (!isInForce()) return note("It is saved, and the engine has yet to take it up.");
+    if (!isInForce())
+      return h("p", { role: "status" }, h("progress"), " It is saved. Waiting for the engine…");
     const live = savedAs ? `It is live, as revision ${savedAs}.` : "This is what the station runs.";
     return [
       h("p.done", { role: "status" }, live),
+      status()?.ready
+        ? folders().length > 0 && note(`It inspects each picture saved in ${folders().join(", ")}.`)
+        : note("The station is not ready yet."),
       running() !== draft.recipe && [
         note(`It is on ${running()}.`),
         button(`Run ${draft.recipe} now`, busy(changeOver), "primary"),
@@ -243,7 +262,8 @@ export function trialPanel(draft, signal, fields) {
   }
 
   function start() {
-    if (!recipesOf(draft.whole).length) return note("First add a product or an inspection above.");
+    if (!recipesOf(draft.whole).length)
+      return note("First teach a product, or add an inspection above.");
     const kind = draft.isChanged && !isFresh() ? "primary" : "";
     return [
       button(draft.isChanged ? "Try the draft" : "Try it", () => attempt(run), kind, {
@@ -269,7 +289,8 @@ export function trialPanel(draft, signal, fields) {
     );
     top.show(state);
     middle.show([state, problem?.message, tried?.id, tried?.total, tried?.frames.length]);
-    end.show([state, savedAs, isInForce(), running(), draft.recipe]);
+    const inForce = !draft.isChanged && [isInForce(), status()?.ready, folders()];
+    end.show([state, savedAs, inForce, running(), draft.recipe]);
     end.hidden = settings.hidden = !usable;
   }
 
