@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -163,9 +164,14 @@ def test_plcs_and_records_learn_of_each_board(line):
         line.decide(row, "accept", board=2)
         eventually(lambda: plc.registers(21, 1) == [1])
         assert plc.registers(50, 1) == [0b1000]
-    with closing(connect_plc(f"opc.tcp://127.0.0.1:{OPCUA}", "cell")) as plc:
-        wanted = [[1, 1, 1, 0], ["M1", "M2", "M3", ""]]
-        eventually(lambda: plc.values("Decision/BoardCodes", "Decision/BoardIds") == wanted)
+
+    def over_opcua():
+        with closing(connect_plc(f"opc.tcp://127.0.0.1:{OPCUA}", "cell")) as plc:
+            wanted = [[1, 1, 1, 0], ["M1", "M2", "M3", ""]]
+            eventually(lambda: plc.values("Decision/BoardCodes", "Decision/BoardIds") == wanted)
+
+    with ThreadPoolExecutor(1) as beside:  # An earlier test's browser has a loop on this thread.
+        beside.submit(over_opcua).result()
 
     with closing(sqlite3.connect(line.engine.folder / "plant.db")) as database:
         query = "SELECT board, outcome, engine_outcome FROM panel_boards WHERE serial = 'M2'"
