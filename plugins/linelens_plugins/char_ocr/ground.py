@@ -12,6 +12,7 @@ _REACH = 7  # In capital heights, above the line and below it.
 _GREY, _COLOURED, _SAME_COLOUR = 12, 28, 25
 _WINDOW, _PIXELS_A_HEIGHT = 9, 8  # How far around a line its ground is followed, in heights.
 _MASK_SATURATION, _INK_SATURATION, _INK_CONTRAST = 0.4, 0.3, 1.35
+_RED_SATURATION = 0.6  # A warm lamp makes a black body brown, and no mask is brown.
 _SAME_HUE = 0.97  # The cosine between two colours. Tracks and shade change only the brightness.
 _SOLID = 0.85
 
@@ -56,8 +57,9 @@ def lies_on_solder_mask(picture: NDArray[np.uint8], line: Line) -> bool:
     # Of the darker half, the more colourful: a shadow may lie on the rest.
     dark, ink = by_light[: len(close) // 2], by_light[-len(close) // 12 :].mean(0)
     ground = np.median(dark[np.argsort(np.ptp(dark, axis=1))[len(dark) // 2 :]], 0)
+    saturation = _RED_SATURATION if ground.argmax() == 0 else _MASK_SATURATION
     if not (
-        np.ptp(ground) > max(_COLOURED, _MASK_SATURATION * ground.max())
+        np.ptp(ground) > max(_COLOURED, saturation * ground.max())
         and np.ptp(ink) < _INK_SATURATION * ink.max()
         and ink.sum() > _INK_CONTRAST * ground.sum()
     ):
