@@ -92,7 +92,7 @@ class CharOcr(sdk.Inspector[OcrSettings, ExpectedMarking]):
 
 def _has_room(readings: list[Reading], region: Grey) -> bool:
     """Whether the frame is much larger than what was read, and so may show further parts."""
-    return max(region.shape) > _ROOMY * max(each.line.width for each in readings)
+    return bool(max(region.shape) > _ROOMY * max(each.line.width for each in readings))
 
 
 def _in_place(readings: list[Reading], region: Grey, left: int, top: int) -> Iterator[Reading]:

@@ -52,7 +52,7 @@ def largest_stranger(picture: Picture, known: Sequence[Sighting], least: float) 
     if not taken.any() or not largest(free):
         return None
     doubled = cv2.resize(picture, (2 * width, 2 * height))
-    small = np.asarray(cv2.resize(doubled, (width, height), interpolation=cv2.INTER_AREA))
+    small = np.asarray(cv2.resize(doubled, (width, height), interpolation=cv2.INTER_AREA), np.uint8)
     grey = cv2.blur(cv2.cvtColor(small, cv2.COLOR_BGR2GRAY), (2, 2))
     detail = cv2.blur(abs(cv2.Laplacian(grey, cv2.CV_32F)), _square(_GRAIN * side).shape)
     free &= detail > _LEAST_DETAIL * detail[taken > 0].mean()

@@ -100,7 +100,8 @@ def _recoloured(colour: Tensor, outside: Tensor, dice: Dice) -> Tensor:
     red, blue = torch.where(outside, mat, colour).unbind(1)
     turn = (dice.between(-math.pi, math.pi) * dice.chance(0.4))[:, 0]
     turned = [red * turn.cos() - blue * turn.sin(), red * turn.sin() + blue * turn.cos()]
-    noise = dice.field(*colour.shape[2:], 2, channels=2) * dice.sometimes(0.5, 2.5)
+    rows, columns = colour.shape[2:]
+    noise = dice.field(rows, columns, 2, channels=2) * dice.sometimes(0.5, 2.5)
     return torch.stack(turned, 1) * dice.between(0.6, 1.2) + noise
 
 
