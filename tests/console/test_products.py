@@ -77,8 +77,8 @@ class Technician:
         (within or self.page).get_by_role("button", name=name, exact=isinstance(name, str)).click()
 
     def type(self, label, text):
-        self.page.get_by_label(label).click()
-        self.page.keyboard.type(text)
+        (field := self.page.get_by_label(label)).click()
+        field.press_sequentially(text)
 
     def choose(self, button, *files):
         with self.page.expect_file_chooser() as chooser:

@@ -107,7 +107,7 @@ def test_a_retrained_model_passes_the_same_classes(load, tmp_path, monkeypatch):
     strict = load(passing="dust", escape_rate=0.01)
     monkeypatch.setattr(type(strict.trainer), "train", lambda _, dataset, out, options: options)
     wanted = {"passing": ["dust", "pseudo"], "escape_rate": 0.01, "size": 256, "pretrained": True}
-    assert strict.retrain(tmp_path, tmp_path) == wanted
+    assert strict.retrain(tmp_path, tmp_path) == wanted | {"views": ["coaxial", "side"]}
 
 
 def test_inspect_and_eval_read_pairs_of_files(cli, tmp_path, home):

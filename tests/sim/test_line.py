@@ -17,9 +17,9 @@ from support.docs import code_blocks
 
 
 def test_the_demo_runs_five_inspectors_swaps_a_model_and_loses_nothing(cli, home):
-    done = cli("demo", "--seconds", 5, timeout=120)
+    done = cli("demo", "--seconds", 9, timeout=120)
     assert done.returncode == 0, done.stderr
-    assert "155 simulated frames, 0 lost, 0 late; 0 bad parts passed" in done.stdout
+    assert "279 simulated frames, 0 lost, 0 late; 0 bad parts passed" in done.stdout
     assert re.search(r"feeder +parts@2", done.stdout)
     assert re.search(r"The console is at http://127\.0\.0\.1:\d+", done.stdout)
     for inspector in ("char-ocr", "defect-verify", "assembly-detect", "exposure-health"):

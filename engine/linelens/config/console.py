@@ -43,7 +43,7 @@ class ConsoleConfig(BaseModel):
         if not isinstance(shifts, dict):
             return shifts
         return {
-            name: str(at).zfill(5) if ":" in str(at) else f"{at:0>2}:00"
+            name: str(at).zfill(5) if ":" in str(at) else f"{at!s:0>2}:00"
             for name, at in shifts.items()
         }
 

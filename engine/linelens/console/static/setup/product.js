@@ -83,9 +83,9 @@ export function productPanel(draft, signal) {
     const known = names().find((it) => it.toLowerCase() === name.toLowerCase());
     if (known) throw new Error(`${draft.name} has a product ${known} already`);
     await post(benchPath(draft.name, name, inspector));
-    [chosen, adding] = [name, false];
+    await reload(); // First, or a redraw meanwhile would choose a product that it knows.
     isNew = true;
-    await reload();
+    choose(name);
   }
   /** Only now is the page long enough to bring all of a new product into view. */
   function onLoad() {
