@@ -26,6 +26,7 @@ PLAIN = 'stations.a.inspections.k = { inspector = "plain", model = "m" }'
 SHIPPED = f'stations.a.inspections.k.inspector = "{INSPECTOR}"'
 SETUPS = (SetUp(2, 0, 32), SetUp(2, 0, 0), SetUp(1, 2, 32))
 ROUNDS, SECONDS = 3, 2
+_REST_S = 1.2
 _PICTURES = 44
 
 
@@ -153,7 +154,14 @@ def _sender(bench: Bench, shots: Sequence[load.Shot], window: int) -> Callable[[
 
 
 def _in_turn(*measures: Callable[[], float]) -> list[tuple[float, ...]]:
-    return list(zip(*([each() for each in measures] for _ in range(ROUNDS)), strict=True))
+    rounds = ([_after_a_rest(each) for each in measures] for _ in range(ROUNDS))
+    return list(zip(*rounds, strict=True))
+
+
+def _after_a_rest(measure: Callable[[], float]) -> float:
+    """The console's index and kept frames lag behind, and must not slow the next in turn."""
+    time.sleep(_REST_S)
+    return measure()
 
 
 def _export_resnet(path: Path) -> None:

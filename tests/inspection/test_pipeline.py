@@ -33,6 +33,21 @@ def test_a_faulty_report_is_an_error_for_its_frame_alone(fault):
     assert batch[1].outcome == "error"
 
 
+@pytest.mark.parametrize(("side", "frames", "sizes"), [(8, 20, [16, 4]), (1024, 4, [3, 1])])
+def test_a_long_batch_reaches_its_inspector_in_parts_and_in_order(side, frames, sizes):
+    seen = []
+
+    class Counting(Probe):
+        def inspect(self, samples):
+            seen.append(len(samples))
+            return super().inspect(samples)
+
+    file = encode_picture(np.zeros((side, side, 3), np.uint8))
+    outcomes = ["pass" if number % 3 else "fail" for number in range(frames)]
+    batch = reports(Counting, [job(file, outcome=each) for each in outcomes])
+    assert ([each.outcome for each in batch], seen) == (outcomes, sizes)
+
+
 def test_a_report_is_no_better_than_its_findings():
     assert run_inspector(Probe, GREY, expect={"do": "contradict"}).outcome == "fail"
 

@@ -41,7 +41,10 @@ from linelens_contracts import Outcome, Verdict, worst
 
 FindInspector = Callable[[str], type[Inspector[Any, Any]]]
 # A batch is decoded only so far ahead, so that its pictures are still in the processor's cache.
-_CACHED_BYTES = 1024 * 1024
+# Frame by frame, each picture would push the code that handles it out of the cache instead.
+_CACHED_BYTES = 8 * 1024 * 1024
+# Even of a tiny picture, a network's layers take room.
+_LEAST_FRAME_BYTES = _CACHED_BYTES // 16
 
 
 class Pipeline:
@@ -266,10 +269,10 @@ def _run_step(
             frame.answers[step.name] = Answer(expect, prepared)
         else:
             batch.append((frame, expect, prepared))
-        for decoded in frame.decoded.values():
-            room -= decoded.picture.nbytes
-        if room < 0:
-            break
+        if room < math.inf:  # Later steps have no limit, and other threads may be decoding.
+            size = sum([each.picture.nbytes for each in frame.decoded.values()])
+            if (room := room - max(size, _LEAST_FRAME_BYTES)) <= 0:
+                break
     reports = _inspect(inspector, [prepared for _, _, prepared in batch]) if batch else []
     for (frame, expected, sample), report in zip(batch, reports, strict=True):
         picked = step.sampler and step.sampler.picks()
