@@ -1,12 +1,12 @@
 """component-classify: accuracy, speed and doubt, through the real commands."""
 
 import json
-import shutil
 import statistics
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +14,11 @@ import cv2
 import numpy as np
 
 from benchmarks.classify_frames import spoilt_frames
-from benchmarks.classify_unknown import unknown_parts
+from benchmarks.classify_unknown import FAMILIAR, FRESH, unknown_parts
 from benchmarks.report import SHARED_DATA, Row, linelens, listed, scratch, share_row
 from linelens.inspection.loading import load_inspector
 from linelens.models.registry import Registry
-from linelens.sdk import Bundle, Sample, onnx_session, read_classes, read_picture
+from linelens.sdk import Bundle, Example, Report, Sample, onnx_session, read_classes, read_picture
 from linelens_plugins.component_classify.inspector import ComponentClassify, ExpectedPart
 
 INSPECTOR = ComponentClassify.name
@@ -39,8 +39,8 @@ def long_sections() -> dict[str, Callable[[], Iterable[Row]]]:
     return _with_shared_data(
         {
             "classify-paper": _paper,
-            "classify-left-out-loose": partial(_left_out, LOOSE),
-            "classify-left-out-board": partial(_left_out, BOARD),
+            "classify-left-out-loose": partial(_left_out, LOOSE, 5),
+            "classify-left-out-board": partial(_left_out, BOARD, 1),
         }
     )
 
@@ -65,9 +65,13 @@ def _simulated() -> Iterator[Row]:
     sample = Sample({"": read_picture(next(frames.glob("fan/*")))}, ExpectedPart(label="fan"))
     cost = _milliseconds(lambda: inspector.inspect([sample]))
     yield Row("A raw 808×608 frame, from pixels to report", f"{cost:.2f} ms")
-    drawn = (Sample({"": picture}, ExpectedPart()) for _, picture in unknown_parts(500))
-    outcomes = Counter(str(inspector.inspect([each])[0].outcome) for each in drawn)
-    yield Row("Drawn things that it never saw, nothing expected", listed(outcomes))
+    for what, drawings in (("that shaped its training", FAMILIAR), ("of other kinds", FRESH)):
+        passes = Counter(
+            kind
+            for kind, picture in unknown_parts(drawings, 500)
+            if inspector.inspect([Sample({"": picture}, ExpectedPart())])[0].outcome == "pass"
+        )
+        yield Row(f"Drawn things {what}: pass, of 500", f"{passes.total()} ({listed(passes)})")
     if SHARED_DATA.is_dir():
         outcomes = _outcomes(SHARED_DATA)
         yield Row("Real photos, shipped model", listed(outcomes))
@@ -119,21 +123,41 @@ def _paper() -> Iterator[Row]:
             yield Row(f"{name}: {design}", f"{measured}; ours {ours['accuracy']:.1%} right")
 
 
-def _left_out(name: str) -> Iterator[Row]:
+def _left_out(name: str, seeds: int) -> Iterator[Row]:
     """Each class in turn, with nothing expected: any firm name for a part is then a pass."""
-    classes = sorted((SHARED_DATA / name / "train").iterdir())
-    shares, everything = [], Counter[str]()
-    for left_out in classes:
-        model = f"{name}-less-{left_out.name}"
-        for folder in set(classes) - {left_out}:
-            shutil.copytree(folder, scratch() / model / folder.name)
-        linelens("train", INSPECTOR, scratch() / model, "--name", model)
-        outcomes = _outcomes(*(SHARED_DATA / name).glob(f"*/{left_out.name}"), "--model", model)
-        shares.append(1 - outcomes["pass"] / outcomes.total())
-        everything += outcomes
-        yield Row(f"{name} without {left_out.name}", listed(outcomes))
-    yield share_row(f"{name}: not pass, of all", 1 - everything["pass"] / everything.total())
-    yield share_row(f"{name}: not pass, averaged over classes", statistics.mean(shares))
+    from linelens_plugins.component_classify.training.options import Options
+    from linelens_plugins.component_classify.training.train import train
+
+    taught, tests = (read_classes(SHARED_DATA / name, split) for split in ("train", "test"))
+    stopped, passed = list[bool](), list[bool]()
+    for seed, label in product(range(seeds), sorted({str(each.label) for each in taught})):
+        (out := scratch() / f"{name}-{seed}-{label}").mkdir()
+        bundle = train(
+            INSPECTOR, [it for it in taught if it.label != label], out, Options(seed=seed)
+        )
+        own, others, names = left_out_scores(bundle, label, taught, tests)
+        stopped += own
+        passed += others
+        measured = f"{sum(own)} of {len(own)} stopped; {sum(others)} of {len(others)} known pass"
+        yield Row(f"Without {label}, seed {seed}", f"{measured}; passed as: {listed(names)}")
+    yield share_row(f"{name}: stopped, of {len(stopped)}", statistics.mean(stopped))
+    yield share_row(f"{name}: known ones that pass, of {len(passed)}", statistics.mean(passed))
+
+
+def left_out_scores(
+    bundle: Bundle, label: str, taught: list[Example], tests: list[Example]
+) -> tuple[list[bool], list[bool], Counter[str]]:
+    """Whether each picture of `label` is stopped, and each other test passes; the wrong names."""
+    inspector = load_inspector(ComponentClassify, bundle)
+
+    def look(example: Example, expected: str | None) -> Report:
+        picture = read_picture(example.files[""], inspector.enough_pixels)
+        return inspector.inspect([Sample({"": picture}, ExpectedPart(label=expected))])[0]
+
+    own = [look(each, None) for each in taught + tests if each.label == label]
+    others = [look(each, each.label).outcome == "pass" for each in tests if each.label != label]
+    names = Counter(each.findings[0].label for each in own if each.outcome == "pass")
+    return [each.outcome != "pass" for each in own], others, names
 
 
 @cache

@@ -1,6 +1,6 @@
 """Everyday things that the shipped classifier has never seen, not even as unknown parts."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -25,8 +25,9 @@ from linelens_sim.scenes.sprite import Sprite
 from linelens_sim.scenes.surfaces import surface
 
 
-def unknown_parts(count: int) -> Iterator[tuple[str, Picture]]:
-    drawings = (_resistor, _can, _transistor, _screw, _nut, _relay, _button, _battery, _led, _sink)
+def unknown_parts(
+    drawings: Sequence[Callable[[Sprite], None]], count: int
+) -> Iterator[tuple[str, Picture]]:
     for index in range(count):
         rng, draw = np.random.default_rng([77, index]), drawings[index % len(drawings)]
         picture = surface(WIDTH, HEIGHT, rng)
@@ -105,3 +106,73 @@ def _sink(part: Sprite) -> None:
     part.block(0, 0, 84, 70, colour)
     for x in row(8, 84):
         part.block(x, 0, 4, 70, colour, 0.25)
+
+
+def _fuse(part: Sprite) -> None:
+    part.rod(0, 0, 80, 22, (205, 215, 220))
+    part.line([(-30, 0), (30, 2)], 1, BLACK)
+    for x in (-38, 38):
+        part.rod(x, 0, 22, 25, STEEL)
+
+
+def _crystal(part: Sprite) -> None:
+    metal = part.paint(STEEL)
+    for x in (-28, 28):
+        part.disc(x, 0, 18, metal)
+    part.block(0, 0, 56, 36, metal, 0.2)
+    part.text(0, 0, 50, 12, "16.000", (80, 80, 84))
+
+
+def _trimmer(part: Sprite) -> None:
+    part.block(0, 0, 76, 76, part.paint((30, 100, 200), GREEN))
+    part.dome(0, 0, 27, part.paint(IVORY, (230, 200, 40)))
+    for w, h in ((32, 5), (5, 32)):
+        part.rect(0, 0, w, h, (70, 70, 70))
+
+
+def _spring(part: Sprite) -> None:
+    part.line([(x, 16 if at % 2 else -16) for at, x in enumerate(row(20, 96))], 2.5, STEEL)
+
+
+def _clip(part: Sprite) -> None:
+    bends = [(20, -6), (-36, -6), (-36, 8), (46, 8), (46, -14), (-46, -14), (-46, 15), (24, 15)]
+    part.line(bends, 2.5, part.paint(STEEL, GOLD))
+
+
+def _buzzer(part: Sprite) -> None:
+    part.dome(0, 0, 44, part.paint(BLACK))
+    part.disc(0, 0, 7, (8, 8, 8))
+    part.text(24, -14, 12, 12, "+", IVORY)
+
+
+def _switch(part: Sprite) -> None:
+    part.block(0, 0, 92, 50, part.paint(RED, BLUE))
+    for x in row(4, 80):
+        part.rect(x, 2, 10, 28, BLACK)
+        part.block(x, part.pick(-5, 9), 9, 12, IVORY)
+
+
+def _card(part: Sprite) -> None:
+    part.polygon([(-48, -34), (30, -34), (48, -18), (48, 34), (-48, 34)], part.paint(BLACK, BLUE))
+    for y in row(7, 46):
+        part.rect(37, y + 8, 16, 4, GOLD)
+
+
+def _ceramic(part: Sprite) -> None:
+    for y in (-12, 12):
+        part.line([(-20, y), (50, y)], 2, STEEL)
+    part.dome(-24, 0, 25, part.paint((215, 140, 50), BLUE))
+    part.text(-24, 0, 24, 10, "104", BLACK)
+
+
+def _gear(part: Sprite) -> None:
+    part.polygon(
+        polar(np.resize([46.0, 46, 36, 36], 48), around(48)), part.paint(IVORY, STEEL, BLACK)
+    )
+    part.hole(0, 0, 9)
+
+
+FAMILIAR = (_resistor, _can, _transistor, _screw, _nut, _relay, _button, _battery, _led, _sink)
+"""Never trained on, but the failures on these shaped the scene `unknown-parts`."""
+FRESH = (_fuse, _crystal, _trimmer, _spring, _clip, _buzzer, _switch, _card, _ceramic, _gear)
+"""These shaped nothing."""

@@ -86,7 +86,7 @@ def vignetting():
     rng = np.random.default_rng(SEED)
     for corner_deg, learnt in ((0, True), (10, True), (20, True), (30, True), (20, False)):
         lens = corner_deg, 0.05
-        seven, passes, refused = [], [], 0
+        seven, passes, errors, refused = [], [], [], 0
         for _, machine in list(machines())[2::4]:
             options = {"mean_mw_cm2": machine.irradiance(Faults()).mean(), "vignetting": learnt}
             try:
@@ -96,10 +96,13 @@ def vignetting():
                 refused += 1
                 continue
             seven += tilts_seen(reader, make_maps(machine, rng, 8, 7, lens=lens))
-            healthy = (it for it in make_maps(machine, rng, 8, 0, lens=lens) if it.uniformity > 0.9)
-            passes += [reader.report(each.file).outcome == "pass" for each in healthy]
+            for each in make_maps(machine, rng, 8, 0, lens=lens):
+                report = reader.report(each.file)
+                errors.append(report.measurements["uniformity"] - each.uniformity)
+                passes += [report.outcome == "pass"] if each.uniformity > 0.9 else []
         known = [each for each in seven if each.determined]
         measured = f"{refused} calibrations refused; {sum(passes)} of {len(passes)} healthy pass"
+        measured += f"; uniformity off by {min(errors):+.1%} to {max(errors):+.1%}"
         measured += f"; {len(known)} of {len(seven)} tilts measured"
         if known:
             held = np.mean([each.holds["inclination"] for each in known])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from linelens.training.augmentation import Augmentation
@@ -12,11 +12,13 @@ from linelens.training.data import Indexes, PictureSet, balanced_batches
 from linelens.training.loop import best_device, fit, predict
 from linelens_plugins.component_classify.preprocessing import Preprocessing
 from linelens_plugins.component_classify.training.network import Network
+from linelens_plugins.component_classify.training.options import UNKNOWN
 
 _PRETRAINED_RATE = 1e-3
 _FRESH_RATE = 3e-3
 _LABEL_SMOOTHING = 0.1
 _MOST_REPEATS = 5
+_UNKNOWN_GROUPS = 4
 
 
 @dataclass(frozen=True)
@@ -34,18 +36,20 @@ class Fitter:
         """Fit on the pictures `among`, at `pace` times the usual learning rate."""
         network, device = self.network, best_device()
         among = np.concatenate([among, self.repeats(among)])
-        batches = balanced_batches(self.pictures.targets, among, self.batch_size, self.rng)
+        batches = balanced_batches(self._groups(), among, self.batch_size, self.rng)
+        learnt = network.backbone.pretrained or self.going_on
+        # Edges and colours need no teaching, and at that size they are a third of the work.
+        kept = nn.ModuleList(network.first_layers() if learnt else []).requires_grad_(False)
 
         def next_loss() -> Tensor:
-            if self.going_on and network.training:
-                network.eval()
+            (network if self.going_on else kept).eval()
             batch = next(batches)
             changed, changes = self.augmentation(_floats(self.pictures.pixels[batch].to(device)))
             logits = network.head(network(self._normalised(changed)), changes)
             targets = torch.from_numpy(self.pictures.targets[batch]).to(device)
             return functional.cross_entropy(logits, targets, label_smoothing=_LABEL_SMOOTHING)
 
-        rate = _PRETRAINED_RATE if network.backbone.pretrained or self.going_on else _FRESH_RATE
+        rate = _PRETRAINED_RATE if learnt else _FRESH_RATE
         rates = {network.backbone: rate * pace, network.head: _FRESH_RATE * pace}
         fit(network, next_loss, steps, rates, title=title)
 
@@ -69,6 +73,12 @@ class Fitter:
             lambda pixels: self.network(self._normalised(self.augmentation(_floats(pixels))[0])),
             self.pictures.pixels[indexes],
         )
+
+    def _groups(self) -> Indexes:
+        """Unknown things are of many kinds, so they are drawn as often as several classes."""
+        targets = self.pictures.targets
+        unknown = np.array(self.pictures.labels)[targets] == UNKNOWN
+        return np.asarray(targets + unknown * (np.arange(len(targets)) % _UNKNOWN_GROUPS))
 
     def _normalised(self, pictures: Tensor) -> Tensor:
         mean, std = (

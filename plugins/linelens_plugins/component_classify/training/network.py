@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import torch
+from timm.models import MobileNetV3
 from torch import Tensor, nn
 
 from linelens.training.augmentation import Augmentation
@@ -45,6 +46,14 @@ class Network(nn.Module):
         """Normalised pictures to features."""
         features: Tensor = self.norm(self.backbone(pictures)[-1].mean((2, 3)))
         return features
+
+    def first_layers(self) -> list[nn.Module]:
+        """Those of a MobileNet down to a quarter of the picture's size; none of other designs."""
+        network = self.backbone.network
+        if not isinstance(network, MobileNetV3):
+            return []
+        (last,) = (each["stage"] for each in network.feature_info if each["reduction"] == 4)
+        return [network.conv_stem, network.bn1, *network.blocks[:last]]
 
     @torch.no_grad()
     def go_on_from(

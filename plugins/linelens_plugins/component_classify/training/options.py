@@ -13,7 +13,7 @@ UNKNOWN = "_unknown"
 """The folder of things that belong to no class."""
 
 _SHAPES_TO_READ = 40
-_LEAST_STEPS = 80
+_EPOCHS, _LEAST_STEPS = 30, 80
 _MOST_PICTURES_SEEN = 60_000
 _FROM_SCRATCH_FACTOR = 2
 _RETRAINING_EPOCHS, _MOST_RETRAINING_STEPS = 6, 1000
@@ -49,10 +49,10 @@ def batch_size(count: int) -> int:
 
 
 def training_steps(count: int, epochs: int | None, pretrained: bool) -> int:
-    """A small set is soon learnt by heart, and a huge one must not take all day."""
+    """In step with the set's size, except that a huge one must not take all day."""
     if epochs:
         return math.ceil(epochs * count / batch_size(count))
-    seen = min(count * min(max(count / 10, 16), 50), _MOST_PICTURES_SEEN)
+    seen = min(count * _EPOCHS, _MOST_PICTURES_SEEN)
     steps = max(_LEAST_STEPS, math.ceil(seen / batch_size(count)))
     return steps if pretrained else steps * _FROM_SCRATCH_FACTOR
 

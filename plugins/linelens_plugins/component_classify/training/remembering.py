@@ -51,7 +51,7 @@ def remember(
     # A class that varies more than the others, or is new and small, gets the room that it needs.
     own = [np.quantile(it, _OWN_BULK) if len(it) >= _ENOUGH_FOR_OWN else 0 for it in gaps]
     limits = np.maximum(np.array(own), common)
-    _name_look_alikes(vectors, classes, limits, labels)
+    _name_look_alikes(vectors, classes, limits / _MARGIN, labels)
     shutil.copyfile(SHIPPED_FEATURES, out / FEATURES)
     np.savez_compressed(out / MEMORY, vectors=vectors.astype(np.float16), targets=classes)
     return NeighbourLimits(max_distance=limits.round(5).tolist())

@@ -37,6 +37,7 @@ _SMALL_SET = 2000
 _FINISHING_SHARE = 0.2
 _FINISHING_PACE = 0.3
 _UNFAMILIAR_SHARE = 0.03
+_BULK, _MARGIN = 0.9, 1.25
 _QUALITY_SAMPLES_A_CLASS = 60
 _FEW_PICTURES = 10
 _CLOSE_LOGITS, _CONFUSED_SHARE = 0.7, 0.15
@@ -162,7 +163,9 @@ def _calibrate(
     say(f"{accuracy:.1%} of {len(targets)} held-back pictures are named rightly.")
     if confused := _confused(logits, targets, labels):
         say(f"It cannot always tell these apart: {'; '.join(confused)}.")
-    furthest = upper_limit(distances[right], _UNFAMILIAR_SHARE) if right.any() else 0
+    good = distances[right] if right.any() else np.zeros(1)
+    # A few odd pictures would otherwise make room for whole untaught classes.
+    furthest = min(upper_limit(good, _UNFAMILIAR_SHARE), _MARGIN * float(np.quantile(good, _BULK)))
     limits = {
         "temperature": fit_temperature(logits, targets),
         "max_distance": max(furthest, _always_familiar(len(targets))),
