@@ -61,6 +61,7 @@ def long_sections() -> dict[str, Callable[[], Iterator[Row]]]:
         "program-peers": peers,
         "program-cad": boards.with_cad,
         "program-simulated": partial(simulated.faults, 4, 12),
+        "program-blemishes": partial(simulated.blemishes, 4, 25),
     }
 
 

@@ -1,7 +1,8 @@
-"""Board programs on simulated products of 500 parts that no network has met."""
+"""Board programs on simulated products that no network has met."""
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from linelens.sdk import encode_picture
 from linelens_sim.scenes import smt
 
 _PX_PER_MM, _FAULTY_SHARE = 20, 0.12
+_LARGE_MM = 2
 _LABELS = {"damaged": "differs"}
 
 
@@ -20,13 +22,7 @@ def faults(products: int, units: int, first_seed: int = 900_000) -> Iterator[Row
     for seed in range(first_seed, first_seed + products):
         rng = np.random.default_rng(seed)
         product, light = smt.make_product(rng, 110, 80, 500), smt.Light.random(rng)
-
-        def photo(faults, product=product, light=light, rng=rng):
-            unit = smt.build(product, rng, faults)
-            return encode_picture(
-                smt.photograph(unit, rng, light.varied(rng, 0.05), _PX_PER_MM).picture
-            )
-
+        photo = partial(_photo, product, light, rng)
         (good := scratch() / f"{seed}.jpg").write_bytes(photo([]))
         smt.write_kicad(product, design := scratch() / f"{seed}.kicad_pcb")
         inspect = inspector(bundle := teach([good], design=design), waive="*")
@@ -53,3 +49,37 @@ def faults(products: int, units: int, first_seed: int = 900_000) -> Iterator[Row
     )
     yield Row("False calls in a million parts", false)
     yield Row("Parts that are unchecked", f"{counts['unchecked']} of {counts['designed']}")
+
+
+def blemishes(products: int, units: int, first_seed: int = 930_000) -> Iterator[Row]:
+    """Each unit has one blemish anywhere. It counts if it adds a call to that unit."""
+    made, seen = Counter(), Counter()
+    for seed in range(first_seed, first_seed + products):
+        rng = np.random.default_rng(seed)
+        product, light = smt.make_product(rng, 50, 36, 70), smt.Light.random(rng)
+        good = [scratch() / f"{seed}-{number}.jpg" for number in range(8)]
+        for file in good:
+            file.write_bytes(_photo(product, light, rng, []))
+        smt.write_kicad(product, design := scratch() / f"{seed}.kicad_pcb")
+        programs = {n: inspector(teach(good[:n], design=design), waive="*") for n in (1, 8)}
+        for number in range(units):
+            fault = smt.random_fault(product, None, rng)
+            pair = [
+                _photo(product, light, np.random.default_rng([seed, number]), faults)
+                for faults in ([], [fault])
+            ]
+            size = f"{_LARGE_MM} mm or more" if fault.amount >= _LARGE_MM else "smaller"
+            made.update([fault.kind, size])
+            for count, inspect in programs.items():
+                clean, spoilt = (
+                    {(it.ref, it.label) for it in calls(inspect(file))} for file in pair
+                )
+                if spoilt - clean:
+                    seen.update([(fault.kind, count), (size, count)])
+    for what, count in sorted(made.items()):
+        yield Row(f"{what}: from 1 photo; from 8", f"{seen[what, 1]}; {seen[what, 8]} of {count}")
+
+
+def _photo(product, light, rng: np.random.Generator, faults) -> bytes:
+    unit = smt.build(product, rng, faults)
+    return encode_picture(smt.photograph(unit, rng, light.varied(rng, 0.05), _PX_PER_MM).picture)
