@@ -1,20 +1,20 @@
 """char-ocr on real markings, beside RapidOCR, and on simulated ones in fonts it never saw."""
 
+import csv
 import json
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from benchmarks.ocr_simulated import coresets, unseen_fonts
-from benchmarks.ocr_tools import files_inspector, share
+from benchmarks.ocr_simulated import coresets, missing_parts, signs, unseen_fonts
+from benchmarks.ocr_tools import files_inspector, inspect, share
 from benchmarks.peers import environment
 from benchmarks.report import SHARED_DATA, Row
 from linelens.imaging.locating import Locator
@@ -24,15 +24,15 @@ from linelens.sdk import (
     NamedFile,
     Outcome,
     Picture,
-    Sample,
+    encode_picture,
     find_examples,
     read_labels,
     read_picture,
 )
 from linelens_contracts import worst
-from linelens_plugins.char_ocr.alphabet import SHAPES, fold, split_lines
+from linelens_plugins.char_ocr.alphabet import SHAPES, UNKNOWN, fold, split_lines
 from linelens_plugins.char_ocr.expectation import ExpectedMarking
-from linelens_plugins.char_ocr.geometry import to_grey
+from linelens_plugins.char_ocr.inspector import CharOcr
 from linelens_plugins.char_ocr.verifying import Verifier
 
 _SETS = ("ic-74ls", "smd-resistors", "dune-chips")
@@ -54,7 +54,10 @@ def sections() -> dict[str, Callable[[], Iterable[Row]]]:
         "ocr-reading": reading,
         "ocr-verifying": verifying,
         "ocr-board": on_a_board,
+        "ocr-retrained": retrained,
         "ocr-fonts": unseen_fonts,
+        "ocr-signs": signs,
+        "ocr-silkscreen": missing_parts,
         "ocr-coreset": coresets,
     }
 
@@ -114,7 +117,7 @@ def verifying() -> Iterator[Row]:
         yield Row(f"{name}: the right text expected", _outcomes(here))
         outcomes += here
         for row in _rows(name):
-            wrong = _one_off_outcomes(row, files.inspector)
+            wrong = _one_off_outcomes(read_picture(row.file), row.cells["text"], files.inspector)
             tried, passed = tried + wrong.total(), passed + wrong[Outcome.PASS]
     yield Row("The right text expected", _outcomes(outcomes))
     yield Row("Every text one character off", f"{passed} of {tried:,} pass")
@@ -128,37 +131,87 @@ def verifying() -> Iterator[Row]:
 
 def on_a_board() -> Iterator[Row]:
     """The good test boards of `circuit-board`, whole and in regions."""
-    root, inspector = SHARED_DATA / "circuit-board", files_inspector().inspector
-    reference = NamedFile.read(min((root / "train" / "good").iterdir()))
-    layout = Layout(reference, tuple(box for box, _ in _MARKINGS))
-    locator, seen = Locator(layout), defaultdict[str, Counter[Outcome]](Counter)
+    inspector, seen = files_inspector().inspector, defaultdict[str, Counter[Outcome]](Counter)
 
     def outcome(picture: Picture, **expect: Any) -> Outcome:
-        sample = Sample({"": np.ascontiguousarray(picture)}, ExpectedMarking(**expect))
-        return inspector.inspect([sample])[0].outcome
+        return inspect(inspector, picture, **expect).outcome
 
-    for file in sorted((root / "test" / "good").iterdir()):
-        pose = locator.locate(board := read_picture(file))
-        cuts = [(pose.cut(board, Region("", box, layout)).picture, it) for box, it in _MARKINGS]
+    for board, cuts in _boards("test"):
         seen["Three markings in regions"][worst(outcome(cut, **it) for cut, it in cuts)] += 1
         chip, expect = cuts[0]
         seen["The chip, turned by half"][outcome(chip[::-1, ::-1], **expect)] += 1
         seen["The chip's marking, on the whole frame"][outcome(board, **expect)] += 1
+        seen["The code 103, on the whole frame"][outcome(board, text="103")] += 1
         seen["Silkscreen, on the whole frame"][outcome(board, text="OUTGNDVCC")] += 1
     yield from (Row(what, _outcomes(counts)) for what, counts in seen.items())
 
 
-def _one_off_outcomes(row: LabelledFile, inspector: Any) -> Counter[Outcome]:
+def retrained() -> Iterator[Row]:
+    """As a station retrains: on the frames that went to review, with their true text."""
+    shipped = files_inspector().inspector
+    real = {
+        name: [(read_picture(row.file), row.cells["text"]) for row in _rows(name)] for name in _SETS
+    }
+    resistors = real.pop("smd-resistors")
+    train, test = (
+        [(cut, it["text"]) for _, cuts in _boards(split) for cut, it in cuts]
+        for split in ("train", "test")
+    )
+    others = [each for parts in real.values() for each in parts]
+    yield Row("The chips' sets, before", _passing(shipped, others))
+    for name, line, later in (
+        ("smd-resistors", resistors[::2], resistors[1::2]),
+        ("circuit-board's regions", train, test),
+    ):
+        stopped = [it for it in line if inspect(shipped, it[0], text=it[1]).outcome != "pass"]
+        with tempfile.TemporaryDirectory() as folder:
+            started = time.process_time()
+            tuned = _retrain(shipped, stopped, Path(folder))
+            seconds = time.process_time() - started
+        yield Row(f"{name}: reviewed", f"{len(stopped)} of {len(line)}; {seconds:.0f} s to retrain")
+        yield Row(f"{name}: other frames, before", _passing(shipped, later))
+        yield Row(f"{name}: other frames, after", _passing(tuned, later))
+        yield Row(f"{name}: the chips' sets, after", _passing(tuned, others))
+        wrong = sum((_one_off_outcomes(*each, tuned) for each in later), Counter[Outcome]())
+        yield Row(f"{name}: one character off, after", share(wrong[Outcome.PASS], wrong.total()))
+
+
+def _retrain(start: Any, reviewed: Sequence[tuple[Picture, str]], folder: Path) -> CharOcr:
+    with (folder / "labels.csv").open("w", newline="") as file:
+        (table := csv.writer(file)).writerow(["file", "text"])
+        for number, (picture, text) in enumerate(reviewed):
+            (folder / f"{number}.png").write_bytes(encode_picture(picture, ".png"))
+            table.writerow([f"{number}.png", text])
+    (out := folder / "model").mkdir()
+    return CharOcr(start.retrain(folder, out), start.settings)
+
+
+def _passing(inspector: Any, parts: Iterable[tuple[Picture, str]]) -> str:
+    return _outcomes(Counter(inspect(inspector, it, text=text).outcome for it, text in parts))
+
+
+def _boards(split: str) -> Iterator[tuple[Picture, list[tuple[Picture, dict[str, Any]]]]]:
+    """Each good board, and its regions with what they should say."""
+    root = SHARED_DATA / "circuit-board"
+    reference = NamedFile.read(min((root / "train" / "good").iterdir()))
+    locator = Locator(layout := Layout(reference, tuple(box for box, _ in _MARKINGS)))
+    for file in sorted((root / split / "good").iterdir()):
+        pose = locator.locate(board := read_picture(file))
+        cuts = [(pose.cut(board, Region("", box, layout)).picture, it) for box, it in _MARKINGS]
+        yield board, cuts
+
+
+def _one_off_outcomes(picture: Picture, text: str, inspector: Any) -> Counter[Outcome]:
     """Every substitution, insertion and deletion. One reading serves: `text` can't sway it."""
-    readings = inspector.reader.read(to_grey(read_picture(row.file)))
+    readings = inspector.reader.read(picture)
     verifier = Verifier(readings, inspector.sure)
-    truths = {fold(line) for line in split_lines(row.cells["text"])}
+    truths = {fold(line) for line in split_lines(text)}
     wrong = {
         line[:at] + shape + line[at + drop :]
         for line in truths
         for at in range(len(line) + 1)
         for drop in (0, 1)
-        for shape in SHAPES
+        for shape in set(SHAPES) - {UNKNOWN}
     }
     expects = (ExpectedMarking(text=[text]) for text in wrong - truths)
     return Counter(next(verifier.checks(expect)).outcome for expect in expects)

@@ -81,6 +81,28 @@ def test_lines_are_read_in_order_at_any_angle(inspect, degrees, body, ink):
     assert abs(off) < 3
 
 
+@pytest.mark.parametrize(
+    ("text", "mistaken"),
+    [
+        ("LT1763#PBF", "LT1763+PBF"),
+        ("1K5Ω ±2%", "1K5Q +2%"),
+        ("47µF(M)", "47uF(M)"),
+        ("AT&T_12:45", "AT8T_12:45"),
+        ("24,576*B", "24.576*B"),
+    ],
+)
+def test_signs_are_read(inspect, text, mistaken):
+    picture = chip(text, font=ROBOTO)
+    assert inspect(picture, text=text).outcome == "pass"
+    assert inspect(picture, text=mistaken).outcome != "pass"
+
+
+@pytest.mark.parametrize("sign", "@$=€ЖЮξ∞")
+def test_an_unknown_sign_is_doubt(inspect, sign):
+    report = inspect(chip(f"LM35{sign}8N", font=ROBOTO), pattern=".*")
+    assert (report.outcome, report.reason) == ("review", "unsure")
+
+
 def test_the_number_printed_where_a_part_is_missing_does_not_pass(inspect):
     for mask in ((20, 100, 55), (25, 90, 190), (170, 25, 30)):
         board = Image.new("RGB", (420, 260), mask)
@@ -159,6 +181,12 @@ def test_white_print_on_a_colour_is_silkscreen_unless_that_is_a_body(body, on_ma
     pen.rectangle(body, colour)
     pen.text((200, 150), "LM358", "white", ImageFont.load_default(28), "mm")
     assert lies_on_solder_mask(np.asarray(picture), Line(200, 150, 88, 20, 0)) == on_mask
+
+
+def test_a_black_body_under_a_warm_lamp_is_no_solder_mask():
+    picture = Image.new("RGB", (400, 300), (80, 52, 44))
+    ImageDraw.Draw(picture).text((200, 150), "LM358", "white", ImageFont.load_default(28), "mm")
+    assert not lies_on_solder_mask(np.asarray(picture), Line(200, 150, 88, 20, 0))
 
 
 def test_real_silkscreen_does_not_pass_and_a_small_marking_is_found(inspect, shared_data):

@@ -1,8 +1,7 @@
 import numpy as np
 
-from linelens.sdk import Bundle, read_labels, read_picture
-from linelens_plugins.char_ocr.alphabet import fold, split_lines
-from linelens_plugins.char_ocr.inspector import CharOcr
+from linelens.sdk import read_labels, read_picture
+from linelens_plugins.char_ocr.alphabet import CHARACTERS, UNKNOWN, fold, split_lines
 from linelens_plugins.char_ocr.training.dataset import parse_line
 from linelens_sim.dataset import render
 from linelens_sim.scenes.markings import MarkingScene
@@ -20,13 +19,14 @@ def test_the_truth_is_in_the_frame_and_covers_the_alphabet():
         shot = render(scene, 3, index, bad=index % 5 == 0)
         texts, places = (split_lines(shot.row[column]) for column in ("text", "lines"))
         wanted = split_lines(shot.expect["text"])
-        assert shot.good == (set(map(fold, wanted)) <= set(map(fold, texts))) == (index % 5 > 0)
-        assert len(texts) == len(places)
+        marked = {fold(it) for it, place in zip(texts, places, strict=True) if "s" not in place}
+        assert shot.good == (set(map(fold, wanted)) <= marked) == (index % 5 > 0)
+        assert UNKNOWN not in shot.expect["text"]
         for place in places:
             corners = parse_line(place, "").corners()
             assert (corners > -3).all() and (corners - 3 < shot.views[""].shape[1::-1]).all()
         written.update(*texts)
-    assert written == set(Bundle.open(CharOcr.shipped_model).manifest.labels)
+    assert written == set(CHARACTERS)
 
 
 def test_seeds_share_one_table_and_a_seed_run_again_adds_nothing(cli, tmp_path):

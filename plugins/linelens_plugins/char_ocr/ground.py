@@ -1,4 +1,4 @@
-"""Tells a part from the board by colour, for stored models whose finder sees only grey."""
+"""Tells a part from the board by colour. A finder alone takes too much silkscreen for marking."""
 
 from dataclasses import replace
 

@@ -16,7 +16,7 @@ from linelens_plugins.char_ocr.expectation import ExpectedMarking
 from linelens_plugins.char_ocr.geometry import Grey, to_grey
 from linelens_plugins.char_ocr.ground import by_colour
 from linelens_plugins.char_ocr.reading import Reader
-from linelens_plugins.char_ocr.settings import OcrSettings, Preprocessing, Thresholds
+from linelens_plugins.char_ocr.settings import OcrSettings, Thresholds
 from linelens_plugins.char_ocr.training.trainer import OcrTrainer
 from linelens_plugins.char_ocr.verifying import Verifier
 
@@ -45,8 +45,6 @@ class CharOcr(sdk.Inspector[OcrSettings, ExpectedMarking]):
         self.sure = settings.min_confidence or thresholds.min_confidence
         self.reader = Reader(bundle, self.sure)
         self._known = bundle.manifest.labels
-        made = sdk.validate(Preprocessing, bundle.manifest.preprocessing, "preprocessing")
-        self._finder_knows_silkscreen = made.finder_knows_silkscreen
 
     def inspect(self, samples: Sequence[Sample[ExpectedMarking]]) -> list[Report]:
         return sdk.spread(self._inspect, samples)
@@ -76,9 +74,10 @@ class CharOcr(sdk.Inspector[OcrSettings, ExpectedMarking]):
         grey = to_grey(region := sample.image[top : top + height, left : left + width])
 
         def verifier(readings: list[Reading]) -> Verifier:
-            placed = list(_in_place(readings, grey, left, top))
-            if not self._finder_knows_silkscreen:
-                placed = [replace(it, line=by_colour(sample.image, it.line)) for it in placed]
+            placed = [
+                replace(it, line=by_colour(sample.image, it.line))
+                for it in _in_place(readings, grey, left, top)
+            ]
             return Verifier(placed, self.sure, self.settings.silkscreen, self.settings.max_turn_deg)
 
         def is_enough(readings: list[Reading]) -> bool:

@@ -1,10 +1,11 @@
-# Rebuilds the shipped model of char-ocr from the simulator alone.
-# The defaults made the shipped weights: about an hour of one core that has bfloat16, in 10 GB.
+# Trains the reader of char-ocr's shipped model on, from the simulator alone, in about 50 minutes of one
+# core that has bfloat16. The defaults made its last stage, and its manifest lists the stages before.
+# To start from nothing, add `--set start=scratch --set finder_steps=11000` to the options.
 OCR_BUILD := build/char-ocr
 OCR_MODEL := plugins/linelens_plugins/char_ocr/model
-OCR_SEEDS ?= 2 3
-OCR_FRAMES_A_SEED ?= 26000
-OCR_OPTIONS ?= --set start=scratch --set steps=21000 --set finder_steps=11000 --set batch=64
+OCR_SEEDS ?= 4 5
+OCR_FRAMES_A_SEED ?= 16000
+OCR_OPTIONS ?= --set thorough=true --set steps=15000 --set batch=64 --set rate=0.002
 
 # Debian's packages, unpacked and not installed. All are under open licences.
 OCR_FONT_PACKAGES := 3270 b612 cabin cantarell clear-sans dejavu-core dosis hack inconsolata inter \

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from linelens.sdk import Bundle, Picture
-from linelens_plugins.char_ocr.alphabet import CHARACTERS, classes_of
+from linelens_plugins.char_ocr.alphabet import CHARACTERS, UNKNOWN, classes_of
 from linelens_plugins.char_ocr.ctc import Candidate, decode, pool, weighted, written_span
 from linelens_plugins.char_ocr.decoding import (
     DECISIVE,
@@ -42,6 +42,8 @@ _MOST_LENGTHENINGS = 4
 _CAPITALS_RISE = 0.25
 _BAR_ODDS = 1.5  # An underline settles direction outright, so it has to be plain.
 _NEIGHBOURLY = 4
+# Log odds. Unknown signs are far rarer on real parts than among the lines that were learnt.
+_RARITY = 1.5
 
 
 class Reader:
@@ -108,6 +110,7 @@ class Reader:
         own, traits = self._session.run(None, {"pictures": strip[None, None].astype(np.float32)})
         logits = np.full((own.shape[1], 1 + len(CHARACTERS)), -np.inf, np.float32)
         logits[:, self._classes] = own[0]
+        logits[:, 1 + CHARACTERS.index(UNKNOWN)] -= _RARITY
         upright, underlined = traits[0].tolist()
         start, end = np.multiply(written_span(logits), line.width + 2 * margin * line.height)
         if max(-start, end) > line.width / 2 + 0.1 * line.height:

@@ -21,10 +21,5 @@ class OcrSettings(BaseModel):
         return region.split(",") if isinstance(region, str) else region
 
 
-class Preprocessing(BaseModel):
-    finder_knows_silkscreen: bool = False
-    """Not so in the models of earlier releases, whose finder learnt from grey pictures."""
-
-
 class Thresholds(BaseModel):
     min_confidence: float = Field(default=0.9, gt=0.5, le=1)

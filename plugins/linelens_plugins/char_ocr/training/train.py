@@ -22,7 +22,7 @@ from linelens_plugins.char_ocr.finding import FINDER
 from linelens_plugins.char_ocr.geometry import STRIP_ROWS
 from linelens_plugins.char_ocr.inspector import CharOcr
 from linelens_plugins.char_ocr.reading import READER
-from linelens_plugins.char_ocr.settings import OcrSettings, Preprocessing, Thresholds
+from linelens_plugins.char_ocr.settings import OcrSettings, Thresholds
 from linelens_plugins.char_ocr.training import gathering
 from linelens_plugins.char_ocr.training.coreset import coreset
 from linelens_plugins.char_ocr.training.dataset import Dataset
@@ -79,13 +79,9 @@ def train(rows: Sequence[LabelledFile], out: Path, options: Options) -> Bundle:
     stage = options.model_dump(exclude={"start"}, exclude_none=True) | {"rate": rate}
     stage |= {"pictures": len(rows), "lines": len(strips), "device": best_device().type}
     earlier = start.manifest.origin.get("stages", []) if start else []
-    made = Preprocessing(finder_knows_silkscreen=True).model_dump()
-    if start and (tuned or not options.finder_steps):
-        made = start.manifest.preprocessing
     manifest = Manifest(
         inspector=CharOcr.name,
         labels=labels,
-        preprocessing=made,
         thresholds=Thresholds().model_dump(),
         origin={"stages": [*earlier, stage]},
     )

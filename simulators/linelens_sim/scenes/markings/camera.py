@@ -26,19 +26,35 @@ def _noise_sheet() -> NDArray[np.float32]:
 
 
 def soil(
-    painter: Painter, size: tuple[float, float], body: float, ink: float, rng: np.random.Generator
+    painter: Painter,
+    size: tuple[float, float],
+    body: float,
+    ink: float,
+    points: NDArray[np.float64],
+    rng: np.random.Generator,
 ) -> None:
-    """Specks, fibres and scratches. Some hide a piece of a stroke; none hides a character."""
+    """Specks, fibres and scratches. Some hide a piece of a stroke; none hides a character.
+
+    No speck lies at `points`, where it would be a full stop.
+    """
     dusty = rng.random() < 0.6
     for _ in range(rng.integers(4 + min(int(size[0] * size[1]), 30)) if dusty else 0):
         x, y = rng.uniform(-0.5, 0.5, 2) * size
         shade = np.full(3, body + (ink - body) * rng.uniform(-0.2, 1.4))
         if rng.random() < 0.8:
             width, height = rng.uniform(0.01, 0.085, 2)
-            painter.oval((x, y), (width, height), shade)
+            if not (abs(points - (x, y)) < (0.4, 0.2)).all(1).any():
+                painter.oval((x, y), (width, height), shade)
         else:
             path = np.cumsum(rng.normal(0, 0.15, (4, 2)) + rng.normal(0, 0.25, 2), 0)
             painter.shape(np.add(path, (x, y)), (shade + body) / 2, 0.02)
+
+
+def tinted(picture: Picture, rng: np.random.Generator, strongly: bool) -> Picture:
+    """A poor white balance, or a coloured lamp."""
+    gains = np.exp(rng.normal(0, 0.5 if strongly else 0.06, 3))
+    gains /= gains.mean()
+    return np.asarray(cv2.transform(picture, np.diag(gains)), np.uint8)
 
 
 def expose(

@@ -4,6 +4,9 @@ from string import ascii_lowercase, ascii_uppercase, digits
 
 import numpy as np
 
+UNKNOWN = "?"
+"""Stands for any sign that char-ocr has no class for."""
+
 _E24 = "10 11 12 13 15 16 18 20 22 24 27 30 33 36 39 43 47 51 56 62 68 75 82 91"
 _PLACES = "CHINA TAIWAN KOREA JAPAN MALAYSIA THAILAND PHILIPPINES MEXICO USA SINGAPORE"
 _CLASSES = {
@@ -14,6 +17,7 @@ _CLASSES = {
     "c": "bcdfghjklllmnnpqrrssttvwxyz",
     "v": "aeiou",
     "p": "--../+   ",
+    "s": "#:()_&,*%µΩ±#:_&,*%µΩ±..",
     "t": "0011256689",  # Digits that can be read upside down.
     "l": "0D8B5S2Z6G1ARC",  # Characters that are taken for each other.
     "m": "ABCDEFXYZRSH",
@@ -56,7 +60,23 @@ def chip_line(rng: np.random.Generator, longest: int) -> str:
     if rng.random() < 0.15:  # Doubled characters are where a reader drops one.
         at = rng.integers(len(text))
         text = (text[:at] + text[at].strip() + text[at:])[:longest].strip()
+    if len(text) > 1 and rng.random() < 0.3:
+        for _ in range(rng.integers(1, 3)):
+            text = _with_sign(rng, text, fill(rng, "s"))
     return text
+
+
+def with_unknown_sign(rng: np.random.Generator, text: str) -> str:
+    return _with_sign(rng, text, UNKNOWN)
+
+
+def _with_sign(rng: np.random.Generator, text: str, sign: str) -> str:
+    """Few signs start a line, and many end one."""
+    first = 1 if sign in ":),_." or rng.random() < 0.5 else 0
+    at = min(int(rng.integers(first, len(text) + 2)), len(text))
+    if sign == "(" and at < len(text) and rng.random() < 0.7:
+        return f"{text[:at]}({text[at:]})"
+    return text[:at] + sign + text[at + (at > 1 and rng.random() < 0.5) :]
 
 
 def resistor_code(rng: np.random.Generator) -> str:
@@ -69,7 +89,7 @@ def resistor_code(rng: np.random.Generator) -> str:
         (fill(rng, rng.choice(["R99", "R999", "99R9", "9R99", "9R9"])), 0.08),
         (rng.choice(["0", "000", "0000"]), 0.02),
         (fill(rng, rng.choice(["ttt", "ttt", "tttt"])), 0.12),
-        (fill(rng, rng.choice(["999", "999", "99l", "XXX", "lll"])), 0.2),
+        (fill(rng, rng.choice(["999", "t9t", "99l", "ttl", "XXX", "lll"])), 0.2),
         strict=True,
     )
     return str(rng.choice(codes, p=shares))

@@ -15,7 +15,12 @@ _ROWS = {
     "O": "ehhhhhe", "P": "uhhuggg", "Q": "ehhhlid", "R": "uhhukih", "S": "fgge11u|ehge1he",
     "T": "v444444", "U": "hhhhhhe", "V": "hhhhha4", "W": "hhhllla|hhhllrh", "X": "hha4ahh",
     "Y": "hha4444|hhha444", "Z": "v1248gv", "-": "000v000|000e000", ".": "00000cc|0000004",
-    "/": "01248g0|11248gg", "+": "044v440",
+    "/": "01248g0|11248gg", "+": "044v440", "#": "aavavaa", ":": "0cc0cc0|0040040",
+    "(": "2488842", ")": "8422248", "_": "000000v", "&": "cik8lid", ",": "0000c48",
+    "*": "04lel40|0a4v4a0", "%": "op248j3", "µ": "0hhhjtg", "Ω": "ehhhaar|0ehhhar",
+    "±": "44v440v",
+    "?": "eh12404|eh1dlle|4fke5u4|00v0v00|248g842|8421248|4444404|69sgs96|44aahhv|v84248v"
+    "|4elle44|llle444|0vaaaaj|4el4444|hav4v44|vvvvvvv|lllllv1|ciic000",
 }  # fmt: skip
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from linelens_sim.scenes.markings.packages import PACKAGES, Body, Size, metal
+from linelens_sim.scenes.markings.packages import PACKAGES, Body, metal
 from linelens_sim.scenes.markings.painter import Colour, Painter, hsv
 from linelens_sim.scenes.surfaces import surface
 
@@ -19,12 +19,15 @@ def mat(painter: Painter, rng: np.random.Generator) -> None:
     painter.flood(hsv(rng.random(), rng.random() ** 4 * (value < 1), value))
 
 
-def board(painter: Painter, part: Size, rng: np.random.Generator) -> None:
-    hue = rng.choice([0.33, 0.38, 0.42, 0.6, 0.0, rng.random()])
-    colour = hsv(hue + rng.normal(0, 0.02), rng.uniform(0.4, 1), rng.uniform(0.1, 0.6))
-    if rng.random() < 0.15:
-        colour = hsv(hue, 0.05, rng.choice([0.1, 0.85]))
+def board(painter: Painter, rng: np.random.Generator) -> Colour:
+    """Gives the colour of the solder mask."""
+    hue = rng.choice([0.33, 0.38, 0.42, 0.58, 0.6, 0.0, rng.random()])
+    colour = hsv(hue + rng.normal(0, 0.02), rng.uniform(0.5, 1), rng.uniform(0.1, 0.8))
+    if rng.random() < 0.2:
+        colour = hsv(hue, 0.05, rng.choice([rng.uniform(0.05, 0.2), rng.uniform(0.7, 0.95)]))
     painter.flood(colour)
+    if np.ptp(colour) > 40 and rng.random() < 0.2:  # Over a plane of copper.
+        return colour
     reach = max(painter.picture.shape) / painter.scale / 2
     track, tin = colour * rng.uniform(0.6, 1.9), metal(rng)
     for _ in range(rng.integers(2, 12)):
@@ -41,9 +44,7 @@ def board(painter: Painter, part: Size, rng: np.random.Generator) -> None:
             row.box((step * across * 1.5, 0), (across, length), tin, radius)
             if drilled:
                 row.oval((step * across * 1.5, 0), (across / 2, across / 2), colour * 0.3)
-    if rng.random() < 0.35:
-        outline = (part[0] + rng.uniform(1, 4), part[1] + rng.uniform(0.6, 2))
-        painter.box((0, 0), outline, silk(rng), rng.uniform(0, 0.6), rng.uniform(0.08, 0.2))
+    return colour
 
 
 def silk(rng: np.random.Generator) -> Colour:
@@ -58,10 +59,10 @@ def neighbours(painter: Painter, kind: str, body: Body, rng: np.random.Generator
             colour = body.colour if rng.random() < 0.6 else hsv(0.08, 0.4, rng.uniform(0.2, 0.8))
             PACKAGES[kind](painter.moved(rng.normal(), y), replace(body, colour=colour), rng)
         else:
-            _leaded(painter.moved(rng.normal(), side * (body.size[1] / 2 + 2.2)), rng)
+            leaded(painter.moved(rng.normal(), side * (body.size[1] / 2 + 2.2)), rng)
 
 
-def _leaded(painter: Painter, rng: np.random.Generator) -> None:
+def leaded(painter: Painter, rng: np.random.Generator) -> None:
     """Bent wires, colour bands and highlights: strokes that are not characters."""
     length, across = rng.uniform(1.5, 5), rng.uniform(0.8, 2.4)
     for _ in range(rng.integers(1, 4)):

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from linelens.sdk import LinelensError
+from linelens_sim.scenes.markings.codes import UNKNOWN
 from linelens_sim.scenes.markings.dots import matrix_dots
 from linelens_sim.scenes.markings.strokes import Stroke, StrokeFont
 
@@ -24,6 +25,8 @@ Mask = NDArray[np.uint8]
 
 _ROWS = CAP + 2 * MARGIN
 _SUBPIXEL_BITS = 4
+# None of these is a known character's double, as a slashed O would be.
+_STRANGE = '@@$$==<>[]{}!?~^\\;"€£¥§°÷¶ßÆæÞð¿«»¬ΔΣΦΨΠΞαβδεπσφωБДЖИЦШЫЭЯÄÖÜÉÑÅäöüéç²½'
 _LEAST_POINT = (
     0.12  # A smaller full stop can't be told from dust, and would teach that dust is one.
 )
@@ -87,13 +90,19 @@ class Lettering:
             plain_zero=narrow,
         )
 
+    def sturdy(self) -> "Lettering":
+        """Fit to be read from a few pixels."""
+        return replace(self, dotted=False, pen=max(self.pen, 0.1))
+
     def set(self, text: str, rng: np.random.Generator) -> Mask:
         """The line, with MARGIN around it."""
-        glyphs = {char: self._glyph(char) for char in {*text, "0"} - {" "}}
+        glyphs = {char: self._glyph(char) for char in {*text, "0"} - {" ", UNKNOWN}}
         cell = glyphs["0"].shape[1]
         glyphs[" "] = np.zeros((_ROWS, int(cell * rng.uniform(0.3, 1.1))), np.uint8)
         pieces = []
         for char in text:
+            if char == UNKNOWN:
+                glyphs[char] = self._strange_glyph(rng)
             spare = max(cell - glyphs[char].shape[1], 0) if self.monospaced and char != " " else 0
             side = np.zeros((_ROWS, int((spare + self.gap * CAP) / 2 + rng.random())), np.uint8)
             pieces += [side, glyphs[char], side]
@@ -104,10 +113,19 @@ class Lettering:
         shear = np.array([[1, -self.slant, self.slant * _ROWS / 2], [0, 1, 0]])
         return np.asarray(cv2.warpAffine(line, shear, line.shape[::-1]), np.uint8)
 
-    def _glyph(self, char: str) -> Mask:
+    def _strange_glyph(self, rng: np.random.Generator) -> Mask:
+        if not self.dotted and rng.random() < 0.12:
+            return replace(self, pen=min(self.pen, 0.07))._draw(_ideograph(rng))
+        if isinstance(self.font, Path):
+            return self._glyph(_STRANGE[rng.integers(len(_STRANGE))])
+        return self._glyph(UNKNOWN, int(rng.integers(1000)))
+
+    def _glyph(self, char: str, form: int | None = None) -> Mask:
         if char == "." and not self.dotted:
             point = replace(self, pen=max(self.pen * 1.15, _LEAST_POINT))
             return point._draw([np.array([(0, 1), (0, 1 - self.pen / 4)])])
+        if char in ":," and isinstance(self.font, StrokeFont) and self.pen < _LEAST_POINT:
+            return replace(self, pen=_LEAST_POINT)._glyph(char)
         shape = "O" if char == "0" and self.plain_zero else char
         if isinstance(self.font, Path):
             size = (
@@ -117,9 +135,10 @@ class Lettering:
             glyph = _outline_glyph(self.font, shape)
             return np.asarray(cv2.resize(glyph, size, interpolation=cv2.INTER_AREA), np.uint8)
         if self.dotted:
+            form = self.font.form(char) if form is None else form
             width = max(self.font.width, 0.5)
-            return self._draw(matrix_dots(char, self.font.forms[char], width))
-        return self._draw(self.font.strokes(shape))
+            return self._draw(matrix_dots(char, form, width))
+        return self._draw(self.font.strokes(shape, self.font.form(shape) if form is None else form))
 
     def _draw(self, strokes: list[Stroke]) -> Mask:
         """At twice the size, since OpenCV's pens come in whole pixels."""
@@ -135,14 +154,33 @@ class Lettering:
         return np.asarray(halved, np.uint8)
 
 
+def _ideograph(rng: np.random.Generator) -> list[Stroke]:
+    """Bars across and down, and a sweep or two."""
+    bars = []
+    for index in range(rng.integers(5, 9)):
+        at, start, end = rng.uniform((0, 0, 0.6), (1, 0.4, 1))
+        bar = np.array([(start, at), (end, at if index < 5 else rng.random())])
+        bars.append(bar[:, ::-1] if index % 2 else bar)
+    return bars
+
+
 @cache
 def _outline_glyph(path: Path, char: str) -> Mask:
+    """A sign that the font lacks is taken from Roboto."""
+    glyph = _inked(path, char)
+    if glyph.size and not np.array_equal(glyph, _inked(path, "\uffff")):
+        return glyph
+    if char.isascii() and char.isalnum():
+        raise LinelensError(f"{path} has no {char!r}")
+    return _inked(Path(str(files("font_roboto"))) / "files" / "Roboto-Regular.ttf", char)
+
+
+@cache
+def _inked(path: Path, char: str) -> Mask:
     """At twice the size, and cut to its ink left and right."""
     capital = -ImageFont.truetype(path, 200).getbbox("H", anchor="ls")[1]
     font = ImageFont.truetype(path, 200 * 2 * CAP / capital)
     sheet = Image.new("L", (6 * CAP, 2 * _ROWS))
     ImageDraw.Draw(sheet).text((CAP, 2 * (MARGIN + CAP)), char, 255, font, anchor="ls")
-    box = sheet.getbbox()
-    if box is None:
-        raise LinelensError(f"{path} has no {char!r}")
-    return np.asarray(sheet)[:, box[0] : box[2]]
+    left, _, right, _ = sheet.getbbox() or (0, 0, 0, 0)
+    return np.asarray(sheet)[:, left:right].copy()

@@ -54,6 +54,16 @@ class Marking:
             mark.x, mark.y = place
         return high[0] - low[0], high[1] - low[1]
 
+    def points(self) -> NDArray[np.float64]:
+        """Where a full stop would stand, before and after each line."""
+        return np.array(
+            [
+                (it.x + side * (it.width / 2 + 0.3), it.y + 0.45 * it.height)
+                for it in self.lines
+                for side in (-1, 1)
+            ]
+        )
+
     def apply(self, painter: Painter, colour: Colour, rng: np.random.Generator) -> None:
         raggedness = rng.uniform(0.1, 0.6) if rng.random() < 0.5 else 0
         patchiness = rng.uniform(0.05, 0.3) if rng.random() < 0.6 else 0
@@ -104,7 +114,7 @@ def lay_out(texts: list[str], lettering: Lettering, rng: np.random.Generator) ->
     for text in texts:
         height = rng.uniform(0.7, 1.25) if mixed else 1
         row = [Mark(lettering.set(text, rng), text, height)]
-        if rng.random() < 0.06:
+        if rng.random() < 0.06 and "_" not in text:
             underline(row[0], rng, whole=False)
         elif rng.random() < 0.08:
             _add_finish_code(row[0], lettering, rng)

@@ -79,7 +79,7 @@ def dimple(painter: Painter, across: float, colour: Colour, rng: np.random.Gener
 def resistor(painter: Painter, body: Body, rng: np.random.Generator) -> None:
     """A chip between two end caps, mostly soldered to its pads."""
     width, height = body.size
-    cap, tin = height * rng.uniform(0.15, 0.42), metal(rng)
+    cap, tin = height * rng.uniform(0.15, 0.5), metal(rng)
     pad = (height * rng.uniform(0.6, 1.3), height * rng.uniform(0.95, 1.45))
     soldered, solder = rng.random() < 0.85, np.maximum(tin, metal(rng))
     for turn in (0, math.pi) if soldered else ():
@@ -97,6 +97,9 @@ def resistor(painter: Painter, body: Body, rng: np.random.Generator) -> None:
     painter.box((0, 0), (width + cap, height), body.colour)
     if rng.random() < 0.4:  # The ceramic shows along the edges.
         painter.box((0, 0), (width + cap, height), body.colour + rng.uniform(10, 160), pen=0.04)
+    elif rng.random() < 0.3:  # The coat is a dark window in it.
+        rim = rng.uniform(0.08, 0.25)
+        painter.box((0, 0), (width + cap, height + rim), tin * rng.uniform(0.7, 1), pen=rim)
     for side in (-1, 1):
         at = (side * (width + cap) / 2, rng.normal(0, 0.02))
         painter.box(at, (cap, height * rng.uniform(0.8, 1.05)), tin, rng.uniform(0, 0.25))

@@ -94,6 +94,28 @@ _SKELETONS = {
     "/": "70 18|80 08",
     "+": "04 84,42 46",
 }
+_SIGNS = {
+    "#": "30 28,60 58,03 83,05 85|20 28,60 68,02 82,06 86|40 18,70 48,13 83,06 76",
+    ":": "43 43,48 48|43 43,47 47|42 42,46 46",
+    "(": "60 32^ 37^ 69|60 32^ 36^ 68|50 34^ 59",
+    ")": "20 52^ 57^ 29|20 52^ 56^ 28|30 54^ 39",
+    "_": "09 89|08 88",
+    "&": "88 12^ 10^ 60^ 62^ 05^ 08^ 58^ 85|88 22^ 20^ 50^ 53^ 05^ 08^ 48^ 84",
+    ",": "47 48 3a|48 2a|57 39",
+    "*": "40 44,11 73,71 13|41 47,12 76,72 16|42 46,13 75,73 15|41 47,04 84,12 76,72 16",
+    "%": "80 08,01 00~ 30~ 33~ 03~ 01,56 55~ 85~ 88~ 58~ 56|80 08,11 11,77 77"
+    "|70 18,00 20 22 02 00,66 86 88 68 66",
+    "µ": "0a 03,03 08^ 78^ 73,73 78 88|0a 03,06 08^ 88^ 86,83 88",
+    "Ω": "08 38 36 05^ 00^ 80^ 85^ 56 58 88|08 28 04^ 00^ 80^ 84^ 68 88",
+    "±": "03 83,41 45,08 88|04 84,42 46,08 88",
+    "?": "02 00~ 80~ 83^ 44 46,48 48|40 45,48 48|03 83,05 85|81 04 87|01 84 07|00 88|13 40 73"
+    "|08 40 88 08|80 00 44 08 88|40 48,04 02~ 82~ 86~ 06~ 04|40 48,01 05^ 85^ 81"
+    "|81 80^ 00^ 04^ 84^ 88^ 08^ 07,40 49|80 10^ 18^ 88,03 63,05 65|00 44 80,44 48,14 74,16 76"
+    "|66 63 23^ 26^ 86 80^ 00^ 08^ 78|03 83,23 28,63 68|08 00 80 88|00 08 88 80,40 48"
+    "|00 88,80 08,40 48|00 08 80 88|88 80 00^ 04^ 84,44 08|48 40,13 40 73|04 84,52 84 56"
+    "|00 80,14 74,08 88|40 84 48 04 40|00 80 48 00|04 23^ 65^ 84|21 20~ 60~ 63~ 23~ 21"
+    "|80 00 08 88^ 84^ 04|00 08,04 34,34 30~ 80~ 88~ 38~ 34|04 38 80|30 32,60 62",
+}
 _TURN = [(1 - math.sin(a), 1 - math.cos(a)) for a in np.linspace(0, math.pi / 2, 6)]
 
 Stroke = NDArray[np.float64]
@@ -124,15 +146,18 @@ class StrokeFont:
             ),
         )
 
-    def strokes(self, char: str) -> list[Stroke]:
+    def form(self, char: str) -> int:
+        return self.forms.get(char, self.forms["0"] + self.forms["1"] * ord(char) // 7)
+
+    def strokes(self, char: str, form: int) -> list[Stroke]:
         forms = _forms(char)
         small = char.islower()
-        width = self.width * (1.15 if char in "MWmw" else 0.88 if small else 1)
+        width = self.width * (1.15 if char in "MWmw#%&Ω?" else 0.88 if small else 1)
         third = self.x_height if small else self.waist - 0.11
         rows = (0, 0.11, 0.24, third, self.waist, self.waist + 0.14, 0.75, 0.88, 1, 1.12, 1.27)
         return [
             self._rounded([(x * width / 8, rows[y], mark) for x, y, mark in points])
-            for points in forms[self.forms[char] % len(forms)]
+            for points in forms[form % len(forms)]
         ]
 
     def _rounded(self, points: list[tuple[float, float, str]]) -> Stroke:
@@ -161,5 +186,5 @@ def _forms(char: str) -> list[list[list[tuple[int, int, str]]]]:
             [(int(point[0], 16), int(point[1], 16), point[2:]) for point in stroke.split()]
             for stroke in form.split(",")
         ]
-        for form in _SKELETONS[char].split("|")
+        for form in (_SKELETONS | _SIGNS)[char].split("|")
     ]
