@@ -82,9 +82,9 @@ def _regular(sprite: Sprite) -> None:
     width = rng.uniform(40, 92)
     height, colour = width * sprite.pick(1, rng.uniform(0.3, 1)), _colour(sprite)
     if rng.random() < 0.3:
-        metal, size = sprite.paint(STEEL, GOLD), rng.uniform((8, 3), (20, 12))
+        metal, (long, wide) = sprite.paint(STEEL, GOLD), rng.uniform((8, 3), (20, 12))
         for x, y in corners(width / 2, height * rng.uniform(0, 0.4)):
-            sprite.rect(x, y, *size, metal)
+            sprite.rect(x, y, long, wide, metal)
     else:
         _wires(sprite, height)
     _shape(sprite, 0, 0, width, height, colour, sprite.pick(0, 0, int(rng.integers(6))))

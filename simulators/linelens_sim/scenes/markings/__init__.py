@@ -61,12 +61,12 @@ class MarkingScene:
             board.keep_clear(part.extent)
             lines = len(part.marking.lines)
             if from_afar:
-                board.label(rng.integers(4), lines)
+                board.label(int(rng.integers(4)), lines)
                 parts = rng.integers(4, 12) if rng.random() < (0.5 if missing else 1) else 0
-                board.populate(parts, lambda: self._neighbour(rng), lines)
+                board.populate(int(parts), lambda: self._neighbour(rng), lines)
             if not crowded:
-                board.label(rng.integers(1, 5) + 4 * (missing and from_afar), lines)
-                board.drill(rng.integers(16 if from_afar else 5))
+                board.label(int(rng.integers(1, 5)) + 4 * (missing and from_afar), lines)
+                board.drill(int(rng.integers(16 if from_afar else 5)))
             if missing:
                 board.leave_empty(body.size, expected[0])
             written = board.written
