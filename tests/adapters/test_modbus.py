@@ -233,6 +233,8 @@ def test_when_the_engine_freezes_the_heartbeat_stops_and_every_pass_clears(line,
 
 def test_when_the_engine_dies_what_was_written_is_taken_back(line, plc, device):
     passes_everywhere(plc, device, 70)
+    device.read_s = 0.1  # So that a request is under way.
+    time.sleep(0.2)
     line.engine.kill()
     eventually(lambda: not any(device.registers[301:342] + device.coils[1:]), 6)
     assert not plc.wait_until_ready(0.2)

@@ -64,6 +64,7 @@ class ModbusDevice:
     def __init__(self):
         self.port = free_port()
         self.registers, self.coils, self.inputs = [0] * 1000, [False] * 16, [False] * 16
+        self.read_s = 0
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
         self.start()
@@ -81,6 +82,8 @@ class ModbusDevice:
         asyncio.run_coroutine_threadsafe(self._server.shutdown(), self._loop).result()
 
     async def _access(self, function, start, address, count, registers, values):
+        if not values:
+            await asyncio.sleep(self.read_s)
         if function == 2:
             registers[0] = sum(bit << place for place, bit in enumerate(self.inputs))
         elif function == 3:

@@ -55,7 +55,12 @@ class Poller:
                 async with asyncio.timeout(self._settings.poll_ms / 1000):
                     await self._news.wait()
             self._news.clear()
-            await self._cycle()
+            # To pymodbus, a cancelled request has failed, and then nothing could be taken back.
+            cycle = asyncio.create_task(self._cycle())
+            try:
+                await asyncio.shield(cycle)
+            finally:
+                await cycle
 
     async def close(self) -> None:
         """What was written stays on the other side, so all but the heartbeat is taken back."""
