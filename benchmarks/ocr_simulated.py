@@ -38,7 +38,7 @@ def unseen_fonts() -> Iterator[Row]:
     files = files_inspector()
     with tempfile.TemporaryDirectory() as name:
         dataset = Path(name)
-        write_dataset(MarkingScene(_fonts()), dataset, _FONT_FRAMES, _TEST_SEED)
+        write_dataset(MarkingScene(_fonts(), missing_parts=True), dataset, _FONT_FRAMES, _TEST_SEED)
         right, count = _accuracy_in_true_boxes(Bundle.open(CharOcr.shipped_model), dataset)
         measured = f"{right:.2%} of {count:,}"
         yield Row("Unseen fonts: characters, lines cut out", measured)
@@ -74,7 +74,7 @@ def signs() -> Iterator[Row]:
 
 def missing_parts() -> Iterator[Row]:
     """The part's number is printed on the board, where the part should be."""
-    inspector, scene = files_inspector().inspector, MarkingScene(_fonts())
+    inspector, scene = files_inspector().inspector, MarkingScene(_fonts(), missing_parts=True)
     passed: dict[str, list[bool]] = {"colour": [], "grey": []}
     for shot in (render(scene, _TEST_SEED, index, bad=True) for index in range(_FONT_FRAMES)):
         if shot.expect["text"] in split_lines(shot.row["text"]):

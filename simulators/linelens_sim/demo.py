@@ -35,7 +35,7 @@ _STATIONS: dict[str, dict[str, Any]] = {
     "feeder": {"scene": "component-classify", "rate": 20, "pictures": 22, "via": "zeromq"},
     "marking": {"scene": "char-ocr", "rate": 2, "pictures": 10},
     "assembly": {"scene": "assembly-detect", "rate": 1, "pictures": 5},
-    "panel": {"scene": "smt-panel", "rate": 1, "pictures": 5, "defect_rate": 0.4},
+    "panel": {"scene": "smt-panel", "rate": 0.4, "pictures": 5, "defect_rate": 0.4},
 }
 _SWAPPED, _PUBLISHING = "feeder", "aoi"
 _PANEL, _PROGRAM, _PROGRAMS = "panel", "controller", "assembly-detect"

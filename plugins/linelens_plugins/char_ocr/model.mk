@@ -1,5 +1,5 @@
 # Trains the reader of char-ocr's shipped model on, from the simulator alone, in about 50 minutes of one
-# core that has bfloat16. The defaults made its last stage, and its manifest lists the stages before.
+# core that has bfloat16. These options made its last stage, and its manifest lists the stage before.
 # To start from nothing, add `--set start=scratch --set finder_steps=11000` to the options.
 OCR_BUILD := build/char-ocr
 OCR_MODEL := plugins/linelens_plugins/char_ocr/model

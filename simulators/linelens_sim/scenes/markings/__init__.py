@@ -23,12 +23,15 @@ _BLANK_SHARE, _MISSING_SHARE = 0.1, 0.4
 
 
 class MarkingScene:
-    """With `fonts`, every marking is set in one of them, and none in the scene's own fonts."""
+    """With `fonts`, every marking is set in one of them, and none in the scene's own fonts.
+
+    With `missing_parts`, some bad frames have no part, but its number in silkscreen.
+    """
 
     name = "char-ocr"
 
-    def __init__(self, fonts: Sequence[Path] = ()) -> None:
-        self._only_fonts = fonts
+    def __init__(self, fonts: Sequence[Path] = (), missing_parts: bool = False) -> None:
+        self._only_fonts, self._least_fault = fonts, 0 if missing_parts else _MISSING_SHARE
 
     @cached_property
     def _fonts(self) -> Sequence[Path]:
@@ -39,7 +42,7 @@ class MarkingScene:
         return lettering.sturdy() if small else lettering
 
     def render(self, index: int, rng: np.random.Generator, bad: bool) -> Shot:
-        kind, fault = _KINDS[index % len(_KINDS)], rng.random() if bad else 1
+        kind, fault = _KINDS[index % len(_KINDS)], rng.uniform(self._least_fault, 1) if bad else 1
         missing = fault < _MISSING_SHARE
         small = kind != "close-up" and rng.random() < (0.7 if missing else 0.3)
         from_afar = small and rng.random() < (0.9 if missing else 0.45)
