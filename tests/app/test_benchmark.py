@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from support import png
 
 CONFIG = """
@@ -13,6 +15,7 @@ inspections.kind = { inspector = "probe", settings.sleep_s = 0.02 }
 """
 
 
+@pytest.mark.slow
 def test_bench_measures_each_station_and_leaves_the_home_as_it_was(cli, tmp_path, home):
     (config := tmp_path / "line.toml").write_text(CONFIG)
     assert "--frames slow=FOLDER" in cli("bench", config).stderr

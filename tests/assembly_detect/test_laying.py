@@ -72,6 +72,7 @@ def test_the_wrong_side_is_named(board):
         lay_design(replace(design, side="bottom"), board.picture)
 
 
+@pytest.mark.slow
 def test_a_mirror_image_is_refused(board):
     with pytest.raises(LinelensError, match=r"a.csv does not fit the photo.*anchors"):
         lay_design(read_design(board.folder / "a.csv"), board.picture[:, ::-1].copy())

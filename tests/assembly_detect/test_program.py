@@ -296,6 +296,7 @@ def test_a_picture_with_no_board_to_find_is_judged_by_places(tmp_path):
     assert inspect(np.ascontiguousarray(photo()[::-1, ::-1])).outcome != "pass"
 
 
+@pytest.mark.slow
 def test_what_cannot_be_taught_is_refused(line, design, tmp_path):
     with pytest.raises(LinelensError, match="shows no board"):
         teach(tmp_path / "blank", [np.full((200, 200, 3), 90, np.uint8)])

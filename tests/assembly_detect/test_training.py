@@ -43,6 +43,7 @@ def test_an_anchor_goes_to_the_finest_head_whose_every_field_encloses_it():
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.slow
 def test_train_learns_new_classes_and_their_board_from_yolo_boxes(cli, tmp_path):
     rng, root = np.random.default_rng(0), tmp_path / "set"
     for split, count in (("train", 20), ("test", 6)):

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from linelens.testing import free_port
 from support import png
 from support.docs import code_blocks
@@ -30,6 +32,7 @@ def test_the_first_steps_work_as_written(shell):
     assert len(re.findall(r"^pass +\S+ +ok", sent, re.M)) == 2
 
 
+@pytest.mark.slow
 def test_a_new_plugin_installs_as_a_wheel_and_runs_in_a_station(shell):
     (shell.folder / "photo.png").write_bytes(png())
     shell("linelens plugins new Lamp-2")
@@ -48,6 +51,7 @@ def test_a_new_plugin_installs_as_a_wheel_and_runs_in_a_station(shell):
     assert re.search(r"^pass +photo +ok", printed, re.M)
 
 
+@pytest.mark.slow
 def test_the_tutorial_works_as_written(shell):
     blocks = code_blocks("tutorial.md")
     script = ""
@@ -66,6 +70,7 @@ def test_the_tutorial_works_as_written(shell):
     assert re.search(r"^dispenser +glue@[12] +[\d.]+ +64 +16 +0 +0 ", printed, re.M)
 
 
+@pytest.mark.slow
 def test_the_guide_to_integration_tests_works_as_written(shell):
     blocks = code_blocks("guides/integration-tests.md")[:3]
     test, scenario, commands = (code for *_, code in blocks)

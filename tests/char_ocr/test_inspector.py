@@ -230,6 +230,7 @@ def test_eval_counts_lines_characters_and_confusions(cli, tmp_path):
     assert re.search(r"character accuracy +92.9%", cli("eval", "char-ocr", tmp_path).stdout)
 
 
+@pytest.mark.slow
 def test_training_teaches_a_new_glyph_and_keeps_the_others(cli, tmp_path):
     """This maker's 7 looks like a question mark. The labels give neither boxes nor directions."""
     rows = ["file,text"]
@@ -260,7 +261,7 @@ def test_a_stored_model_with_fewer_signs_reads_and_is_tuned_as_it_was(shipped, t
     (out := tmp_path / "out").mkdir()
     tuned = CharOcr.train(photos, out, {"start": str(start), "steps": 2, "batch": 8})
     assert (tuned.manifest.labels, tuned.manifest.preprocessing) == (labels, {})
-    picture = {"": np.asarray(chip("LM358-A"))}
+    picture = {"": np.asarray(chip("LM358-A", font=ROBOTO))}
     samples = [Sample(picture, ExpectedMarking(text=it)) for it in ("LM358-A", "LM358#A")]
     reports = load_inspector(CharOcr, tuned).inspect(samples)
     assert [it.reason for it in reports] == ["ok", "bad-expect"]

@@ -14,7 +14,7 @@ def test_a_frame_depends_on_its_seed_and_index_alone():
 
 
 def test_the_truth_is_in_the_frame_and_covers_the_alphabet():
-    scene, written = MarkingScene(), set()
+    scene, written = MarkingScene(missing_parts=True), set()
     for index in range(400):
         shot = render(scene, 3, index, bad=index % 5 == 0)
         texts, places = (split_lines(shot.row[column]) for column in ("text", "lines"))

@@ -41,6 +41,7 @@ def test_the_line_shows_each_stations_latest_frame_and_its_text_as_text(line, vi
         expect(page.get_by_role("heading", level=1)).to_have_text(f"Board {MARKUP}")
 
 
+@pytest.mark.slow
 def test_review_then_retrain_shadow_promote_and_roll_back(line, visit, press, size):
     def shows(serial):
         expect(page.locator(".heading h2")).to_contain_text(f"{size}-{serial}")

@@ -169,6 +169,7 @@ def click_at(page, name, point):
     page.mouse.click(box["x"] + point[0] * scale, box["y"] + point[1] * scale)
 
 
+@pytest.mark.slow
 def test_a_design_is_laid_by_two_clicks_and_its_parts_are_edited(empty, simulated, visit, tmp_path):
     other = smt.make_product(np.random.default_rng(5), 20, 12)
     smt.write_positions(other, wrong := tmp_path / "other.csv")

@@ -50,6 +50,7 @@ def heading(page):
     return page.locator(".heading h2")
 
 
+@pytest.mark.slow
 def test_three_browsers_share_a_queue_of_200_and_none_is_decided_twice(line, visit):
     with ThreadPoolExecutor(4) as threads:
         list(

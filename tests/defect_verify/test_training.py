@@ -177,6 +177,7 @@ def test_opinions_each_move_a_maps_score_a_third_of_the_way_and_leave_its_peak()
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.slow
 def test_where_only_good_passes_a_fine_tuned_network_helps_unless_told_not_to(tmp_path, look):
     needs("resnet18.a1_in1k")
     patches = write(tmp_path / "set", 30, ["top"])

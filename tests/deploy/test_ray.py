@@ -18,6 +18,7 @@ from support import PROBE_SITE, ROOT, missing, needs, probe_bundle
 ALONE = ["unshare", "-rnpf", "--mount-proc", "--kill-child"]
 
 
+@pytest.mark.slow
 def test_the_promise_holds_on_two_nodes_of_which_one_dies():
     if not find_spec("ray"):
         missing("the `ray` extra")

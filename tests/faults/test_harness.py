@@ -42,6 +42,7 @@ def test_the_promise_holds_through_mixed_faults(line):
     assert {"ok", "wrong-part"} <= audit.reasons.keys() and audit.summaries
 
 
+@pytest.mark.slow
 def test_the_harness_catches_an_outbox_that_forgets(line, tamper, monkeypatch):
     monkeypatch.setattr(line, "_wait_for_boards_and_sink", lambda: None)  # Some never come.
     tamper(FORGETFUL_OUTBOX)

@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from subprocess import Popen
 
+import pytest
+
 from linelens.client import Frame
 from linelens_sim.versions import copy_as_new_version
 from support import eventually, needs
@@ -14,6 +16,7 @@ stations.feeder.inspections.kind = { inspector = "component-classify", model = "
 """
 
 
+@pytest.mark.slow
 def test_real_photos_get_right_verdicts_through_a_swap(make_line, shared_data, tmp_path):
     needs("mosquitto_sub")
     photos = shared_data / "loose-components"

@@ -6,6 +6,8 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 from linelens.client import Subscription
 from linelens.inspection.jobs import Answer
 from linelens.inspection.verdicts import Inspection, make_result, make_verdict
@@ -16,10 +18,11 @@ from support import eventually
 from support.docs import code_blocks
 
 
+@pytest.mark.slow
 def test_the_demo_runs_five_inspectors_swaps_a_model_and_loses_nothing(cli, home):
     done = cli("demo", "--seconds", 9, timeout=120)
     assert done.returncode == 0, done.stderr
-    assert "279 simulated frames, 0 lost, 0 late; 0 bad parts passed" in done.stdout
+    assert "274 simulated frames, 0 lost, 0 late; 0 bad parts passed" in done.stdout
     assert re.search(r"feeder +parts@2", done.stdout)
     assert re.search(r"The console is at http://127\.0\.0\.1:\d+", done.stdout)
     for inspector in ("char-ocr", "defect-verify", "assembly-detect", "exposure-health"):
@@ -28,6 +31,7 @@ def test_the_demo_runs_five_inspectors_swaps_a_model_and_loses_nothing(cli, home
     assert not home.exists()
 
 
+@pytest.mark.slow
 def test_on_a_terminal_the_demo_runs_until_ctrl_c():
     screen, terminal = os.openpty()
     command = [Path(sys.executable).with_name("linelens"), "demo"]

@@ -69,6 +69,7 @@ def test_losses_are_reported_and_repeats_decided_once_by_every_way(
     assert len({each["serial"] for each in verdicts}) == 40
 
 
+@pytest.mark.slow
 def test_play_exits_by_the_limits(simulated_line, scenario, cli):
     line = simulated_line(PROBES)
 
