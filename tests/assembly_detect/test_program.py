@@ -309,6 +309,7 @@ def test_what_cannot_be_taught_is_refused(line, design, tmp_path):
         AssemblyDetect.train(tmp_path, tmp_path, {})
 
 
+@pytest.mark.slow
 def test_a_real_board_is_taught_by_the_command_with_no_torch(cli, shared_data, home):
     boards = shared_data / "circuit-board"
     script = "import sys; sys.modules['torch'] = None; from linelens.cli import main; main()"
@@ -327,6 +328,7 @@ def test_a_real_board_is_taught_by_the_command_with_no_torch(cli, shared_data, h
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.slow
 def test_a_running_line_learns_a_false_call_from_its_operator(line, program, tmp_path):
     config = """
     workers.count = 1

@@ -21,6 +21,7 @@ def write(path, text, redirect=">"):
     return f"cat {redirect} {path} <<'END'\n{text}END\n"
 
 
+@pytest.mark.slow
 def test_the_first_steps_work_as_written(shell):
     _install, inspect, config, run, send, _result = (
         code for *_, code in code_blocks("first-steps.md")

@@ -50,6 +50,7 @@ def test_a_study_on_the_line_counts_each_board_by_its_worst_site(line, visit, pr
         assert opened.value.locator("img").evaluate("it => it.decode().then(() => it.naturalWidth)")
 
 
+@pytest.mark.slow
 def test_a_study_on_a_folder_and_a_product_moved(line, visit, press, tmp_path):
     for name, level in {"good/a/1.png": 200, "good/a/2.png": 201, "bad/b/1.png": 10}.items():
         (tmp_path / "boards" / name).parent.mkdir(parents=True, exist_ok=True)

@@ -126,6 +126,7 @@ def station(line, name):
     return tomllib.loads(line.engine.config.read_text())["stations"][name]
 
 
+@pytest.mark.slow
 def test_from_an_empty_home_to_a_missing_part_in_under_25_clicks(empty, board, visit):
     assert not empty.registry.names()
     with visit(empty, "", operator=None, foreseen=["409"]) as page:
@@ -216,6 +217,7 @@ def test_a_design_is_laid_by_two_clicks_and_its_parts_are_edited(empty, simulate
     }
 
 
+@pytest.mark.slow
 def test_a_third_partys_classifier_is_taught_from_captured_pictures(empty, visit):
     with visit(empty, "setup?station=feeder", foreseen=["409"]) as page:
         user, inbox = Technician(page), empty.engine.folder / "stations/feeder/incoming"

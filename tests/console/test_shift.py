@@ -123,6 +123,7 @@ def test_yesterday_is_the_calendars(line, visit):
         assert (min(times)[:13], max(times)[:13]) == ("2026-10-25 00", "2026-10-25 23")
 
 
+@pytest.mark.slow
 def test_tiles_fit_remember_and_show_a_run_of_fails_and_a_stall(line, visit):
     with visit(line, "line", screen=(1920, 1080)) as page:
         expect(page.locator(".band")).to_have_count(10)

@@ -82,6 +82,7 @@ def board(level, blur=0):
     return encode_picture(cv2.GaussianBlur(picture, (0, 0), blur) if blur else picture, ".png")
 
 
+@pytest.mark.slow
 def test_a_technician_sets_up_a_station_and_changes_it(fresh, visit):
     (aoi := fresh.engine.folder / "aoi").mkdir()
     (aoi / "SN1.png").write_bytes(board(200, blur=2))

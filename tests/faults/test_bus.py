@@ -8,6 +8,7 @@ from importlib.metadata import distributions, version
 from types import SimpleNamespace
 
 import psutil
+import pytest
 import zmq
 
 from linelens.bus.zeromq.sockets import MAX_UNREAD_REPLIES
@@ -21,6 +22,7 @@ from support.line import Publisher
 STATION = 'stations.a = { deadline_ms = 3000, inspections.kind.inspector = "probe" }'
 
 
+@pytest.mark.slow
 def test_cut_cables_are_noticed_and_nothing_is_lost_in_them(make_line):
     line = make_line(STATION)
     to_broker = line.closing(Cable(line.port))
@@ -44,6 +46,7 @@ def test_cut_cables_are_noticed_and_nothing_is_lost_in_them(make_line):
     assert [each for each in line.mqtt.distinct("late") if "held" in each["frame"]] == held
 
 
+@pytest.mark.slow
 def test_the_shipped_broker_keeps_over_1000_frames_and_one_that_forgets_is_subscribed_again(
     make_line,
 ):

@@ -106,6 +106,7 @@ def test_an_engine_that_dies_on_the_way_shows_as_losses(simulated_line, mosquitt
         player.play()
 
 
+@pytest.mark.slow
 def test_the_example_scenarios_hold(simulated_line):
     line = simulated_line(EXAMPLES / "linelens.toml")
     cards = {
